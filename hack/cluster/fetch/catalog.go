@@ -1,0 +1,17 @@
+package fetch
+
+// Programs other than Kubernetes itself. The versions of Go tools repeat those
+// in hack/tools, and only decide whether a copy on PATH will do.
+var (
+	Etcd    = First(OnPath("etcd", "3.6.17", "--version"), GoTool("etcd", "go.etcd.io/etcd/server/v3", "etcd"))
+	Etcdctl = First(OnPath("etcdctl", "3.6.17", "version"), GoTool("etcd", "go.etcd.io/etcd/etcdctl/v3", "etcdctl"))
+	Kwok    = First(OnPath("kwok", "0.8.0", "--version"), GoTool("kwok", "sigs.k8s.io/kwok/cmd/kwok", "kwok"))
+	CoreDNS = First(OnPath("coredns", coreDNSVersion, "-version"), Conda("coredns="+coreDNSVersion).Join("bin/coredns"))
+
+	// Busybox is statically linked. Its place depends on the Debian release.
+	Busybox = First(Debian("busybox-static").Join("usr/bin/busybox"), Debian("busybox-static").Join("bin/busybox"))
+	// ContainerRuntime is a root directory with containerd, runc and the CNI plugins.
+	ContainerRuntime = Debian("containerd", "runc", "containernetworking-plugins")
+)
+
+const coreDNSVersion = "1.8.4"

@@ -1,0 +1,126 @@
+// Package simpod does for pods on simulated nodes what a kubelet would: it
+// reports their status and completes their deletion.
+package simpod
+
+import (
+	"context"
+	"log"
+	"net/netip"
+	"sync/atomic"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	coreinformers "k8s.io/client-go/informers/core/v1"
+	"k8s.io/client-go/kubernetes"
+	corelisters "k8s.io/client-go/listers/core/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/hack/cluster/internal/loop"
+)
+
+// StateAnnotation, on a pod, holds one of the states below.
+const StateAnnotation = "sim.quorate.dev/state"
+
+// The states that a pod can be put in.
+const (
+	Unready   = "unready"
+	CrashLoop = "crashloop"
+	PullError = "pullerror"
+	Failed    = "failed"
+	Hold      = "hold"
+)
+
+const byNode = "node"
+
+type simulator struct {
+	client kubernetes.Interface
+	nodes  corelisters.NodeLister
+	lastIP atomic.Uint32
+}
+
+// Start simulates every scheduled pod until ctx ends. The caller runs the informers.
+func Start(ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface) error {
+	s := &simulator{client: client, nodes: core.Nodes().Lister()}
+	pods := core.Pods().Informer()
+	err := pods.AddIndexers(cache.Indexers{byNode: func(obj any) ([]string, error) {
+		return []string{obj.(*corev1.Pod).Spec.NodeName}, nil
+	}})
+	if err != nil {
+		return err
+	}
+	podLoop, err := loop.Start(ctx, logger, pods, s.sync)
+	if err != nil {
+		return err
+	}
+	_, err = loop.Start(ctx, logger, core.Nodes().Informer(), func(_ context.Context, node *corev1.Node) error {
+		keys, err := pods.GetIndexer().IndexKeys(byNode, node.Name)
+		for _, key := range keys {
+			podLoop.Enqueue(key)
+		}
+		return err
+	})
+	return err
+}
+
+func (s *simulator) sync(ctx context.Context, pod *corev1.Pod) error {
+	node, err := s.nodes.Get(pod.Spec.NodeName)
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	next := pod.DeepCopy()
+	switch {
+	case !NodeReady(node):
+		// Nothing starts or stops on a node that is down. The node controller
+		// clears Ready too, but misses an outage shorter than its period.
+		if hasCondition(pod, corev1.PodReady) {
+			setCondition(next, corev1.PodReady, false)
+		}
+	case pod.DeletionTimestamp != nil:
+		return s.finishDeletion(ctx, pod)
+	case finished(pod):
+		return nil
+	default:
+		if next.Status.PodIP == "" {
+			next.Status.PodIP = s.nextIP()
+			next.Status.PodIPs = []corev1.PodIP{{IP: next.Status.PodIP}}
+		}
+		setStatus(next)
+	}
+	if equality.Semantic.DeepEqual(pod.Status, next.Status) {
+		return nil
+	}
+	_, err = s.client.CoreV1().Pods(pod.Namespace).UpdateStatus(ctx, next, metav1.UpdateOptions{})
+	return err
+}
+
+func (s *simulator) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
+	onlyFinalizersLeft := pod.DeletionGracePeriodSeconds != nil && *pod.DeletionGracePeriodSeconds == 0
+	if onlyFinalizersLeft || pod.Annotations[StateAnnotation] == Hold {
+		return nil
+	}
+	// Without the UID, a delete decided on a stale cache would kill the
+	// replacement that has already taken this name.
+	options := metav1.NewDeleteOptions(0)
+	options.Preconditions = metav1.NewUIDPreconditions(string(pod.UID))
+	return s.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
+}
+
+// nextIP counts through 10.128.0.0/9, clear of the Service range.
+func (s *simulator) nextIP() string {
+	n := s.lastIP.Add(1)
+	return netip.AddrFrom4([4]byte{10, 128 | byte(n>>16), byte(n >> 8), byte(n)}).String()
+}
+
+// NodeReady reports whether the node's Ready condition is true.
+func NodeReady(node *corev1.Node) bool {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}
