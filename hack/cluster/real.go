@@ -56,7 +56,7 @@ func RealSupported() error {
 	if _, err := cgroup.Own(); err != nil {
 		return err
 	}
-	probe := background("sh", "-ec", "mount -t proc proc /proc; ip link add br0 type bridge; ip link add a type veth peer name b")
+	probe := background("sh", "-ec", "mount -t proc proc /proc; ip link add br0 type bridge; ip link add veth0 type veth peer name veth1")
 	probe.SysProcAttr = hostNamespaces()
 	if err := runQuietly(probe); err != nil {
 		return fmt.Errorf("they need namespaces, bridges and veth devices: %w", err)
