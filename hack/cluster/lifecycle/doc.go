@@ -1,0 +1,3 @@
+// Package lifecycle tests from outside that a cluster leaves nothing behind,
+// however it ends.
+package lifecycle
