@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Regenerates deepcopy functions, the clientset, listers, informers and the CRD.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+module=quorate.dev/quorate
+api=$module/pkg/apis/quorate/v1alpha1
+generated=$module/pkg/generated
+
+# The generators live in a module of their own, but must run in this one.
+generator() { "$(go -C hack/tools/codegen tool -n "$1")" "${@:2}"; }
+
+generator deepcopy-gen --go-header-file /dev/null --output-file zz_generated.deepcopy.go "$api"
+generator client-gen --go-header-file /dev/null --clientset-name versioned --input-base "$module/pkg/apis" \
+  --input quorate/v1alpha1 --output-dir pkg/generated/clientset --output-pkg "$generated/clientset"
+generator lister-gen --go-header-file /dev/null --output-dir pkg/generated/listers --output-pkg "$generated/listers" "$api"
+generator informer-gen --go-header-file /dev/null --versioned-clientset-package "$generated/clientset/versioned" \
+  --listers-package "$generated/listers" --output-dir pkg/generated/informers --output-pkg "$generated/informers" "$api"
+
+crd=$(generator controller-gen crd:generateEmbeddedObjectMeta=true paths="$api" output:crd:stdout | go run ./hack/crdtrim)
+echo "$crd" >manifests/crd.yaml

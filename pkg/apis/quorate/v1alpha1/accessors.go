@@ -1,0 +1,74 @@
+package v1alpha1
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+)
+
+// AnnotationDefaultContainer names a pod's main container.
+const AnnotationDefaultContainer = "kubectl.kubernetes.io/default-container"
+
+// Size is the number of members that the spec asks for.
+func (s *QuorumSetSpec) Size() int { return int(ptr.Deref(s.Replicas, 1)) }
+
+// FirstOrdinal is the number of the first member.
+func (s *QuorumSetSpec) FirstOrdinal() int {
+	return int(ptr.Deref(s.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
+}
+
+// RollingUpdate is the spec's rolling update settings, empty if it has none.
+func (s *QuorumSetSpec) RollingUpdate() appsv1.RollingUpdateStatefulSetStrategy {
+	return ptr.Deref(s.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
+}
+
+// Retention is the spec's claim retention policy, empty if it has none.
+func (s *QuorumSetSpec) Retention() appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy {
+	return ptr.Deref(s.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
+}
+
+// MemberName is the name of the pod with the given ordinal.
+func (q *QuorumSet) MemberName(ordinal int) string { return q.Name + "-" + strconv.Itoa(ordinal) }
+
+// ClaimName is the name of a member's claim from the given template.
+func (q *QuorumSet) ClaimName(template string, ordinal int) string {
+	return template + "-" + q.MemberName(ordinal)
+}
+
+// BudgetName is the name of the set's PodDisruptionBudget.
+func (q *QuorumSet) BudgetName() string { return q.Name + "-quorate" }
+
+// RosterName is the name of the ConfigMap that holds the set's roster.
+func (q *QuorumSet) RosterName() string { return q.Name + "-quorate" }
+
+// ChildMeta is the metadata of an object that the set controls.
+func (q *QuorumSet) ChildMeta(name string) metav1.ObjectMeta {
+	return metav1.ObjectMeta{
+		Name:            name,
+		Namespace:       q.Namespace,
+		Labels:          map[string]string{LabelSet: q.Name},
+		OwnerReferences: []metav1.OwnerReference{*metav1.NewControllerRef(q, QuorumSetKind)},
+	}
+}
+
+// SplitOrdinal splits the name of a member or claim into its prefix and ordinal.
+func SplitOrdinal(name string) (prefix string, ordinal int, ok bool) {
+	i := strings.LastIndexByte(name, '-')
+	if i < 0 {
+		return "", 0, false
+	}
+	ordinal, err := strconv.Atoi(name[i+1:])
+	return name[:i], ordinal, err == nil && strconv.Itoa(ordinal) == name[i+1:]
+}
+
+// MainContainer is the index of the container that runs the system itself: the
+// one that the default-container annotation names, else the first.
+func MainContainer(template *corev1.PodTemplateSpec) int {
+	name := template.Annotations[AnnotationDefaultContainer]
+	return max(0, slices.IndexFunc(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }))
+}

@@ -1,0 +1,51 @@
+package v1alpha1
+
+// The types of a set's conditions.
+const (
+	// ConditionReady is true once the current generation has settled.
+	ConditionReady = "Ready"
+	// ConditionAvailable is true while enough members are healthy to serve.
+	ConditionAvailable = "Available"
+	// ConditionProgressing is true while there is work that Quorate expects to finish.
+	ConditionProgressing = "Progressing"
+	// ConditionStalled is true when the set needs a person.
+	ConditionStalled = "Stalled"
+	// ConditionDegraded is true when the set is less safe than it should be.
+	ConditionDegraded = "Degraded"
+)
+
+// Reason says in one word why a condition holds or an Event was recorded.
+type Reason string
+
+// Reasons for which a set waits or is degraded.
+const (
+	ReasonInvalidSpec       Reason = "InvalidSpec"
+	ReasonStatefulSetExists Reason = "StatefulSetExists"
+	ReasonNameTaken         Reason = "NameTaken"
+	ReasonRosterUnreadable  Reason = "RosterUnreadable"
+	ReasonWriteRefused      Reason = "WriteRefused"
+	ReasonMemberUnhealthy   Reason = "MemberUnhealthy"
+	ReasonClaimTerminating  Reason = "ClaimTerminating"
+	ReasonBudgetSpent       Reason = "BudgetSpent"
+	ReasonBudgetUnobserved  Reason = "BudgetUnobserved"
+	ReasonCompetingBudget   Reason = "CompetingBudget"
+	ReasonRollingOut        Reason = "RollingOut"
+	ReasonScaling           Reason = "Scaling"
+	ReasonQuorumLost        Reason = "QuorumLost"
+)
+
+// Reasons of conditions that report nothing amiss.
+const (
+	ReasonSettled    Reason = "Settled"
+	ReasonQuorumHeld Reason = "QuorumHeld"
+	ReasonAsExpected Reason = "AsExpected"
+)
+
+// Reasons of Events that record an action.
+const (
+	ReasonCreated      Reason = "Created"
+	ReasonEvicted      Reason = "Evicted"
+	ReasonDeleted      Reason = "Deleted"
+	ReasonAdopted      Reason = "Adopted"
+	ReasonClaimDeleted Reason = "ClaimDeleted"
+)

@@ -1,0 +1,20 @@
+package v1alpha1
+
+// Labels that Quorate writes.
+const (
+	// LabelSet names the set that a pod, revision, budget or roster belongs to.
+	LabelSet = "quorate.dev/set"
+	// LabelService is a pod's serviceName. A Service that Quorate creates
+	// selects by it, so several sets can share one.
+	LabelService = "quorate.dev/service"
+	// LabelDomain is a pod's failure domain.
+	LabelDomain = "quorate.dev/domain"
+	// LabelRevision is the revision that a pod has been brought to.
+	LabelRevision = "quorate.dev/revision"
+)
+
+// Annotations that Quorate writes.
+const (
+	// AnnotationClosedFor on a budget says why it allows no eviction.
+	AnnotationClosedFor = "quorate.dev/closed-for"
+)

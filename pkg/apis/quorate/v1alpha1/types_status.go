@@ -1,0 +1,100 @@
+package v1alpha1
+
+import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+// QuorumSetStatus is the set as the controller last saw it. The controller
+// takes no decision from it, so losing it is harmless.
+type QuorumSetStatus struct {
+	// ObservedGeneration is the generation that this status describes.
+	// +optional
+	ObservedGeneration int64 `json:"observedGeneration"`
+	// Replicas is the number of pods that exist.
+	// +optional
+	Replicas int32 `json:"replicas"`
+	// ReadyReplicas is the number of pods that are Ready.
+	// +optional
+	ReadyReplicas int32 `json:"readyReplicas"`
+	// AvailableReplicas is the number of members that are healthy.
+	// +optional
+	AvailableReplicas int32 `json:"availableReplicas"`
+	// CurrentReplicas is the number of pods on currentRevision.
+	// +optional
+	CurrentReplicas int32 `json:"currentReplicas"`
+	// UpdatedReplicas is the number of pods on updateRevision.
+	// +optional
+	UpdatedReplicas int32 `json:"updatedReplicas"`
+	// CurrentRevision is the revision that the rollout under way started from,
+	// or updateRevision if there is none.
+	// +optional
+	CurrentRevision string `json:"currentRevision,omitempty"`
+	// UpdateRevision is the revision that the spec describes.
+	// +optional
+	UpdateRevision string `json:"updateRevision,omitempty"`
+	// CollisionCount is how many names for updateRevision were already taken.
+	// +optional
+	CollisionCount *int32 `json:"collisionCount,omitempty"`
+	// Selector is spec.selector as a string, for the scale subresource.
+	// +optional
+	Selector string `json:"selector,omitempty"`
+
+	// Quorum is how many members must stay healthy under the disruption policy.
+	// +optional
+	Quorum int32 `json:"quorum"`
+	// DisruptionsAllowed is how many healthy members can be spared now.
+	// +optional
+	DisruptionsAllowed int32 `json:"disruptionsAllowed"`
+	// Members lists the members by ordinal.
+	// +optional
+	// +listType=atomic
+	Members []MemberStatus `json:"members,omitempty"`
+	// Conditions are Ready, Available, Progressing, Stalled, Degraded and
+	// DomainFaultTolerant.
+	// +optional
+	// +listType=map
+	// +listMapKey=type
+	Conditions []metav1.Condition `json:"conditions,omitempty"`
+}
+
+// MemberStatus describes one member.
+type MemberStatus struct {
+	// Name is the name of the member's pod.
+	Name string `json:"name"`
+	// Domain is the failure domain that the member is in, or is assigned to.
+	// +optional
+	Domain string `json:"domain,omitempty"`
+	// Node is where the pod is scheduled.
+	// +optional
+	Node string `json:"node,omitempty"`
+	// Health is Healthy, Down or Unknown.
+	Health Health `json:"health"`
+	// Message says why the member is not healthy.
+	// +optional
+	Message string `json:"message,omitempty"`
+	// Revision is the revision that the member runs, or returns on.
+	// +optional
+	Revision string `json:"revision,omitempty"`
+	// PendingAction is what Quorate has yet to do to this member.
+	// +optional
+	PendingAction Action `json:"pendingAction,omitempty"`
+}
+
+// Health is what is known of a member.
+type Health string
+
+// Unknown never opens the budget and never justifies deleting anything.
+const (
+	Healthy Health = "Healthy"
+	Down    Health = "Down"
+	Unknown Health = "Unknown"
+)
+
+// Action is something that Quorate does to a member.
+type Action string
+
+// The actions on a member.
+const (
+	ActionNone    Action = "None"
+	ActionRestart Action = "Restart"
+	ActionCreate  Action = "Create"
+	ActionRemove  Action = "Remove"
+)
