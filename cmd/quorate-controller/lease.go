@@ -1,0 +1,135 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"sync/atomic"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/uuid"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/leaderelection"
+	"k8s.io/client-go/tools/leaderelection/resourcelock"
+
+	"quorate.dev/quorate/pkg/controller"
+)
+
+const (
+	// retryPeriod bounds a standby's wait after a graceful stop, at 2.2 times itself.
+	retryPeriod   = time.Second
+	shortestLease = 4 * time.Second
+)
+
+var errLeaseLost = errors.New("this replica no longer holds the lease")
+
+// lease is the leader election lock, which also knows how long it is sure to be held.
+type lease struct {
+	resourcelock.Interface
+	duration, renewDeadline time.Duration
+	// heldUntil is set from when a renewal was sent, not from when it was answered.
+	heldUntil atomic.Pointer[time.Time]
+}
+
+func newLease(opts *options, config *rest.Config) (*lease, error) {
+	host, err := os.Hostname()
+	if err != nil {
+		return nil, err
+	}
+	namespace, name := opts.leaseNamespace, controller.Name
+	if namespace == "" {
+		if namespace, _, err = opts.clientConfig().Namespace(); err != nil {
+			return nil, fmt.Errorf("finding a namespace for the lease: %w", err)
+		}
+	}
+	if opts.namespace != "" {
+		name += "-" + opts.namespace
+	}
+	l := &lease{duration: opts.leaseDuration, renewDeadline: opts.leaseDuration * 2 / 3}
+	l.Interface, err = resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, name,
+		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}, config, l.renewDeadline)
+	return l, err
+}
+
+func (l *lease) Create(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.write(ctx, record, l.Interface.Create)
+}
+
+func (l *lease) Update(ctx context.Context, record resourcelock.LeaderElectionRecord) error {
+	return l.write(ctx, record, l.Interface.Update)
+}
+
+func (l *lease) write(ctx context.Context, record resourcelock.LeaderElectionRecord, send func(context.Context, resourcelock.LeaderElectionRecord) error) error {
+	if record.HolderIdentity != l.Identity() {
+		l.heldUntil.Store(nil)
+		return send(ctx, record)
+	}
+	until := time.Now().Add(l.renewDeadline)
+	err := send(ctx, record)
+	if err == nil {
+		l.heldUntil.Store(&until)
+	}
+	return err
+}
+
+func (l *lease) held() bool {
+	until := l.heldUntil.Load()
+	return until != nil && time.Now().Before(*until)
+}
+
+type roundTripper func(*http.Request) (*http.Response, error)
+
+func (f roundTripper) RoundTrip(request *http.Request) (*http.Response, error) { return f(request) }
+
+// fence refuses writes once the lease may have passed on. A process that was
+// frozen runs its workers for a while before the elector notices.
+func (l *lease) fence(next http.RoundTripper) http.RoundTripper {
+	return roundTripper(func(request *http.Request) (*http.Response, error) {
+		if request.Method != http.MethodGet && !l.held() {
+			return nil, errLeaseLost
+		}
+		return next.RoundTrip(request)
+	})
+}
+
+// lead waits for the lease and runs work while it is held. When ctx is done it
+// lets the lease go only after work has returned.
+func (l *lease) lead(ctx context.Context, work func(context.Context) error) error {
+	elected := make(chan context.Context, 1)
+	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
+		Lock: l, Name: controller.Name, ReleaseOnCancel: true,
+		LeaseDuration: l.duration, RenewDeadline: l.renewDeadline, RetryPeriod: retryPeriod,
+		Callbacks: leaderelection.LeaderCallbacks{
+			OnStartedLeading: func(leading context.Context) { elected <- leading },
+			OnStoppedLeading: func() {},
+		},
+	})
+	if err != nil {
+		return err
+	}
+	electing, resign := context.WithCancel(context.WithoutCancel(ctx))
+	resigned := make(chan struct{})
+	go func() {
+		defer close(resigned)
+		elector.Run(electing)
+	}()
+	defer func() {
+		resign()
+		<-resigned
+	}()
+
+	select {
+	case <-ctx.Done():
+		return nil
+	case leading := <-elected:
+		working, stop := context.WithCancel(leading)
+		defer stop()
+		defer context.AfterFunc(ctx, stop)()
+		if err := work(working); err != nil || ctx.Err() != nil {
+			return err
+		}
+		return errLeaseLost
+	}
+}

@@ -1,0 +1,102 @@
+// Command quorate-controller keeps the QuorumSets of a cluster.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/pflag"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/utils/clock"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller"
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+)
+
+func main() {
+	opts, err := parseOptions(os.Args[1:])
+	if errors.Is(err, pflag.ErrHelp) {
+		return
+	} else if err != nil {
+		fmt.Fprintf(os.Stderr, "%s: %v\n", controller.Name, err)
+		os.Exit(2)
+	}
+	setUpLogging(opts.logFormat, opts.verbosity)
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // A second signal then ends the process at once.
+	if err := run(ctx, opts); err != nil {
+		klog.ErrorS(err, "Stopping")
+		klog.FlushAndExit(klog.ExitFlushTimeout, 1)
+	}
+	klog.Flush()
+}
+
+func run(ctx context.Context, opts *options) error {
+	config, err := opts.restConfig()
+	if err != nil {
+		return err
+	}
+	// Events have a client, and so a rate limit, of their own.
+	side, err := kubernetes.NewForConfig(protobuf(config))
+	if err != nil {
+		return err
+	}
+	if err := checkInstalled(side); err != nil {
+		return err
+	}
+	if !opts.leaderElect {
+		return runController(ctx, opts, config, side)
+	}
+	lease, err := newLease(opts, config)
+	if err != nil {
+		return err
+	}
+	config.Wrap(lease.fence)
+	return lease.lead(ctx, func(ctx context.Context) error { return runController(ctx, opts, config, side) })
+}
+
+func runController(ctx context.Context, opts *options, config *rest.Config, side kubernetes.Interface) error {
+	kube, err := kubernetes.NewForConfig(protobuf(config))
+	if err != nil {
+		return err
+	}
+	quorate, err := versioned.NewForConfig(config)
+	if err != nil {
+		return err
+	}
+	c, err := controller.New(controller.Config{
+		Kube: kube, Quorate: quorate, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
+		Namespace: opts.namespace, Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
+	})
+	if err != nil {
+		return err
+	}
+	return c.Run(ctx)
+}
+
+// protobuf is for built-in types only: custom resources have no such encoding.
+func protobuf(config *rest.Config) *rest.Config {
+	config = rest.CopyConfig(config)
+	config.ContentType = runtime.ContentTypeProtobuf
+	return config
+}
+
+func checkInstalled(kube kubernetes.Interface) error {
+	_, err := kube.Discovery().ServerResourcesForGroupVersion(v1alpha1.SchemeGroupVersion.String())
+	if apierrors.IsNotFound(err) {
+		return errors.New("the cluster has no QuorumSet resource; run kubectl apply -f manifests/crd.yaml")
+	} else if err != nil {
+		return fmt.Errorf("reaching the API server: %w", err)
+	}
+	return nil
+}

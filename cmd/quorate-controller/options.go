@@ -1,0 +1,79 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"quorate.dev/quorate/pkg/controller"
+)
+
+type options struct {
+	kubeconfig     string
+	namespace      string
+	workers        int
+	qps            float32
+	burst          int
+	statusInterval time.Duration
+
+	leaderElect    bool
+	leaseNamespace string
+	leaseDuration  time.Duration
+
+	logFormat string
+	verbosity int
+}
+
+func parseOptions(args []string) (*options, error) {
+	o := &options{}
+	flags := pflag.NewFlagSet(controller.Name, pflag.ContinueOnError)
+	flags.SortFlags = false
+	flags.StringVar(&o.kubeconfig, "kubeconfig", "", "path to a kubeconfig; default: $KUBECONFIG, ~/.kube/config, then the pod's service account")
+	flags.StringVar(&o.namespace, "namespace", "", "keep only the sets in this namespace; default: all")
+	flags.IntVar(&o.workers, "workers", 8, "how many sets are synced at once")
+	flags.Float32Var(&o.qps, "kube-api-qps", 100, "requests a second to the API server")
+	flags.IntVar(&o.burst, "kube-api-burst", 200, "requests allowed in a burst above --kube-api-qps")
+	flags.DurationVar(&o.statusInterval, "status-interval", time.Second, "least time between status writes that report only progress")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
+	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "", "namespace of the Lease; default: the pod's, or the kubeconfig context's")
+	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long after the leader falls silent a standby takes over")
+	flags.StringVar(&o.logFormat, "log-format", formatConsole, "console or json")
+	flags.IntVarP(&o.verbosity, "v", "v", 0, "log verbosity; 3 adds retries, 6 adds every API request")
+	if err := flags.Parse(args); err != nil {
+		return nil, err
+	}
+	switch {
+	case flags.NArg() > 0:
+		return nil, fmt.Errorf("unexpected argument %q; see --help", flags.Arg(0))
+	case o.workers < 1 || o.qps <= 0 || o.burst < 1:
+		return nil, errors.New("--workers, --kube-api-qps and --kube-api-burst must be above zero")
+	case o.leaseDuration < shortestLease:
+		return nil, fmt.Errorf("--leader-elect-lease-duration=%s: use %s or more", o.leaseDuration, shortestLease)
+	case o.logFormat != formatConsole && o.logFormat != formatJSON:
+		return nil, fmt.Errorf("--log-format=%s: use %s or %s", o.logFormat, formatConsole, formatJSON)
+	case o.verbosity < 0 || o.verbosity > 10:
+		return nil, fmt.Errorf("--v=%d: use 0 to 10", o.verbosity)
+	}
+	return o, nil
+}
+
+func (o *options) clientConfig() clientcmd.ClientConfig {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = o.kubeconfig
+	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+}
+
+func (o *options) restConfig() (*rest.Config, error) {
+	config, err := o.clientConfig().ClientConfig()
+	if clientcmd.IsEmptyConfig(err) {
+		return nil, errors.New("no cluster to talk to; pass --kubeconfig or set KUBECONFIG")
+	} else if err != nil {
+		return nil, fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	config.QPS, config.Burst, config.UserAgent = o.qps, o.burst, controller.Name
+	return config, nil
+}

@@ -1,0 +1,75 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// adoptOrphans takes back the objects that carry the set's label but not its
+// UID, as they do after a restore from backup or an orphaning delete.
+func (s *setSync) adoptOrphans(ctx context.Context) error {
+	namespace, name := s.set.Namespace, s.set.Name
+	adoptions := slices.Concat(
+		adoptionsOf(s, s.rosters(), s.roster),
+		adoptionsOf(s, s.revisions(), s.caches.revisions.by(bySet, namespace, name)...),
+		adoptionsOf(s, s.budgets(), s.ownBudget()),
+		adoptionsOf(s, s.services(), s.caches.services.get(namespace, s.set.Spec.ServiceName)),
+		adoptionsOf(s, s.pods(), s.caches.pods.by(bySet, namespace, name)...),
+	)
+	if len(adoptions) == 0 {
+		return nil
+	}
+	// The garbage collector orphans a deleted set's objects. Taking them back
+	// from a stale cache would get them deleted with it.
+	fresh, err := s.Quorate.QuorateV1alpha1().QuorumSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("checking that the set still exists: %w", err)
+	}
+	if fresh.UID != s.set.UID || fresh.DeletionTimestamp != nil {
+		return errStale
+	}
+	var errs []error
+	for _, adopt := range adoptions {
+		errs = append(errs, adopt(ctx))
+	}
+	if err := errors.Join(errs...); err != nil {
+		return err
+	}
+	s.announce(ctx, v1alpha1.ReasonAdopted, "Adopted %d objects that carry the set's label", len(adoptions))
+	return errStale
+}
+
+func adoptionsOf[T object](s *setSync, w writer[T], candidates ...T) []func(context.Context) error {
+	var adoptions []func(context.Context) error
+	for _, candidate := range candidates {
+		var none T
+		if candidate == none || !s.orphaned(candidate) {
+			continue
+		}
+		adoptions = append(adoptions, func(ctx context.Context) error {
+			return w.update(ctx, candidate, func(edited T) {
+				owners := slices.DeleteFunc(edited.GetOwnerReferences(), s.isFormerSelf)
+				edited.SetOwnerReferences(append(owners, *metav1.NewControllerRef(s.set, v1alpha1.QuorumSetKind)))
+			})
+		})
+	}
+	return adoptions
+}
+
+func (s *setSync) orphaned(object metav1.Object) bool {
+	if object.GetLabels()[v1alpha1.LabelSet] != s.set.Name {
+		return false
+	}
+	owner := metav1.GetControllerOfNoCopy(object)
+	return object.GetDeletionTimestamp() == nil && (owner == nil || s.isFormerSelf(*owner))
+}
+
+func (s *setSync) isFormerSelf(owner metav1.OwnerReference) bool {
+	return owner.Kind == v1alpha1.QuorumSetKind.Kind && owner.Name == s.set.Name && owner.UID != s.set.UID
+}

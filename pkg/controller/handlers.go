@@ -1,0 +1,114 @@
+package controller
+
+import (
+	"errors"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+func (c *Controller) addEventHandlers() error {
+	_, nodeErr := c.caches.nodes.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Node]{
+		AddFunc:    func(*corev1.Node) { c.enqueueForNodes() },
+		UpdateFunc: c.updateNode,
+		DeleteFunc: func(cache.DeletedObject[*corev1.Node]) { c.enqueueForNodes() },
+	})
+	return errors.Join(nodeErr,
+		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) { c.enqueue(set.Namespace, set.Name) }),
+		onChange(c.caches.statefulSets, func(set *appsv1.StatefulSet) { c.enqueueExisting(set.Namespace, set.Name) }),
+		onChange(c.caches.pods, func(pod *corev1.Pod) { c.enqueueLabelled(pod) }),
+		onChange(c.caches.rosters, func(roster *corev1.ConfigMap) { c.enqueueLabelled(roster) }),
+		onChange(c.caches.revisions, func(revision *appsv1.ControllerRevision) { c.enqueueLabelled(revision) }),
+		onChange(c.caches.services, func(service *corev1.Service) { c.enqueueBy(byService, service.Namespace, service.Name) }),
+		onChange(c.caches.claims, func(claim *corev1.PersistentVolumeClaim) { c.enqueueForClaim(claim.Namespace, claim.Name) }),
+		onChange(c.caches.volumes, c.enqueueForVolume),
+		onChange(c.caches.budgets, c.enqueueForBudget),
+	)
+}
+
+// onChange calls touch with every state that an object is known to have been
+// in, since a change may have moved it from one set to another.
+func onChange[T cache.Object](s store[T], touch func(T)) error {
+	_, err := s.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[T]{
+		AddFunc: touch,
+		UpdateFunc: func(old, current T) {
+			touch(old)
+			touch(current)
+		},
+		DeleteFunc: func(deleted cache.DeletedObject[T]) {
+			// For a deletion that the watch missed, this is the tombstone's last known state.
+			var none T
+			if deleted.OptionalObj != none {
+				touch(deleted.OptionalObj)
+			}
+		},
+	})
+	return err
+}
+
+func (c *Controller) enqueue(namespace, name string) {
+	c.queue.Add(cache.NewObjectName(namespace, name))
+}
+
+func (c *Controller) enqueueExisting(namespace, name string) {
+	if c.caches.sets.get(namespace, name) != nil {
+		c.enqueue(namespace, name)
+	}
+}
+
+func (c *Controller) enqueueLabelled(object metav1.Object) {
+	c.enqueueExisting(object.GetNamespace(), object.GetLabels()[v1alpha1.LabelSet])
+}
+
+func (c *Controller) enqueueBy(index, namespace, name string) {
+	for _, set := range c.caches.sets.by(index, namespace, name) {
+		c.enqueue(set.Namespace, set.Name)
+	}
+}
+
+func (c *Controller) enqueueForClaim(namespace, name string) {
+	if prefix, _, ok := v1alpha1.SplitOrdinal(name); ok {
+		c.enqueueBy(byClaimPrefix, namespace, prefix)
+	}
+}
+
+func (c *Controller) enqueueForVolume(volume *corev1.PersistentVolume) {
+	if claim := volume.Spec.ClaimRef; claim != nil {
+		c.enqueueForClaim(claim.Namespace, claim.Name)
+	}
+}
+
+func (c *Controller) enqueueForBudget(budget *policyv1.PodDisruptionBudget) {
+	if owner := budgetOwner(budget); owner != "" {
+		c.enqueueExisting(budget.Namespace, owner)
+		return
+	}
+	for _, set := range c.caches.sets.by(byNamespace, budget.Namespace, "") {
+		if budget.Name == set.BudgetName() || competes(budget, set, c.caches.pods.by(bySet, set.Namespace, set.Name)) {
+			c.enqueue(set.Namespace, set.Name)
+		}
+	}
+}
+
+func (c *Controller) updateNode(old, current *corev1.Node) {
+	same := equality.Semantic.DeepEqual
+	if !same(old.Labels, current.Labels) || !same(old.Spec, current.Spec) || !same(old.Status, current.Status) {
+		c.enqueueForNodes()
+	}
+}
+
+// enqueueForNodes wakes every set, since any of them may be waiting for a node.
+func (c *Controller) enqueueForNodes() {
+	c.caches.nodesChanged()
+	for _, key := range c.caches.sets.GetStore().ListKeys() {
+		if name, err := cache.ParseObjectName(key); err == nil {
+			c.queue.Add(name)
+		}
+	}
+}

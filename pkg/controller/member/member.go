@@ -1,0 +1,106 @@
+package member
+
+import (
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// Member is one member of a set, with or without a pod.
+type Member struct {
+	Ordinal int
+	Name    string
+	Domain  string
+	// Revision is what the live pod runs, or else what the next is made from.
+	Revision string
+	Phase    Phase
+	// Pod is nil while the member has none, and Node while it is on none.
+	Pod     *corev1.Pod
+	Node    *corev1.Node
+	Claims  []*corev1.PersistentVolumeClaim
+	Volumes []*corev1.PersistentVolume
+	Condition
+}
+
+// Live reports whether the member has a pod that is not being deleted.
+func (m *Member) Live() bool { return m.Pod != nil && m.Pod.DeletionTimestamp == nil }
+
+// Healthy reports whether the member is known to be serving.
+func (m *Member) Healthy() bool { return m.Health == v1alpha1.Healthy }
+
+// Unhealthy reports whether the member is down or unknown.
+func (m *Member) Unhealthy() bool { return !m.Healthy() }
+
+// Down reports whether the member is known not to be serving.
+func (m *Member) Down() bool { return m.Health == v1alpha1.Down }
+
+// Ready reports whether Kubernetes counts the member's pod towards a budget.
+func (m *Member) Ready() bool {
+	return m.Live() && PodCondition(m.Pod, corev1.PodReady).Status == corev1.ConditionTrue
+}
+
+// Finished reports whether the member's pod has ended for good.
+func (m *Member) Finished() bool {
+	return m.Live() && (m.Pod.Status.Phase == corev1.PodFailed || m.Pod.Status.Phase == corev1.PodSucceeded)
+}
+
+// Scheduled reports whether the member's pod has been given a node.
+func (m *Member) Scheduled() bool { return m.Pod != nil && m.Pod.Spec.NodeName != "" }
+
+// Unschedulable reports whether the scheduler has found no node for the pod.
+func (m *Member) Unschedulable() bool {
+	return m.Live() && !m.Scheduled() && PodCondition(m.Pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+// Names lists members for a message.
+func Names(members []*Member) string {
+	const most = 5
+	var names []string
+	for _, m := range members[:min(most, len(members))] {
+		names = append(names, m.Name)
+	}
+	if len(members) > most {
+		names = append(names, "more")
+	}
+	return List(names)
+}
+
+// List joins words as a sentence does.
+func List(words []string) string {
+	if len(words) < 2 {
+		return strings.Join(words, "")
+	}
+	return strings.Join(words[:len(words)-1], ", ") + " and " + words[len(words)-1]
+}
+
+// PodCondition is a pod's condition of the given type, or the zero value.
+func PodCondition(pod *corev1.Pod, kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range pod.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// ContainerStatus is the status of a pod's container, or the zero value.
+func ContainerStatus(pod *corev1.Pod, name string) corev1.ContainerStatus {
+	for _, status := range pod.Status.ContainerStatuses {
+		if status.Name == name {
+			return status
+		}
+	}
+	return corev1.ContainerStatus{}
+}
+
+// NodeReady reports whether a node's kubelet is in touch and working.
+func NodeReady(node *corev1.Node) bool {
+	for _, condition := range node.Status.Conditions {
+		if condition.Type == corev1.NodeReady {
+			return condition.Status == corev1.ConditionTrue
+		}
+	}
+	return false
+}

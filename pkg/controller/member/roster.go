@@ -1,0 +1,81 @@
+package member
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+)
+
+// RosterKey is the key of the roster in its ConfigMap.
+const RosterKey = "roster.json"
+
+const rosterFormat = 1
+
+// Roster is what pods, claims and revisions cannot tell. It is written, by
+// compare-and-swap, before whatever it announces is done.
+type Roster struct {
+	Format int `json:"format"`
+	// FirstOrdinal is the spec's ordinals.start as of the last time that the
+	// members agreed with it.
+	FirstOrdinal int     `json:"firstOrdinal,omitempty"`
+	Members      []Entry `json:"members,omitempty"`
+	Rollout      Rollout `json:"rollout,omitzero"`
+}
+
+// Entry is the record of one member, which outlives its pod.
+type Entry struct {
+	Ordinal int    `json:"ordinal"`
+	Domain  string `json:"domain,omitempty"`
+	// Revision is what the member's next pod is made from.
+	Revision string `json:"revision,omitempty"`
+	Phase    Phase  `json:"phase,omitempty"`
+}
+
+// Phase is a member's place in its life. A full member has none.
+type Phase string
+
+// Leaving members get no new pod.
+const Leaving Phase = "Leaving"
+
+// Rollout records the latest rollout.
+type Rollout struct {
+	From string `json:"from,omitempty"`
+	To   string `json:"to,omitempty"`
+	// Restarted lists the members that were restarted onto To. While one of
+	// them is unhealthy To is suspect, and goes to no member that is down.
+	Restarted []int `json:"restarted,omitempty"`
+}
+
+// ParseRoster reads a stored roster.
+func ParseRoster(text string) (*Roster, error) {
+	var roster Roster
+	if err := json.Unmarshal([]byte(text), &roster); err != nil {
+		return nil, err
+	}
+	if roster.Format != rosterFormat {
+		return nil, fmt.Errorf("it has format %d, and this version of Quorate reads format %d", roster.Format, rosterFormat)
+	}
+	return &roster, nil
+}
+
+// Encode is the roster as it is stored.
+func (r Roster) Encode() (string, error) {
+	r.Format = rosterFormat
+	data, err := json.Marshal(r)
+	return string(data), err
+}
+
+// Entry finds a member's record, or returns nil.
+func (r *Roster) Entry(ordinal int) *Entry {
+	i := slices.IndexFunc(r.Members, func(e Entry) bool { return e.Ordinal == ordinal })
+	if i < 0 {
+		return nil
+	}
+	return &r.Members[i]
+}
+
+func (r *Roster) add(entry Entry) {
+	r.Members = append(r.Members, entry)
+	slices.SortFunc(r.Members, func(a, b Entry) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+}

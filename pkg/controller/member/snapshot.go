@@ -1,0 +1,149 @@
+// Package member describes a set's members at one moment, in plain types that
+// every decision is taken from.
+package member
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// Facts are the objects that bear on one set. They come from shared caches, so
+// nothing may change them.
+type Facts struct {
+	Set *v1alpha1.QuorumSet
+	Now time.Time
+	// Update is the revision that the spec describes.
+	Update *revision.Revision
+	// Revisions holds, by name, the other revisions that are in use.
+	Revisions map[string]*revision.Revision
+	// StoredRoster is nil if the set has none.
+	StoredRoster *Roster
+	Pods         map[int]*corev1.Pod
+	// Claims holds, by ordinal, every claim named after the set: those of
+	// members, and those left from former members.
+	Claims map[int][]*corev1.PersistentVolumeClaim
+	// Volumes holds the claims' volumes by name.
+	Volumes map[string]*corev1.PersistentVolume
+	Nodes   Nodes
+	// Budget is the set's own, and ForeignBudgets are other people's that
+	// select its members.
+	Budget         *policyv1.PodDisruptionBudget
+	ForeignBudgets []*policyv1.PodDisruptionBudget
+}
+
+// Nodes holds the cluster's nodes by name.
+type Nodes map[string]*corev1.Node
+
+// Snapshot is the facts, read as a list of members.
+type Snapshot struct {
+	Facts
+	// Roster starts as the stored one, completed from the pods. Planning edits it.
+	Roster  Roster
+	Members []*Member
+}
+
+// Take reads the members out of the facts.
+func Take(facts Facts) *Snapshot {
+	s := &Snapshot{Facts: facts}
+	if facts.StoredRoster != nil {
+		s.Roster = *facts.StoredRoster
+		s.Roster.Members = slices.Clone(s.Roster.Members)
+		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
+	} else {
+		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
+	}
+	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
+		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {
+			s.Roster.add(Entry{Ordinal: ordinal})
+		}
+	}
+	for _, entry := range s.Roster.Members {
+		s.Members = append(s.Members, s.describe(entry))
+	}
+	return s
+}
+
+// Admit adds a member.
+func (s *Snapshot) Admit(entry Entry) *Member {
+	s.Roster.add(entry)
+	m := s.describe(entry)
+	s.Members = append(s.Members, m)
+	slices.SortFunc(s.Members, func(a, b *Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+	return m
+}
+
+// Drop forgets a member that has left.
+func (s *Snapshot) Drop(m *Member) {
+	s.Members = slices.DeleteFunc(slices.Clone(s.Members), func(other *Member) bool { return other == m })
+	s.Roster.Members = slices.DeleteFunc(s.Roster.Members, func(e Entry) bool { return e.Ordinal == m.Ordinal })
+	s.Roster.Rollout.Restarted = slices.DeleteFunc(s.Roster.Rollout.Restarted, func(o int) bool { return o == m.Ordinal })
+}
+
+// Revision finds a revision by name, or returns nil if it is lost.
+func (s *Snapshot) Revision(name string) *revision.Revision {
+	if name == s.Update.Name {
+		return s.Update
+	}
+	return s.Revisions[name]
+}
+
+// Where lists the members for which keep holds.
+func (s *Snapshot) Where(keep func(*Member) bool) []*Member { return Where(s.Members, keep) }
+
+// Where lists those of the given members for which keep holds.
+func Where(members []*Member, keep func(*Member) bool) []*Member {
+	var kept []*Member
+	for _, m := range members {
+		if keep(m) {
+			kept = append(kept, m)
+		}
+	}
+	return kept
+}
+
+func (s *Snapshot) describe(entry Entry) *Member {
+	m := &Member{
+		Ordinal:  entry.Ordinal,
+		Name:     s.Set.MemberName(entry.Ordinal),
+		Domain:   entry.Domain,
+		Revision: entry.Revision,
+		Phase:    entry.Phase,
+		Pod:      s.Pods[entry.Ordinal],
+		Claims:   s.Claims[entry.Ordinal],
+	}
+	if m.Pod != nil {
+		m.Node = s.Nodes[m.Pod.Spec.NodeName]
+		m.Domain = cmp.Or(m.Domain, m.Pod.Labels[v1alpha1.LabelDomain])
+	}
+	if m.Live() {
+		m.Revision = m.Pod.Labels[v1alpha1.LabelRevision]
+	}
+	for _, claim := range m.Claims {
+		if volume := s.Volumes[claim.Spec.VolumeName]; volume != nil {
+			m.Volumes = append(m.Volumes, volume)
+		}
+	}
+	m.Condition = s.assess(m)
+	return m
+}
+
+// CurrentRevision is the revision that the members are being taken from, or
+// the update revision if all are on it.
+func (s *Snapshot) CurrentRevision() string {
+	outdated := s.Where(func(m *Member) bool { return m.Revision != s.Update.Name })
+	if len(outdated) == 0 {
+		return s.Update.Name
+	}
+	if from := s.Roster.Rollout.From; slices.ContainsFunc(outdated, func(m *Member) bool { return m.Revision == from }) {
+		return from
+	}
+	return outdated[0].Revision
+}

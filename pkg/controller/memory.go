@@ -1,0 +1,54 @@
+package controller
+
+import (
+	"slices"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// memory is what the controller keeps of a set between syncs. Losing it costs
+// time, never safety. Only the worker that holds the set's key touches it.
+type memory struct {
+	uid types.UID
+	// unseen holds a test for each write that the caches may not show yet.
+	unseen   []func() bool
+	statusAt time.Time
+	desired  desired
+}
+
+func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	key := cache.MetaObjectToName(set)
+	if m := c.memory[key]; m == nil || m.uid != set.UID {
+		c.memory[key] = &memory{uid: set.UID}
+	}
+	return c.memory[key]
+}
+
+func (c *Controller) forget(key cache.ObjectName) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	delete(c.memory, key)
+}
+
+// cachesCurrent reports whether the caches show all of the set's last writes.
+func (m *memory) cachesCurrent() bool {
+	m.unseen = slices.DeleteFunc(m.unseen, func(seen func() bool) bool { return seen() })
+	return len(m.unseen) == 0
+}
+
+// expect notes that a cache has yet to show an object that was just written.
+func (m *memory) expect(informer cache.SharedInformer, written metav1.Object) {
+	version := written.GetResourceVersion()
+	m.unseen = append(m.unseen, func() bool {
+		order, err := resourceversion.CompareResourceVersion(informer.GetStore().LastStoreSyncResourceVersion(), version)
+		return err != nil || order >= 0
+	})
+}

@@ -1,0 +1,87 @@
+package pdb
+
+import (
+	"maps"
+	"slices"
+
+	policyv1 "k8s.io/api/policy/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// AwaitEviction says why an eviction of a healthy member would be refused
+// under the given budget, or returns nil if it should be tried.
+func AwaitEviction(s *member.Snapshot, budget Budget, m *member.Member) *member.Wait {
+	if len(s.ForeignBudgets) > 0 {
+		return awaitForeign(s, m)
+	}
+	if wait := awaitObserved(s, budget); wait != nil {
+		return wait
+	}
+	if s.Budget.Status.DisruptionsAllowed == 0 {
+		return spent(s.Budget)
+	}
+	return nil
+}
+
+// AwaitClosed says why a closed budget cannot be relied on yet, or returns nil
+// once no eviction can race with what Quorate does next.
+func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
+	if len(s.ForeignBudgets) > 0 {
+		// Quorate cannot close someone else's budget, but can see that it is in use.
+		for _, foreign := range s.ForeignBudgets {
+			if len(foreign.Status.DisruptedPods) > 0 {
+				return spent(foreign)
+			}
+		}
+		return nil
+	}
+	if wait := awaitObserved(s, closed); wait != nil {
+		return wait
+	}
+	// An eviction that came first shows only in the count: disruptionsAllowed stops at zero.
+	if int(s.Budget.Status.CurrentHealthy) < len(s.Where((*member.Member).Ready)) {
+		return spent(s.Budget)
+	}
+	return nil
+}
+
+func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
+	if !budget.Matches(s.Set, s.Budget) || s.Budget.Status.ObservedGeneration < s.Budget.Generation {
+		return member.WaitFor(v1alpha1.ReasonBudgetUnobserved,
+			"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
+	}
+	return nil
+}
+
+func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
+	foreign := s.ForeignBudgets[0]
+	if len(s.ForeignBudgets) == 1 && foreign.Status.DisruptionsAllowed > 0 {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
+		"PodDisruptionBudget %s does not let %s be evicted; delete it, and Quorate keeps a budget of its own", foreign.Name, m.Name)
+}
+
+func spent(budget *policyv1.PodDisruptionBudget) *member.Wait {
+	if evicted := slices.Sorted(maps.Keys(budget.Status.DisruptedPods)); len(evicted) > 0 {
+		return member.WaitFor(v1alpha1.ReasonBudgetSpent,
+			"PodDisruptionBudget %s still counts the eviction of %s; Kubernetes forgets it within two minutes", budget.Name, member.List(evicted))
+	}
+	return member.WaitFor(v1alpha1.ReasonBudgetSpent,
+		"PodDisruptionBudget %s allows no disruption until Kubernetes counts every member as ready", budget.Name)
+}
+
+// Competing reports other people's budgets on the members, or returns nil.
+func Competing(s *member.Snapshot) *member.Wait {
+	var names []string
+	for _, foreign := range s.ForeignBudgets {
+		names = append(names, foreign.Name)
+	}
+	if names == nil {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
+		"Quorate has withdrawn its budget, because a pod under two cannot be evicted; delete PodDisruptionBudget %s", member.List(names))
+}

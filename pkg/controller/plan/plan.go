@@ -1,0 +1,125 @@
+// Package plan decides what to do next for a set. It reads no clock and calls
+// no API, so the same facts give the same plan wherever it runs.
+package plan
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/placement"
+)
+
+// Plan is the writes of one sync. The roster and the budget must be written
+// before anything else, since the rest relies on them.
+type Plan struct {
+	// Snapshot holds the members and the roster as they are after this plan.
+	*member.Snapshot
+	Layout placement.Layout
+	Budget pdb.Budget
+
+	Creations      []Creation
+	PodEdits       []Edit[corev1.Pod]
+	Disruptions    []Disruption
+	ClaimEdits     []Edit[corev1.PersistentVolumeClaim]
+	ClaimDeletions []*corev1.PersistentVolumeClaim
+
+	// Pending holds, by ordinal, what remains to be done to each member.
+	Pending map[int]v1alpha1.Action
+	// Wait is what the set is doing or waiting for. It is nil once the set has settled.
+	Wait *member.Wait
+	// Wake is when to plan again even if nothing changes, or zero.
+	Wake time.Time
+}
+
+// Creation is the claims that a member lacks, and its pod if it lacks that too.
+type Creation struct {
+	Pod    *corev1.Pod
+	Claims []*corev1.PersistentVolumeClaim
+}
+
+// Edit is a change to a live object.
+type Edit[T corev1.Pod | corev1.PersistentVolumeClaim] struct {
+	Old, New *T
+}
+
+// Disruption takes a pod away.
+type Disruption struct {
+	Pod *corev1.Pod
+	Via Via
+	// Why completes the sentence "Evicted etcd-0 ...".
+	Why string
+}
+
+// Via is how a pod is taken away.
+type Via int
+
+const (
+	// Eviction spends the same budget as everybody else's evictions.
+	Eviction Via = iota
+	// Deletion is for a member that is down, or under a closed budget.
+	Deletion
+)
+
+// planner holds what the steps of one plan share.
+type planner struct {
+	Plan
+	// leavers are the members that the spec has no room for, in the order in which they go.
+	leavers []*member.Member
+	// closedFor is set by a step that needs the budget closed.
+	closedFor string
+	layouts   map[string]placement.Layout
+}
+
+// For plans the next writes for a set.
+func For(facts member.Facts) *Plan {
+	p := &planner{Plan: Plan{Snapshot: member.Take(facts), Pending: map[int]v1alpha1.Action{}}}
+	p.Layout = placement.Survey(&p.Update.Inputs, p.Nodes)
+	p.layouts = map[string]placement.Layout{p.Update.Name: p.Layout}
+
+	p.locate()
+	p.finishLeaving()
+	p.chooseLeavers()
+
+	// One operation at a time: the first that has work holds back the rest.
+	for _, operation := range []func() *member.Wait{p.removeDown, p.rollOut, p.grow, p.shrink} {
+		if p.Wait = operation(); p.Wait != nil {
+			break
+		}
+	}
+
+	p.clearFinished()
+	p.createMissing()
+	p.tendPods()
+	p.tendClaims()
+	p.awaitHealth()
+	p.Budget = p.budget()
+	return &p.Plan
+}
+
+func (p *planner) budget() pdb.Budget {
+	if p.closedFor != "" {
+		return pdb.Closed(p.Snapshot, p.closedFor)
+	}
+	return pdb.Open(p.Snapshot)
+}
+
+// awaitHealth keeps a set with nothing left to do from counting as settled
+// while a member is not healthy.
+func (p *planner) awaitHealth() {
+	for _, m := range p.Where((*member.Member).Unhealthy) {
+		p.wakeAt(m.Until)
+		if p.Wait == nil {
+			p.Wait = p.Await(m, "the set settles once it is healthy")
+		}
+	}
+}
+
+func (p *planner) wakeAt(t time.Time) {
+	if t.After(p.Now) && (p.Wake.IsZero() || t.Before(p.Wake)) {
+		p.Wake = t
+	}
+}

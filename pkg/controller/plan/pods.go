@@ -1,0 +1,109 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/render"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// finishedPodAge slows the loop in which a kubelet rejects each new pod at once.
+const finishedPodAge = 3 * time.Second
+
+// locate brings the roster into line with the pods. That also takes back an
+// intent whose write never went through, such as a refused eviction.
+func (p *planner) locate() {
+	for _, m := range p.Members {
+		m.Domain = p.Layout.Locate(m, p.Nodes)
+		if m.Live() {
+			m.Phase = ""
+		}
+		entry := p.Roster.Entry(m.Ordinal)
+		entry.Domain, entry.Revision, entry.Phase = m.Domain, m.Revision, m.Phase
+	}
+}
+
+func (p *planner) clearFinished() {
+	for _, m := range p.Where((*member.Member).Finished) {
+		if due := m.Pod.CreationTimestamp.Add(finishedPodAge); due.After(p.Now) {
+			p.wakeAt(due)
+		} else {
+			p.disrupt(m, Deletion, "because it "+m.Why)
+		}
+	}
+}
+
+// createMissing gives every member a pod, all at once whatever the management
+// policy: a quorum system cannot become ready one member at a time.
+func (p *planner) createMissing() {
+	for _, m := range p.Members {
+		if m.Pod != nil || m.Phase == member.Leaving || slices.Contains(p.leavers, m) {
+			continue
+		}
+		p.Pending[m.Ordinal] = v1alpha1.ActionCreate
+		if i := slices.IndexFunc(m.Claims, terminating); i >= 0 {
+			p.Wait = member.WaitFor(v1alpha1.ReasonClaimTerminating,
+				"claim %s is being deleted; %s starts on a new one once it is gone, so check its finalizers if this lasts", m.Claims[i].Name, m.Name)
+			continue
+		}
+		rev := p.Revision(m.Revision)
+		if rev == nil {
+			rev = p.Update
+		}
+		pod := p.nextPod(m, rev)
+		m.Revision, m.Domain = rev.Name, pod.Labels[v1alpha1.LabelDomain]
+		entry := p.Roster.Entry(m.Ordinal)
+		entry.Revision, entry.Domain = m.Revision, m.Domain
+		p.Creations = append(p.Creations, Creation{Pod: pod, Claims: p.missingClaims(m)})
+	}
+}
+
+// nextPod is the pod that a member gets if it is recreated on a revision.
+func (p *planner) nextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
+	layout := p.layoutOf(rev)
+	return render.Pod(p.Set, rev, layout, m.Ordinal, layout.Next(p.seed(), m, p.Snapshot))
+}
+
+func (p *planner) layoutOf(rev *revision.Revision) placement.Layout {
+	layout, known := p.layouts[rev.Name]
+	if !known {
+		layout = placement.Survey(&rev.Inputs, p.Nodes)
+		p.layouts[rev.Name] = layout
+	}
+	return layout
+}
+
+// seed is not the UID, so that a set restored from a backup chooses alike.
+func (p *planner) seed() string { return p.Set.Namespace + "/" + p.Set.Name }
+
+// tendPods keeps Quorate's own labels true.
+func (p *planner) tendPods() {
+	for _, m := range p.Members {
+		if !m.Live() || p.disrupted(m) {
+			continue
+		}
+		for key, value := range render.Identity(p.Set, m.Ordinal, m.Domain) {
+			if m.Pod.Labels[key] != value {
+				p.edit(m).Labels[key] = value
+			}
+		}
+	}
+}
+
+// edit returns the copy of a member's pod whose changes are patched onto it.
+func (p *planner) edit(m *member.Member) *corev1.Pod {
+	for _, edit := range p.PodEdits {
+		if edit.Old == m.Pod {
+			return edit.New
+		}
+	}
+	edited := m.Pod.DeepCopy()
+	p.PodEdits = append(p.PodEdits, Edit[corev1.Pod]{Old: m.Pod, New: edited})
+	return edited
+}

@@ -1,0 +1,66 @@
+// Package render builds a set's pods, claims and Service, with the names and
+// labels that a StatefulSet would give them.
+package render
+
+import (
+	"maps"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// Template is what a revision makes of a pod in one domain, short of the
+// member's identity. Two revisions are compared by their templates.
+func Template(set string, inputs *revision.Inputs, layout placement.Layout, domain string) *corev1.PodTemplateSpec {
+	template := inputs.Template.DeepCopy()
+	layout.Constrain(&template.Spec, set, domain)
+	return template
+}
+
+// Pod is a member's pod.
+func Pod(set *v1alpha1.QuorumSet, rev *revision.Revision, layout placement.Layout, ordinal int, domain string) *corev1.Pod {
+	template := Template(set.Name, &rev.Inputs, layout, domain)
+	pod := &corev1.Pod{ObjectMeta: set.ChildMeta(set.MemberName(ordinal)), Spec: template.Spec}
+	pod.GenerateName = set.Name + "-"
+	pod.Annotations, pod.Finalizers = template.Annotations, template.Finalizers
+	pod.Labels = labels.Merge(template.Labels, Identity(set, ordinal, domain))
+	maps.Copy(pod.Labels, labels.Set{v1alpha1.LabelRevision: rev.Name, appsv1.ControllerRevisionHashLabelKey: rev.Name})
+	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, set.Spec.ServiceName
+	pod.Spec.Volumes = volumes(set, ordinal, pod.Spec.Volumes)
+	return pod
+}
+
+// Identity is the labels that a member's pod has whatever its revision.
+func Identity(set *v1alpha1.QuorumSet, ordinal int, domain string) labels.Set {
+	identity := labels.Set{
+		v1alpha1.LabelSet:              set.Name,
+		appsv1.StatefulSetPodNameLabel: set.MemberName(ordinal),
+		appsv1.PodIndexLabel:           strconv.Itoa(ordinal),
+	}
+	if set.Spec.ServiceName != "" {
+		identity[v1alpha1.LabelService] = set.Spec.ServiceName
+	}
+	if domain != "" {
+		identity[v1alpha1.LabelDomain] = domain
+	}
+	return identity
+}
+
+// volumes puts the member's claims first, in place of template volumes of the same name.
+func volumes(set *v1alpha1.QuorumSet, ordinal int, own []corev1.Volume) []corev1.Volume {
+	var claimed []corev1.Volume
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		claimed = append(claimed, corev1.Volume{Name: template.Name, VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: set.ClaimName(template.Name, ordinal)},
+		}})
+		own = slices.DeleteFunc(own, func(v corev1.Volume) bool { return v.Name == template.Name })
+	}
+	return append(claimed, own...)
+}

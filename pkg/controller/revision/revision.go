@@ -1,0 +1,96 @@
+// Package revision turns the inputs that shape a set's pods into
+// ControllerRevisions, and back.
+package revision
+
+import (
+	"crypto/sha256"
+	"encoding/base32"
+	"encoding/json"
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/runtime"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// Inputs is what a revision stores: the user's own values, with no default
+// applied. A new field must be omitted when empty, or every revision gets a
+// new name.
+type Inputs struct {
+	Template corev1.PodTemplateSpec `json:"template"`
+}
+
+// Revision is a named set of inputs.
+type Revision struct {
+	Name string
+	Inputs
+}
+
+// InputsOf picks the inputs out of a set.
+func InputsOf(set *v1alpha1.QuorumSet) Inputs {
+	return Inputs{Template: set.Spec.Template}
+}
+
+// For names the revision that holds the given inputs, and counts the names
+// that it passed over because stored holds other inputs under them.
+func For(set string, inputs Inputs, stored []*appsv1.ControllerRevision) (revision *Revision, collisions int32, err error) {
+	data, err := json.Marshal(inputs)
+	if err != nil {
+		return nil, 0, fmt.Errorf("encoding the revision: %w", err)
+	}
+	for ; ; collisions++ {
+		sum := sha256.Sum256(fmt.Appendf(nil, "%d%s", collisions, data))
+		name := set + "-" + strings.ToLower(base32.HexEncoding.EncodeToString(sum[:])[:10])
+		if !taken(name, inputs, stored) {
+			return &Revision{Name: name, Inputs: inputs}, collisions, nil
+		}
+	}
+}
+
+func taken(name string, inputs Inputs, stored []*appsv1.ControllerRevision) bool {
+	for _, object := range stored {
+		if object.Name == name {
+			other, err := Decode(object)
+			return err != nil || !equality.Semantic.DeepEqual(other.Inputs, inputs)
+		}
+	}
+	return false
+}
+
+// Decode reads a stored revision.
+func Decode(object *appsv1.ControllerRevision) (*Revision, error) {
+	revision := &Revision{Name: object.Name}
+	if err := json.Unmarshal(object.Data.Raw, &revision.Inputs); err != nil {
+		return nil, fmt.Errorf("reading ControllerRevision %s: %w", object.Name, err)
+	}
+	if len(revision.Template.Spec.Containers) == 0 {
+		return nil, fmt.Errorf("reading ControllerRevision %s: its template has no container", object.Name)
+	}
+	return revision, nil
+}
+
+// Object is the revision as it is stored, with the given place in history.
+func (r *Revision) Object(set *v1alpha1.QuorumSet, number int64) (*appsv1.ControllerRevision, error) {
+	// Keys must be sorted. The API server re-encodes the data on every patch,
+	// and refuses the patch if the bytes come out different.
+	sorted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.Inputs)
+	if err != nil {
+		return nil, err
+	}
+	data, err := json.Marshal(sorted)
+	if err != nil {
+		return nil, err
+	}
+	object := &appsv1.ControllerRevision{ObjectMeta: set.ChildMeta(r.Name), Data: runtime.RawExtension{Raw: data}, Revision: number}
+	if cause, ok := set.Annotations[AnnotationChangeCause]; ok {
+		object.Annotations = map[string]string{AnnotationChangeCause: cause}
+	}
+	return object, nil
+}
+
+// AnnotationChangeCause is the user's note on a revision, copied from the set.
+const AnnotationChangeCause = "kubernetes.io/change-cause"

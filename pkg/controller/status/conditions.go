@@ -1,0 +1,104 @@
+package status
+
+import (
+	"fmt"
+	"time"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/plan"
+)
+
+// longestMessage is well under the API's limit, past which a status is refused whole.
+const longestMessage = 4096
+
+type conditions struct {
+	list       *[]metav1.Condition
+	generation int64
+	now        time.Time
+}
+
+func (c conditions) set(kind string, holds bool, reason v1alpha1.Reason, message string) {
+	status := metav1.ConditionFalse
+	if holds {
+		status = metav1.ConditionTrue
+	}
+	meta.SetStatusCondition(c.list, metav1.Condition{
+		Type: kind, Status: status, Reason: string(reason), Message: fmt.Sprintf("%.*s", longestMessage, message),
+		ObservedGeneration: c.generation, LastTransitionTime: metav1.NewTime(c.now),
+	})
+}
+
+// setTrouble sets a condition that is true exactly when there is a cause.
+func (c conditions) setTrouble(kind string, cause *member.Wait) {
+	if cause == nil {
+		c.set(kind, false, v1alpha1.ReasonAsExpected, "")
+		return
+	}
+	c.set(kind, true, cause.Reason, cause.Message)
+}
+
+func (c conditions) setProgress(wait *member.Wait) {
+	switch {
+	case wait == nil:
+		c.set(v1alpha1.ConditionReady, true, v1alpha1.ReasonSettled, "every member is healthy and has taken the spec")
+		c.set(v1alpha1.ConditionProgressing, false, v1alpha1.ReasonSettled, "")
+		c.setTrouble(v1alpha1.ConditionStalled, nil)
+	case wait.Stalled:
+		c.set(v1alpha1.ConditionReady, false, wait.Reason, wait.Message)
+		c.set(v1alpha1.ConditionProgressing, false, wait.Reason, wait.Message)
+		c.setTrouble(v1alpha1.ConditionStalled, wait)
+	default:
+		c.set(v1alpha1.ConditionReady, false, wait.Reason, wait.Message)
+		c.set(v1alpha1.ConditionProgressing, true, wait.Reason, wait.Message)
+		c.setTrouble(v1alpha1.ConditionStalled, nil)
+	}
+}
+
+func (c conditions) setAvailable(status *v1alpha1.QuorumSetStatus) {
+	held, reason := status.AvailableReplicas >= status.Quorum, v1alpha1.ReasonQuorumHeld
+	if !held {
+		reason = v1alpha1.ReasonQuorumLost
+	}
+	c.set(v1alpha1.ConditionAvailable, held, reason,
+		fmt.Sprintf("healthy members: %d of %d; needed: %d", status.AvailableReplicas, len(status.Members), status.Quorum))
+}
+
+// degradations are asked in order; the first that finds something is reported.
+var degradations = []func(*plan.Plan) *member.Wait{competingBudget, failingMember}
+
+func (c conditions) setDegraded(p *plan.Plan) {
+	var cause *member.Wait
+	for _, check := range degradations {
+		if cause = check(p); cause != nil {
+			break
+		}
+	}
+	c.setTrouble(v1alpha1.ConditionDegraded, cause)
+}
+
+func competingBudget(p *plan.Plan) *member.Wait { return pdb.Competing(p.Snapshot) }
+
+func failingMember(p *plan.Plan) *member.Wait {
+	for _, m := range p.Members {
+		if m.Failing {
+			return member.WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s", m.Name, m.Why)
+		}
+	}
+	return nil
+}
+
+// Urgent reports whether a status has news that should not wait to be written
+// together with the next.
+func Urgent(old, next *v1alpha1.QuorumSetStatus) bool {
+	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionStalled, v1alpha1.ConditionDegraded} {
+		if meta.IsStatusConditionTrue(old.Conditions, kind) != meta.IsStatusConditionTrue(next.Conditions, kind) {
+			return true
+		}
+	}
+	return old.ObservedGeneration != next.ObservedGeneration || meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionReady)
+}

@@ -1,0 +1,62 @@
+// Package status turns a plan into what a set's status says.
+package status
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/plan"
+)
+
+// Of is a set's status after a sync. With no plan, it is the old status and the
+// obstacle. With both, the obstacle outranks what the plan waits for.
+func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.Time) *v1alpha1.QuorumSetStatus {
+	status := set.Status.DeepCopy()
+	status.ObservedGeneration = set.Generation
+	c := conditions{list: &status.Conditions, generation: set.Generation, now: now}
+	if p == nil {
+		c.setProgress(obstacle)
+		return status
+	}
+	status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
+	status.UpdateRevision, status.CurrentRevision = p.Update.Name, p.CurrentRevision()
+	status.Quorum = int32(pdb.Quorum(&p.Set.Spec, len(p.Members)))
+	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
+	count(status, p)
+	status.Members = nil
+	for _, m := range p.Members {
+		status.Members = append(status.Members, describe(m, p))
+	}
+	if obstacle == nil {
+		obstacle = p.Wait
+	}
+	c.setProgress(obstacle)
+	c.setAvailable(status)
+	c.setDegraded(p)
+	return status
+}
+
+func count(status *v1alpha1.QuorumSetStatus, p *plan.Plan) {
+	total := func(keep func(*member.Member) bool) int32 { return int32(len(p.Where(keep))) }
+	on := func(revision string) int32 {
+		return total(func(m *member.Member) bool { return m.Live() && m.Revision == revision })
+	}
+	status.Replicas = total(func(m *member.Member) bool { return m.Pod != nil })
+	status.ReadyReplicas = total((*member.Member).Ready)
+	status.AvailableReplicas = total((*member.Member).Healthy)
+	status.CurrentReplicas, status.UpdatedReplicas = on(status.CurrentRevision), on(status.UpdateRevision)
+}
+
+func describe(m *member.Member, p *plan.Plan) v1alpha1.MemberStatus {
+	described := v1alpha1.MemberStatus{
+		Name: m.Name, Domain: m.Domain, Health: m.Health, Message: m.Why, Revision: m.Revision, PendingAction: p.Pending[m.Ordinal],
+	}
+	if m.Pod != nil {
+		described.Node = m.Pod.Spec.NodeName
+	}
+	return described
+}

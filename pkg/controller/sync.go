@@ -1,0 +1,154 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/klog/v2"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/plan"
+)
+
+const (
+	// cacheRetry is a fallback: the event that brings a cache up to date queues the set.
+	cacheRetry = time.Second
+	// conflictRetry gives the caches time to show the write that came first.
+	conflictRetry = 100 * time.Millisecond
+	// syncTimeout keeps a request that hangs from holding a worker for good.
+	syncTimeout = 2 * time.Minute
+)
+
+// setSync is one sync of one set.
+type setSync struct {
+	*Controller
+	set    *v1alpha1.QuorumSet
+	memory *memory
+	// roster is the version of the roster that the plan is made from, or nil.
+	roster *corev1.ConfigMap
+}
+
+// blockedError is a sync that cannot go on, for a reason that status reports.
+type blockedError struct {
+	*member.Wait
+	// retry is set when no watched object announces the end of the wait.
+	retry bool
+}
+
+func (e *blockedError) Error() string { return e.Message }
+
+// errStale ends a sync whose facts turned out to be out of date.
+var errStale = errors.New("the caches are behind")
+
+func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
+	set := c.caches.sets.get(key.Namespace, key.Name)
+	if set == nil || set.DeletionTimestamp != nil {
+		c.forget(key)
+		return nil
+	}
+	s := &setSync{Controller: c, memory: c.remember(set)}
+	if !s.memory.cachesCurrent() {
+		c.queue.AddAfter(key, cacheRetry)
+		return nil
+	}
+	// Read it again: the cache may have caught up only just now.
+	if s.set = c.caches.sets.get(key.Namespace, key.Name); s.set == nil || s.set.UID != set.UID || s.set.DeletionTimestamp != nil {
+		return nil
+	}
+	s.roster = c.caches.rosters.get(key.Namespace, set.RosterName())
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	return s.run(ctx)
+}
+
+func (s *setSync) run(ctx context.Context) error {
+	p, err := s.plan(ctx)
+	if err == nil {
+		err = s.apply(ctx, p)
+	}
+	if errors.Is(err, errStale) || apierrors.IsConflict(err) {
+		klog.FromContext(ctx).V(3).Info("Planning again from fresher caches", "cause", err)
+		s.requeue(conflictRetry)
+		return nil
+	}
+	if p != nil && !p.Wake.IsZero() {
+		s.requeue(p.Wake.Sub(p.Now))
+	}
+	statusErr := s.syncStatus(ctx, p, obstacle(err))
+	if blocked, ok := errors.AsType[*blockedError](err); ok && !blocked.retry {
+		err = nil
+	}
+	return errors.Join(err, statusErr)
+}
+
+func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
+	if s.caches.statefulSets.get(s.set.Namespace, s.set.Name) != nil {
+		return nil, &blockedError{Wait: member.StallOn(v1alpha1.ReasonStatefulSetExists,
+			"StatefulSet %s would own the same pods, so Quorate touches nothing until it is gone", s.set.Name)}
+	}
+	if err := s.resolveSpec(); err != nil {
+		return nil, err
+	}
+	if err := s.adoptOrphans(ctx); err != nil {
+		return nil, err
+	}
+	facts, err := s.gather()
+	if err != nil {
+		return nil, err
+	}
+	return plan.For(facts), nil
+}
+
+// apply makes a plan's writes. Each is announced by the roster and covered by
+// the budget before it is made, so the controller may die between any two.
+func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
+	if err := s.syncRevisions(ctx, p); err != nil {
+		return err
+	}
+	if err := s.syncRoster(ctx, p); err != nil {
+		return err
+	}
+	budgetErr := s.syncPDB(ctx, p)
+	if apierrors.IsConflict(budgetErr) {
+		return budgetErr
+	}
+	// A member is better off with its pod even while its budget cannot be written.
+	err := errors.Join(budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p))
+	if budgetErr != nil {
+		return err
+	}
+	return errors.Join(err, s.syncRotation(ctx, p))
+}
+
+// obstacle turns a failed sync into what status says of it.
+func obstacle(err error) *member.Wait {
+	if blocked, ok := errors.AsType[*blockedError](err); ok {
+		return blocked.Wait
+	}
+	if err == nil {
+		return nil
+	}
+	wait := member.WaitFor(v1alpha1.ReasonWriteRefused, "%v; Quorate keeps trying", err)
+	wait.Stalled = apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+	return wait
+}
+
+func (s *setSync) requeue(after time.Duration) {
+	s.queue.AddAfter(cache.MetaObjectToName(s.set), after)
+}
+
+// announce logs an action and records it as an Event.
+func (s *setSync) announce(ctx context.Context, reason v1alpha1.Reason, format string, args ...any) {
+	s.event(ctx, corev1.EventTypeNormal, reason, fmt.Sprintf(format, args...))
+}
+
+func (s *setSync) event(ctx context.Context, eventType string, reason v1alpha1.Reason, message string) {
+	klog.FromContext(ctx).Info(message, "reason", reason)
+	s.recorder.Event(s.set, eventType, string(reason), message)
+}

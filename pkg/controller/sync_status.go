@@ -1,0 +1,67 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/status"
+)
+
+// syncStatus is a sync's one status write. The plan is nil if the sync did not
+// get that far, and the obstacle is nil if all of its writes went through.
+func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member.Wait) error {
+	now := s.Clock.Now()
+	old, next := &s.set.Status, status.Of(s.set, p, obstacle, now)
+	if collisions := s.memory.desired.collisions; collisions > 0 {
+		next.CollisionCount = &collisions
+	}
+	if equality.Semantic.DeepEqual(old, next) {
+		return nil
+	}
+	if early := s.memory.statusAt.Add(s.StatusInterval).Sub(now); early > 0 && !status.Urgent(old, next) {
+		s.requeue(early)
+		return nil
+	}
+	data, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, s.set.UID, data)
+	written, err := s.Quorate.QuorateV1alpha1().QuorumSets(s.set.Namespace).Patch(ctx, s.set.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	if apierrors.IsNotFound(err) {
+		return nil
+	} else if err != nil {
+		return fmt.Errorf("writing status: %w", err)
+	}
+	s.memory.expect(s.caches.sets, written)
+	s.memory.statusAt = now
+	s.announceConditions(ctx, old, next)
+	return nil
+}
+
+// announced are the conditions that are worth an Event when they become true.
+var announced = []struct{ condition, eventType string }{
+	{v1alpha1.ConditionStalled, corev1.EventTypeWarning},
+	{v1alpha1.ConditionDegraded, corev1.EventTypeWarning},
+	{v1alpha1.ConditionReady, corev1.EventTypeNormal},
+}
+
+func (s *setSync) announceConditions(ctx context.Context, old, next *v1alpha1.QuorumSetStatus) {
+	for _, a := range announced {
+		was, is := meta.FindStatusCondition(old.Conditions, a.condition), meta.FindStatusCondition(next.Conditions, a.condition)
+		if is != nil && is.Status == metav1.ConditionTrue && (was == nil || was.Status != is.Status || was.Reason != is.Reason) {
+			s.event(ctx, a.eventType, v1alpha1.Reason(is.Reason), is.Message)
+		}
+	}
+}

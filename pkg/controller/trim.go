@@ -1,0 +1,70 @@
+package controller
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// trim drops what no decision reads, before an object is cached. A cached
+// object is therefore never sent back whole: every change is a patch.
+func trim(item any) (any, error) {
+	if object, ok := item.(metav1.Object); ok {
+		object.SetManagedFields(nil)
+		if annotations := object.GetAnnotations(); annotations[corev1.LastAppliedConfigAnnotation] != "" {
+			annotations[corev1.LastAppliedConfigAnnotation] = "" // That it is there still says who manages the object.
+		}
+	}
+	switch object := item.(type) {
+	case *corev1.Pod:
+		trimPod(object)
+	case *corev1.Node:
+		trimNode(object)
+	case *corev1.PersistentVolume:
+		object.Annotations, object.Status = nil, corev1.PersistentVolumeStatus{}
+		object.Spec = corev1.PersistentVolumeSpec{ClaimRef: object.Spec.ClaimRef, NodeAffinity: object.Spec.NodeAffinity}
+	case *corev1.Service:
+		if object.Labels[v1alpha1.LabelSet] == "" {
+			*object = corev1.Service{ObjectMeta: nameOnly(&object.ObjectMeta)}
+		}
+	case *appsv1.StatefulSet:
+		*object = appsv1.StatefulSet{ObjectMeta: nameOnly(&object.ObjectMeta)}
+	}
+	return item, nil
+}
+
+func nameOnly(meta *metav1.ObjectMeta) metav1.ObjectMeta {
+	return metav1.ObjectMeta{Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion}
+}
+
+func trimPod(pod *corev1.Pod) {
+	for i, c := range pod.Spec.Containers {
+		pod.Spec.Containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources}
+	}
+	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: pod.Spec.Containers, Tolerations: pod.Spec.Tolerations}
+	for i := range pod.Status.ContainerStatuses {
+		status := &pod.Status.ContainerStatuses[i]
+		status.VolumeMounts, status.User, status.AllocatedResources = nil, nil, nil
+		status.LastTerminationState = corev1.ContainerState{}
+	}
+	pod.Status.PodIPs, pod.Status.HostIPs = nil, nil
+}
+
+// trimNode leaves nothing that a heartbeat changes.
+func trimNode(node *corev1.Node) {
+	trimmed := corev1.Node{
+		ObjectMeta: nameOnly(&node.ObjectMeta),
+		Spec:       corev1.NodeSpec{Unschedulable: node.Spec.Unschedulable, Taints: node.Spec.Taints},
+		Status:     corev1.NodeStatus{Allocatable: node.Status.Allocatable},
+	}
+	trimmed.Labels = node.Labels
+	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
+		ready := node.Status.Conditions[i]
+		trimmed.Status.Conditions = []corev1.NodeCondition{{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}}
+	}
+	*node = trimmed
+}
