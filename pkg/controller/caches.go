@@ -22,7 +22,7 @@ const (
 	bySet         = "set"
 	byClaimPrefix = "claimPrefix"
 	byService     = "service"
-	byNamespace   = "namespace"
+	byNamespace   = "inNamespace"
 )
 
 // store is one kind's shared informer, with typed look-ups.

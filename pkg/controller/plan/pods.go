@@ -13,8 +13,12 @@ import (
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
-// finishedPodAge slows the loop in which a kubelet rejects each new pod at once.
-const finishedPodAge = 3 * time.Second
+const (
+	// finishedPodAge slows the loop in which a kubelet rejects each new pod at once.
+	finishedPodAge = 3 * time.Second
+	// evictionHold runs from the eviction, so most pods take longer than this to stop.
+	evictionHold = 10 * time.Second
+)
 
 // locate brings the roster into line with the pods. That also takes back an
 // intent whose write never went through, such as a refused eviction.
@@ -52,6 +56,10 @@ func (p *planner) createMissing() {
 				"claim %s is being deleted; %s starts on a new one once it is gone, so check its finalizers if this lasts", m.Claims[i].Name, m.Name)
 			continue
 		}
+		if until := p.evictionCountedUntil(m); until.After(p.Now) {
+			p.wakeAt(until)
+			continue
+		}
 		rev := p.Revision(m.Revision)
 		if rev == nil {
 			rev = p.Update
@@ -62,6 +70,16 @@ func (p *planner) createMissing() {
 		entry.Revision, entry.Domain = m.Revision, m.Domain
 		p.Creations = append(p.Creations, Creation{Pod: pod, Claims: p.missingClaims(m)})
 	}
+}
+
+// evictionCountedUntil is how long to hold a member's new pod for Kubernetes to
+// see that the evicted one is gone. A pod that takes the name before then
+// inherits the eviction, and keeps the budget at zero for two minutes.
+func (p *planner) evictionCountedUntil(m *member.Member) time.Time {
+	if p.Facts.Budget == nil {
+		return time.Time{}
+	}
+	return p.Facts.Budget.Status.DisruptedPods[m.Name].Add(evictionHold)
 }
 
 // nextPod is the pod that a member gets if it is recreated on a revision.

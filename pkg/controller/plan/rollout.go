@@ -14,19 +14,22 @@ import (
 
 // rollOut brings members to the update revision.
 func (p *planner) rollOut() *member.Wait {
-	var restarts []*member.Member
+	var recorded, restarts []*member.Member
 	for _, m := range p.staying() {
 		switch {
 		case m.Revision == p.Update.Name || !p.takesUpdate(m):
 		case m.Live() && !p.differs(m):
 			p.record(m)
+			recorded = append(recorded, m)
 		default:
 			p.Pending[m.Ordinal] = v1alpha1.ActionRestart
 			restarts = append(restarts, m)
 		}
 	}
-	if len(restarts) == 0 {
+	if len(restarts) == 0 && len(recorded) == 0 {
 		return nil
+	} else if len(restarts) == 0 {
+		return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s with no restart", member.Names(recorded))
 	}
 	restarts = rotation.Order(restarts)
 	if down := member.Where(restarts, (*member.Member).Down); len(down) > 0 {

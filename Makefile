@@ -1,0 +1,37 @@
+# Every target fetches what it needs. `make help` lists them.
+
+TOOL := hack/tool.sh
+# Integration tests mostly wait, so more of them run at once than there are cores.
+TEST_FLAGS ?= -race -parallel 8 -timeout 30m
+E2E_FLAGS ?=
+
+.PHONY: help build generate verify test e2e demo modules
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+
+build: ## Build the programs into bin/
+	go build -o bin/ ./cmd/...
+
+generate: ## Regenerate clients and manifests
+	hack/generate.sh
+
+verify: ## Lint all code, and check that generated files are current
+	go build ./...
+	go vet -tags e2e ./...
+	$(TOOL) golangci-lint run
+	$(TOOL) shellcheck .ci/run $$(find hack -name '*.sh')
+	hack/verify-generated.sh
+
+test: ## Run unit tests, and integration tests on simulated nodes
+	go test $(TEST_FLAGS) ./...
+
+e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
+	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
+
+demo: modules ## Show Quorate on a throwaway cluster; KEEP=1 leaves it up
+	go run ./hack/demo $(if $(filter 1,$(KEEP)),--keep)
+
+# Real nodes have no route out, so what is built there needs its modules beforehand.
+modules:
+	@go mod download

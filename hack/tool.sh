@@ -1,0 +1,24 @@
+#!/usr/bin/env bash
+# Runs a development tool: tool.sh NAME ARGS... It comes from conda-forge at a
+# pinned version where micromamba is installed, and otherwise from PATH.
+set -euo pipefail
+
+name=$1
+shift
+case $name in
+  golangci-lint) package=golangci-lint=2.12.2 ;;
+  shellcheck) package=shellcheck ;;
+  *) echo "tool.sh: unknown tool $name" >&2; exit 2 ;;
+esac
+
+prefix=${QUORATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quorate}/tools/$package
+if [[ ! -x $prefix/bin/$name ]] && command -v micromamba >/dev/null; then
+  micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$prefix" "$package" >&2
+fi
+if [[ -x $prefix/bin/$name ]]; then
+  exec "$prefix/bin/$name" "$@"
+elif command -v "$name" >/dev/null; then
+  exec "$name" "$@"
+fi
+echo "tool.sh: install $package, or install micromamba to have it fetched" >&2
+exit 1

@@ -1,0 +1,228 @@
+package controller
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	kubefake "k8s.io/client-go/kubernetes/fake"
+	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	clocktesting "k8s.io/utils/clock/testing"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/render"
+	quoratefake "quorate.dev/quorate/pkg/generated/clientset/versioned/fake"
+	"quorate.dev/quorate/test/given"
+)
+
+// fixture is a controller on fake clientsets, whose caches hold the given facts
+// and never catch up with its writes.
+type fixture struct {
+	*Controller
+	t        *testing.T
+	set      *v1alpha1.QuorumSet
+	kube     *kubefake.Clientset
+	quorate  *quoratefake.Clientset
+	events   *record.FakeRecorder
+	evicted  []string
+	evictErr error
+}
+
+func newFixture(t *testing.T, facts member.Facts) *fixture {
+	t.Helper()
+	f := &fixture{t: t, set: facts.Set, kube: kubefake.NewSimpleClientset(), quorate: quoratefake.NewSimpleClientset(facts.Set), events: record.NewFakeRecorder(100)}
+	var err error
+	f.Controller, err = New(Config{
+		Kube: f.kube, Quorate: f.quorate, Clock: clocktesting.NewFakePassiveClock(given.Now),
+		Evict: func(_ context.Context, pod *corev1.Pod) error {
+			f.evicted = append(f.evicted, pod.Name)
+			return f.evictErr
+		},
+	})
+	f.must(err)
+	t.Cleanup(f.queue.ShutDown)
+	f.recorder = f.events
+	f.must(f.caches.sets.GetStore().Add(facts.Set))
+	f.load(facts)
+	return f
+}
+
+func (f *fixture) load(facts member.Facts) {
+	for _, node := range facts.Nodes {
+		f.add(f.caches.nodes, node)
+	}
+	for _, volume := range facts.Volumes {
+		f.add(f.caches.volumes, volume)
+	}
+	for _, pod := range facts.Pods {
+		f.add(f.caches.pods, pod)
+	}
+	for _, claims := range facts.Claims {
+		f.add(f.caches.claims, claims[0])
+	}
+	if len(facts.StoredRoster.Members) == 0 {
+		return
+	}
+	for _, rev := range facts.Revisions {
+		stored, err := rev.Object(f.set, 1)
+		f.must(err)
+		f.add(f.caches.revisions, stored)
+	}
+	text, err := facts.StoredRoster.Encode()
+	f.must(err)
+	f.add(f.caches.rosters, &corev1.ConfigMap{ObjectMeta: f.set.ChildMeta(f.set.RosterName()), Data: map[string]string{member.RosterKey: text}})
+	f.add(f.caches.services, render.Service(f.set))
+	f.add(f.caches.budgets, facts.Budget)
+}
+
+func (f *fixture) must(err error) {
+	f.t.Helper()
+	if err != nil {
+		f.t.Fatal(err)
+	}
+}
+
+func (f *fixture) add(informer cache.SharedInformer, object runtime.Object) {
+	f.must(informer.GetStore().Add(object))
+	f.must(f.kube.Tracker().Add(object))
+}
+
+func (f *fixture) refuse(verb, resource string, err error) {
+	f.kube.PrependReactor(verb, resource, func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, err })
+}
+
+// sync runs one sync, and lists its calls on built-in kinds.
+func (f *fixture) sync() ([]string, error) {
+	f.kube.ClearActions()
+	err := f.syncSet(f.t.Context(), cache.MetaObjectToName(f.set))
+	var calls []string
+	for _, action := range f.kube.Actions() {
+		calls = append(calls, action.GetVerb()+" "+action.GetResource().Resource)
+	}
+	return calls, err
+}
+
+func (f *fixture) condition(kind string) metav1.Condition {
+	f.t.Helper()
+	set, err := f.quorate.QuorateV1alpha1().QuorumSets(f.set.Namespace).Get(f.t.Context(), f.set.Name, metav1.GetOptions{})
+	f.must(err)
+	condition := meta.FindStatusCondition(set.Status.Conditions, kind)
+	if condition == nil {
+		f.t.Fatalf("status has no %s condition", kind)
+	}
+	return *condition
+}
+
+func TestBudgetAndRosterPrecedeEveryPod(t *testing.T) {
+	f := newFixture(t, given.Facts("", nil, given.Replicas(3)))
+	calls, err := f.sync()
+	f.must(err)
+	firstPod := slices.Index(calls, "create pods")
+	for _, needed := range []string{"configmaps", "controllerrevisions", "poddisruptionbudgets", "services", "persistentvolumeclaims"} {
+		if i := slices.Index(calls, "create "+needed); i < 0 || i > firstPod {
+			t.Errorf("%s not created before the first pod: %v", needed, calls)
+		}
+	}
+	if n := strings.Count(fmt.Sprint(calls), "create pods"); n != 3 {
+		t.Errorf("created %d pods, want 3", n)
+	}
+}
+
+func TestSettledSetMakesNoCall(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, nil))
+	_, err := f.sync()
+	f.must(err)
+	settled, err := f.quorate.QuorateV1alpha1().QuorumSets("ns").Get(t.Context(), "db", metav1.GetOptions{})
+	f.must(err)
+	settled.ResourceVersion = strconv.Itoa(1 << 20)
+	f.must(f.caches.sets.GetStore().Update(settled))
+	f.quorate.ClearActions()
+	events := len(f.events.Events)
+
+	calls, err := f.sync()
+	if err != nil || len(calls)+len(f.quorate.Actions()) > 0 || len(f.events.Events) > events {
+		t.Errorf("a second sync made calls %v and %v, and %d Events, with error %v", calls, f.quorate.Actions(), len(f.events.Events)-events, err)
+	}
+}
+
+func TestNothingIsDisruptedFromAStaleCache(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
+	for range 3 {
+		_, err := f.sync()
+		f.must(err)
+	}
+	if !slices.Equal(f.evicted, []string{"db-2"}) {
+		t.Errorf("evicted %v, want only db-2, once", f.evicted)
+	}
+}
+
+func TestNothingIsDisruptedWithoutItsRosterWrite(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
+	f.refuse("patch", "configmaps", apierrors.NewConflict(corev1.Resource("configmaps"), "db-quorate", nil))
+	if _, err := f.sync(); err != nil || f.evicted != nil {
+		t.Errorf("evicted %v with error %v, want neither", f.evicted, err)
+	}
+}
+
+func TestPodReturnsThoughItsBudgetCannotBeWritten(t *testing.T) {
+	facts := given.Facts("a,gone b c", nil, nil)
+	facts.Budget.Spec.MinAvailable = nil
+	f := newFixture(t, facts)
+	f.refuse("patch", "poddisruptionbudgets", apierrors.NewForbidden(corev1.Resource("poddisruptionbudgets"), "db-quorate", nil))
+	if calls, err := f.sync(); err == nil || !slices.Contains(calls, "create pods") {
+		t.Errorf("calls %v with error %v, want a pod and the error", calls, err)
+	}
+	if got := f.condition(v1alpha1.ConditionStalled); got.Reason != string(v1alpha1.ReasonWriteRefused) {
+		t.Errorf("Stalled is %+v", got)
+	}
+}
+
+func TestRefusedEvictionIsReportedAndRetried(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
+	f.evictErr = apierrors.NewTooManyRequests("no budget", 0)
+	if _, err := f.sync(); err == nil {
+		t.Error("the sync asked for no retry")
+	}
+	if got := f.condition(v1alpha1.ConditionProgressing); got.Reason != string(v1alpha1.ReasonBudgetSpent) {
+		t.Errorf("Progressing is %+v", got)
+	}
+}
+
+func TestRosterOfALaterFormatIsLeftAlone(t *testing.T) {
+	f := newFixture(t, given.Facts("a,gone b c", nil, nil))
+	f.caches.rosters.get("ns", "db-quorate").Data[member.RosterKey] = `{"format": 99}`
+	if calls, err := f.sync(); err != nil || calls != nil {
+		t.Errorf("calls %v with error %v, want neither", calls, err)
+	}
+	if got := f.condition(v1alpha1.ConditionStalled); got.Reason != string(v1alpha1.ReasonRosterUnreadable) {
+		t.Errorf("Stalled is %+v", got)
+	}
+}
+
+func TestHeartbeatWakesNoSet(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, nil))
+	old := f.caches.nodes.get("", "a1").DeepCopy()
+	beat, cordoned := old.DeepCopy(), old.DeepCopy()
+	beat.ResourceVersion, beat.Status.Conditions[0].LastHeartbeatTime = "2", metav1.NewTime(given.Now)
+	cordoned.Spec.Unschedulable = true
+	for _, node := range []*corev1.Node{old, beat, cordoned} {
+		trimNode(node)
+	}
+	if f.updateNode(old, beat); f.queue.Len() != 0 {
+		t.Error("a heartbeat queued the set")
+	}
+	if f.updateNode(old, cordoned); f.queue.Len() != 1 {
+		t.Error("a cordon did not queue the set")
+	}
+}

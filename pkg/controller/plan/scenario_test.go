@@ -1,0 +1,79 @@
+package plan_test
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/test/given"
+)
+
+// A scenario is an incident, and the transcript of the one plan that meets it.
+type scenario struct {
+	name          string
+	members       string
+	before, after given.Edit
+	and           func(*member.Facts)
+	want          string
+}
+
+func run(t *testing.T, scenarios []scenario) {
+	t.Helper()
+	for _, s := range scenarios {
+		t.Run(s.name, func(t *testing.T) {
+			facts := given.Facts(s.members, s.before, s.after)
+			if s.and != nil {
+				s.and(&facts)
+			}
+			if got := transcript(plan.For(facts)); got != s.want {
+				t.Errorf("given %s\n got: %s\nwant: %s", s.members, got, s.want)
+			}
+		})
+	}
+}
+
+func transcript(p *plan.Plan) string {
+	var lines []string
+	say := func(format string, args ...any) { lines = append(lines, fmt.Sprintf(format, args...)) }
+	if p.Budget.ClosedFor != "" {
+		say("close budget")
+	}
+	for _, c := range p.Creations {
+		if c.Pod != nil {
+			age := map[bool]string{true: "new", false: "old"}[c.Pod.Labels[v1alpha1.LabelRevision] == p.Update.Name]
+			say("create %s in %s (%s)", c.Pod.Name, c.Pod.Labels[v1alpha1.LabelDomain], age)
+		}
+	}
+	for _, edit := range p.PodEdits {
+		say("patch %s", edit.Old.Name)
+	}
+	for _, d := range p.Disruptions {
+		say("%s %s", map[plan.Via]string{plan.Eviction: "evict", plan.Deletion: "delete"}[d.Via], d.Pod.Name)
+	}
+	for _, edit := range p.ClaimEdits {
+		say("patch %s", edit.Old.Name)
+	}
+	for _, claim := range p.ClaimDeletions {
+		say("delete %s", claim.Name)
+	}
+	switch {
+	case p.Wait == nil:
+		say("settled")
+	case p.Wait.Stalled:
+		say("stall %s", p.Wait.Reason)
+	default:
+		say("wait %s", p.Wait.Reason)
+	}
+	return strings.Join(lines, "; ")
+}
+
+func all(edits ...given.Edit) given.Edit {
+	return func(set *v1alpha1.QuorumSet) {
+		for _, edit := range edits {
+			edit(set)
+		}
+	}
+}

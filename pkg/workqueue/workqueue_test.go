@@ -1,0 +1,63 @@
+package workqueue
+
+import (
+	"context"
+	"errors"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"k8s.io/client-go/tools/cache"
+)
+
+func TestFailuresAndPanicsAreRetriedWithBoundedBackoff(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		var calls []time.Time
+		q := New("", func(context.Context, cache.ObjectName) error {
+			switch calls = append(calls, time.Now()); len(calls) {
+			case 1:
+				panic("bad object")
+			case 20:
+				cancel()
+			}
+			return errors.New("refused")
+		})
+		q.Add(cache.NewObjectName("ns", "db"))
+		q.Run(ctx, 1)
+		if first, last := calls[1].Sub(calls[0]), calls[19].Sub(calls[18]); first != firstRetry || last != slowestRetry {
+			t.Errorf("retried after %s at first and %s at last, want %s and %s", first, last, firstRetry, slowestRetry)
+		}
+	})
+}
+
+func TestRunWaitsForWorkersAndStartsNothingNew(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		release, returned, calls := make(chan struct{}), make(chan struct{}), 0
+		q := New("", func(context.Context, cache.ObjectName) error {
+			calls++
+			<-release
+			return nil
+		})
+		q.Add(cache.NewObjectName("ns", "first"))
+		q.Add(cache.NewObjectName("ns", "second"))
+		go func() {
+			q.Run(ctx, 1)
+			close(returned)
+		}()
+		synctest.Wait()
+		cancel()
+		synctest.Wait()
+		select {
+		case <-returned:
+			t.Error("Run returned while a sync was under way")
+		default:
+		}
+		close(release)
+		<-returned
+		if calls != 1 {
+			t.Errorf("%d syncs ran, want only the one that had begun", calls)
+		}
+	})
+}

@@ -1,0 +1,86 @@
+package framework
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
+	watchtools "k8s.io/client-go/tools/watch"
+)
+
+// History is what a watch has seen of a set's pods.
+type History struct {
+	mu       sync.Mutex
+	pods     Pods
+	mostDown int
+	created  []string
+}
+
+// Watch follows every change to the pods that have the label app=name.
+func (e *Env) Watch(name string) *History {
+	e.T.Helper()
+	_, history, err := WatchPods(e.T.Context(), e.Kube, e.Namespace, name)
+	e.Must(err)
+	return history
+}
+
+// WatchPods is Watch outside a test. It also returns the pods as they are now.
+func WatchPods(ctx context.Context, kube kubernetes.Interface, namespace, name string) (Pods, *History, error) {
+	pods, version, err := listPods(ctx, kube, namespace, name)
+	if err != nil {
+		return nil, nil, err
+	}
+	watcher, err := watchtools.NewRetryWatcherWithContext(ctx, version, &cache.ListWatch{
+		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
+			options.LabelSelector = "app=" + name
+			return kube.CoreV1().Pods(namespace).Watch(ctx, options)
+		},
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	h := &History{pods: maps.Clone(pods)}
+	go func() {
+		for event := range watcher.ResultChan() {
+			if pod, ok := event.Object.(*corev1.Pod); ok {
+				h.record(event.Type, pod)
+			}
+		}
+	}()
+	return pods, h, nil
+}
+
+func (h *History) record(kind watch.EventType, pod *corev1.Pod) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.pods[pod.Name] = pod
+	switch kind {
+	case watch.Added:
+		h.created = append(h.created, pod.Name)
+	case watch.Deleted:
+		h.pods[pod.Name] = nil
+	default:
+	}
+	down := slices.DeleteFunc(h.pods.Names(), func(name string) bool { return Up(h.pods[name]) })
+	h.mostDown = max(h.mostDown, len(down))
+}
+
+// MostDown is the most members that have been down at once.
+func (h *History) MostDown() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.mostDown
+}
+
+// Created lists the pods that have been created, in order.
+func (h *History) Created() []string {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Clone(h.created)
+}

@@ -1,0 +1,36 @@
+package given
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// states are the words that may follow a member's zone.
+var states = map[string]func(facts *member.Facts, ordinal int){
+	"new":     func(*member.Facts, int) {}, // Restarted onto the update revision.
+	"unready": func(f *member.Facts, i int) { f.Pods[i].Status.Conditions[0].Status = corev1.ConditionFalse },
+	"down": func(f *member.Facts, i int) {
+		f.Pods[i].Status.Conditions[0].Status = corev1.ConditionFalse
+		f.Pods[i].Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	},
+	"fresh":       func(f *member.Facts, i int) { Run(f.Pods[i], Now) },
+	"failed":      func(f *member.Facts, i int) { f.Pods[i].Status = corev1.PodStatus{Phase: corev1.PodFailed} },
+	"terminating": func(f *member.Facts, i int) { f.Pods[i].DeletionTimestamp = new(metav1.NewTime(Now)) },
+	"gone":        func(f *member.Facts, i int) { delete(f.Pods, i) },
+	"leaving":     func(f *member.Facts, i int) { f.StoredRoster.Entry(i).Phase = member.Leaving },
+	"unbound": func(f *member.Facts, i int) {
+		for _, claim := range f.Claims[i] {
+			claim.Spec.VolumeName, claim.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+		}
+	},
+	"unschedulable": func(f *member.Facts, i int) {
+		pod := f.Pods[i]
+		pod.Spec.NodeName = ""
+		pod.Status = corev1.PodStatus{Phase: corev1.PodPending, Conditions: []corev1.PodCondition{{
+			Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable,
+			Message: "no room", LastTransitionTime: pod.CreationTimestamp,
+		}}}
+	},
+}

@@ -1,0 +1,75 @@
+// Package load keeps clients writing to a real system while it is disrupted,
+// and checks afterwards that nothing acknowledged was lost.
+package load
+
+import (
+	"bytes"
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+)
+
+// Etcd talks to etcd members through their JSON gateway. Unlike the gRPC
+// client it never backs off, so a gap in its writes is etcd's own.
+type Etcd struct {
+	scheme string
+	client *http.Client
+}
+
+// NewEtcd returns a client, which uses TLS if config is not nil.
+func NewEtcd(config *tls.Config) Etcd {
+	scheme := "http"
+	if config != nil {
+		scheme = "https"
+	}
+	return Etcd{scheme, &http.Client{Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: 8}}}
+}
+
+type keyValue struct {
+	Key      []byte `json:"key"`
+	Value    []byte `json:"value,omitempty"`
+	RangeEnd []byte `json:"range_end,omitempty"`
+}
+
+func call[Response, Request any](ctx context.Context, e Etcd, host, path string, request Request) (Response, error) {
+	var response Response
+	body, err := json.Marshal(request)
+	if err != nil {
+		return response, err
+	}
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.scheme+"://"+host+":2379/v3/"+path, bytes.NewReader(body))
+	if err != nil {
+		return response, err
+	}
+	reply, err := e.client.Do(post)
+	if err != nil {
+		return response, err
+	}
+	defer func() { _ = reply.Body.Close() }()
+	if body, err = io.ReadAll(reply.Body); err != nil {
+		return response, err
+	}
+	if reply.StatusCode != http.StatusOK {
+		return response, fmt.Errorf("%s: %s", reply.Status, body)
+	}
+	return response, json.Unmarshal(body, &response)
+}
+
+// Write stores a key.
+func (e Etcd) Write(ctx context.Context, host, key string) error {
+	_, err := call[struct{}](ctx, e, host, "kv/put", keyValue{Key: []byte(key), Value: []byte("x")})
+	return err
+}
+
+// Keys lists all keys, by a linearizable read.
+func (e Etcd) Keys(ctx context.Context, host string) ([]string, error) {
+	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range", keyValue{Key: []byte{0}, RangeEnd: []byte{0}})
+	var keys []string
+	for _, kv := range response.Kvs {
+		keys = append(keys, string(kv.Key))
+	}
+	return keys, err
+}
