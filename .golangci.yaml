@@ -11,7 +11,10 @@ linters:
   exclusions:
     presets: [std-error-handling]
 formatters:
-  enable: [gofmt]
+  enable: [gofmt, goimports]
+  settings:
+    goimports:
+      local-prefixes: [quorate.dev]
 issues:
   max-issues-per-linter: 0
   max-same-issues: 0

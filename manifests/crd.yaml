@@ -61,6 +61,30 @@ spec:
           spec:
             description: Spec is the set as it should be.
             properties:
+              disruption:
+                description: Disruption says how many members may be taken away at
+                  once.
+                properties:
+                  policy:
+                    description: 'Policy is Quorum (any minority of the voters), Domain
+                      (any number in one failure domain, and none elsewhere until
+                      it has recovered) or OneAtATime. Default: the profile''s, else
+                      Quorum.'
+                    enum:
+                    - Quorum
+                    - Domain
+                    - OneAtATime
+                    type: string
+                  whenNoneSpare:
+                    description: 'WhenNoneSpare is for a set too small to spare a
+                      member. Block refuses its eviction, so a drain waits for you.
+                      Allow lets one member go, at the cost of an outage. Default:
+                      the profile''s, else Block.'
+                    enum:
+                    - Block
+                    - Allow
+                    type: string
+                type: object
               minReadySeconds:
                 description: MinReadySeconds is how long a pod must have been Ready
                   before its member counts as healthy, for rollouts and for the disruption
@@ -89,6 +113,218 @@ spec:
                   whenScaled:
                     type: string
                 type: object
+              placement:
+                description: Placement says where members live.
+                properties:
+                  dedicatedNodes:
+                    description: DedicatedNodes keeps members on nodes that are set
+                      aside for them.
+                    properties:
+                      nodeSelectorTerms:
+                        description: NodeSelectorTerms are alternatives, of which
+                          a member's node must meet one, as well as what the template
+                          requires.
+                        items:
+                          properties:
+                            matchExpressions:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                            matchFields:
+                              items:
+                                properties:
+                                  key:
+                                    type: string
+                                  operator:
+                                    type: string
+                                  values:
+                                    items:
+                                      type: string
+                                    type: array
+                                    x-kubernetes-list-type: atomic
+                                required:
+                                - key
+                                - operator
+                                type: object
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          type: object
+                          x-kubernetes-map-type: atomic
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      tolerations:
+                        description: Tolerations are added to the template's.
+                        items:
+                          properties:
+                            effect:
+                              type: string
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            tolerationSeconds:
+                              format: int64
+                              type: integer
+                            value:
+                              type: string
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  domains:
+                    description: 'Domains lists the failure domains, or racks. One
+                      that still has members cannot be removed. Default: those found
+                      on the nodes that suit the template.'
+                    items:
+                      description: Domain is one failure domain.
+                      properties:
+                        name:
+                          description: Name becomes the quorate.dev/domain label of
+                            the domain's pods.
+                          type: string
+                        nodeSelector:
+                          additionalProperties:
+                            type: string
+                          description: 'NodeSelector selects the domain''s nodes.
+                            Default: those whose topologyKey label is the domain''s
+                            name.'
+                          type: object
+                        resources:
+                          description: Resources replace those of the main container.
+                          properties:
+                            claims:
+                              items:
+                                properties:
+                                  name:
+                                    type: string
+                                  request:
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              type: array
+                              x-kubernetes-list-map-keys:
+                              - name
+                              x-kubernetes-list-type: map
+                            limits:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  anyOf:
+                                  - enum:
+                                    - true
+                                    - false
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                            requests:
+                              additionalProperties:
+                                maxItems: 0
+                                maxProperties: 0
+                                minItems: 1
+                                minProperties: 1
+                                not:
+                                  anyOf:
+                                  - enum:
+                                    - true
+                                    - false
+                                pattern: ^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$
+                                x-kubernetes-preserve-unknown-fields: true
+                              type: object
+                          type: object
+                        tolerations:
+                          description: Tolerations are added to the template's.
+                          items:
+                            properties:
+                              effect:
+                                type: string
+                              key:
+                                type: string
+                              operator:
+                                type: string
+                              tolerationSeconds:
+                                format: int64
+                                type: integer
+                              value:
+                                type: string
+                            type: object
+                          type: array
+                          x-kubernetes-list-type: atomic
+                      required:
+                      - name
+                      type: object
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  hosts:
+                    description: 'Hosts keeps members off each other''s nodes: always
+                      (Required), where possible (Preferred), by evening out their
+                      numbers (Spread), or not at all (None). Default: the profile''s,
+                      else Preferred.'
+                    enum:
+                    - Required
+                    - Preferred
+                    - Spread
+                    - None
+                    type: string
+                  peerSelector:
+                    description: 'PeerSelector selects the pods that hosts keeps apart.
+                      Default: the set''s own.'
+                    properties:
+                      matchExpressions:
+                        items:
+                          properties:
+                            key:
+                              type: string
+                            operator:
+                              type: string
+                            values:
+                              items:
+                                type: string
+                              type: array
+                              x-kubernetes-list-type: atomic
+                          required:
+                          - key
+                          - operator
+                          type: object
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      matchLabels:
+                        additionalProperties:
+                          type: string
+                        type: object
+                    type: object
+                    x-kubernetes-map-type: atomic
+                  scaleIn:
+                    description: 'ScaleIn chooses who leaves when the set shrinks:
+                      the HighestOrdinal, or a member of the FullestDomain, which
+                      leaves gaps in the ordinals. Default: FullestDomain under Managed
+                      membership, else HighestOrdinal.'
+                    enum:
+                    - HighestOrdinal
+                    - FullestDomain
+                    type: string
+                  topologyKey:
+                    description: 'TopologyKey is the node label that tells failure
+                      domains apart. It cannot be changed. Default: topology.kubernetes.io/zone.'
+                    type: string
+                type: object
               podManagementPolicy:
                 description: PodManagementPolicy says whether a new member waits for
                   the others to be healthy (OrderedReady, the default) or not (Parallel).
@@ -96,6 +332,11 @@ spec:
                 enum:
                 - OrderedReady
                 - Parallel
+                type: string
+              profile:
+                description: Profile names a row of defaults and rules for a known
+                  system, such as etcd, zookeeper, scylla or ceph-mon. Explicit fields
+                  win over it. Once set, it cannot be changed.
                 type: string
               replicas:
                 default: 1
@@ -4702,7 +4943,7 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Available, Progressing, Stalled,
-                  Degraded and DomainFaultTolerant.
+                  Degraded, Drainable and DomainFaultTolerant.
                 items:
                   properties:
                     lastTransitionTime:

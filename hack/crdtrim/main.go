@@ -22,7 +22,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 // CRD is over the 256 KiB that kubectl's last-applied annotation may hold.
 var borrowed = []string{
 	"template", "volumeClaimTemplates", "selector", "conditions", "updateStrategy",
-	"persistentVolumeClaimRetentionPolicy", "ordinals",
+	"persistentVolumeClaimRetentionPolicy", "ordinals", "peerSelector", "tolerations", "resources", "nodeSelectorTerms",
 }
 
 // repeatable are the keyed lists in which a pod may repeat a key. A CRD may not.

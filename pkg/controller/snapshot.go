@@ -31,6 +31,8 @@ func (s *setSync) gather() (member.Facts, error) {
 	for _, pod := range pods {
 		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(pod.Name); ok && prefix == s.set.Name && metav1.IsControlledBy(pod, s.set) {
 			facts.Pods[ordinal] = pod
+		} else if (&member.Member{Pod: pod}).Ready() {
+			facts.Strays++
 		}
 	}
 	for _, budget := range s.caches.budgets.by(byNamespace, s.set.Namespace, "") {

@@ -46,6 +46,8 @@ func (e *blockedError) Error() string { return e.Message }
 // errStale ends a sync whose facts turned out to be out of date.
 var errStale = errors.New("the caches are behind")
 
+func stale(err error) bool { return errors.Is(err, errStale) || apierrors.IsConflict(err) }
+
 func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 	set := c.caches.sets.get(key.Namespace, key.Name)
 	if set == nil || set.DeletionTimestamp != nil {
@@ -72,7 +74,7 @@ func (s *setSync) run(ctx context.Context) error {
 	if err == nil {
 		err = s.apply(ctx, p)
 	}
-	if errors.Is(err, errStale) || apierrors.IsConflict(err) {
+	if stale(err) {
 		klog.FromContext(ctx).V(3).Info("Planning again from fresher caches", "cause", err)
 		s.requeue(conflictRetry)
 		return nil
@@ -115,7 +117,7 @@ func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
 		return err
 	}
 	budgetErr := s.syncPDB(ctx, p)
-	if apierrors.IsConflict(budgetErr) {
+	if stale(budgetErr) {
 		return budgetErr
 	}
 	// A member is better off with its pod even while its budget cannot be written.

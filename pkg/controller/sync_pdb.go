@@ -2,11 +2,13 @@ package controller
 
 import (
 	"context"
+	"fmt"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
 
@@ -32,6 +34,30 @@ func (s *setSync) syncPDB(ctx context.Context, p *plan.Plan) error {
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.set.ChildMeta(s.set.BudgetName())}
 		change(budget)
 		return s.budgets().create(ctx, budget)
+	case p.Budget.Except != "" && p.Budget.Except != pdb.Excepted(live):
+		if err := s.confirmOthers(ctx, p, p.Budget.Except); err != nil {
+			return err
+		}
 	}
 	return s.budgets().update(ctx, live, change)
+}
+
+// confirmOthers reads the members outside a domain past the cache, before that
+// domain is left with no budget. An eviction after this read changes the
+// budget's version, and so fails the write.
+func (s *setSync) confirmOthers(ctx context.Context, p *plan.Plan, domain string) error {
+	list, err := s.Kube.CoreV1().Pods(s.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSet + "=" + s.set.Name})
+	if err != nil {
+		return fmt.Errorf("listing the set's pods: %w", err)
+	}
+	versions := map[string]string{}
+	for i := range list.Items {
+		versions[list.Items[i].Name] = list.Items[i].ResourceVersion
+	}
+	for _, m := range p.Members {
+		if m.Domain != domain && (m.Pod == nil || versions[m.Name] != m.Pod.ResourceVersion) {
+			return errStale
+		}
+	}
+	return nil
 }

@@ -26,7 +26,10 @@ func trim(item any) (any, error) {
 		trimNode(object)
 	case *corev1.PersistentVolume:
 		object.Annotations, object.Status = nil, corev1.PersistentVolumeStatus{}
-		object.Spec = corev1.PersistentVolumeSpec{ClaimRef: object.Spec.ClaimRef, NodeAffinity: object.Spec.NodeAffinity}
+		object.Spec = corev1.PersistentVolumeSpec{
+			ClaimRef: object.Spec.ClaimRef, NodeAffinity: object.Spec.NodeAffinity,
+			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: object.Spec.HostPath},
+		}
 	case *corev1.Service:
 		if object.Labels[v1alpha1.LabelSet] == "" {
 			*object = corev1.Service{ObjectMeta: nameOnly(&object.ObjectMeta)}

@@ -81,3 +81,11 @@ func (e env) expectOneDownAtMost(history *framework.History) {
 		e.T.Errorf("%d members were down at once", down)
 	}
 }
+
+// expectNoOutage allows for an election after a leader's graceful stop.
+func (e env) expectNoOutage(gap time.Duration) {
+	e.T.Helper()
+	if gap > 2500*time.Millisecond {
+		e.T.Errorf("no write was acknowledged for %s", gap)
+	}
+}

@@ -8,18 +8,23 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // History is what a watch has seen of a set's pods.
 type History struct {
-	mu       sync.Mutex
-	pods     Pods
-	mostDown int
-	created  []string
+	mu          sync.Mutex
+	pods        Pods
+	mostDown    int
+	domains     map[string]string
+	mostDomains int
+	created     []string
 }
 
 // Watch follows every change to the pods that have the label app=name.
@@ -45,7 +50,7 @@ func WatchPods(ctx context.Context, kube kubernetes.Interface, namespace, name s
 	if err != nil {
 		return nil, nil, err
 	}
-	h := &History{pods: maps.Clone(pods)}
+	h := &History{pods: maps.Clone(pods), domains: map[string]string{}}
 	go func() {
 		for event := range watcher.ResultChan() {
 			if pod, ok := event.Object.(*corev1.Pod); ok {
@@ -59,7 +64,7 @@ func WatchPods(ctx context.Context, kube kubernetes.Interface, namespace, name s
 func (h *History) record(kind watch.EventType, pod *corev1.Pod) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.pods[pod.Name] = pod
+	h.pods[pod.Name], h.domains[pod.Name] = pod, pod.Labels[v1alpha1.LabelDomain]
 	switch kind {
 	case watch.Added:
 		h.created = append(h.created, pod.Name)
@@ -69,6 +74,18 @@ func (h *History) record(kind watch.EventType, pod *corev1.Pod) {
 	}
 	down := slices.DeleteFunc(h.pods.Names(), func(name string) bool { return Up(h.pods[name]) })
 	h.mostDown = max(h.mostDown, len(down))
+	domains := sets.New[string]()
+	for _, name := range down {
+		domains.Insert(h.domains[name])
+	}
+	h.mostDomains = max(h.mostDomains, len(domains))
+}
+
+// MostDomainsDown is the most domains that have had a member down at once.
+func (h *History) MostDomainsDown() int {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.mostDomains
 }
 
 // MostDown is the most members that have been down at once.

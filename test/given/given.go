@@ -2,28 +2,12 @@
 package given
 
 import (
-	"fmt"
-	"slices"
-	"strconv"
-	"strings"
-	"time"
-
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/pdb"
-	"quorate.dev/quorate/pkg/controller/placement"
-	"quorate.dev/quorate/pkg/controller/render"
-	"quorate.dev/quorate/pkg/controller/revision"
 )
-
-// Now is the time in every set of facts.
-var Now = time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
 
 // Set is a small valid set with one container, main, and one claim, data.
 func Set(name string, replicas int32) *v1alpha1.QuorumSet {
@@ -64,128 +48,34 @@ func Env(value string) Edit {
 // Replicas scales a set.
 func Replicas(n int32) Edit { return func(set *v1alpha1.QuorumSet) { set.Spec.Replicas = &n } }
 
-// Nodes makes perZone ready nodes in each zone, named a1, a2, b1 and so on.
-func Nodes(perZone int, zones ...string) member.Nodes {
-	nodes := member.Nodes{}
-	for _, zone := range zones {
-		for i := range perZone {
-			name := zone + strconv.Itoa(i+1)
-			nodes[name] = &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone}},
-				Status: corev1.NodeStatus{
-					Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourceMemory: resource.MustParse("32Gi")},
-					Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
-				},
-			}
+// Policy sets the disruption policy.
+func Policy(policy v1alpha1.Policy) Edit {
+	return func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = policy }
+}
+
+// Profile names a profile.
+func Profile(name string) Edit { return func(set *v1alpha1.QuorumSet) { set.Spec.Profile = name } }
+
+// Domains lists domains by name.
+func Domains(names ...string) Edit {
+	return func(set *v1alpha1.QuorumSet) {
+		set.Spec.Placement.Domains = nil
+		for _, name := range names {
+			set.Spec.Placement.Domains = append(set.Spec.Placement.Domains, v1alpha1.Domain{Name: name})
 		}
 	}
-	return nodes
 }
 
-// Volume is a volume that only nodes with the given label can reach.
-func Volume(name, key, value string) *corev1.PersistentVolume {
-	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn, Values: []string{value}}}}
-	return &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: corev1.PersistentVolumeSpec{
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}},
-		},
-	}
+// FullestDomain makes a set shrink evenly.
+func FullestDomain(set *v1alpha1.QuorumSet) {
+	set.Spec.Placement.ScaleIn = v1alpha1.ScaleInFullestDomain
 }
 
-// Facts describes a set named db, made by applying before to [Set], whose user
-// has just applied after. Members are listed by ordinal, each as its zone and
-// any of the states in [states]: "a,down b c,new". A lone "-" is a gap. The
-// cluster has three nodes in each of the zones a, b and c, and the set's budget
-// is written and observed.
-func Facts(members string, before, after Edit) member.Facts {
-	fields := strings.Fields(members)
-	set := Set("db", int32(len(fields)-strings.Count(members, "-")))
-	set.Namespace, set.UID, set.Generation = "ns", "set-uid", 1
-	if before != nil {
-		before(set)
-	}
-	old := Revision(set)
-	set = set.DeepCopy()
-	if after != nil {
-		after(set)
-	}
-	facts := member.Facts{
-		Set: set, Now: Now, Update: Revision(set), Revisions: map[string]*revision.Revision{old.Name: old},
-		StoredRoster: &member.Roster{}, Nodes: Nodes(3, "a", "b", "c"), Pods: map[int]*corev1.Pod{},
-		Claims: map[int][]*corev1.PersistentVolumeClaim{}, Volumes: map[string]*corev1.PersistentVolume{},
-	}
-	inZone := map[string]int{}
-	for ordinal, field := range fields {
-		if field != "-" {
-			words := strings.Split(field, ",")
-			node := words[0] + strconv.Itoa(inZone[words[0]]%3+1)
-			inZone[words[0]]++
-			addMember(&facts, old, ordinal, node, words)
+// All makes several edits one.
+func All(edits ...Edit) Edit {
+	return func(set *v1alpha1.QuorumSet) {
+		for _, edit := range edits {
+			edit(set)
 		}
-	}
-	Observe(&facts, pdb.Open(member.Take(facts)))
-	return facts
-}
-
-// Revision is the revision that a set's spec describes.
-func Revision(set *v1alpha1.QuorumSet) *revision.Revision {
-	rev, _, err := revision.For(set.Name, revision.InputsOf(set), nil)
-	if err != nil {
-		panic(err)
-	}
-	return rev
-}
-
-// Observe makes a budget the live one, with the status that Kubernetes gives it.
-func Observe(facts *member.Facts, budget pdb.Budget) {
-	snapshot := member.Take(*facts)
-	facts.Budget = &policyv1.PodDisruptionBudget{ObjectMeta: facts.Set.ChildMeta(facts.Set.BudgetName()), Spec: budget.Spec(facts.Set)}
-	if budget.ClosedFor != "" {
-		facts.Budget.Annotations = map[string]string{v1alpha1.AnnotationClosedFor: budget.ClosedFor}
-	}
-	facts.Budget.Status.CurrentHealthy = int32(len(snapshot.Where((*member.Member).Ready)))
-	facts.Budget.Status.DisruptionsAllowed = int32(budget.Allowed(snapshot))
-}
-
-func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node string, words []string) {
-	zone, roster := words[0], facts.StoredRoster
-	if slices.Contains(words, "new") {
-		roster.Rollout = member.Rollout{From: rev.Name, To: facts.Update.Name, Restarted: append(roster.Rollout.Restarted, ordinal)}
-		rev = facts.Update
-	}
-	roster.Members = append(roster.Members, member.Entry{Ordinal: ordinal, Domain: zone, Revision: rev.Name})
-	for i := range facts.Set.Spec.VolumeClaimTemplates {
-		claim := render.Claim(facts.Set, &facts.Set.Spec.VolumeClaimTemplates[i], ordinal)
-		claim.Spec.VolumeName, claim.Status.Phase = "pv-"+claim.Name, corev1.ClaimBound
-		claim.Status.Capacity = claim.Spec.Resources.Requests.DeepCopy()
-		facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
-		facts.Volumes[claim.Spec.VolumeName] = Volume(claim.Spec.VolumeName, corev1.LabelTopologyZone, zone)
-	}
-	pod := render.Pod(facts.Set, rev, placement.Survey(&rev.Inputs, facts.Nodes), ordinal, zone)
-	pod.UID, pod.Spec.NodeName = types.UID(pod.Name+"-uid"), node
-	Run(pod, Now.Add(-time.Minute))
-	facts.Pods[ordinal] = pod
-	for _, word := range words[1:] {
-		apply, known := states[word]
-		if !known {
-			panic(fmt.Sprintf("no member state %q", word))
-		}
-		apply(facts, ordinal)
-	}
-}
-
-// Run gives a pod the status of one that has been ready since the given time.
-func Run(pod *corev1.Pod, since time.Time) {
-	at := metav1.NewTime(since)
-	pod.CreationTimestamp = at
-	pod.Status = corev1.PodStatus{
-		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: at}},
-	}
-	for _, c := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: c.Name, Image: c.Image, Ready: true, ContainerID: fmt.Sprintf("%s/%s/%d", pod.UID, c.Name, since.Unix()), Resources: c.Resources.DeepCopy(),
-			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}},
-		})
 	}
 }

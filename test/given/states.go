@@ -4,6 +4,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -20,6 +21,11 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 	"terminating": func(f *member.Facts, i int) { f.Pods[i].DeletionTimestamp = new(metav1.NewTime(Now)) },
 	"gone":        func(f *member.Facts, i int) { delete(f.Pods, i) },
 	"leaving":     func(f *member.Facts, i int) { f.StoredRoster.Entry(i).Phase = member.Leaving },
+	"former": func(f *member.Facts, i int) { // Only its claims are left.
+		delete(f.Pods, i)
+		f.StoredRoster.Members = f.StoredRoster.Members[:len(f.StoredRoster.Members)-1]
+	},
+	"marked": func(f *member.Facts, i int) { f.Pods[i].Annotations[v1alpha1.AnnotationRemove] = "true" },
 	"unbound": func(f *member.Facts, i int) {
 		for _, claim := range f.Claims[i] {
 			claim.Spec.VolumeName, claim.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"context"
+	"fmt"
 	"io"
 	"net/http"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -108,14 +110,14 @@ func (e *env) running(replicas int32, edits ...given.Edit) framework.Pods {
 	return e.Pods("db")
 }
 
-// setState puts a simulated pod in a state, or with "" lets it run again.
-func (e *env) setState(pod, state string) {
+// setState puts simulated pods in a state, or with "" lets them run again.
+func (e *env) setState(state string, pods ...string) {
 	e.T.Helper()
-	if state == "" {
-		e.Kubectl("annotate", "pod", pod, cluster.StateAnnotation+"-")
-		return
+	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, cluster.StateAnnotation, state)
+	for _, pod := range pods {
+		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(e.T.Context(), pod, types.MergePatchType, patch, metav1.PatchOptions{})
+		e.Must(err)
 	}
-	e.Kubectl("annotate", "pod", pod, "--overwrite", cluster.StateAnnotation+"="+state)
 }
 
 // broken is a template whose pods are in the given state from the start.

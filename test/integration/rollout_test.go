@@ -41,13 +41,13 @@ func TestRolloutRacingEvictionsKeepsToTheBudget(t *testing.T) {
 func TestSecondEvictionIsRefused(t *testing.T) {
 	e := start(t)
 	e.running(3)
-	e.setState("db-0", cluster.StateHold)
+	e.setState(cluster.StateHold, "db-0")
 	e.AwaitBudget("db", 1)
 	e.Must(e.Evict("db-0"))
 	if err := e.Evict("db-1"); !apierrors.IsTooManyRequests(err) {
 		t.Errorf("the second eviction got %v", err)
 	}
-	e.setState("db-0", "")
+	e.setState("", "db-0")
 }
 
 func TestRevertReplacesOnlyTheBrokenPod(t *testing.T) {

@@ -96,7 +96,7 @@ func TestOrderedReadyCreatesOneAtATimeAndRecreatesTogether(t *testing.T) {
 func TestFailedPodIsRecreated(t *testing.T) {
 	e := start(t)
 	before := e.running(3)
-	e.setState("db-1", cluster.StateFailed)
+	e.setState(cluster.StateFailed, "db-1")
 	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
 	e.ExpectRestarted("db", before, "db-1")
 }

@@ -16,6 +16,8 @@ type Member struct {
 	// Revision is what the live pod runs, or else what the next is made from.
 	Revision string
 	Phase    Phase
+	// Marked members are the first to leave when the set shrinks.
+	Marked bool
 	// Pod is nil while the member has none, and Node while it is on none.
 	Pod     *corev1.Pod
 	Node    *corev1.Node
@@ -52,6 +54,25 @@ func (m *Member) Scheduled() bool { return m.Pod != nil && m.Pod.Spec.NodeName !
 // Unschedulable reports whether the scheduler has found no node for the pod.
 func (m *Member) Unschedulable() bool {
 	return m.Live() && !m.Scheduled() && PodCondition(m.Pod, corev1.PodScheduled).Reason == corev1.PodReasonUnschedulable
+}
+
+// EnoughDomains is the least number of domains over which a majority can
+// survive the loss of any one.
+const EnoughDomains = 3
+
+// CountByDomain is the number of members in each domain, and under "" in none.
+func CountByDomain(members []*Member) map[string]int {
+	counts := map[string]int{}
+	for _, m := range members {
+		counts[m.Domain]++
+	}
+	return counts
+}
+
+// Asked reports whether the member's pod has one of the annotations by which a
+// user asks for something.
+func (m *Member) Asked(annotation string) bool {
+	return m.Live() && v1alpha1.Asked(&m.Pod.ObjectMeta, annotation)
 }
 
 // Names lists members for a message.

@@ -30,6 +30,8 @@ type Entry struct {
 	// Revision is what the member's next pod is made from.
 	Revision string `json:"revision,omitempty"`
 	Phase    Phase  `json:"phase,omitempty"`
+	// Marked carries the mark for removal from one pod to the next.
+	Marked bool `json:"marked,omitempty"`
 }
 
 // Phase is a member's place in its life. A full member has none.
@@ -56,6 +58,7 @@ func ParseRoster(text string) (*Roster, error) {
 	if roster.Format != rosterFormat {
 		return nil, fmt.Errorf("it has format %d, and this version of Quorate reads format %d", roster.Format, rosterFormat)
 	}
+	roster.sort()
 	return &roster, nil
 }
 
@@ -68,8 +71,8 @@ func (r Roster) Encode() (string, error) {
 
 // Entry finds a member's record, or returns nil.
 func (r *Roster) Entry(ordinal int) *Entry {
-	i := slices.IndexFunc(r.Members, func(e Entry) bool { return e.Ordinal == ordinal })
-	if i < 0 {
+	i, found := slices.BinarySearchFunc(r.Members, ordinal, func(e Entry, ordinal int) int { return cmp.Compare(e.Ordinal, ordinal) })
+	if !found {
 		return nil
 	}
 	return &r.Members[i]
@@ -77,5 +80,9 @@ func (r *Roster) Entry(ordinal int) *Entry {
 
 func (r *Roster) add(entry Entry) {
 	r.Members = append(r.Members, entry)
+	r.sort()
+}
+
+func (r *Roster) sort() {
 	slices.SortFunc(r.Members, func(a, b Entry) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 }

@@ -11,6 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
@@ -27,6 +28,9 @@ type Facts struct {
 	// StoredRoster is nil if the set has none.
 	StoredRoster *Roster
 	Pods         map[int]*corev1.Pod
+	// Strays counts the ready pods that have the set's label but are not its
+	// members. Kubernetes counts them towards the budget.
+	Strays int
 	// Claims holds, by ordinal, every claim named after the set: those of
 	// members, and those left from former members.
 	Claims map[int][]*corev1.PersistentVolumeClaim
@@ -42,7 +46,7 @@ type Facts struct {
 // Nodes holds the cluster's nodes by name.
 type Nodes map[string]*corev1.Node
 
-// Snapshot is the facts, read as a list of members.
+// Snapshot is the facts, read as a list of members. Its set has defaults applied.
 type Snapshot struct {
 	Facts
 	// Roster starts as the stored one, completed from the pods. Planning edits it.
@@ -53,6 +57,7 @@ type Snapshot struct {
 // Take reads the members out of the facts.
 func Take(facts Facts) *Snapshot {
 	s := &Snapshot{Facts: facts}
+	s.Set = profiles.Defaulted(facts.Set)
 	if facts.StoredRoster != nil {
 		s.Roster = *facts.StoredRoster
 		s.Roster.Members = slices.Clone(s.Roster.Members)
@@ -66,7 +71,7 @@ func Take(facts Facts) *Snapshot {
 		}
 	}
 	for _, entry := range s.Roster.Members {
-		s.Members = append(s.Members, s.describe(entry))
+		s.Members = append(s.Members, s.Describe(entry))
 	}
 	return s
 }
@@ -74,7 +79,7 @@ func Take(facts Facts) *Snapshot {
 // Admit adds a member.
 func (s *Snapshot) Admit(entry Entry) *Member {
 	s.Roster.add(entry)
-	m := s.describe(entry)
+	m := s.Describe(entry)
 	s.Members = append(s.Members, m)
 	slices.SortFunc(s.Members, func(a, b *Member) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
 	return m
@@ -95,6 +100,9 @@ func (s *Snapshot) Revision(name string) *revision.Revision {
 	return s.Revisions[name]
 }
 
+// Voters is the number of members that the budget is worked out from.
+func (s *Snapshot) Voters() int { return len(s.Members) }
+
 // Where lists the members for which keep holds.
 func (s *Snapshot) Where(keep func(*Member) bool) []*Member { return Where(s.Members, keep) }
 
@@ -109,13 +117,15 @@ func Where(members []*Member, keep func(*Member) bool) []*Member {
 	return kept
 }
 
-func (s *Snapshot) describe(entry Entry) *Member {
+// Describe gathers what is known of the member that a roster entry stands for.
+func (s *Snapshot) Describe(entry Entry) *Member {
 	m := &Member{
 		Ordinal:  entry.Ordinal,
 		Name:     s.Set.MemberName(entry.Ordinal),
 		Domain:   entry.Domain,
 		Revision: entry.Revision,
 		Phase:    entry.Phase,
+		Marked:   entry.Marked,
 		Pod:      s.Pods[entry.Ordinal],
 		Claims:   s.Claims[entry.Ordinal],
 	}
@@ -124,7 +134,8 @@ func (s *Snapshot) describe(entry Entry) *Member {
 		m.Domain = cmp.Or(m.Domain, m.Pod.Labels[v1alpha1.LabelDomain])
 	}
 	if m.Live() {
-		m.Revision = m.Pod.Labels[v1alpha1.LabelRevision]
+		m.Revision, m.Marked = m.Pod.Labels[v1alpha1.LabelRevision], m.Asked(v1alpha1.AnnotationRemove)
+		m.Domain = cmp.Or(m.Pod.Labels[v1alpha1.LabelDomain], m.Domain)
 	}
 	for _, claim := range m.Claims {
 		if volume := s.Volumes[claim.Spec.VolumeName]; volume != nil {

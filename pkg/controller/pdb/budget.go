@@ -17,22 +17,22 @@ type Budget struct {
 	MinAvailable int
 	// GuardUnready refuses the eviction of unready pods too.
 	GuardUnready bool
+	// Except is a domain that the budget leaves out, so that all of it can go.
+	Except string
 	// ClosedFor says why a closed budget allows no eviction.
 	ClosedFor string
 }
 
-// Open is the budget of a set that is doing nothing which needs it closed.
+// Open is the budget that covers every member, and spares what the policy can.
 func Open(s *member.Snapshot) Budget {
-	voters := len(s.Members)
-	budget := Budget{MinAvailable: voters - Spare(&s.Set.Spec, voters), GuardUnready: guardUnready(s)}
-	budget.MinAvailable = min(len(s.Members), budget.MinAvailable+len(s.Where(func(m *member.Member) bool { return miscounted(s, m) })))
-	return budget
+	needed := s.Voters() - Spare(&s.Set.Spec, s.Voters()) + len(s.Where(func(m *member.Member) bool { return miscounted(s, m) }))
+	return Budget{MinAvailable: min(needed, len(s.Members)) + s.Strays, GuardUnready: guardUnready(s)}
 }
 
 // Closed is the budget that lets no healthy member be evicted. It is how
 // Quorate reserves a disruption that is not an eviction.
 func Closed(s *member.Snapshot, why string) Budget {
-	return Budget{MinAvailable: len(s.Members), GuardUnready: guardUnready(s), ClosedFor: why}
+	return Budget{MinAvailable: len(s.Members) + s.Strays, GuardUnready: guardUnready(s), ClosedFor: why}
 }
 
 // miscounted reports whether Kubernetes counts a member that is not healthy
@@ -52,7 +52,10 @@ func guardUnready(s *member.Snapshot) bool {
 
 // Allowed is how many healthy members the budget lets go.
 func (b Budget) Allowed(s *member.Snapshot) int {
-	return max(0, len(s.Where((*member.Member).Ready))-b.MinAvailable)
+	if b.Except != "" {
+		return len(s.Where(func(m *member.Member) bool { return m.Domain == b.Except && m.Healthy() }))
+	}
+	return max(0, len(s.Where((*member.Member).Ready))+s.Strays-b.MinAvailable)
 }
 
 // Spec is the budget as Kubernetes takes it.
@@ -61,11 +64,13 @@ func (b Budget) Spec(set *v1alpha1.QuorumSet) policyv1.PodDisruptionBudgetSpec {
 	if b.GuardUnready {
 		unready = policyv1.IfHealthyBudget
 	}
-	return policyv1.PodDisruptionBudgetSpec{
-		MinAvailable:               new(intstr.FromInt(b.MinAvailable)),
-		Selector:                   &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelSet: set.Name}},
-		UnhealthyPodEvictionPolicy: &unready,
+	selector := &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelSet: set.Name}}
+	if b.Except != "" {
+		selector.MatchExpressions = []metav1.LabelSelectorRequirement{
+			{Key: v1alpha1.LabelDomain, Operator: metav1.LabelSelectorOpNotIn, Values: []string{b.Except}},
+		}
 	}
+	return policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(b.MinAvailable)), Selector: selector, UnhealthyPodEvictionPolicy: &unready}
 }
 
 // Matches reports whether the live object is this budget.

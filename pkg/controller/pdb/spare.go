@@ -2,19 +2,58 @@
 package pdb
 
 import (
+	"maps"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
-// Spare is how many of a set's voters its policy can do without.
+// Spare is how many voters a set at rest lets go. The spec must be defaulted.
 func Spare(spec *v1alpha1.QuorumSetSpec, voters int) int {
-	return min(max(voters-1, 0)/2, maxUnavailable(spec, voters))
+	spare := tolerated(spec, voters)
+	if spec.Disruption.WhenNoneSpare == v1alpha1.NoneSpareAllow {
+		spare = max(spare, min(voters, 1))
+	}
+	return min(spare, maxUnavailable(spec, voters))
 }
 
-// Quorum is how many of a set's voters must be healthy for it to serve.
-func Quorum(_ *v1alpha1.QuorumSetSpec, voters int) int {
-	return voters - max(voters-1, 0)/2
+// Quorum is how many members must be healthy for a set to serve.
+func Quorum(s *member.Snapshot) int {
+	if largest, whole := largestDomain(s); whole {
+		return s.Voters() - largest
+	}
+	return s.Voters() - tolerated(&s.Set.Spec, s.Voters())
+}
+
+// tolerated is how many voters can go, wherever they are, with no outage.
+func tolerated(spec *v1alpha1.QuorumSetSpec, voters int) int {
+	others := max(voters-1, 0)
+	if spec.Disruption.Policy == v1alpha1.PolicyQuorum {
+		return others / 2
+	}
+	return min(others, 1)
+}
+
+// ByDomain reports whether a whole domain may be taken away at once. Otherwise
+// the Domain policy acts as OneAtATime.
+func ByDomain(s *member.Snapshot) bool {
+	largest, whole := largestDomain(s)
+	return whole && largest <= maxUnavailable(&s.Set.Spec, len(s.Members))
+}
+
+// largestDomain also reports whether the set survives the loss of a whole domain.
+func largestDomain(s *member.Snapshot) (size int, whole bool) {
+	if s.Set.Spec.Disruption.Policy != v1alpha1.PolicyDomain {
+		return 0, false
+	}
+	counts := member.CountByDomain(s.Members)
+	if len(counts) < member.EnoughDomains || counts[""] > 0 {
+		return 0, false
+	}
+	return slices.Max(slices.Collect(maps.Values(counts))), true
 }
 
 func maxUnavailable(spec *v1alpha1.QuorumSetSpec, voters int) int {

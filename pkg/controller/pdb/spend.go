@@ -1,6 +1,7 @@
 package pdb
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -19,7 +20,7 @@ func AwaitEviction(s *member.Snapshot, budget Budget, m *member.Member) *member.
 	if wait := awaitObserved(s, budget); wait != nil {
 		return wait
 	}
-	if s.Budget.Status.DisruptionsAllowed == 0 {
+	if s.Budget.Status.DisruptionsAllowed == 0 && (budget.Except == "" || budget.Except != m.Domain) {
 		return spent(s.Budget)
 	}
 	return nil
@@ -41,7 +42,7 @@ func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
 		return wait
 	}
 	// An eviction that came first shows only in the count: disruptionsAllowed stops at zero.
-	if int(s.Budget.Status.CurrentHealthy) < len(s.Where((*member.Member).Ready)) {
+	if int(s.Budget.Status.CurrentHealthy) < len(s.Where((*member.Member).Ready))+s.Strays {
 		return spent(s.Budget)
 	}
 	return nil
@@ -49,10 +50,15 @@ func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
 
 func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
 	if !budget.Matches(s.Set, s.Budget) || s.Budget.Status.ObservedGeneration < s.Budget.Generation {
-		return member.WaitFor(v1alpha1.ReasonBudgetUnobserved,
-			"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
+		return Unobserved(s)
 	}
 	return nil
+}
+
+// Unobserved is the wait for Kubernetes to catch up with the budget.
+func Unobserved(s *member.Snapshot) *member.Wait {
+	return member.WaitFor(v1alpha1.ReasonBudgetUnobserved,
+		"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
 }
 
 func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
@@ -84,4 +90,23 @@ func Competing(s *member.Snapshot) *member.Wait {
 	}
 	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
 		"Quorate has withdrawn its budget, because a pod under two cannot be evicted; delete PodDisruptionBudget %s", member.List(names))
+}
+
+// Undrainable says why a budget lets no healthy member go, or returns nil.
+func Undrainable(s *member.Snapshot, budget Budget) *member.Wait {
+	switch {
+	case len(s.Members) == 0 || budget.Allowed(s) > 0:
+		return nil
+	case Spare(&s.Set.Spec, s.Voters()) == 0:
+		return member.WaitFor(v1alpha1.ReasonNoneSpare, "%s", NoneSpare(&s.Set.Spec, s.Voters()))
+	case budget.ClosedFor != "":
+		return member.WaitFor(v1alpha1.ReasonBudgetSpent, "the budget is closed: %s", budget.ClosedFor)
+	}
+	return member.WaitFor(v1alpha1.ReasonBudgetSpent, "no healthy member can be spared until more are healthy")
+}
+
+// NoneSpare explains a set that is too small to be drained.
+func NoneSpare(spec *v1alpha1.QuorumSetSpec, voters int) string {
+	return fmt.Sprintf("a set of %d under the %s policy can spare no member, so drains of its nodes are blocked; "+
+		"add members, or accept an outage with disruption.whenNoneSpare: Allow", voters, spec.Disruption.Policy)
 }

@@ -1,13 +1,10 @@
 package placement
 
 import (
+	"bytes"
 	"cmp"
-	"hash/fnv"
+	"crypto/sha256"
 	"slices"
-	"strings"
-
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/component-helpers/storage/volume"
 
 	"quorate.dev/quorate/pkg/controller/member"
 )
@@ -18,99 +15,76 @@ func (l Layout) Fewest(seed string, members []*member.Member) string {
 	if !l.Pinned {
 		return ""
 	}
-	counts := Count(members)
-	return slices.MinFunc(l.Domains, func(a, b string) int {
+	return fewest(seed, l.Domains, members)
+}
+
+func fewest(seed string, domains []string, members []*member.Member) string {
+	counts := member.CountByDomain(members)
+	return slices.MinFunc(domains, func(a, b string) int {
 		return cmp.Or(cmp.Compare(counts[a], counts[b]), tieBreak(seed, a, b))
 	})
 }
 
-// Count is the number of members in each domain.
-func Count(members []*member.Member) map[string]int {
-	counts := map[string]int{}
-	for _, m := range members {
-		counts[m.Domain]++
-	}
-	return counts
-}
-
 func tieBreak(seed, a, b string) int {
-	rank := func(domain string) uint64 {
-		hash := fnv.New64a()
-		hash.Write([]byte(domain + "/" + seed))
-		return hash.Sum64() >> 8
-	}
-	return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(a, b))
+	rankA, rankB := sha256.Sum256([]byte(seed+"/"+a)), sha256.Sum256([]byte(seed+"/"+b))
+	return bytes.Compare(rankA[:], rankB[:])
 }
 
 // Locate is the domain that a member is in now. Its node says so best, then
 // its volumes, and only then its assignment.
 func (l Layout) Locate(m *member.Member, nodes member.Nodes) string {
-	if m.Node != nil {
-		return l.DomainOf(m.Node)
-	}
-	if allowed, tied := l.volumeDomains(m, nodes); tied && !slices.Contains(allowed, m.Domain) {
-		if len(allowed) == 0 {
-			return ""
+	var possible []string
+	switch {
+	case m.Node != nil:
+		// A listed domain whose selector has changed keeps its members, who then move.
+		if possible = l.domainsOf(m.Node); len(possible) == 0 && l.isListed() && l.Has(m.Domain) {
+			return m.Domain
 		}
-		return allowed[0]
+	case Tied(m):
+		var reached bool
+		if possible, reached = l.volumeDomains(m, nodes); !reached {
+			return m.Domain
+		}
+	default:
+		return m.Domain
 	}
-	return m.Domain
+	if slices.Contains(possible, m.Domain) {
+		return m.Domain
+	} else if len(possible) == 0 {
+		return ""
+	}
+	return possible[0]
 }
 
 // Next is the domain for a member's next pod: its own, unless that is no
-// longer in the layout and no volume ties it there.
-func (l Layout) Next(seed string, m *member.Member, s *member.Snapshot) string {
-	if _, tied := l.volumeDomains(m, s.Nodes); tied || (l.Pinned && l.Has(m.Domain)) {
-		return m.Domain
+// longer in the layout and no volume ties it there. The layout is the one to
+// render that pod with.
+func (l Layout) Next(seed string, m *member.Member, staying []*member.Member, nodes member.Nodes) (Layout, string) {
+	if Tied(m) {
+		if possible, _ := l.volumeDomains(m, nodes); !slices.Contains(possible, m.Domain) {
+			l.Pinned = false // No node shows where the volumes are, so a pin might exclude them.
+		}
+		return l, m.Domain
 	}
-	return l.Fewest(seed, s.Members)
+	if l.Pinned && l.Has(m.Domain) {
+		return l, m.Domain
+	}
+	return l, l.Fewest(seed, staying)
 }
 
-// volumeDomains lists the domains from which all of a member's volumes can be
-// reached, if its volumes limit it at all.
-func (l Layout) volumeDomains(m *member.Member, nodes member.Nodes) (domains []string, tied bool) {
-	if !slices.ContainsFunc(m.Volumes, limitsNodes) {
-		return nil, false
+// Elsewhere is the domain to try for a member that cannot be scheduled in its
+// own, or "" if it has to stay.
+func (l Layout) Elsewhere(seed string, m *member.Member, s *member.Snapshot) string {
+	if Tied(m) || !l.Pinned {
+		return ""
 	}
-	for _, node := range nodes {
-		if domain := l.DomainOf(node); domain != "" && !slices.Contains(domains, domain) && Reaches(node, m.Volumes) {
-			domains = append(domains, domain)
-		}
+	usable := slices.DeleteFunc(slices.Clone(l.Domains), func(domain string) bool { return !l.hasNode(domain, s.Nodes, Usable) })
+	switch own := slices.Index(usable, m.Domain); {
+	case own < 0 && len(usable) > 0:
+		return fewest(seed, usable, s.Members)
+	case len(usable) > 1:
+		// Its own has nodes but no room, and so may the emptiest other: try each in turn.
+		return usable[(own+1)%len(usable)]
 	}
-	slices.Sort(domains)
-	if len(domains) == 0 && m.Domain != "" && !l.Has(m.Domain) {
-		// The domain has no nodes at present, so nothing says that the volumes are elsewhere.
-		return []string{m.Domain}, true
-	}
-	return domains, true
-}
-
-// zoneLabels are how volumes were tied to zones before node affinity.
-var zoneLabels = []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBetaZone}
-
-func limitsNodes(pv *corev1.PersistentVolume) bool {
-	return (pv.Spec.NodeAffinity != nil && pv.Spec.NodeAffinity.Required != nil) || labelledZones(pv) != nil
-}
-
-func labelledZones(pv *corev1.PersistentVolume) []string {
-	for _, key := range zoneLabels {
-		if zones := pv.Labels[key]; zones != "" {
-			return strings.Split(zones, "__")
-		}
-	}
-	return nil
-}
-
-// Reaches reports whether all the volumes can be mounted on the node.
-func Reaches(node *corev1.Node, volumes []*corev1.PersistentVolume) bool {
-	for _, pv := range volumes {
-		if volume.CheckNodeAffinity(pv, node.Labels) != nil {
-			return false
-		}
-		zone := cmp.Or(node.Labels[zoneLabels[0]], node.Labels[zoneLabels[1]])
-		if zones := labelledZones(pv); zones != nil && zone != "" && !slices.Contains(zones, zone) {
-			return false
-		}
-	}
-	return true
+	return ""
 }

@@ -4,89 +4,106 @@ package placement
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
-	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
+	"k8s.io/apimachinery/pkg/labels"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
-// EnoughDomains is the least number of domains over which a majority can
-// survive the loss of any one.
-const EnoughDomains = 3
-
 // Layout is the failure domains that one revision of a set may use.
 type Layout struct {
-	// Key is the node label that tells domains apart.
-	Key string
 	// Domains is sorted.
 	Domains []string
 	// Pinned is whether members are assigned to domains and held there.
 	Pinned bool
+
+	spec     v1alpha1.PlacementSpec
+	template *corev1.PodSpec
 }
 
-// Survey finds the domains among the nodes that suit a revision. Cordoned and
-// unready nodes count, so that a drain changes no assignment.
+// Survey takes the listed domains, or else finds them among the nodes that suit
+// a revision. Cordoned and unready nodes count, so that a drain changes no
+// assignment.
 func Survey(inputs *revision.Inputs, nodes member.Nodes) Layout {
-	layout := Layout{Key: corev1.LabelTopologyZone}
-	needs := NeedsOf(&inputs.Template.Spec)
-	for _, node := range nodes {
-		if domain := node.Labels[layout.Key]; domain != "" && !slices.Contains(layout.Domains, domain) && needs.Suits(node) {
-			layout.Domains = append(layout.Domains, domain)
+	l := Layout{spec: profiles.Of(inputs.Profile).Placement(inputs.Placement), template: &inputs.Template.Spec}
+	if l.Pinned = l.isListed(); l.Pinned {
+		for _, domain := range l.spec.Domains {
+			l.Domains = append(l.Domains, domain.Name)
 		}
+	} else {
+		needs := l.Needs("")
+		for _, node := range nodes {
+			if domain := node.Labels[l.Key()]; domain != "" && !l.Has(domain) && needs.Suits(node) {
+				l.Domains = append(l.Domains, domain)
+			}
+		}
+		// With too few domains an autoscaler may yet add more, and a host may never come back.
+		l.Pinned = len(l.Domains) >= member.EnoughDomains && l.Key() != corev1.LabelHostname
 	}
-	slices.Sort(layout.Domains)
-	layout.Pinned = len(layout.Domains) >= EnoughDomains
-	return layout
+	slices.Sort(l.Domains)
+	return l
 }
 
-// DomainOf is the domain that a node is in, or "".
-func (l Layout) DomainOf(node *corev1.Node) string { return node.Labels[l.Key] }
+// Key is the node label that tells domains apart.
+func (l Layout) Key() string { return l.spec.TopologyKey }
 
 // Has reports whether a domain is one of the layout's.
 func (l Layout) Has(domain string) bool { return slices.Contains(l.Domains, domain) }
 
-// Needs is what a pod requires of a node.
-type Needs struct {
-	affinity    nodeaffinity.RequiredNodeAffinity
-	tolerations []corev1.Toleration
-	nodeName    string
+func (l Layout) isListed() bool { return len(l.spec.Domains) > 0 }
+
+// listing is what the spec says of a domain, which for a found one is nothing.
+func (l Layout) listing(domain string) v1alpha1.Domain {
+	for _, listed := range l.spec.Domains {
+		if listed.Name == domain {
+			return listed
+		}
+	}
+	return v1alpha1.Domain{}
 }
 
-// NeedsOf reads a pod's requirements.
-func NeedsOf(spec *corev1.PodSpec) Needs {
-	return Needs{nodeaffinity.NewRequiredNodeAffinity(spec.NodeSelector, spec.Affinity), spec.Tolerations, spec.NodeName}
+// selector is the labels that a domain's nodes have.
+func (l Layout) selector(domain string) labels.Set {
+	if own := l.listing(domain).NodeSelector; len(own) > 0 {
+		return own
+	}
+	return labels.Set{l.Key(): domain}
 }
 
-// Suits reports whether the pod may run on the node when the node is well.
-func (n Needs) Suits(node *corev1.Node) bool { return n.Selects(node) && n.Tolerates(node) }
-
-// Selects reports whether the node meets the pod's required terms.
-func (n Needs) Selects(node *corev1.Node) bool {
-	matches, _ := n.affinity.Match(node) // A term that does not parse matches nothing, as in the scheduler.
-	return matches && (n.nodeName == "" || n.nodeName == node.Name)
+// domainsOf lists the domains that a node is in. Listed ones may overlap.
+func (l Layout) domainsOf(node *corev1.Node) []string {
+	if domain := node.Labels[l.Key()]; !l.isListed() && domain != "" {
+		return []string{domain}
+	}
+	return slices.DeleteFunc(slices.Clone(l.Domains), func(domain string) bool {
+		return !l.selector(domain).AsSelectorPreValidated().Matches(labels.Set(node.Labels))
+	})
 }
 
-// Tolerates reports whether the pod tolerates the node's lasting taints.
-func (n Needs) Tolerates(node *corev1.Node) bool {
-	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(klog.Logger{}, node.Spec.Taints, n.tolerations,
-		func(taint *corev1.Taint) bool { return repels(taint) && !passing(taint) }, true)
-	return !untolerated
+// hasNode reports whether one of a domain's nodes suits the set and passes the test.
+func (l Layout) hasNode(domain string, nodes member.Nodes, test func(*corev1.Node) bool) bool {
+	needs := l.Needs(domain)
+	for _, node := range nodes {
+		if test(node) && slices.Contains(l.domainsOf(node), domain) && needs.Suits(node) {
+			return true
+		}
+	}
+	return false
 }
 
-func repels(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
-
-// passingTaints are the prefixes of taints that tell of a node's state rather
-// than of its purpose.
-var passingTaints = []string{
-	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/",
-	"ToBeDeletedByClusterAutoscaler", "karpenter.sh/",
-}
-
-func passing(taint *corev1.Taint) bool {
-	return slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+// Out lists the domains that hold members and have no ready node.
+func (l Layout) Out(s *member.Snapshot) []string {
+	var out []string
+	for domain := range member.CountByDomain(s.Members) {
+		alive := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Domain == domain && m.Node != nil && member.NodeReady(m.Node) })
+		if domain != "" && !alive && !l.hasNode(domain, s.Nodes, member.NodeReady) {
+			out = append(out, domain)
+		}
+	}
+	slices.Sort(out)
+	return out
 }

@@ -13,7 +13,7 @@ func (p *planner) takeDown(m *member.Member, why string) *member.Wait {
 	switch {
 	case m.Down():
 		p.disrupt(m, Deletion, why)
-	case m.Healthy() && pdb.Spare(&p.Set.Spec, len(p.Members)) > 0:
+	case m.Healthy() && pdb.Spare(&p.Set.Spec, p.Voters()) > 0:
 		if wait := pdb.AwaitEviction(p.Snapshot, p.budget(), m); wait != nil {
 			return wait
 		}

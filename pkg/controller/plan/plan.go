@@ -92,11 +92,14 @@ func For(facts member.Facts) *Plan {
 	}
 
 	p.clearFinished()
+	p.moveStranded()
 	p.createMissing()
 	p.tendPods()
 	p.tendClaims()
 	p.awaitHealth()
-	p.Budget = p.budget()
+	if p.Budget = p.budget(); p.Budget.ClosedFor != "" && p.Wait == nil {
+		p.Wait = pdb.Unobserved(p.Snapshot)
+	}
 	return &p.Plan
 }
 
@@ -104,7 +107,7 @@ func (p *planner) budget() pdb.Budget {
 	if p.closedFor != "" {
 		return pdb.Closed(p.Snapshot, p.closedFor)
 	}
-	return pdb.Open(p.Snapshot)
+	return pdb.Next(p.Snapshot)
 }
 
 // awaitHealth keeps a set with nothing left to do from counting as settled

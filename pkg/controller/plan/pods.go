@@ -8,9 +8,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/render"
-	"quorate.dev/quorate/pkg/controller/revision"
 )
 
 const (
@@ -19,19 +17,6 @@ const (
 	// evictionHold runs from the eviction, so most pods take longer than this to stop.
 	evictionHold = 10 * time.Second
 )
-
-// locate brings the roster into line with the pods. That also takes back an
-// intent whose write never went through, such as a refused eviction.
-func (p *planner) locate() {
-	for _, m := range p.Members {
-		m.Domain = p.Layout.Locate(m, p.Nodes)
-		if m.Live() {
-			m.Phase = ""
-		}
-		entry := p.Roster.Entry(m.Ordinal)
-		entry.Domain, entry.Revision, entry.Phase = m.Domain, m.Revision, m.Phase
-	}
-}
 
 func (p *planner) clearFinished() {
 	for _, m := range p.Where((*member.Member).Finished) {
@@ -60,10 +45,7 @@ func (p *planner) createMissing() {
 			p.wakeAt(until)
 			continue
 		}
-		rev := p.Revision(m.Revision)
-		if rev == nil {
-			rev = p.Update
-		}
+		rev := p.revisionOf(m)
 		pod := p.nextPod(m, rev)
 		m.Revision, m.Domain = rev.Name, pod.Labels[v1alpha1.LabelDomain]
 		entry := p.Roster.Entry(m.Ordinal)
@@ -82,25 +64,7 @@ func (p *planner) evictionCountedUntil(m *member.Member) time.Time {
 	return p.Facts.Budget.Status.DisruptedPods[m.Name].Add(evictionHold)
 }
 
-// nextPod is the pod that a member gets if it is recreated on a revision.
-func (p *planner) nextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
-	layout := p.layoutOf(rev)
-	return render.Pod(p.Set, rev, layout, m.Ordinal, layout.Next(p.seed(), m, p.Snapshot))
-}
-
-func (p *planner) layoutOf(rev *revision.Revision) placement.Layout {
-	layout, known := p.layouts[rev.Name]
-	if !known {
-		layout = placement.Survey(&rev.Inputs, p.Nodes)
-		p.layouts[rev.Name] = layout
-	}
-	return layout
-}
-
-// seed is not the UID, so that a set restored from a backup chooses alike.
-func (p *planner) seed() string { return p.Set.Namespace + "/" + p.Set.Name }
-
-// tendPods keeps Quorate's own labels true.
+// tendPods keeps Quorate's own labels and annotations true.
 func (p *planner) tendPods() {
 	for _, m := range p.Members {
 		if !m.Live() || p.disrupted(m) {
@@ -111,6 +75,10 @@ func (p *planner) tendPods() {
 				p.edit(m).Labels[key] = value
 			}
 		}
+		if _, labelled := m.Pod.Labels[v1alpha1.LabelDomain]; labelled && m.Domain == "" {
+			delete(p.edit(m).Labels, v1alpha1.LabelDomain)
+		}
+		p.tendSafeToEvict(m)
 	}
 }
 

@@ -1,13 +1,14 @@
 package plan
 
 import (
+	"maps"
+	"math"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
@@ -52,7 +53,7 @@ func (p *planner) chooseLeavers() {
 		p.Roster.FirstOrdinal = p.Set.Spec.FirstOrdinal()
 	}
 	if surplus := len(staying) - p.Set.Spec.Size(); surplus > 0 {
-		p.leavers = append(p.leavers, placement.Leavers(staying, surplus)...)
+		p.leavers = append(p.leavers, p.Layout.Leavers(p.seed(), p.Snapshot, staying, surplus)...)
 	}
 	for _, m := range p.leavers {
 		p.Pending[m.Ordinal] = v1alpha1.ActionRemove
@@ -92,11 +93,8 @@ func (p *planner) remove(m *member.Member) *member.Wait {
 
 func (p *planner) grow() *member.Wait {
 	var wait *member.Wait
-	ordinal := p.Set.Spec.FirstOrdinal()
 	for range p.Set.Spec.Size() - len(p.staying()) {
-		for p.Roster.Entry(ordinal) != nil {
-			ordinal++
-		}
+		ordinal := p.nextOrdinal()
 		if blocked := p.mayAdmit(ordinal); blocked != nil {
 			return blocked
 		}
@@ -106,6 +104,31 @@ func (p *planner) grow() *member.Wait {
 		wait = member.WaitFor(v1alpha1.ReasonScaling, "growing to %d members", p.Set.Spec.Size())
 	}
 	return wait
+}
+
+// nextOrdinal is the lowest that is free. Under FullestDomain the gaps are in
+// no order, so former members return first, to the emptiest domain.
+func (p *planner) nextOrdinal() int {
+	if p.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
+		counts := member.CountByDomain(p.Members)
+		best, fewest := -1, math.MaxInt
+		for _, ordinal := range slices.Sorted(maps.Keys(p.Claims)) {
+			if p.Roster.Entry(ordinal) != nil || !p.inRange(ordinal) {
+				continue
+			}
+			if count := counts[p.Layout.Locate(p.Describe(member.Entry{Ordinal: ordinal}), p.Nodes)]; count < fewest {
+				best, fewest = ordinal, count
+			}
+		}
+		if best >= 0 {
+			return best
+		}
+	}
+	ordinal := p.Set.Spec.FirstOrdinal()
+	for p.Roster.Entry(ordinal) != nil {
+		ordinal++
+	}
+	return ordinal
 }
 
 // mayAdmit applies OrderedReady. An ordinal whose claims exist has been a

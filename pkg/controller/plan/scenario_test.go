@@ -70,10 +70,4 @@ func transcript(p *plan.Plan) string {
 	return strings.Join(lines, "; ")
 }
 
-func all(edits ...given.Edit) given.Edit {
-	return func(set *v1alpha1.QuorumSet) {
-		for _, edit := range edits {
-			edit(set)
-		}
-	}
-}
+var all = given.All

@@ -20,7 +20,7 @@ import (
 // member's identity. Two revisions are compared by their templates.
 func Template(set string, inputs *revision.Inputs, layout placement.Layout, domain string) *corev1.PodTemplateSpec {
 	template := inputs.Template.DeepCopy()
-	layout.Constrain(&template.Spec, set, domain)
+	layout.Constrain(template, set, domain)
 	return template
 }
 

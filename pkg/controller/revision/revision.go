@@ -21,7 +21,9 @@ import (
 // applied. A new field must be omitted when empty, or every revision gets a
 // new name.
 type Inputs struct {
-	Template corev1.PodTemplateSpec `json:"template"`
+	Template  corev1.PodTemplateSpec `json:"template"`
+	Profile   string                 `json:"profile,omitempty"`
+	Placement v1alpha1.PlacementSpec `json:"placement,omitzero"`
 }
 
 // Revision is a named set of inputs.
@@ -32,7 +34,9 @@ type Revision struct {
 
 // InputsOf picks the inputs out of a set.
 func InputsOf(set *v1alpha1.QuorumSet) Inputs {
-	return Inputs{Template: set.Spec.Template}
+	inputs := Inputs{Template: set.Spec.Template, Profile: set.Spec.Profile, Placement: set.Spec.Placement}
+	inputs.Placement.ScaleIn = "" // It shapes no pod.
+	return inputs
 }
 
 // For names the revision that holds the given inputs, and counts the names

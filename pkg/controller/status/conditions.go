@@ -68,8 +68,16 @@ func (c conditions) setAvailable(status *v1alpha1.QuorumSetStatus) {
 		fmt.Sprintf("healthy members: %d of %d; needed: %d", status.AvailableReplicas, len(status.Members), status.Quorum))
 }
 
+func (c conditions) setDrainable(p *plan.Plan) {
+	if cause := pdb.Undrainable(p.Snapshot, p.Budget); cause != nil {
+		c.set(v1alpha1.ConditionDrainable, false, cause.Reason, cause.Message)
+		return
+	}
+	c.set(v1alpha1.ConditionDrainable, true, v1alpha1.ReasonAsExpected, "")
+}
+
 // degradations are asked in order; the first that finds something is reported.
-var degradations = []func(*plan.Plan) *member.Wait{competingBudget, failingMember}
+var degradations = []func(*plan.Plan) *member.Wait{competingBudget, domainDown, failingMember}
 
 func (c conditions) setDegraded(p *plan.Plan) {
 	var cause *member.Wait
@@ -82,6 +90,13 @@ func (c conditions) setDegraded(p *plan.Plan) {
 }
 
 func competingBudget(p *plan.Plan) *member.Wait { return pdb.Competing(p.Snapshot) }
+
+func domainDown(p *plan.Plan) *member.Wait {
+	if out := p.Layout.Out(p.Snapshot); len(out) > 0 {
+		return member.WaitFor(v1alpha1.ReasonDomainDown, "no node is ready in %s; members with volumes there wait for it to return", member.List(out))
+	}
+	return nil
+}
 
 func failingMember(p *plan.Plan) *member.Wait {
 	for _, m := range p.Members {

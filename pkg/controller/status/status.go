@@ -24,7 +24,7 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	}
 	status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
 	status.UpdateRevision, status.CurrentRevision = p.Update.Name, p.CurrentRevision()
-	status.Quorum = int32(pdb.Quorum(&p.Set.Spec, len(p.Members)))
+	status.Quorum = int32(pdb.Quorum(p.Snapshot))
 	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
 	count(status, p)
 	status.Members = nil
@@ -37,6 +37,9 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	c.setProgress(obstacle)
 	c.setAvailable(status)
 	c.setDegraded(p)
+	c.setDrainable(p)
+	tolerance := p.Layout.Tolerance(p.Snapshot, int(status.Quorum))
+	c.set(v1alpha1.ConditionDomainFaultTolerant, tolerance.Tolerant, tolerance.Reason, tolerance.Message)
 	return status
 }
 

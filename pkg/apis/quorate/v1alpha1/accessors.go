@@ -72,3 +72,10 @@ func MainContainer(template *corev1.PodTemplateSpec) int {
 	name := template.Annotations[AnnotationDefaultContainer]
 	return max(0, slices.IndexFunc(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }))
 }
+
+// Asked reports whether an object has an annotation that asks for something,
+// with any value but "false".
+func Asked(object *metav1.ObjectMeta, annotation string) bool {
+	value, set := object.Annotations[annotation]
+	return set && !strings.EqualFold(value, "false")
+}

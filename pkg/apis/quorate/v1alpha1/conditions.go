@@ -12,6 +12,11 @@ const (
 	ConditionStalled = "Stalled"
 	// ConditionDegraded is true when the set is less safe than it should be.
 	ConditionDegraded = "Degraded"
+	// ConditionDrainable is true while a healthy member can be evicted.
+	ConditionDrainable = "Drainable"
+	// ConditionDomainFaultTolerant is true if the set, as placed now, survives
+	// the loss of any one domain.
+	ConditionDomainFaultTolerant = "DomainFaultTolerant"
 )
 
 // Reason says in one word why a condition holds or an Event was recorded.
@@ -32,6 +37,18 @@ const (
 	ReasonRollingOut        Reason = "RollingOut"
 	ReasonScaling           Reason = "Scaling"
 	ReasonQuorumLost        Reason = "QuorumLost"
+	ReasonNoneSpare         Reason = "NoneSpare"
+	ReasonDomainDown        Reason = "DomainDown"
+)
+
+// Reasons for which a set would not survive the loss of a domain.
+const (
+	ReasonNoDomains      Reason = "NoDomains"
+	ReasonTooFewDomains  Reason = "TooFewDomains"
+	ReasonTooFewSpare    Reason = "TooFewSpare"
+	ReasonMemberUnplaced Reason = "MemberUnplaced"
+	ReasonSkewed         Reason = "Skewed"
+	ReasonSharedHost     Reason = "SharedHost"
 )
 
 // Reasons of conditions that report nothing amiss.
@@ -39,6 +56,7 @@ const (
 	ReasonSettled    Reason = "Settled"
 	ReasonQuorumHeld Reason = "QuorumHeld"
 	ReasonAsExpected Reason = "AsExpected"
+	ReasonSpread     Reason = "Spread"
 )
 
 // Reasons of Events that record an action.

@@ -18,3 +18,9 @@ const (
 	// AnnotationClosedFor on a budget says why it allows no eviction.
 	AnnotationClosedFor = "quorate.dev/closed-for"
 )
+
+// Annotations by which a user asks for something on one member. They go on its pod.
+const (
+	// AnnotationRemove makes the member the first to leave when the set shrinks.
+	AnnotationRemove = "quorate.dev/remove"
+)

@@ -107,4 +107,18 @@ type QuorumSetSpec struct {
 	// Ordinals sets the number of the first member. Default: 0.
 	// +optional
 	Ordinals *appsv1.StatefulSetOrdinals `json:"ordinals,omitempty"`
+
+	// Profile names a row of defaults and rules for a known system, such as
+	// etcd, zookeeper, scylla or ceph-mon. Explicit fields win over it. Once
+	// set, it cannot be changed.
+	// +optional
+	Profile string `json:"profile,omitempty"`
+
+	// Disruption says how many members may be taken away at once.
+	// +optional
+	Disruption DisruptionSpec `json:"disruption,omitzero"`
+
+	// Placement says where members live.
+	// +optional
+	Placement PlacementSpec `json:"placement,omitzero"`
 }

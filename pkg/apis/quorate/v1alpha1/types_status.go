@@ -47,8 +47,8 @@ type QuorumSetStatus struct {
 	// +optional
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
-	// Conditions are Ready, Available, Progressing, Stalled, Degraded and
-	// DomainFaultTolerant.
+	// Conditions are Ready, Available, Progressing, Stalled, Degraded,
+	// Drainable and DomainFaultTolerant.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

@@ -45,11 +45,22 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
 	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
+	validateProfile, validateDisruption, validatePlacement, validateDomains,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {
+	return invalid(path, value, validation.IsDNS1123Label(value))
+}
+
+func repeated(path *field.Path, value, wayOut string) *field.Error {
+	err := field.Duplicate(path, value)
+	err.Detail = wayOut
+	return err
+}
+
+func invalid(path *field.Path, value string, messages []string) field.ErrorList {
 	var errs field.ErrorList
-	for _, message := range validation.IsDNS1123Label(value) {
+	for _, message := range messages {
 		errs = append(errs, field.Invalid(path, value, message))
 	}
 	return errs
@@ -125,7 +136,7 @@ func validateClaims(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 		path := specPath.Child("volumeClaimTemplates").Index(i).Child("metadata", "name")
 		errs = append(errs, dnsLabel(path, claim.Name)...)
 		if names.Has(claim.Name) {
-			errs = append(errs, field.Duplicate(path, claim.Name))
+			errs = append(errs, repeated(path, claim.Name, "give each claim template a name of its own"))
 		}
 		names.Insert(claim.Name)
 	}

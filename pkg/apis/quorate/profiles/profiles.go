@@ -1,0 +1,54 @@
+// Package profiles holds the defaults and rules of the systems that Quorate
+// knows. Defaults are applied in memory and never written back, so a released
+// row must not change: that would change running sets.
+package profiles
+
+import (
+	"maps"
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// Profile is one system's row.
+type Profile struct {
+	Policy        v1alpha1.Policy
+	WhenNoneSpare v1alpha1.NoneSpare
+	Hosts         v1alpha1.Hosts
+}
+
+const (
+	quorum, domain, oneAtATime = v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain, v1alpha1.PolicyOneAtATime
+	block, allow               = v1alpha1.NoneSpareBlock, v1alpha1.NoneSpareAllow
+	required, preferred, none  = v1alpha1.HostsRequired, v1alpha1.HostsPreferred, v1alpha1.HostsNone
+)
+
+var table = map[string]Profile{
+	"":                     {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
+	"etcd":                 {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
+	"zookeeper":            {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
+	"scylla":               {Policy: domain, WhenNoneSpare: block, Hosts: preferred},
+	"arangodb-agent":       {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
+	"arangodb-dbserver":    {Policy: oneAtATime, WhenNoneSpare: block, Hosts: preferred},
+	"arangodb-coordinator": {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: preferred},
+	"ceph-mon":             {Policy: quorum, WhenNoneSpare: block, Hosts: required},
+	"ceph-osd":             {Policy: domain, WhenNoneSpare: block, Hosts: preferred},
+	"ceph-osd-prepare":     {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: preferred},
+	"ceph-rgw":             {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: required},
+	"ceph-mds":             {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: required},
+	"ceph-nfs":             {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: required},
+	"ceph-rbd-mirror":      {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
+	"noobaa":               {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
+}
+
+// Names lists the profiles in order.
+func Names() []string { return slices.Sorted(maps.Keys(table))[1:] }
+
+// Of is the named profile. A set that names none, or an unknown one, gets the
+// cautious first row.
+func Of(name string) Profile {
+	if profile, known := table[name]; known {
+		return profile
+	}
+	return table[""]
+}
