@@ -352,6 +352,46 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              rotation:
+                description: Rotation tunes how changes reach the members.
+                properties:
+                  awaitNode:
+                    description: 'AwaitNode keeps a member running until some node
+                      suits its replacement. Turn it off where an autoscaler makes
+                      nodes only for Pending pods. Default: true.'
+                    type: boolean
+                  inPlaceImages:
+                    description: InPlaceImages names the containers whose image may
+                      change without a new pod. The container still restarts, and
+                      init containers do not run again.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  liveAnnotations:
+                    description: LiveAnnotations are further prefixes of annotations
+                      that are patched onto running pods with no restart.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  onFailure:
+                    description: OnFailure is for a rollout that has passed its deadline.
+                      Retry, the default, carries on once the member is healthy. Pause
+                      waits for you to change the template or the quorate.dev/resume
+                      annotation.
+                    enum:
+                    - Retry
+                    - Pause
+                    type: string
+                  progressDeadlineSeconds:
+                    description: 'ProgressDeadlineSeconds is how long a member may
+                      stay unhealthy before the set is Stalled. Default: 600.'
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                type: object
               selector:
                 description: Selector must match the template's labels. It cannot
                   be changed.
@@ -4934,6 +4974,25 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              changes:
+                description: Changes lists what the latest rollout changes, and at
+                  what cost.
+                items:
+                  description: Change is one field in which two revisions differ.
+                  properties:
+                    mode:
+                      description: Mode is Silent, InPlace or Restart.
+                      type: string
+                    path:
+                      description: Path is the field's, in the template with placement
+                        applied.
+                      type: string
+                  required:
+                  - mode
+                  - path
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
               collisionCount:
                 description: CollisionCount is how many names for updateRevision were
                   already taken.
@@ -4943,7 +5002,7 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Available, Progressing, Stalled,
-                  Degraded, Drainable and DomainFaultTolerant.
+                  Degraded, Drainable, DomainFaultTolerant and ClaimsSized.
                 items:
                   properties:
                     lastTransitionTime:

@@ -53,6 +53,8 @@ type Options struct {
 	Version string
 	// These follow the harness's own flags, and so override them.
 	ControllerManagerArgs, APIServerArgs []string
+	// Audit has the API server log requests, for [Cluster.Audit].
+	Audit bool
 	// Images are loaded on every real node, as image.Busybox always is.
 	Images []image.Recipe
 	// Keep leaves the cluster running once the body has returned, with the

@@ -52,6 +52,10 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if err := c.writeCredentials(); err != nil {
 		return err
 	}
+	audit, err := c.auditArgs()
+	if err != nil {
+		return err
+	}
 	err = c.startEssential("kube-apiserver", slices.Concat(serving, []string{
 		"--etcd-servers=" + etcdURL, "--advertise-address=" + c.HostIP, "--secure-port=" + apiPort,
 		"--tls-cert-file=" + c.path("cert.pem"), "--tls-private-key-file=" + c.path("key.pem"),
@@ -61,7 +65,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--kubelet-preferred-address-types=InternalIP", "--allow-privileged",
 		// With no kube-proxy, webhook calls have to go to pod addresses.
 		"--enable-aggregator-routing",
-	}, c.opts.APIServerArgs)...)
+	}, audit, c.opts.APIServerArgs)...)
 	if err != nil {
 		return err
 	}

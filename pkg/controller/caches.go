@@ -8,9 +8,12 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -60,6 +63,7 @@ type caches struct {
 	services     store[*corev1.Service]
 	statefulSets store[*appsv1.StatefulSet]
 	nodes        store[*corev1.Node]
+	classes      store[*storagev1.StorageClass]
 
 	mu sync.Mutex
 	// nodeView is shared by all syncs, and nil after a node has changed.
@@ -85,6 +89,7 @@ func newCaches(config Config) (*caches, error) {
 	c.services.TypedSharedIndexInformer = c.all.Core().V1().Services().TypedInformer()
 	c.statefulSets.TypedSharedIndexInformer = c.all.Apps().V1().StatefulSets().TypedInformer()
 	c.nodes.TypedSharedIndexInformer = c.all.Core().V1().Nodes().TypedInformer()
+	c.classes.TypedSharedIndexInformer = c.all.Storage().V1().StorageClasses().TypedInformer()
 
 	return c, errors.Join(
 		index(c.pods, bySet, labelledSet),
@@ -147,6 +152,16 @@ func (c *caches) shutdown() {
 	c.all.Shutdown()
 	c.labelled.Shutdown()
 	c.quorate.Shutdown()
+}
+
+func (c *caches) expandableClasses() sets.Set[string] {
+	names := sets.New[string]()
+	for _, name := range c.classes.GetStore().ListKeys() {
+		if class := c.classes.get("", name); class != nil && ptr.Deref(class.AllowVolumeExpansion, false) {
+			names.Insert(name)
+		}
+	}
+	return names
 }
 
 func (c *caches) allNodes() member.Nodes {

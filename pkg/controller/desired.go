@@ -16,7 +16,8 @@ type desired struct {
 
 // resolveSpec validates the spec and names its revision.
 func (s *setSync) resolveSpec() error {
-	if known := s.memory.desired; known.update != nil && known.generation == s.set.Generation {
+	if known := s.memory.desired; known.update != nil && known.generation == s.set.Generation &&
+		known.update.Restart == s.set.Annotations[v1alpha1.AnnotationRestart] {
 		return nil
 	}
 	if errs := validation.Validate(s.set); len(errs) > 0 {

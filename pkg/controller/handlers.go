@@ -6,6 +6,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
@@ -29,6 +30,7 @@ func (c *Controller) addEventHandlers() error {
 		onChange(c.caches.claims, func(claim *corev1.PersistentVolumeClaim) { c.enqueueForClaim(claim.Namespace, claim.Name) }),
 		onChange(c.caches.volumes, c.enqueueForVolume),
 		onChange(c.caches.budgets, c.enqueueForBudget),
+		onChange(c.caches.classes, func(*storagev1.StorageClass) { c.enqueueAll() }),
 	)
 }
 
@@ -106,6 +108,10 @@ func (c *Controller) updateNode(old, current *corev1.Node) {
 // enqueueForNodes wakes every set, since any of them may be waiting for a node.
 func (c *Controller) enqueueForNodes() {
 	c.caches.nodesChanged()
+	c.enqueueAll()
+}
+
+func (c *Controller) enqueueAll() {
 	for _, key := range c.caches.sets.GetStore().ListKeys() {
 		if name, err := cache.ParseObjectName(key); err == nil {
 			c.queue.Add(name)

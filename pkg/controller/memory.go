@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
 // memory is what the controller keeps of a set between syncs. Losing it costs
@@ -20,6 +21,8 @@ type memory struct {
 	unseen   []func() bool
 	statusAt time.Time
 	desired  desired
+	verdicts map[member.Attempt]member.Verdict
+	refusals map[member.Attempt]string
 }
 
 func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {

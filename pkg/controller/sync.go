@@ -14,6 +14,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/preflight"
 )
 
 const (
@@ -21,6 +22,8 @@ const (
 	cacheRetry = time.Second
 	// conflictRetry gives the caches time to show the write that came first.
 	conflictRetry = 100 * time.Millisecond
+	// verdictLife is short because nothing watches what a verdict rests on.
+	verdictLife = 5 * time.Second
 	// syncTimeout keeps a request that hangs from holding a worker for good.
 	syncTimeout = 2 * time.Minute
 )
@@ -104,7 +107,26 @@ func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return plan.For(facts), nil
+	p := plan.For(facts)
+	for len(p.Trials) > 0 {
+		s.judge(ctx, p)
+		facts.Verdicts = s.memory.verdicts
+		p = plan.For(facts)
+	}
+	if p.Wait == nil {
+		s.memory.verdicts, s.memory.refusals = nil, nil
+	}
+	return p, nil
+}
+
+// judge answers a plan's trials.
+func (s *setSync) judge(ctx context.Context, p *plan.Plan) {
+	if s.memory.verdicts == nil {
+		s.memory.verdicts = map[member.Attempt]member.Verdict{}
+	}
+	for _, trial := range p.Trials {
+		s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: preflight.Check(ctx, s.Kube, trial), Until: p.Now.Add(verdictLife)}
+	}
 }
 
 // apply makes a plan's writes. Each is announced by the roster and covered by
@@ -137,8 +159,13 @@ func obstacle(err error) *member.Wait {
 		return nil
 	}
 	wait := member.WaitFor(v1alpha1.ReasonWriteRefused, "%v; Quorate keeps trying", err)
-	wait.Stalled = apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
+	wait.Stalled = refused(err)
 	return wait
+}
+
+// refused tells an answer that a retry would not change from a passing failure.
+func refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
 func (s *setSync) requeue(after time.Duration) {

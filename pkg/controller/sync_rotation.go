@@ -20,7 +20,15 @@ import (
 func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	var errs []error
 	for _, edit := range p.PodEdits {
-		_, err := s.pods().patch(ctx, edit.Old, edit.New)
+		errs = append(errs, s.editPod(ctx, p, edit))
+	}
+	for _, resize := range p.Resizes {
+		// A server with no such subresource answers NotFound. So does one whose
+		// pod is gone, and then the refusal concerns nobody.
+		_, err := s.pods().patch(ctx, resize.Old, resize.New, "resize")
+		if refused(err) || apierrors.IsNotFound(err) {
+			err = s.fallBack(ctx, p, resize.Old, err)
+		}
 		errs = append(errs, err)
 	}
 	for _, disruption := range p.Disruptions {
@@ -29,12 +37,46 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	return errors.Join(errs...)
 }
 
+func (s *setSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) error {
+	_, err := s.pods().patch(ctx, edit.Old, edit.New)
+	to := edit.New.Labels[v1alpha1.LabelRevision]
+	switch {
+	case to == edit.Old.Labels[v1alpha1.LabelRevision]:
+	case refused(err) && pendingFor(p, edit.Old) == v1alpha1.ActionInPlace:
+		return s.fallBack(ctx, p, edit.Old, err)
+	case err == nil:
+		s.announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", edit.Old.Name, to, pendingFor(p, edit.Old))
+	}
+	return err
+}
+
+func ordinalOf(pod *corev1.Pod) int {
+	_, ordinal, _ := v1alpha1.SplitOrdinal(pod.Name)
+	return ordinal
+}
+
+func pendingFor(p *plan.Plan, pod *corev1.Pod) v1alpha1.Action { return p.Pending[ordinalOf(pod)] }
+
+// fallBack has the next plan restart a member that cannot be changed in place.
+func (s *setSync) fallBack(ctx context.Context, p *plan.Plan, pod *corev1.Pod, cause error) error {
+	if s.memory.refusals == nil {
+		s.memory.refusals = map[member.Attempt]string{}
+	}
+	s.memory.refusals[member.Attempt{Ordinal: ordinalOf(pod), Revision: p.Update.Name}] = cause.Error()
+	s.announce(ctx, v1alpha1.ReasonInPlaceRefused, "%s needs a restart instead: %v", pod.Name, cause)
+	return errStale
+}
+
 func (s *setSync) disrupt(ctx context.Context, d plan.Disruption) error {
-	if d.Via == plan.Deletion {
+	if d.Via != plan.Eviction {
 		if err := s.pods().delete(ctx, d.Pod); err != nil {
 			return err
 		}
-		s.announce(ctx, v1alpha1.ReasonDeleted, "Deleted %s %s", d.Pod.Name, d.Why)
+		eventType, reason := corev1.EventTypeNormal, v1alpha1.ReasonDeleted
+		if d.Via == plan.Force {
+			eventType, reason = corev1.EventTypeWarning, v1alpha1.ReasonForced
+		}
+		s.event(ctx, eventType, reason, "Deleted "+d.Pod.Name+" "+d.Why)
 		return nil
 	}
 	switch err := s.Evict(ctx, d.Pod); {

@@ -47,20 +47,28 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	s.memory.expect(s.caches.sets, written)
 	s.memory.statusAt = now
 	s.announceConditions(ctx, old, next)
+	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
+		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
+	}
 	return nil
 }
 
-// announced are the conditions that are worth an Event when they become true.
-var announced = []struct{ condition, eventType string }{
-	{v1alpha1.ConditionStalled, corev1.EventTypeWarning},
-	{v1alpha1.ConditionDegraded, corev1.EventTypeWarning},
-	{v1alpha1.ConditionReady, corev1.EventTypeNormal},
+// announced are the conditions that are worth an Event when they take a status.
+var announced = []struct {
+	condition string
+	status    metav1.ConditionStatus
+	eventType string
+}{
+	{v1alpha1.ConditionStalled, metav1.ConditionTrue, corev1.EventTypeWarning},
+	{v1alpha1.ConditionDegraded, metav1.ConditionTrue, corev1.EventTypeWarning},
+	{v1alpha1.ConditionClaimsSized, metav1.ConditionFalse, corev1.EventTypeNormal},
+	{v1alpha1.ConditionReady, metav1.ConditionTrue, corev1.EventTypeNormal},
 }
 
 func (s *setSync) announceConditions(ctx context.Context, old, next *v1alpha1.QuorumSetStatus) {
 	for _, a := range announced {
 		was, is := meta.FindStatusCondition(old.Conditions, a.condition), meta.FindStatusCondition(next.Conditions, a.condition)
-		if is != nil && is.Status == metav1.ConditionTrue && (was == nil || was.Status != is.Status || was.Reason != is.Reason) {
+		if is != nil && is.Status == a.status && (was == nil || was.Status != is.Status || was.Reason != is.Reason) {
 			s.event(ctx, a.eventType, v1alpha1.Reason(is.Reason), is.Message)
 		}
 	}

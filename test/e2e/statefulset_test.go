@@ -62,17 +62,13 @@ func TestChangeDuringADrainStopsAStatefulSet(t *testing.T) {
 	}
 }
 
-func setImage(image string) given.Edit {
-	return func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.Containers[0].Image = image }
-}
-
 func TestRevertRepairsABadImage(t *testing.T) {
 	e := start(t)
 	before := e.plainEtcd()
 	finish := e.write(load.NewEtcd(nil), "etcd", 3)
-	e.Edit("etcd", setImage("quorate.local/etcd:missing"))
+	e.Edit("etcd", given.Image("quorate.local/etcd:missing"))
 	t.Log(e.AwaitReason("etcd", v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy))
-	e.Edit("etcd", setImage("quorate.local/etcd:3.6.17"))
+	e.Edit("etcd", given.Image("quorate.local/etcd:3.6.17"))
 	e.Settled("etcd")
 	finish()
 	e.ExpectRestarted("etcd", before, "etcd-2")

@@ -66,6 +66,7 @@ func Facts(members string, before, after Edit) member.Facts {
 		before(set)
 	}
 	old := Revision(set)
+	claims := set.Spec.VolumeClaimTemplates
 	set = set.DeepCopy()
 	if after != nil {
 		after(set)
@@ -81,6 +82,9 @@ func Facts(members string, before, after Edit) member.Facts {
 			words := strings.Split(field, ",")
 			node := words[0] + strconv.Itoa(inZone[words[0]]%3+1)
 			inZone[words[0]]++
+			for i := range claims {
+				Bind(&facts, ordinal, words[0], render.Claim(set, &claims[i], ordinal))
+			}
 			addMember(&facts, old, ordinal, node, words)
 		}
 	}
@@ -116,9 +120,6 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 		rev = facts.Update
 	}
 	roster.Members = append(roster.Members, member.Entry{Ordinal: ordinal, Domain: zone, Revision: rev.Name})
-	for i := range facts.Set.Spec.VolumeClaimTemplates {
-		Bind(facts, ordinal, zone, render.Claim(facts.Set, &facts.Set.Spec.VolumeClaimTemplates[i], ordinal))
-	}
 	pod := render.Pod(facts.Set, rev, placement.Survey(&rev.Inputs, facts.Nodes), ordinal, zone)
 	pod.UID, pod.Spec.NodeName = types.UID(pod.Name+"-uid"), node
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, "true")

@@ -25,7 +25,9 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 		delete(f.Pods, i)
 		f.StoredRoster.Members = f.StoredRoster.Members[:len(f.StoredRoster.Members)-1]
 	},
-	"marked": func(f *member.Facts, i int) { f.Pods[i].Annotations[v1alpha1.AnnotationRemove] = "true" },
+	"restart": asks(v1alpha1.AnnotationRestart),
+	"force":   asks(v1alpha1.AnnotationForce),
+	"marked":  asks(v1alpha1.AnnotationRemove),
 	"unbound": func(f *member.Facts, i int) {
 		for _, claim := range f.Claims[i] {
 			claim.Spec.VolumeName, claim.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
@@ -39,4 +41,8 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 			Message: "no room", LastTransitionTime: pod.CreationTimestamp,
 		}}}
 	},
+}
+
+func asks(annotation string) func(*member.Facts, int) {
+	return func(f *member.Facts, i int) { f.Pods[i].Annotations[annotation] = "true" }
 }

@@ -82,7 +82,7 @@ func TestOrderedReadyCreatesOneAtATimeAndRecreatesTogether(t *testing.T) {
 		if pods := e.Pods("db"); len(pods) != i+1 {
 			t.Fatalf("%v exist before %s is ready", pods.Names(), pod)
 		}
-		e.setState(pod, "")
+		e.setState("", pod)
 	}
 	e.Settled("db")
 	before := e.Pods("db")

@@ -56,6 +56,9 @@ func (s *Snapshot) assess(m *Member) Condition {
 		down.Why = "is not ready"
 		down.Failing = main.RestartCount > 0 || ready.LastTransitionTime.After(main.State.Running.StartedAt.Time)
 	default:
+		if condition, waiting := s.awaitReplacement(m); waiting {
+			return condition
+		}
 		return s.warmUp(ready, main)
 	}
 	return down
@@ -85,6 +88,11 @@ func whyNotRunning(pod *corev1.Pod, main corev1.ContainerStatus) (why string, fa
 		return fmt.Sprintf("is not running: container %s exited with code %d", main.Name, ended.ExitCode), true
 	}
 	return "is starting", false
+}
+
+// Running reports whether a member's main container is running.
+func (s *Snapshot) Running(m *Member) bool {
+	return m.Live() && ContainerStatus(m.Pod, s.MainContainer(m)).State.Running != nil
 }
 
 // MainContainer names the container that runs the system in a member's pod.

@@ -23,6 +23,7 @@ type Member struct {
 	Node    *corev1.Node
 	Claims  []*corev1.PersistentVolumeClaim
 	Volumes []*corev1.PersistentVolume
+	InPlace InPlace
 	Condition
 }
 

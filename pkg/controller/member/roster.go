@@ -47,6 +47,15 @@ type Rollout struct {
 	// Restarted lists the members that were restarted onto To. While one of
 	// them is unhealthy To is suspect, and goes to no member that is down.
 	Restarted []int `json:"restarted,omitempty"`
+	Halt      *Halt `json:"halt,omitempty"`
+}
+
+// Halt records that a rollout has failed and waits for the user.
+type Halt struct {
+	// Ordinal is the member that passed the deadline.
+	Ordinal int `json:"ordinal"`
+	// Resume is the value that the set's resume annotation had then.
+	Resume string `json:"resume,omitempty"`
 }
 
 // ParseRoster reads a stored roster.

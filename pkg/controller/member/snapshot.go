@@ -10,6 +10,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -41,6 +42,12 @@ type Facts struct {
 	// select its members.
 	Budget         *policyv1.PodDisruptionBudget
 	ForeignBudgets []*policyv1.PodDisruptionBudget
+	// Expandable names the storage classes that let a claim grow.
+	Expandable sets.Set[string]
+	// Verdicts answer the trials that earlier plans asked for.
+	Verdicts map[Attempt]Verdict
+	// Refusals holds the API server's reasons for not changing a pod in place.
+	Refusals map[Attempt]string
 }
 
 // Nodes holds the cluster's nodes by name.
@@ -135,7 +142,7 @@ func (s *Snapshot) Describe(entry Entry) *Member {
 	}
 	if m.Live() {
 		m.Revision, m.Marked = m.Pod.Labels[v1alpha1.LabelRevision], m.Asked(v1alpha1.AnnotationRemove)
-		m.Domain = cmp.Or(m.Pod.Labels[v1alpha1.LabelDomain], m.Domain)
+		m.Domain, m.InPlace = cmp.Or(m.Pod.Labels[v1alpha1.LabelDomain], m.Domain), inPlaceOf(m.Pod)
 	}
 	for _, claim := range m.Claims {
 		if volume := s.Volumes[claim.Spec.VolumeName]; volume != nil {

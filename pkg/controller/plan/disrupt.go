@@ -3,6 +3,8 @@ package plan
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 )
@@ -37,6 +39,9 @@ func (p *planner) closeBudget(why string) *member.Wait {
 
 func (p *planner) disrupt(m *member.Member, via Via, why string) {
 	if m.Live() && !p.disrupted(m) {
+		// A write to the pod would fail the precondition of its deletion.
+		ofPod := func(edit Edit[corev1.Pod]) bool { return edit.Old == m.Pod }
+		p.PodEdits, p.Resizes = slices.DeleteFunc(p.PodEdits, ofPod), slices.DeleteFunc(p.Resizes, ofPod)
 		p.Disruptions = append(p.Disruptions, Disruption{Pod: m.Pod, Via: via, Why: why})
 	}
 }

@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -13,8 +14,13 @@ import (
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
-// moveAfter is long enough for a drained node's neighbours to make room.
-const moveAfter = time.Minute
+// moveAfter is long enough for a drain to pass, or else for an autoscaler to add a node.
+func (p *planner) moveAfter() time.Duration {
+	if ptr.Deref(p.Set.Spec.Rotation.AwaitNode, true) {
+		return min(time.Minute, p.deadline())
+	}
+	return p.deadline()
+}
 
 // locate brings the roster into line with the pods. That also takes back an
 // intent whose write never went through, such as a refused eviction.
@@ -43,7 +49,7 @@ func (p *planner) moveStranded() {
 			continue
 		}
 		to := p.layoutOf(p.revisionOf(m)).Elsewhere(p.seed(), m, p.Snapshot)
-		if due := m.Since.Add(moveAfter); to != "" && due.After(p.Now) {
+		if due := m.Since.Add(p.moveAfter()); to != "" && due.After(p.Now) {
 			p.wakeAt(due)
 		} else if to != "" {
 			p.disrupt(m, Deletion, "to move it to "+to+", because it "+m.Why)

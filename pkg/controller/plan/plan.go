@@ -11,6 +11,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // Plan is the writes of one sync. The roster and the budget must be written
@@ -23,10 +24,18 @@ type Plan struct {
 
 	Creations      []Creation
 	PodEdits       []Edit[corev1.Pod]
+	Resizes        []Edit[corev1.Pod]
 	Disruptions    []Disruption
 	ClaimEdits     []Edit[corev1.PersistentVolumeClaim]
 	ClaimDeletions []*corev1.PersistentVolumeClaim
 
+	// Trials are pods that the plan needs a verdict on before it can go further.
+	Trials []member.Trial
+
+	// Changes are the fields in which members differ from the update revision.
+	Changes []v1alpha1.Change
+	// Undersized says why a claim is smaller than its template, or is nil.
+	Undersized *member.Wait
 	// Pending holds, by ordinal, what remains to be done to each member.
 	Pending map[int]v1alpha1.Action
 	// Wait is what the set is doing or waiting for. It is nil once the set has settled.
@@ -62,6 +71,8 @@ const (
 	Eviction Via = iota
 	// Deletion is for a member that is down, or under a closed budget.
 	Deletion
+	// Force is a deletion that the user asked for, whatever the budget.
+	Force
 )
 
 // planner holds what the steps of one plan share.
@@ -71,7 +82,11 @@ type planner struct {
 	leavers []*member.Member
 	// closedFor is set by a step that needs the budget closed.
 	closedFor string
+	// finishing is the wait for pods that have been patched in place.
+	finishing *member.Wait
+	steps     map[*member.Member]step
 	layouts   map[string]placement.Layout
+	diffs     map[diffKey]rotation.Diff
 }
 
 // For plans the next writes for a set.
@@ -79,13 +94,16 @@ func For(facts member.Facts) *Plan {
 	p := &planner{Plan: Plan{Snapshot: member.Take(facts), Pending: map[int]v1alpha1.Action{}}}
 	p.Layout = placement.Survey(&p.Update.Inputs, p.Nodes)
 	p.layouts = map[string]placement.Layout{p.Update.Name: p.Layout}
+	p.steps, p.diffs = map[*member.Member]step{}, map[diffKey]rotation.Diff{}
 
 	p.locate()
 	p.finishLeaving()
 	p.chooseLeavers()
+	p.classify()
+	p.finishInPlace()
 
 	// One operation at a time: the first that has work holds back the rest.
-	for _, operation := range []func() *member.Wait{p.removeDown, p.rollOut, p.grow, p.shrink} {
+	for _, operation := range []func() *member.Wait{p.force, p.pause, p.removeDown, p.rollOut, p.grow, p.shrink} {
 		if p.Wait = operation(); p.Wait != nil {
 			break
 		}
@@ -97,6 +115,8 @@ func For(facts member.Facts) *Plan {
 	p.tendPods()
 	p.tendClaims()
 	p.awaitHealth()
+	p.applyDeadline()
+	p.growClaims()
 	if p.Budget = p.budget(); p.Budget.ClosedFor != "" && p.Wait == nil {
 		p.Wait = pdb.Unobserved(p.Snapshot)
 	}

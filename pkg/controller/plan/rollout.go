@@ -1,68 +1,112 @@
 package plan
 
 import (
+	"cmp"
 	"slices"
-
-	appsv1 "k8s.io/api/apps/v1"
-	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/render"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
-// rollOut brings members to the update revision.
+// rollOut takes the members through their steps.
 func (p *planner) rollOut() *member.Wait {
-	var recorded, restarts []*member.Member
-	for _, m := range p.staying() {
-		switch {
-		case m.Revision == p.Update.Name || !p.takesUpdate(m):
-		case m.Live() && !p.differs(m):
-			p.record(m)
-			recorded = append(recorded, m)
-		default:
-			p.Pending[m.Ordinal] = v1alpha1.ActionRestart
-			restarts = append(restarts, m)
+	var quiet, disruptive []*member.Member
+	for _, m := range p.Members {
+		if next, needed := p.steps[m]; needed && next.disruptive() {
+			disruptive = append(disruptive, m)
+		} else if needed {
+			quiet = append(quiet, m)
 		}
 	}
-	if len(restarts) == 0 && len(recorded) == 0 {
+	if halted := p.halted(); halted != nil {
+		return halted
+	}
+	quietly := p.updateQuietly(quiet)
+	return cmp.Or(p.restartNext(disruptive), quietly, p.finishing)
+}
+
+// updateQuietly makes, on all members at once, the changes that stop nothing.
+func (p *planner) updateQuietly(members []*member.Member) *member.Wait {
+	if len(members) == 0 {
 		return nil
-	} else if len(restarts) == 0 {
-		return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s with no restart", member.Names(recorded))
 	}
-	restarts = rotation.Order(restarts)
-	if down := member.Where(restarts, (*member.Member).Down); len(down) > 0 {
-		return p.restartDown(down)
-	}
-	if wait := rotation.MayTake(p.Snapshot, restarts[0]); wait != nil {
+	// A template that cannot start must not be waiting for the next drain.
+	if wait := p.preflight(member.Where(members, func(m *member.Member) bool { return p.steps[m].mode != v1alpha1.ActionNone })); wait != nil {
 		return wait
 	}
-	return p.restart(restarts[0])
+	for _, m := range members {
+		p.patch(m)
+	}
+	return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s with no restart", member.Names(members))
+}
+
+func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
+	if len(waiting) == 0 {
+		return nil
+	}
+	if down := member.Where(waiting, (*member.Member).Down); len(down) > 0 {
+		return p.restartDown(down)
+	}
+	next := rotation.Next(p.Snapshot, waiting)
+	for _, m := range next {
+		if wait := rotation.MayRestart(p.Snapshot, m); wait != nil {
+			return wait
+		}
+	}
+	if wait := p.preflight(next); wait != nil {
+		return wait
+	}
+	for _, m := range next {
+		if wait := p.restart(m); wait != nil {
+			return wait
+		}
+		if p.disrupted(m) && p.budget().Except != m.Domain {
+			// The budget allows one. It narrows to allow the rest of a domain.
+			return member.WaitFor(v1alpha1.ReasonRollingOut, "restarting %s", m.Name)
+		}
+	}
+	return member.WaitFor(v1alpha1.ReasonRollingOut, "restarting %s", member.Names(next))
 }
 
 // restartDown updates all the members that are down together, because none of
 // them may be able to become ready without the others.
 func (p *planner) restartDown(down []*member.Member) *member.Wait {
 	if wait := rotation.Suspect(p.Snapshot); wait != nil && !p.onDelete() {
+		// A member that is on the suspect revision already cannot spread it.
+		if down = member.Where(down, func(m *member.Member) bool { return p.steps[m].to.Name == m.Revision }); len(down) == 0 {
+			return wait
+		}
+	}
+	if wait := p.preflight(down); wait != nil {
 		return wait
 	}
-	for _, m := range down {
+	for _, m := range slices.Backward(down) {
 		p.restart(m)
 	}
 	return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s, already down", member.Names(down))
 }
 
+// restart stops a member's pod or container, or says why it has to wait.
 func (p *planner) restart(m *member.Member) *member.Wait {
-	if wait := p.takeDown(m, "to update it to revision "+p.Update.Name); wait != nil {
-		return wait
+	var wait *member.Wait
+	if next := p.steps[m]; next.mode == v1alpha1.ActionInPlace {
+		wait = p.replaceImages(m)
+	} else {
+		wait = p.takeDown(m, next.why)
 	}
-	p.advance(m)
-	return member.WaitFor(v1alpha1.ReasonRollingOut, "restarting %s", m.Name)
+	if wait == nil {
+		p.advance(m)
+	}
+	return wait
 }
 
-// advance records that a member's next pod is made from the update revision.
+// advance records that a member's next pod is made from the update revision,
+// if that is where its step leads.
 func (p *planner) advance(m *member.Member) {
+	if p.steps[m].to != p.Update || m.Revision == p.Update.Name {
+		return
+	}
 	rollout := &p.Roster.Rollout
 	if rollout.To != p.Update.Name {
 		*rollout = member.Rollout{From: p.CurrentRevision(), To: p.Update.Name}
@@ -74,45 +118,4 @@ func (p *planner) advance(m *member.Member) {
 	if !m.Live() {
 		m.Revision = p.Update.Name
 	}
-}
-
-// record relabels a pod that needs no restart to be on the update revision.
-func (p *planner) record(m *member.Member) {
-	labels := p.edit(m).Labels
-	// An adopted pod keeps the StatefulSet's hash, which is its way back.
-	if labels[appsv1.ControllerRevisionHashLabelKey] == m.Revision {
-		labels[appsv1.ControllerRevisionHashLabelKey] = p.Update.Name
-	}
-	labels[v1alpha1.LabelRevision] = p.Update.Name
-}
-
-func (p *planner) differs(m *member.Member) bool {
-	own := p.Revision(m.Revision)
-	return own == nil || rotation.Differs(
-		render.Template(p.Set.Name, &own.Inputs, p.layoutOf(own), m.Domain),
-		render.Template(p.Set.Name, &p.Update.Inputs, p.Layout, m.Domain))
-}
-
-// takesUpdate applies OnDelete and partition.
-func (p *planner) takesUpdate(m *member.Member) bool {
-	if p.onDelete() {
-		return !m.Live()
-	}
-	return !p.belowPartition(m.Ordinal)
-}
-
-func (p *planner) onDelete() bool {
-	return p.Set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
-}
-
-func (p *planner) belowPartition(ordinal int) bool {
-	return ordinal < p.Set.Spec.FirstOrdinal()+int(ptr.Deref(p.Set.Spec.RollingUpdate().Partition, 0))
-}
-
-// firstRevision is the revision that a new member starts on.
-func (p *planner) firstRevision(ordinal int) string {
-	if p.belowPartition(ordinal) {
-		return p.CurrentRevision()
-	}
-	return p.Update.Name
 }

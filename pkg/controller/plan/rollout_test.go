@@ -9,7 +9,6 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/plan"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -28,7 +27,7 @@ func onDelete(set *v1alpha1.QuorumSet) {
 func minReady(set *v1alpha1.QuorumSet) { set.Spec.MinReadySeconds = 30 }
 
 // observed lets Kubernetes take up the budget that the plan asks for.
-func observed(facts *member.Facts) { given.Observe(facts, plan.For(*facts).Budget) }
+func observed(facts *member.Facts) { given.Observe(facts, passing(*facts).Budget) }
 
 func TestRollout(t *testing.T) {
 	run(t, []scenario{
@@ -74,12 +73,12 @@ func TestRestartsSpendTheBudget(t *testing.T) {
 
 func TestRefusedEvictionIsTakenBack(t *testing.T) {
 	facts := given.Facts("a b c", nil, env)
-	facts.StoredRoster = &plan.For(facts).Roster
+	facts.StoredRoster = &passing(facts).Roster
 	if got := facts.StoredRoster.Entry(2).Revision; got != facts.Update.Name {
 		t.Fatalf("before its eviction db-2 is recorded on %s, want %s", got, facts.Update.Name)
 	}
 	facts.Budget.Status.DisruptionsAllowed = 0
-	if got, want := plan.For(facts).Roster.Entry(2).Revision, facts.Pods[2].Labels[v1alpha1.LabelRevision]; got != want {
+	if got, want := passing(facts).Roster.Entry(2).Revision, facts.Pods[2].Labels[v1alpha1.LabelRevision]; got != want {
 		t.Errorf("db-2 would return on %s, want its own %s", got, want)
 	}
 }

@@ -74,7 +74,7 @@ func (p *planner) shrink() *member.Wait {
 	if len(p.leavers) == 0 {
 		return nil
 	}
-	if wait := rotation.MayTake(p.Snapshot, p.leavers[0]); wait != nil {
+	if wait := rotation.MayRemove(p.Snapshot, p.leavers[0]); wait != nil {
 		return wait
 	}
 	return p.remove(p.leavers[0])

@@ -2,8 +2,10 @@ package plan_test
 
 import (
 	"fmt"
+	"maps"
 	"strings"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -28,10 +30,27 @@ func run(t *testing.T, scenarios []scenario) {
 			if s.and != nil {
 				s.and(&facts)
 			}
-			if got := transcript(plan.For(facts)); got != s.want {
+			if got := transcript(passing(facts)); got != s.want {
 				t.Errorf("given %s\n got: %s\nwant: %s", s.members, got, s.want)
 			}
 		})
+	}
+}
+
+// passing plans on an API server that objects to no pod.
+func passing(facts member.Facts) *plan.Plan {
+	facts.Verdicts = maps.Clone(facts.Verdicts)
+	if facts.Verdicts == nil {
+		facts.Verdicts = map[member.Attempt]member.Verdict{}
+	}
+	for {
+		p := plan.For(facts)
+		if len(p.Trials) == 0 {
+			return p
+		}
+		for _, trial := range p.Trials {
+			facts.Verdicts[trial.Attempt] = member.Verdict{Until: facts.Now.Add(time.Second)}
+		}
 	}
 }
 
@@ -50,8 +69,11 @@ func transcript(p *plan.Plan) string {
 	for _, edit := range p.PodEdits {
 		say("patch %s", edit.Old.Name)
 	}
+	for _, resize := range p.Resizes {
+		say("resize %s", resize.Old.Name)
+	}
 	for _, d := range p.Disruptions {
-		say("%s %s", map[plan.Via]string{plan.Eviction: "evict", plan.Deletion: "delete"}[d.Via], d.Pod.Name)
+		say("%s %s", map[plan.Via]string{plan.Eviction: "evict", plan.Deletion: "delete", plan.Force: "force"}[d.Via], d.Pod.Name)
 	}
 	for _, edit := range p.ClaimEdits {
 		say("patch %s", edit.Old.Name)

@@ -24,6 +24,8 @@ type Inputs struct {
 	Template  corev1.PodTemplateSpec `json:"template"`
 	Profile   string                 `json:"profile,omitempty"`
 	Placement v1alpha1.PlacementSpec `json:"placement,omitzero"`
+	// Restart is the value of the set's restart annotation.
+	Restart string `json:"restart,omitempty"`
 }
 
 // Revision is a named set of inputs.
@@ -35,6 +37,7 @@ type Revision struct {
 // InputsOf picks the inputs out of a set.
 func InputsOf(set *v1alpha1.QuorumSet) Inputs {
 	inputs := Inputs{Template: set.Spec.Template, Profile: set.Spec.Profile, Placement: set.Spec.Placement}
+	inputs.Restart = set.Annotations[v1alpha1.AnnotationRestart]
 	inputs.Placement.ScaleIn = "" // It shapes no pod.
 	return inputs
 }

@@ -4,16 +4,33 @@ import (
 	"slices"
 
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 )
 
-type gate func(s *member.Snapshot, next *member.Member) *member.Wait
+// departure is a member that is to be taken away.
+type departure struct {
+	*member.Member
+	// withDomain is set if the rest of its domain may be restarting too.
+	withDomain bool
+}
+
+type gate func(s *member.Snapshot, next departure) *member.Wait
 
 // gates are asked in order; the first objection is what the set waits for.
-var gates = []gate{knownOrSpare, othersHealthy}
+var gates = []gate{known, othersHealthy}
 
-// MayTake says why a member that is not down may not be taken away now, or
-// returns nil. The budget is asked afterwards.
-func MayTake(s *member.Snapshot, next *member.Member) *member.Wait {
+// MayRestart says why a member that is not down may not restart now, or returns
+// nil. The budget is asked afterwards.
+func MayRestart(s *member.Snapshot, next *member.Member) *member.Wait {
+	return ask(s, departure{next, pdb.ByDomain(s)})
+}
+
+// MayRemove is MayRestart for a member that will not come back.
+func MayRemove(s *member.Snapshot, next *member.Member) *member.Wait {
+	return ask(s, departure{Member: next})
+}
+
+func ask(s *member.Snapshot, next departure) *member.Wait {
 	for _, gate := range gates {
 		if wait := gate(s, next); wait != nil {
 			return wait
@@ -22,16 +39,17 @@ func MayTake(s *member.Snapshot, next *member.Member) *member.Wait {
 	return nil
 }
 
-func knownOrSpare(s *member.Snapshot, next *member.Member) *member.Wait {
+func known(s *member.Snapshot, next departure) *member.Wait {
 	if next.Healthy() {
 		return nil
 	}
-	return s.Await(next, "it goes once it is healthy")
+	return s.Await(next.Member, "it goes once it is healthy, or if you force it")
 }
 
-func othersHealthy(s *member.Snapshot, next *member.Member) *member.Wait {
+func othersHealthy(s *member.Snapshot, next departure) *member.Wait {
 	for _, m := range s.Members {
-		if m != next && !m.Healthy() {
+		alongside := next.withDomain && m.Domain == next.Domain && m.Down() && !m.Failing
+		if m != next.Member && !m.Healthy() && !alongside {
 			return s.Await(m, next.Name+" goes once it is healthy")
 		}
 	}

@@ -44,7 +44,17 @@ func Normalise(template *corev1.PodTemplateSpec) {
 	for i := range spec.Volumes {
 		normaliseVolume(&spec.Volumes[i].VolumeSource)
 	}
+	for _, file := range downwardFiles(spec) {
+		normaliseRefs(file.FieldRef, file.ResourceFieldRef)
+	}
 	slices.SortStableFunc(spec.Volumes, func(a, b corev1.Volume) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// Normalised is a copy of a pod with those defaults applied.
+func Normalised(pod *corev1.Pod) *corev1.Pod {
+	template := corev1.PodTemplateSpec{Spec: *pod.Spec.DeepCopy()}
+	Normalise(&template)
+	return &corev1.Pod{ObjectMeta: pod.ObjectMeta, Spec: template.Spec}
 }
 
 func normaliseContainer(c *corev1.Container, hostNetwork bool) {
@@ -135,25 +145,15 @@ func normaliseVolume(v *corev1.VolumeSource) {
 		orPointer(&v.HostPath.Type, corev1.HostPathUnset)
 	case v.DownwardAPI != nil:
 		orPointer(&v.DownwardAPI.DefaultMode, corev1.DownwardAPIVolumeSourceDefaultMode)
-		normaliseItems(v.DownwardAPI.Items)
 	case v.Ephemeral != nil && v.Ephemeral.VolumeClaimTemplate != nil:
 		orPointer(&v.Ephemeral.VolumeClaimTemplate.Spec.VolumeMode, corev1.PersistentVolumeFilesystem)
 	case v.Projected != nil:
 		orPointer(&v.Projected.DefaultMode, corev1.ProjectedVolumeSourceDefaultMode)
 		for _, source := range v.Projected.Sources {
-			if source.DownwardAPI != nil {
-				normaliseItems(source.DownwardAPI.Items)
-			}
 			if source.ServiceAccountToken != nil {
 				orPointer(&source.ServiceAccountToken.ExpirationSeconds, 3600)
 			}
 		}
-	}
-}
-
-func normaliseItems(items []corev1.DownwardAPIVolumeFile) {
-	for _, item := range items {
-		normaliseRefs(item.FieldRef, item.ResourceFieldRef)
 	}
 }
 

@@ -6,14 +6,29 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 )
 
-// Order sorts members into the order in which they restart: those that are not
-// healthy first, then from the highest ordinal down.
-func Order(members []*member.Member) []*member.Member {
-	return slices.SortedFunc(slices.Values(members), func(a, b *member.Member) int {
+// Next picks, from the members that await a restart, those that go now: one,
+// or under the Domain policy one domain's.
+func Next(s *member.Snapshot, waiting []*member.Member) []*member.Member {
+	waiting = slices.SortedFunc(slices.Values(waiting), func(a, b *member.Member) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Ordinal, a.Ordinal))
 	})
+	if !pdb.ByDomain(s) {
+		return waiting[:1]
+	}
+	// A domain that is disrupted already, or half done, is finished first.
+	ranks := map[string]int{}
+	for _, m := range s.Members {
+		if m.Unhealthy() {
+			ranks[m.Domain] = -2
+		} else if !slices.Contains(waiting, m) {
+			ranks[m.Domain] = min(ranks[m.Domain], -1)
+		}
+	}
+	domain := slices.MinFunc(waiting, func(a, b *member.Member) int { return cmp.Compare(ranks[a.Domain], ranks[b.Domain]) }).Domain
+	return member.Where(waiting, func(m *member.Member) bool { return m.Domain == domain })
 }
 
 func rank(m *member.Member) int {

@@ -54,7 +54,7 @@ func (c conditions) setProgress(wait *member.Wait) {
 		c.setTrouble(v1alpha1.ConditionStalled, wait)
 	default:
 		c.set(v1alpha1.ConditionReady, false, wait.Reason, wait.Message)
-		c.set(v1alpha1.ConditionProgressing, true, wait.Reason, wait.Message)
+		c.set(v1alpha1.ConditionProgressing, wait.Reason != v1alpha1.ReasonPaused, wait.Reason, wait.Message)
 		c.setTrouble(v1alpha1.ConditionStalled, nil)
 	}
 }
@@ -74,6 +74,14 @@ func (c conditions) setDrainable(p *plan.Plan) {
 		return
 	}
 	c.set(v1alpha1.ConditionDrainable, true, v1alpha1.ReasonAsExpected, "")
+}
+
+func (c conditions) setClaimsSized(cause *member.Wait) {
+	if cause != nil {
+		c.set(v1alpha1.ConditionClaimsSized, false, cause.Reason, cause.Message)
+	} else if meta.FindStatusCondition(*c.list, v1alpha1.ConditionClaimsSized) != nil {
+		c.set(v1alpha1.ConditionClaimsSized, true, v1alpha1.ReasonAsExpected, "")
+	}
 }
 
 // degradations are asked in order; the first that finds something is reported.
@@ -115,5 +123,6 @@ func Urgent(old, next *v1alpha1.QuorumSetStatus) bool {
 			return true
 		}
 	}
-	return old.ObservedGeneration != next.ObservedGeneration || meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionReady)
+	return old.ObservedGeneration != next.ObservedGeneration || old.UpdateRevision != next.UpdateRevision ||
+		meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionReady)
 }

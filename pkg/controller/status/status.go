@@ -2,6 +2,7 @@
 package status
 
 import (
+	"fmt"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -11,6 +12,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
+
+const mostChanges = 100
 
 // Of is a set's status after a sync. With no plan, it is the old status and the
 // obstacle. With both, the obstacle outranks what the plan waits for.
@@ -23,6 +26,10 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 		return status
 	}
 	status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
+	// The changes stay on show after the last member has taken them.
+	if status.UpdateRevision != p.Update.Name || len(status.Changes) == 0 {
+		status.Changes = p.Changes[:min(len(p.Changes), mostChanges)]
+	}
 	status.UpdateRevision, status.CurrentRevision = p.Update.Name, p.CurrentRevision()
 	status.Quorum = int32(pdb.Quorum(p.Snapshot))
 	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
@@ -38,6 +45,7 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	c.setAvailable(status)
 	c.setDegraded(p)
 	c.setDrainable(p)
+	c.setClaimsSized(p.Undersized)
 	tolerance := p.Layout.Tolerance(p.Snapshot, int(status.Quorum))
 	c.set(v1alpha1.ConditionDomainFaultTolerant, tolerance.Tolerant, tolerance.Reason, tolerance.Message)
 	return status
@@ -62,4 +70,13 @@ func describe(m *member.Member, p *plan.Plan) v1alpha1.MemberStatus {
 		described.Node = m.Pod.Spec.NodeName
 	}
 	return described
+}
+
+// ListChanges writes changes for a message.
+func ListChanges(changes []v1alpha1.Change) string {
+	var words []string
+	for _, change := range changes {
+		words = append(words, fmt.Sprintf("%s (%s)", change.Path, change.Mode))
+	}
+	return member.List(words)
 }

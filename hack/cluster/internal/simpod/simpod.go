@@ -20,7 +20,7 @@ import (
 	"quorate.dev/quorate/hack/cluster/internal/loop"
 )
 
-// StateAnnotation, on a pod, holds one of the states below.
+// StateAnnotation holds, on a pod, one of the states below.
 const StateAnnotation = "sim.quorate.dev/state"
 
 // The states that a pod can be put in.

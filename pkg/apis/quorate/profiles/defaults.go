@@ -17,6 +17,8 @@ func Defaulted(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	spec.Disruption.WhenNoneSpare = cmp.Or(spec.Disruption.WhenNoneSpare, profile.WhenNoneSpare)
 	spec.Placement = profile.Placement(spec.Placement)
 	spec.Placement.ScaleIn = cmp.Or(spec.Placement.ScaleIn, v1alpha1.ScaleInHighestOrdinal)
+	spec.Rotation.ProgressDeadlineSeconds = cmp.Or(spec.Rotation.ProgressDeadlineSeconds, 600)
+	spec.Rotation.OnFailure = cmp.Or(spec.Rotation.OnFailure, v1alpha1.OnFailureRetry)
 	return &copied
 }
 

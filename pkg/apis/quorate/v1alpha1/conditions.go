@@ -17,6 +17,9 @@ const (
 	// ConditionDomainFaultTolerant is true if the set, as placed now, survives
 	// the loss of any one domain.
 	ConditionDomainFaultTolerant = "DomainFaultTolerant"
+	// ConditionClaimsSized is false while a claim is smaller than its template.
+	// A set has it only from the first time that happens.
+	ConditionClaimsSized = "ClaimsSized"
 )
 
 // Reason says in one word why a condition holds or an Event was recorded.
@@ -24,21 +27,31 @@ type Reason string
 
 // Reasons for which a set waits or is degraded.
 const (
-	ReasonInvalidSpec       Reason = "InvalidSpec"
-	ReasonStatefulSetExists Reason = "StatefulSetExists"
-	ReasonNameTaken         Reason = "NameTaken"
-	ReasonRosterUnreadable  Reason = "RosterUnreadable"
-	ReasonWriteRefused      Reason = "WriteRefused"
-	ReasonMemberUnhealthy   Reason = "MemberUnhealthy"
-	ReasonClaimTerminating  Reason = "ClaimTerminating"
-	ReasonBudgetSpent       Reason = "BudgetSpent"
-	ReasonBudgetUnobserved  Reason = "BudgetUnobserved"
-	ReasonCompetingBudget   Reason = "CompetingBudget"
-	ReasonRollingOut        Reason = "RollingOut"
-	ReasonScaling           Reason = "Scaling"
-	ReasonQuorumLost        Reason = "QuorumLost"
-	ReasonNoneSpare         Reason = "NoneSpare"
-	ReasonDomainDown        Reason = "DomainDown"
+	ReasonInvalidSpec              Reason = "InvalidSpec"
+	ReasonStatefulSetExists        Reason = "StatefulSetExists"
+	ReasonNameTaken                Reason = "NameTaken"
+	ReasonRosterUnreadable         Reason = "RosterUnreadable"
+	ReasonWriteRefused             Reason = "WriteRefused"
+	ReasonMemberUnhealthy          Reason = "MemberUnhealthy"
+	ReasonClaimTerminating         Reason = "ClaimTerminating"
+	ReasonBudgetSpent              Reason = "BudgetSpent"
+	ReasonBudgetUnobserved         Reason = "BudgetUnobserved"
+	ReasonCompetingBudget          Reason = "CompetingBudget"
+	ReasonRollingOut               Reason = "RollingOut"
+	ReasonScaling                  Reason = "Scaling"
+	ReasonQuorumLost               Reason = "QuorumLost"
+	ReasonNoneSpare                Reason = "NoneSpare"
+	ReasonDomainDown               Reason = "DomainDown"
+	ReasonPaused                   Reason = "Paused"
+	ReasonRolloutHalted            Reason = "RolloutHalted"
+	ReasonProgressDeadlineExceeded Reason = "ProgressDeadlineExceeded"
+	ReasonTemplateRefused          Reason = "TemplateRefused"
+	ReasonQuotaExceeded            Reason = "QuotaExceeded"
+	ReasonReferenceMissing         Reason = "ReferenceMissing"
+	ReasonNoNode                   Reason = "NoNode"
+	ReasonCheckFailed              Reason = "CheckFailed"
+	ReasonClaimGrowing             Reason = "ClaimGrowing"
+	ReasonClaimNotExpandable       Reason = "ClaimNotExpandable"
 )
 
 // Reasons for which a set would not survive the loss of a domain.
@@ -61,9 +74,13 @@ const (
 
 // Reasons of Events that record an action.
 const (
-	ReasonCreated      Reason = "Created"
-	ReasonEvicted      Reason = "Evicted"
-	ReasonDeleted      Reason = "Deleted"
-	ReasonAdopted      Reason = "Adopted"
-	ReasonClaimDeleted Reason = "ClaimDeleted"
+	ReasonCreated        Reason = "Created"
+	ReasonEvicted        Reason = "Evicted"
+	ReasonDeleted        Reason = "Deleted"
+	ReasonAdopted        Reason = "Adopted"
+	ReasonClaimDeleted   Reason = "ClaimDeleted"
+	ReasonChanged        Reason = "Changed"
+	ReasonPatched        Reason = "Patched"
+	ReasonForced         Reason = "Forced"
+	ReasonInPlaceRefused Reason = "InPlaceRefused"
 )

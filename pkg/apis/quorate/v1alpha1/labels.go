@@ -17,10 +17,27 @@ const (
 const (
 	// AnnotationClosedFor on a budget says why it allows no eviction.
 	AnnotationClosedFor = "quorate.dev/closed-for"
+	// AnnotationInPlace on a pod says what its kubelet has yet to do.
+	AnnotationInPlace = "quorate.dev/in-place"
+)
+
+// Annotations by which a user asks for something on a set. They are not fields,
+// because GitOps tools revert edits to a spec.
+const (
+	// AnnotationPaused holds back rollouts and scaling. Missing pods are still
+	// recreated, and the budget is kept.
+	AnnotationPaused = "quorate.dev/paused"
+	// AnnotationRestart restarts every member each time it gets a new value. On
+	// a pod, it restarts that member.
+	AnnotationRestart = "quorate.dev/restart"
+	// AnnotationResume, given a new value, ends a halt under onFailure: Pause.
+	AnnotationResume = "quorate.dev/resume"
 )
 
 // Annotations by which a user asks for something on one member. They go on its pod.
 const (
 	// AnnotationRemove makes the member the first to leave when the set shrinks.
 	AnnotationRemove = "quorate.dev/remove"
+	// AnnotationForce takes the member down now, past the budget and every check.
+	AnnotationForce = "quorate.dev/force"
 )

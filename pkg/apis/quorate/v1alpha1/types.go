@@ -121,4 +121,8 @@ type QuorumSetSpec struct {
 	// Placement says where members live.
 	// +optional
 	Placement PlacementSpec `json:"placement,omitzero"`
+
+	// Rotation tunes how changes reach the members.
+	// +optional
+	Rotation RotationSpec `json:"rotation,omitzero"`
 }

@@ -1,6 +1,10 @@
 package v1alpha1
 
-import metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+import (
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
 
 // QuorumSetStatus is the set as the controller last saw it. The controller
 // takes no decision from it, so losing it is harmless.
@@ -43,12 +47,16 @@ type QuorumSetStatus struct {
 	// DisruptionsAllowed is how many healthy members can be spared now.
 	// +optional
 	DisruptionsAllowed int32 `json:"disruptionsAllowed"`
+	// Changes lists what the latest rollout changes, and at what cost.
+	// +optional
+	// +listType=atomic
+	Changes []Change `json:"changes,omitempty"`
 	// Members lists the members by ordinal.
 	// +optional
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
 	// Conditions are Ready, Available, Progressing, Stalled, Degraded,
-	// Drainable and DomainFaultTolerant.
+	// Drainable, DomainFaultTolerant and ClaimsSized.
 	// +optional
 	// +listType=map
 	// +listMapKey=type
@@ -91,10 +99,32 @@ const (
 // Action is something that Quorate does to a member.
 type Action string
 
-// The actions on a member.
+// The actions on a member. The first four are the modes of a change, from the
+// cheapest up.
 const (
-	ActionNone    Action = "None"
+	// ActionNone is for templates that make the same pod.
+	ActionNone Action = "None"
+	// ActionSilent is recorded, and applies when the pod is next created.
+	ActionSilent Action = "Silent"
+	// ActionInPlace patches the live pod.
+	ActionInPlace Action = "InPlace"
+	// ActionRestart recreates the pod.
 	ActionRestart Action = "Restart"
-	ActionCreate  Action = "Create"
-	ActionRemove  Action = "Remove"
+
+	ActionCreate Action = "Create"
+	ActionRemove Action = "Remove"
 )
+
+// Costlier is the higher of two modes.
+func Costlier(a, b Action) Action {
+	modes := []Action{ActionNone, ActionSilent, ActionInPlace, ActionRestart}
+	return modes[max(0, slices.Index(modes, a), slices.Index(modes, b))]
+}
+
+// Change is one field in which two revisions differ.
+type Change struct {
+	// Path is the field's, in the template with placement applied.
+	Path string `json:"path"`
+	// Mode is Silent, InPlace or Restart.
+	Mode Action `json:"mode"`
+}

@@ -45,7 +45,7 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
 	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
-	validateProfile, validateDisruption, validatePlacement, validateDomains,
+	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {

@@ -1,0 +1,70 @@
+package member
+
+import (
+	"encoding/json"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// InPlace is what a kubelet has yet to do to a pod that has been patched to a
+// new revision. It is stored on the pod, in the same write as the change.
+type InPlace struct {
+	// Resize names the containers whose resources are to change.
+	Resize []string `json:"resize,omitempty"`
+	// Replace holds, by name, the containers that are to restart on a new image.
+	Replace map[string]Container `json:"replace,omitempty"`
+	Since   time.Time            `json:"since,omitzero"`
+}
+
+// Container identifies one run of a container.
+type Container struct {
+	ID      string `json:"id,omitempty"`
+	ImageID string `json:"imageID,omitempty"`
+}
+
+// inPlaceOf takes an annotation that does not parse for none.
+func inPlaceOf(pod *corev1.Pod) InPlace {
+	var pending InPlace
+	if text := pod.Annotations[v1alpha1.AnnotationInPlace]; text == "" || json.Unmarshal([]byte(text), &pending) != nil {
+		return InPlace{}
+	}
+	return pending
+}
+
+// Pending reports whether there is anything left to do.
+func (i InPlace) Pending() bool { return len(i.Resize)+len(i.Replace) > 0 }
+
+// Encode is the value of the pod's annotation.
+func (i InPlace) Encode() string {
+	data, _ := json.Marshal(i) // None of its types can fail to encode.
+	return string(data)
+}
+
+// sameImageAge is far longer than a kubelet takes to act on a new image.
+const sameImageAge = 30 * time.Second
+
+// awaitReplacement is the condition of a member whose pod is still Ready on a
+// container that is about to be killed.
+func (s *Snapshot) awaitReplacement(m *Member) (Condition, bool) {
+	waiting := Condition{Health: v1alpha1.Unknown, Why: "is restarting on a new image", Since: m.InPlace.Since}
+	for _, container := range m.Pod.Spec.Containers {
+		old, replacing := m.InPlace.Replace[container.Name]
+		if !replacing {
+			continue
+		}
+		status, seen := ContainerStatus(m.Pod, container.Name), m.Pod.Status.ObservedGeneration
+		if status.ContainerID == old.ID || status.State.Running == nil || !status.Ready || (seen > 0 && seen < m.Pod.Generation) {
+			return waiting, true
+		}
+		// A crash gives a new container too, and two tags can share an image.
+		waiting.Until = status.State.Running.StartedAt.Add(sameImageAge)
+		if status.ImageID == old.ImageID && !strings.HasSuffix(status.Image, container.Image) && waiting.Until.After(s.Now) {
+			return waiting, true
+		}
+	}
+	return Condition{}, false
+}

@@ -1,0 +1,36 @@
+package member
+
+import (
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Attempt names a member's pod on one revision.
+type Attempt struct {
+	Ordinal  int
+	Revision string
+}
+
+// Verdict is what the API server's checks made of a pod that does not exist yet.
+type Verdict struct {
+	// Objection is nil if the pod can start.
+	Objection *Wait
+	// Until is when the checks have to be made again.
+	Until time.Time
+}
+
+// Trial is a pod that a plan needs a verdict on.
+type Trial struct {
+	Attempt
+	// Pod is the member's next pod, and Old is the same on its present revision.
+	Pod, Old *corev1.Pod
+	// Replaces is whether the member has a pod now, whose share of quotas is freed.
+	Replaces bool
+	// Proven is whether a healthy member runs the revision already.
+	Proven bool
+	// OwnClaims are the claims that Quorate creates if they are missing.
+	OwnClaims []string
+	// Nodes, if there are any, are those of which one must have room for the pod.
+	Nodes []*corev1.Node
+}

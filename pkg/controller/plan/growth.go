@@ -1,0 +1,54 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// growClaims brings the members' claims up to the size of their templates. A
+// claim that cannot grow is reported, but does not keep the set from settling:
+// the template cannot be made smaller again.
+func (p *planner) growClaims() {
+	var growing *member.Wait
+	for _, m := range p.staying() {
+		for i := range p.Set.Spec.VolumeClaimTemplates {
+			template := &p.Set.Spec.VolumeClaimTemplates[i]
+			if claim := p.claimOf(m, template); claim != nil && claim.Status.Phase == corev1.ClaimBound && !terminating(claim) {
+				growing = cmp.Or(p.growClaim(m, claim, template), growing)
+			}
+		}
+	}
+	p.Wait, p.Undersized = cmp.Or(p.Wait, growing), cmp.Or(p.Undersized, growing)
+}
+
+func (p *planner) growClaim(m *member.Member, claim, template *corev1.PersistentVolumeClaim) *member.Wait {
+	wanted, requested, has := template.Spec.Resources.Requests.Storage(), claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
+	class := ptr.Deref(claim.Spec.StorageClassName, "")
+	switch {
+	case has.Cmp(*wanted) >= 0:
+		return nil
+	case requested.Cmp(*wanted) >= 0:
+	case !p.Expandable.Has(class):
+		p.Undersized = cmp.Or(p.Undersized, member.WaitFor(v1alpha1.ReasonClaimNotExpandable,
+			"claim %s stays at %s instead of %s, because StorageClass %q does not allow expansion; set its allowVolumeExpansion, or replace the member",
+			claim.Name, has, wanted, class))
+		return nil
+	case p.paused():
+		return member.WaitFor(v1alpha1.ReasonPaused, "claim %s grows once the set's %s annotation is removed", claim.Name, v1alpha1.AnnotationPaused)
+	default:
+		p.editClaim(claim).Spec.Resources.Requests[corev1.ResourceStorage] = *wanted
+	}
+	if slices.ContainsFunc(claim.Status.Conditions, func(c corev1.PersistentVolumeClaimCondition) bool {
+		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending
+	}) {
+		return member.WaitFor(v1alpha1.ReasonClaimGrowing,
+			"the file system of claim %s has yet to grow; if its driver cannot do that while it is mounted, restart %s", claim.Name, m.Name)
+	}
+	return member.WaitFor(v1alpha1.ReasonClaimGrowing, "claim %s is growing from %s to %s; if this lasts, see its Events", claim.Name, has, wanted)
+}
