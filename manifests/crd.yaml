@@ -29,6 +29,9 @@ spec:
     - jsonPath: .status.disruptionsAllowed
       name: Spare
       type: integer
+    - jsonPath: .status.leader
+      name: Leader
+      type: string
     - jsonPath: .status.conditions[?(@.type=="Ready")].reason
       name: Status
       type: string
@@ -84,6 +87,300 @@ spec:
                     - Block
                     - Allow
                     type: string
+                type: object
+              membership:
+                description: Membership connects the set to the system's own view
+                  of its members.
+                properties:
+                  etcd:
+                    description: 'Etcd drives etcd 3.5 and later. `etcd: {}` suits
+                      a plain cluster on the usual ports.'
+                    properties:
+                      clientPort:
+                        description: 'ClientPort is where members serve clients. Default:
+                          2379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password.
+                        type: string
+                      peerPort:
+                        description: 'PeerPort is the port in a new member''s peer
+                          URL. Default: 2380.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      peerTLS:
+                        description: PeerTLS makes a new member's peer URL https.
+                        type: boolean
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
+                  hooks:
+                    description: Hooks drives any other system, through commands or
+                      HTTP.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password.
+                        type: string
+                      handOff:
+                        description: HandOff runs on the leader, and is told its successor.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      join:
+                        description: 'Join runs on a healthy member: once before the
+                          new member has a pod, and then until it is listed as a voter.
+                          Managed membership needs it.'
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      leave:
+                        description: Leave runs on a healthy member until the leaver
+                          is no longer listed. Managed membership needs it.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      observe:
+                        description: Observe runs on every member, and answers with
+                          a report in JSON.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      timeoutSeconds:
+                        description: 'TimeoutSeconds limits each run of a hook. Default:
+                          10.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    required:
+                    - observe
+                    type: object
+                  mode:
+                    description: Mode is Static, the default, in which the driver
+                      observes and hands leadership off, or Managed, in which it also
+                      adds and removes members.
+                    enum:
+                    - Static
+                    - Managed
+                    type: string
+                  replaceAfter:
+                    description: 'ReplaceAfter is how long a member may be down, such
+                      as 30m, before it is removed, its claims are DELETED, and a
+                      new member joins. It is three times as long if the member only
+                      waits for a cordoned node. It needs Managed. Default: never.'
+                    type: string
+                  zookeeper:
+                    description: ZooKeeper drives ZooKeeper 3.8.
+                    properties:
+                      clientPort:
+                        description: 'ClientPort is where members serve clients. Default:
+                          2181.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password.
+                        type: string
+                      electionPort:
+                        description: 'ElectionPort is where members elect a leader.
+                          Default: 3888.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      peerPort:
+                        description: 'PeerPort is where followers reach a leader.
+                          Default: 2888.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
                 type: object
               minReadySeconds:
                 description: MinReadySeconds is how long a pod must have been Ready
@@ -5058,6 +5355,10 @@ spec:
                 maximum: 2147483647
                 minimum: -2147483648
                 type: integer
+              leader:
+                description: Leader is the member that leads, as the driver last saw
+                  it.
+                type: string
               members:
                 description: Members lists the members by ordinal.
                 items:
@@ -5086,6 +5387,10 @@ spec:
                     revision:
                       description: Revision is the revision that the member runs,
                         or returns on.
+                      type: string
+                    role:
+                      description: Role is Leader, Follower or Learner, as the driver
+                        last saw it.
                       type: string
                   required:
                   - health

@@ -16,6 +16,7 @@ import (
 // +kubebuilder:printcolumn:name="Healthy",type=integer,JSONPath=`.status.availableReplicas`
 // +kubebuilder:printcolumn:name="Updated",type=integer,JSONPath=`.status.updatedReplicas`
 // +kubebuilder:printcolumn:name="Spare",type=integer,JSONPath=`.status.disruptionsAllowed`
+// +kubebuilder:printcolumn:name="Leader",type=string,JSONPath=`.status.leader`
 // +kubebuilder:printcolumn:name="Status",type=string,JSONPath=`.status.conditions[?(@.type=="Ready")].reason`
 // +kubebuilder:printcolumn:name="Age",type=date,JSONPath=`.metadata.creationTimestamp`
 // +kubebuilder:printcolumn:name="Message",type=string,priority=1,JSONPath=`.status.conditions[?(@.type=="Ready")].message`
@@ -125,4 +126,8 @@ type QuorumSetSpec struct {
 	// Rotation tunes how changes reach the members.
 	// +optional
 	Rotation RotationSpec `json:"rotation,omitzero"`
+
+	// Membership connects the set to the system's own view of its members.
+	// +optional
+	Membership MembershipSpec `json:"membership,omitzero"`
 }

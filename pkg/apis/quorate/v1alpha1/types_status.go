@@ -41,6 +41,9 @@ type QuorumSetStatus struct {
 	// +optional
 	Selector string `json:"selector,omitempty"`
 
+	// Leader is the member that leads, as the driver last saw it.
+	// +optional
+	Leader string `json:"leader,omitempty"`
 	// Quorum is how many members must stay healthy under the disruption policy.
 	// +optional
 	Quorum int32 `json:"quorum"`
@@ -73,6 +76,9 @@ type MemberStatus struct {
 	// Node is where the pod is scheduled.
 	// +optional
 	Node string `json:"node,omitempty"`
+	// Role is Leader, Follower or Learner, as the driver last saw it.
+	// +optional
+	Role Role `json:"role,omitempty"`
 	// Health is Healthy, Down or Unknown.
 	Health Health `json:"health"`
 	// Message says why the member is not healthy.
@@ -111,8 +117,9 @@ const (
 	// ActionRestart recreates the pod.
 	ActionRestart Action = "Restart"
 
-	ActionCreate Action = "Create"
-	ActionRemove Action = "Remove"
+	ActionCreate  Action = "Create"
+	ActionRemove  Action = "Remove"
+	ActionReplace Action = "Replace"
 )
 
 // Costlier is the higher of two modes.

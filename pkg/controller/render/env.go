@@ -1,0 +1,92 @@
+package render
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// Introduction is what a new pod is told about its place in the set.
+type Introduction struct {
+	Self member.Peer
+	// Peers includes Self.
+	Peers    []member.Peer
+	Domain   string
+	Founding bool
+	// Joining is set until the member has been given a vote.
+	Joining bool
+}
+
+// Introduces reports whether a set's pods are given an introduction. Others
+// come out exactly as a StatefulSet's would.
+func Introduces(spec *v1alpha1.QuorumSetSpec) bool { return spec.Driven() || spec.Profile != "" }
+
+// Introduce gives each of a pod's containers the QUORATE_* variables. They come
+// first, so that the template's own can refer to them or replace them.
+func Introduce(pod *corev1.Pod, spec *v1alpha1.QuorumSetSpec, in Introduction) {
+	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
+		for i := range containers {
+			containers[i].Env = append(in.variables(&spec.Membership), containers[i].Env...)
+		}
+	}
+}
+
+func (in Introduction) variables(spec *v1alpha1.MembershipSpec) []corev1.EnvVar {
+	var env []corev1.EnvVar
+	set := func(name, value string) { env = append(env, corev1.EnvVar{Name: "QUORATE_" + name, Value: value}) }
+	bootstrap, state := "join", "existing"
+	if in.Founding {
+		bootstrap, state = "found", "new"
+	}
+	set("NAME", in.Self.Name)
+	set("INDEX", strconv.Itoa(in.Self.Ordinal))
+	set("HOST", in.Self.Host)
+	set("DOMAIN", in.Domain)
+	set("PEERS", in.list(",", func(p member.Peer) string { return p.Host }))
+	set("BOOTSTRAP", bootstrap)
+	if d := spec.Etcd; d != nil {
+		set("ETCD_PEER_URL", EtcdPeerURL(d, in.Self))
+		set("ETCD_INITIAL_CLUSTER", in.list(",", func(p member.Peer) string { return p.Name + "=" + EtcdPeerURL(d, p) }))
+		set("ETCD_INITIAL_CLUSTER_STATE", state)
+	}
+	if d := spec.ZooKeeper; d != nil {
+		set("ZOOKEEPER_ID", strconv.Itoa(ZooKeeperID(in.Self)))
+		// Joiners that listed themselves as participants could form a quorum of their own.
+		set("ZOOKEEPER_SERVERS", in.list(" ", func(p member.Peer) string { return ZooKeeperServer(d, p, !in.Joining || p.Name != in.Self.Name) }))
+	}
+	return env
+}
+
+func (in Introduction) list(separator string, describe func(member.Peer) string) string {
+	items := make([]string, len(in.Peers))
+	for i, peer := range in.Peers {
+		items[i] = describe(peer)
+	}
+	return strings.Join(items, separator)
+}
+
+// EtcdPeerURL is a member's address in etcd's list.
+func EtcdPeerURL(d *v1alpha1.EtcdDriver, peer member.Peer) string {
+	scheme := "http"
+	if d.PeerTLS {
+		scheme = "https"
+	}
+	return fmt.Sprintf("%s://%s:%d", scheme, peer.Host, d.PeerPort)
+}
+
+// ZooKeeperID is a member's myid, which cannot be zero.
+func ZooKeeperID(peer member.Peer) int { return peer.Ordinal + 1 }
+
+// ZooKeeperServer is a member's line in ZooKeeper's dynamic configuration.
+func ZooKeeperServer(d *v1alpha1.ZooKeeperDriver, peer member.Peer, votes bool) string {
+	role := "observer"
+	if votes {
+		role = "participant"
+	}
+	return fmt.Sprintf("server.%d=%s:%d:%d:%s;%d", ZooKeeperID(peer), peer.Host, d.PeerPort, d.ElectionPort, role, d.ClientPort)
+}
