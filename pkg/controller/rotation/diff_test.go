@@ -149,7 +149,6 @@ func TestEveryFieldWithNoRuleIsARestart(t *testing.T) {
 		}}
 		mode := rotation.Compare(&from, to.DeepCopy(), tuned).Mode()
 		i := slices.IndexFunc(rotation.Rules, func(r rotation.Rule) bool {
-			return
 			return path == r.Path || strings.HasPrefix(path, r.Path+".") || strings.HasPrefix(path, r.Path+"[")
 		})
 		if i >= 0 {
