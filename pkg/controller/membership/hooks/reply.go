@@ -1,0 +1,97 @@
+package hooks
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+	"sigs.k8s.io/json"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+// reply is what an observe hook answers.
+type reply struct {
+	Healthy *bool         `json:"healthy"`
+	Role    v1alpha1.Role `json:"role"`
+	Message string        `json:"message"`
+	Hold    string        `json:"hold"`
+	Members []seat        `json:"members"`
+}
+
+type seat struct {
+	Name  string `json:"name"`
+	Voter bool   `json:"voter"`
+	Down  bool   `json:"down"`
+}
+
+var roles = []v1alpha1.Role{v1alpha1.RoleLeader, v1alpha1.RoleFollower, v1alpha1.RoleLearner}
+
+// parseReply is strict, because a misspelt hold that was passed over would let
+// a rollout go on.
+func parseReply(out []byte) (reply, error) {
+	if len(out) > maxReply {
+		return reply{}, fmt.Errorf("the answer is over %d KiB", maxReply>>10)
+	}
+	if len(bytes.TrimSpace(out)) == 0 {
+		return reply{}, errors.New("the answer is empty")
+	}
+	var r reply
+	misspelt, err := json.UnmarshalStrict(out, &r)
+	if err == nil {
+		err = cmp.Or(errors.Join(misspelt...), r.check())
+	}
+	if err != nil {
+		return reply{}, quoting(fmt.Errorf("bad answer: %s", abridge(err.Error())), out)
+	}
+	return r, nil
+}
+
+func (r reply) check() error {
+	if r.Healthy == nil {
+		return errors.New(`"healthy" is required`)
+	}
+	if r.Role != "" && !slices.Contains(roles, r.Role) {
+		return fmt.Errorf("the role %q is not one of %v", r.Role, roles)
+	}
+	names := sets.New[string]()
+	for i, s := range r.Members {
+		if s.Name == "" || names.Has(s.Name) {
+			return fmt.Errorf("members[%d] needs a name of its own", i)
+		}
+		names.Insert(s.Name)
+	}
+	return nil
+}
+
+// seats is nil for an empty list too. No system with a healthy member is empty,
+// and to believe so would confirm every leave.
+func (r reply) seats() []member.Seat {
+	var seats []member.Seat
+	for _, s := range r.Members {
+		seats = append(seats, member.Seat(s))
+	}
+	return seats
+}
+
+func viewOf(answers []*driver.Answer[reply]) member.View {
+	view := member.View{Reports: map[string]member.Report{}}
+	for _, answer := range answers {
+		if answer.Err != nil {
+			view.Reports[answer.Name] = driver.Silent(answer.Err)
+			continue
+		}
+		r := answer.Value
+		view.Reports[answer.Name] = member.Report{Role: r.Role, Healthy: *r.Healthy, Message: abridge(r.Message)}
+		view.Hold = cmp.Or(view.Hold, abridge(r.Hold))
+		if *r.Healthy && len(r.Members) > 0 && (view.Seats == nil || r.Role == v1alpha1.RoleLeader) {
+			view.Seats = r.seats()
+		}
+	}
+	return view
+}
