@@ -1,0 +1,119 @@
+package zookeeper
+
+import (
+	"context"
+	"net/netip"
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+type answer = driver.Answer[state]
+
+func (e ensemble) Observe(ctx context.Context, members []member.Peer) member.View {
+	answers := driver.AskEach(ctx, members, driver.Timeout, e.state)
+	view, head := member.View{Reports: map[string]member.Report{}}, newestLeader(answers)
+	for _, a := range answers {
+		view.Reports[a.Name] = report(a, head, len(members))
+	}
+	if head == nil {
+		return view
+	}
+	if err := e.inSession(ctx, head.Peer, func(_ session, c config) error {
+		view.Seats = seats(c, members, head.Peer)
+		return nil
+	}); err != nil {
+		view.Reports[head.Name] = member.Report{Role: v1alpha1.RoleLeader, Message: err.Error()}
+		return view
+	}
+	markLearners(view)
+	e.markDown(ctx, view, head, answers)
+	return view
+}
+
+// newestLeader allows for a deposed leader, which takes a few ticks to notice.
+func newestLeader(answers []*answer) (head *answer) {
+	for _, a := range answers {
+		if a.Value.mode == leader && (head == nil || a.Value.zxid > head.Value.zxid) {
+			head = a
+		}
+	}
+	return head
+}
+
+func report(a, head *answer, members int) member.Report {
+	switch said := a.Value.mode; {
+	case a.Err != nil:
+		return driver.Silent(a.Err)
+	case a == head, said == standalone && members == 1:
+		return member.Report{Role: v1alpha1.RoleLeader, Healthy: true}
+	case said == follower:
+		return member.Report{Role: v1alpha1.RoleFollower, Healthy: true}
+	case said == observer:
+		return member.Report{Role: v1alpha1.RoleLearner, Healthy: true}
+	case said == leader:
+		return member.Report{Message: "claims to lead, but " + head.Name + " is further ahead"}
+	case said == standalone:
+		return member.Report{Message: "runs standalone, apart from the other members; list them all, and set standaloneEnabled=false"}
+	case said == readOnly:
+		return member.Report{Message: "serves only reads, for lack of a quorum"}
+	}
+	return member.Report{Message: "is not serving: it is starting, catching up, or without a quorum"}
+}
+
+// seats names the servers in the list that head gave.
+func seats(c config, members []member.Peer, head member.Peer) []member.Seat {
+	names := map[int64]string{}
+	for _, peer := range members {
+		if s, listed := c.find(peer); listed {
+			names[s.id] = peer.Name
+		}
+	}
+	list := make([]member.Seat, len(c.servers))
+	for i, s := range c.servers {
+		name, known := names[s.id]
+		// Static configurations often give a server's own line the address 0.0.0.0.
+		if address, _ := netip.ParseAddr(s.host); address.IsUnspecified() {
+			name = head.Name
+		} else if !known {
+			name = s.String()
+		}
+		list[i] = member.Seat{Name: name, Voter: s.votes}
+	}
+	return list
+}
+
+// markLearners corrects the servers that follow without a vote, which call
+// themselves followers too.
+func markLearners(view member.View) {
+	for name, r := range view.Reports {
+		if r.Role == v1alpha1.RoleFollower && !slices.Contains(view.Seats, member.Seat{Name: name, Voter: true}) {
+			r.Role = v1alpha1.RoleLearner
+			view.Reports[name] = r
+		}
+	}
+}
+
+// markDown marks the voters that did not show themselves serving. The leader
+// counts its followers but does not name them, so those are down only if the
+// ones that did show themselves make up the whole count.
+func (e ensemble) markDown(ctx context.Context, view member.View, head *answer, answers []*answer) {
+	missing := func(seat member.Seat) bool { return seat.Voter && !view.Reports[seat.Name].Healthy }
+	if !slices.ContainsFunc(view.Seats, missing) {
+		return
+	}
+	following := 0
+	for _, a := range answers {
+		if view.Reports[a.Name].Role == v1alpha1.RoleFollower && a.Value.epoch() == head.Value.epoch() {
+			following++
+		}
+	}
+	reply, _ := e.say(ctx, head.Peer, "mntr") // No reply gives no count.
+	if synced, known := parseSynced(reply); known && synced == following {
+		for i, seat := range view.Seats {
+			view.Seats[i].Down = missing(seat)
+		}
+	}
+}

@@ -1,0 +1,113 @@
+package zookeeper
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"time"
+
+	"github.com/go-zookeeper/zk"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+const (
+	configPath = "/zookeeper/config"
+	// sessionTimeout is how long a server keeps a session that was cut off.
+	sessionTimeout = 10 * time.Second
+)
+
+// session is a client's session with one server. Opening it takes a quorum, and
+// brings that server up to date.
+type session struct{ conn *zk.Conn }
+
+// inSession opens a session with one member, reads the list of servers, and
+// hands both to do.
+func (e ensemble) inSession(ctx context.Context, peer member.Peer, do func(session, config) error) error {
+	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
+	defer cancel()
+	err := func() error {
+		s, err := e.open(ctx, peer)
+		if err != nil {
+			return err
+		}
+		c, err := s.config()
+		if err != nil {
+			return err
+		}
+		return do(s, c)
+	}()
+	if err != nil {
+		return fmt.Errorf("asking %s: %w", peer.Name, cmp.Or(ctx.Err(), explain(err)))
+	}
+	return nil
+}
+
+// open returns a session that ends with ctx.
+func (e ensemble) open(ctx context.Context, peer member.Peer) (session, error) {
+	socket, err := e.dial(ctx, peer)
+	if err != nil {
+		return session{}, err
+	}
+	conn, _, err := zk.Connect([]string{driver.Address(peer, e.spec.ClientPort)}, sessionTimeout,
+		zk.WithDialer(once(&framed{Conn: socket})), zk.WithMaxBufferSize(mostBytes), zk.WithLogger(log.New(io.Discard, "", 0)))
+	if err != nil {
+		return session{}, errors.Join(err, socket.Close())
+	}
+	// Close fails pending requests at once, and then waits up to a second for the server.
+	context.AfterFunc(ctx, func() {
+		conn.Close()
+		_ = socket.Close()
+	})
+	if e.access.Username != "" {
+		err = conn.AddAuth("digest", []byte(e.access.Username+":"+e.access.Password))
+	}
+	return session{conn}, err
+}
+
+// once keeps the library from reconnecting: by then the address may be another pod's.
+func once(socket net.Conn) zk.Dialer {
+	used := false
+	return func(string, string, time.Duration) (net.Conn, error) {
+		if used {
+			return nil, net.ErrClosed
+		}
+		used = true
+		return socket, nil
+	}
+}
+
+func (s session) config() (config, error) {
+	text, _, err := s.conn.Get(configPath)
+	if err != nil {
+		return config{}, err
+	}
+	return parseConfig(string(text))
+}
+
+// add and remove apply only if the list is still c.
+func (s session) add(c config, line string) error {
+	_, err := s.conn.IncrementalReconfig([]string{line}, nil, c.version)
+	return err
+}
+
+func (s session) remove(c config, leaver server) error {
+	_, err := s.conn.IncrementalReconfig(nil, []string{fmt.Sprint(leaver.id)}, c.version)
+	return err
+}
+
+// commit takes a write through the quorum. ZooKeeper commits a refusal like any
+// other transaction, so creating a node that always exists will do, needs no
+// permission and leaves nothing behind.
+func (s session) commit() error {
+	_, err := s.conn.Create("/zookeeper", nil, zk.FlagPersistent, zk.WorldACL(zk.PermRead))
+	if errors.Is(err, zk.ErrNodeExists) || errors.Is(err, zk.ErrNoAuth) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,101 @@
+package zookeeper
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"strconv"
+	"strings"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+// mode is a server's own word for its part.
+type mode string
+
+const (
+	// notServing is a server that is starting, catching up or without a quorum.
+	notServing mode = ""
+	leader     mode = "leader"
+	follower   mode = "follower"
+	observer   mode = "observer"
+	standalone mode = "standalone"
+	readOnly   mode = "read-only"
+)
+
+// state is the answer to srvr.
+type state struct {
+	mode mode
+	zxid uint64
+}
+
+// epoch grows with every election.
+func (s state) epoch() uint64 { return s.zxid >> 32 }
+
+// say sends a four-letter word, which the server answers and then hangs up.
+func (e ensemble) say(ctx context.Context, peer member.Peer, word string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
+	defer cancel()
+	conn, err := e.dial(ctx, peer)
+	if err != nil {
+		return "", err
+	}
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	var reply []byte
+	if _, err = io.WriteString(conn, word); err == nil {
+		reply, err = io.ReadAll(io.LimitReader(conn, mostBytes+1))
+	}
+	switch {
+	case err != nil:
+		return "", fmt.Errorf("%s: %w", word, cmp.Or(ctx.Err(), err))
+	case len(reply) > mostBytes:
+		return "", fmt.Errorf("%s: the reply is longer than %d bytes", word, mostBytes)
+	}
+	return string(reply), nil
+}
+
+func (e ensemble) state(ctx context.Context, peer member.Peer) (state, error) {
+	reply, err := e.say(ctx, peer, "srvr")
+	if err != nil {
+		return state{}, err
+	}
+	return parseState(reply)
+}
+
+func parseState(reply string) (state, error) {
+	if strings.Contains(reply, "not currently serving requests") {
+		return state{mode: notServing}, nil
+	}
+	said := mode(field(reply, "Mode:"))
+	zxid, err := strconv.ParseUint(strings.TrimPrefix(field(reply, "Zxid:"), "0x"), 16, 64)
+	switch said {
+	case leader, follower, observer, standalone, readOnly:
+		if err == nil {
+			return state{said, zxid}, nil
+		}
+	}
+	return state{}, fmt.Errorf("srvr: %.80q is not a ZooKeeper server's state; check clientPort and tls in spec.membership.zookeeper", reply)
+}
+
+// parseSynced reads from a leader's mntr how many other voters follow it. There
+// is no count if mntr is not in 4lw.commands.whitelist.
+func parseSynced(reply string) (voters int, known bool) {
+	all, errAll := strconv.Atoi(field(reply, "zk_synced_followers\t"))
+	voteless, errVoteless := strconv.Atoi(field(reply, "zk_synced_non_voting_followers\t"))
+	if errAll != nil || errVoteless != nil || voteless < 0 || all < voteless {
+		return 0, false
+	}
+	return all - voteless, true
+}
+
+// field is the rest of the first line that begins with label.
+func field(reply, label string) string {
+	for line := range strings.Lines(reply) {
+		if value, found := strings.CutPrefix(line, label); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
