@@ -25,6 +25,11 @@ type server struct {
 
 func (s server) String() string { return fmt.Sprintf("server.%d", s.id) }
 
+func (s server) unspecified() bool {
+	address, err := netip.ParseAddr(s.host)
+	return err == nil && address.IsUnspecified()
+}
+
 // is reports whether a server's line names a member, by a short name, a full
 // name or an address.
 func (s server) is(peer member.Peer) bool {

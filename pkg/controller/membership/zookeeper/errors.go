@@ -14,7 +14,7 @@ var (
 	errNeedsScheme = errors.New("unknown error: -124")
 )
 
-const lostConnection = "the server hung up, as it does while it has no quorum or has reached maxClientCnxns"
+const lostConnection = "the server hung up, as it does when the leader changes, without a quorum, and beyond maxClientCnxns"
 
 // advice says what each refusal means, and the way out.
 var advice = []struct {

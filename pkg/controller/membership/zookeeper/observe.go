@@ -1,8 +1,8 @@
 package zookeeper
 
 import (
+	"cmp"
 	"context"
-	"net/netip"
 	"slices"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -71,16 +71,15 @@ func seats(c config, members []member.Peer, head member.Peer) []member.Seat {
 			names[s.id] = peer.Name
 		}
 	}
+	// Static configurations often give a server's own line the address 0.0.0.0.
+	if _, listed := c.find(head); !listed {
+		if i := slices.IndexFunc(c.servers, server.unspecified); i >= 0 {
+			names[c.servers[i].id] = head.Name
+		}
+	}
 	list := make([]member.Seat, len(c.servers))
 	for i, s := range c.servers {
-		name, known := names[s.id]
-		// Static configurations often give a server's own line the address 0.0.0.0.
-		if address, _ := netip.ParseAddr(s.host); address.IsUnspecified() {
-			name = head.Name
-		} else if !known {
-			name = s.String()
-		}
-		list[i] = member.Seat{Name: name, Voter: s.votes}
+		list[i] = member.Seat{Name: cmp.Or(names[s.id], s.String()), Voter: s.votes}
 	}
 	return list
 }

@@ -14,8 +14,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 )
 
-// mostBytes caps a reply. The longest, mntr's, is some tens of kilobytes.
-const mostBytes = 256 << 10
+// mostBytes caps a reply. The longest is a leader's mntr: 100 kB with two followers.
+const mostBytes = 1 << 20
 
 type ensemble struct {
 	spec   *v1alpha1.ZooKeeperDriver
