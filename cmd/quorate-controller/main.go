@@ -19,6 +19,8 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/pkg/controller/membership/hooks"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 )
 
@@ -46,7 +48,7 @@ func run(ctx context.Context, opts *options) error {
 	if err != nil {
 		return err
 	}
-	// Events have a client, and so a rate limit, of their own.
+	// Events and drivers have a client, and so a rate limit, of their own.
 	side, err := kubernetes.NewForConfig(protobuf(config))
 	if err != nil {
 		return err
@@ -55,17 +57,17 @@ func run(ctx context.Context, opts *options) error {
 		return err
 	}
 	if !opts.leaderElect {
-		return runController(ctx, opts, config, side)
+		return runController(ctx, opts, config, side, func() bool { return true })
 	}
 	lease, err := newLease(opts, config)
 	if err != nil {
 		return err
 	}
 	config.Wrap(lease.fence)
-	return lease.lead(ctx, func(ctx context.Context) error { return runController(ctx, opts, config, side) })
+	return lease.lead(ctx, func(ctx context.Context) error { return runController(ctx, opts, config, side, lease.held) })
 }
 
-func runController(ctx context.Context, opts *options, config *rest.Config, side kubernetes.Interface) error {
+func runController(ctx context.Context, opts *options, config *rest.Config, side kubernetes.Interface, leading func() bool) error {
 	kube, err := kubernetes.NewForConfig(protobuf(config))
 	if err != nil {
 		return err
@@ -76,6 +78,7 @@ func runController(ctx context.Context, opts *options, config *rest.Config, side
 	}
 	c, err := controller.New(controller.Config{
 		Kube: kube, Quorate: quorate, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
+		Prober: membership.NewProber(membership.Builtin(side.CoreV1(), hooks.ExecThrough(config, side)), leading), ClusterDomain: opts.clusterDomain,
 		Namespace: opts.namespace, Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
 	})
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"quorate.dev/quorate/pkg/controller"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
 type options struct {
@@ -19,6 +20,7 @@ type options struct {
 	qps            float32
 	burst          int
 	statusInterval time.Duration
+	clusterDomain  string
 
 	leaderElect    bool
 	leaseNamespace string
@@ -38,6 +40,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.Float32Var(&o.qps, "kube-api-qps", 100, "requests a second to the API server")
 	flags.IntVar(&o.burst, "kube-api-burst", 200, "requests allowed in a burst above --kube-api-qps")
 	flags.DurationVar(&o.statusInterval, "status-interval", time.Second, "least time between status writes that report only progress")
+	flags.StringVar(&o.clusterDomain, "cluster-domain", member.DefaultClusterDomain, "the cluster's DNS domain, which ends members' full names")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "", "namespace of the Lease; default: the pod's, or the kubeconfig context's")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long after the leader falls silent a standby takes over")

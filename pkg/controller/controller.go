@@ -33,6 +33,9 @@ type Config struct {
 	// that they do not use up the rate limit of the work itself.
 	Events typedcorev1.EventsGetter
 	Evict  EvictFunc
+	Prober Prober
+	// ClusterDomain ends the members' full DNS names.
+	ClusterDomain string
 	// Namespace limits the controller to one namespace. Empty means all.
 	Namespace string
 	Workers   int
@@ -84,7 +87,10 @@ func (c *Controller) Run(ctx context.Context) error {
 		return fmt.Errorf("filling caches: %w", err)
 	}
 	logger.Info("Starting workers", "count", c.Workers)
+	var probing sync.WaitGroup
+	probing.Go(func() { c.Prober.Run(ctx, c.queue.Add) })
 	c.queue.Run(ctx, c.Workers)
+	probing.Wait()
 	logger.Info("Workers have stopped")
 	return nil
 }

@@ -39,6 +39,7 @@ func (c *Controller) forget(key cache.ObjectName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	delete(c.memory, key)
+	c.Prober.Forget(key)
 }
 
 // cachesCurrent reports whether the caches show all of the set's last writes.

@@ -18,7 +18,7 @@ import (
 
 // gather reads the set's facts from the caches.
 func (s *setSync) gather() (member.Facts, error) {
-	facts := member.Facts{Set: s.set, Now: s.Clock.Now(), Update: s.memory.desired.update, Nodes: s.caches.allNodes()}
+	facts := member.Facts{Set: s.set, Now: s.Clock.Now(), Update: s.memory.desired.update, Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain}
 	facts.Expandable, facts.Verdicts, facts.Refusals = s.caches.expandableClasses(), s.memory.verdicts, s.memory.refusals
 	var err error
 	if facts.StoredRoster, err = s.storedRoster(); err != nil {

@@ -49,6 +49,9 @@ func (e *blockedError) Error() string { return e.Message }
 // errStale ends a sync whose facts turned out to be out of date.
 var errStale = errors.New("the caches are behind")
 
+// errUnobserved ends a sync that the prober queues again once it has a view.
+var errUnobserved = errors.New("the driver has yet to observe the set")
+
 func stale(err error) bool { return errors.Is(err, errStale) || apierrors.IsConflict(err) }
 
 func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
@@ -74,7 +77,9 @@ func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 
 func (s *setSync) run(ctx context.Context) error {
 	p, err := s.plan(ctx)
-	if err == nil {
+	if errors.Is(err, errUnobserved) {
+		return nil
+	} else if err == nil {
 		err = s.apply(ctx, p)
 	}
 	if stale(err) {
@@ -106,6 +111,9 @@ func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
 	facts, err := s.gather()
 	if err != nil {
 		return nil, err
+	}
+	if !s.observe(&facts) {
+		return nil, errUnobserved
 	}
 	p := plan.For(facts)
 	for len(p.Trials) > 0 {
@@ -147,7 +155,9 @@ func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
 	if budgetErr != nil {
 		return err
 	}
-	return errors.Join(err, s.syncRotation(ctx, p))
+	err = errors.Join(err, s.syncRotation(ctx, p))
+	s.syncMembership(ctx, p)
+	return err
 }
 
 // obstacle turns a failed sync into what status says of it.

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
@@ -13,11 +12,8 @@ import (
 // syncRoster writes the roster by compare-and-swap. Leader election does not
 // fence, so this is what stops a deposed leader from acting on old intents.
 func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) error {
-	if p.StoredRoster != nil && equality.Semantic.DeepEqual(*p.StoredRoster, p.Roster) {
-		return nil
-	}
 	text, err := p.Roster.Encode()
-	if err != nil {
+	if err != nil || (s.roster != nil && s.roster.Data[member.RosterKey] == text) {
 		return err
 	}
 	data := map[string]string{member.RosterKey: text}

@@ -31,6 +31,9 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 		}
 		errs = append(errs, err)
 	}
+	for _, warning := range p.Warnings {
+		s.event(ctx, corev1.EventTypeWarning, warning.Reason, warning.Message)
+	}
 	for _, disruption := range p.Disruptions {
 		errs = append(errs, s.disrupt(ctx, disruption))
 	}

@@ -36,3 +36,11 @@ func (all *controllers) killLeader() error {
 	all.running = all.running[1:]
 	return leader.Kill()
 }
+
+// suspendControllers stops the suite's controllers until the test ends.
+func (e env) suspendControllers() {
+	for len(replicas.running) > 0 {
+		e.Must(replicas.killLeader())
+	}
+	e.T.Cleanup(func() { e.Must(replicas.add(local)) })
+}

@@ -1,9 +1,12 @@
 package framework
 
 import (
+	"strings"
+
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
+	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/test/given"
@@ -86,4 +89,40 @@ func (e *Env) AwaitBudget(name string, allowed int32) {
 		return Unless(budget.Status.ObservedGeneration == budget.Generation && budget.Status.DisruptionsAllowed == allowed,
 			"it allows %d, want %d: %v", budget.Status.DisruptionsAllowed, allowed, budget)
 	})
+}
+
+// Example reads a set from manifests/examples.
+func (e *Env) Example(file, name string) *v1alpha1.QuorumSet {
+	e.T.Helper()
+	for document := range strings.SplitSeq(e.Read("manifests", "examples", file), "\n---\n") {
+		set := &v1alpha1.QuorumSet{}
+		if yaml.Unmarshal([]byte(document), set) == nil && set.Kind == v1alpha1.QuorumSetKind.Kind && set.Name == name {
+			return set
+		}
+	}
+	e.T.Fatalf("%s has no set %s", file, name)
+	return nil
+}
+
+// AwaitMarked waits until a set's roster has recorded a mark for removal.
+func (e *Env) AwaitMarked(name string) {
+	e.T.Helper()
+	e.Eventually("the mark is recorded", func() error {
+		roster := e.Kubectl("get", "configmap/"+name+"-quorate", "-o", "jsonpath={.data}")
+		return Unless(strings.Contains(roster, "marked"), "the roster is %s", roster)
+	})
+}
+
+// ExpectNewClaim does something, and waits until a member has a new claim and the set has settled.
+func (e *Env) ExpectNewClaim(name, member string, do func()) {
+	e.T.Helper()
+	claims := e.Kube.CoreV1().PersistentVolumeClaims(e.Namespace)
+	old, err := claims.Get(e.T.Context(), "data-"+member, metav1.GetOptions{})
+	e.Must(err)
+	do()
+	e.Eventually(member+" has a new claim", func() error {
+		claim, err := claims.Get(e.T.Context(), old.Name, metav1.GetOptions{})
+		return Unless(err == nil && claim.UID != old.UID, "it has not; the set's status is %+v", e.Get(name).Status)
+	})
+	e.Settled(name)
 }

@@ -55,7 +55,7 @@ func Volume(name, key, value string) *corev1.PersistentVolume {
 
 // Facts describes a set named db, made by applying before to [Set], whose user
 // has just applied after. Members are listed by ordinal, each as its zone and
-// any of the states in [states]: "a,down b c,new". A lone "-" is a gap. The
+// any of the states in [states] or [sightings]: "a,down b c,new". A lone "-" is a gap. The
 // cluster has three nodes in each of the zones a, b and c, and the set's budget
 // is written and observed.
 func Facts(members string, before, after Edit) member.Facts {
@@ -76,16 +76,23 @@ func Facts(members string, before, after Edit) member.Facts {
 		StoredRoster: &member.Roster{}, Nodes: Nodes(3, "a", "b", "c"), Pods: map[int]*corev1.Pod{},
 		Claims: map[int][]*corev1.PersistentVolumeClaim{}, Volumes: map[string]*corev1.PersistentVolume{},
 	}
-	inZone := map[string]int{}
+	inZone, described := map[string]int{}, map[int][]string{}
 	for ordinal, field := range fields {
 		if field != "-" {
 			words := strings.Split(field, ",")
 			node := words[0] + strconv.Itoa(inZone[words[0]]%3+1)
 			inZone[words[0]]++
+			described[ordinal] = words
 			for i := range claims {
 				Bind(&facts, ordinal, words[0], render.Claim(set, &claims[i], ordinal))
 			}
 			addMember(&facts, old, ordinal, node, words)
+		}
+	}
+	if set.Spec.Driven() {
+		observe(&facts, described)
+		for _, m := range member.Take(facts).Where(func(m *member.Member) bool { return m.Role != "" }) {
+			m.Pod.Labels[v1alpha1.LabelRole] = strings.ToLower(string(m.Role))
 		}
 	}
 	Observe(&facts, pdb.Open(member.Take(facts)))
@@ -126,11 +133,11 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 	Run(pod, Now.Add(-time.Minute))
 	facts.Pods[ordinal] = pod
 	for _, word := range words[1:] {
-		apply, known := states[word]
-		if !known {
+		if apply := states[word]; apply != nil {
+			apply(facts, ordinal)
+		} else if sightings[word] == nil {
 			panic(fmt.Sprintf("no member state %q", word))
 		}
-		apply(facts, ordinal)
 	}
 }
 
@@ -149,7 +156,7 @@ func Run(pod *corev1.Pod, since time.Time) {
 	at := metav1.NewTime(since)
 	pod.CreationTimestamp = at
 	pod.Status = corev1.PodStatus{
-		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: at}},
+		Phase: corev1.PodRunning, PodIP: "192.0.2.1", Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: at}},
 	}
 	for _, c := range pod.Spec.Containers {
 		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{

@@ -25,9 +25,13 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 		delete(f.Pods, i)
 		f.StoredRoster.Members = f.StoredRoster.Members[:len(f.StoredRoster.Members)-1]
 	},
-	"restart": asks(v1alpha1.AnnotationRestart),
-	"force":   asks(v1alpha1.AnnotationForce),
-	"marked":  asks(v1alpha1.AnnotationRemove),
+	"restart":  asks(v1alpha1.AnnotationRestart),
+	"force":    asks(v1alpha1.AnnotationForce),
+	"replace":  asks(v1alpha1.AnnotationReplace),
+	"joining":  func(f *member.Facts, i int) { f.StoredRoster.Entry(i).Phase = member.Joining },
+	"removing": func(f *member.Facts, i int) { f.StoredRoster.Entry(i).Phase = member.Removing },
+	"cordoned": func(f *member.Facts, i int) { f.Nodes[f.Pods[i].Spec.NodeName].Spec.Unschedulable = true },
+	"marked":   asks(v1alpha1.AnnotationRemove),
 	"unbound": func(f *member.Facts, i int) {
 		for _, claim := range f.Claims[i] {
 			claim.Spec.VolumeName, claim.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}

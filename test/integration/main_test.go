@@ -6,23 +6,15 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net/http"
 	"strings"
-	"sync"
 	"testing"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
-	"k8s.io/klog/v2/ktesting"
-	"k8s.io/utils/clock"
 
 	"quorate.dev/quorate/hack/cluster"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller"
-	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
@@ -38,69 +30,24 @@ func TestMain(m *testing.M) {
 	})
 }
 
-// env is a namespace with a controller of its own.
+// env is a namespace with a controller of its own. Simulated pods run nothing,
+// so every driver there talks to a system in memory.
 type env struct {
 	*framework.Env
-	stop func()
-
-	mu    sync.Mutex
-	calls []string
+	*framework.Controller
+	system *given.System
 }
 
 // start runs the test in parallel with the others.
 func start(t *testing.T) *env {
 	t.Helper()
 	t.Parallel()
-	e := &env{Env: framework.New(t, local)}
+	e := &env{Env: framework.New(t, local), system: &given.System{}}
 	e.startController()
 	return e
 }
 
-func (e *env) startController() {
-	config := rest.CopyConfig(local.Config)
-	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return recorder{e, next} })
-	kube := kubernetes.NewForConfigOrDie(config)
-	c, err := controller.New(controller.Config{
-		Kube: kube, Quorate: versioned.NewForConfigOrDie(config), Events: e.Kube.CoreV1(), Evict: controller.EvictThrough(kube),
-		Namespace: e.Namespace, Workers: 2, Clock: clock.RealClock{},
-	})
-	e.Must(err)
-	logger := ktesting.NewLogger(e.T, ktesting.NewConfig(ktesting.Verbosity(0)))
-	ctx, cancel := context.WithCancel(klog.NewContext(e.T.Context(), logger))
-	done := make(chan error, 1)
-	go func() { done <- c.Run(ctx) }()
-	e.stop = sync.OnceFunc(func() {
-		cancel()
-		if err := <-done; err != nil {
-			e.T.Error(err)
-		}
-	})
-	e.T.Cleanup(e.stop)
-}
-
-// recorder notes the controller's API calls, watches aside.
-type recorder struct {
-	*env
-	next http.RoundTripper
-}
-
-func (r recorder) RoundTrip(request *http.Request) (*http.Response, error) {
-	if !request.URL.Query().Has("watch") {
-		r.mu.Lock()
-		r.calls = append(r.calls, request.Method+" "+request.URL.RequestURI())
-		r.mu.Unlock()
-	}
-	return r.next.RoundTrip(request)
-}
-
-// takeCalls returns the calls since it was last called.
-func (e *env) takeCalls() []string {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	calls := e.calls
-	e.calls = nil
-	return calls
-}
+func (e *env) startController() { e.Controller = e.StartController(e.system.Drivers) }
 
 // running creates the set db, and returns its pods once it has settled.
 func (e *env) running(replicas int32, edits ...given.Edit) framework.Pods {

@@ -3,13 +3,11 @@ package integration
 import (
 	"fmt"
 	"maps"
-	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -124,7 +122,7 @@ func TestAssignmentsSurviveTheLossOfPodsAndStatus(t *testing.T) {
 	e.Edit("db", given.Domains("zone-a", "zone-b", "zone-c"))
 	e.Settled("db")
 	before := e.Pods("db")
-	e.stop()
+	e.Stop()
 	e.Kubectl("delete", "pods", "--all")
 	e.Kubectl("patch", "qs/db", "--subresource=status", "--type=merge", "-p", `{"status":null}`)
 	e.startController()
@@ -136,10 +134,7 @@ func TestChosenMemberLeaves(t *testing.T) {
 	e := start(t)
 	before := e.running(4)
 	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationRemove+"=true")
-	e.Eventually("the mark is recorded", func() error {
-		roster := e.Kubectl("get", "configmap/db-quorate", "-o", "jsonpath={.data}")
-		return framework.Unless(strings.Contains(roster, "marked"), "the roster is %s", roster)
-	})
+	e.AwaitMarked("db")
 	e.Kubectl("scale", "qs/db", "--replicas=3")
 	e.Settled("db")
 	e.ExpectRestarted("db", before, "db-1")

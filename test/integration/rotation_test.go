@@ -165,12 +165,12 @@ func TestSettledSetMakesNoCallWhateverWakesIt(t *testing.T) {
 	e := start(t)
 	e.running(3)
 	e.AwaitBudget("db", 1)
-	e.takeCalls()
+	e.TakeCalls()
 	e.Kubectl("annotate", "qs,pods,pvc,pdb", "--all", "poke=1")
 	// A second set settling shows that the controller has worked through those events.
 	e.Create(given.Set("other", 1))
 	e.Settled("other")
-	for _, call := range e.takeCalls() {
+	for _, call := range e.TakeCalls() {
 		if strings.Contains(call, "/db") {
 			t.Errorf("the controller called %s", call)
 		}

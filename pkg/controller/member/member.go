@@ -24,6 +24,7 @@ type Member struct {
 	Claims  []*corev1.PersistentVolumeClaim
 	Volumes []*corev1.PersistentVolume
 	InPlace InPlace
+	Standing
 	Condition
 }
 
@@ -51,6 +52,9 @@ func (m *Member) Finished() bool {
 
 // Scheduled reports whether the member's pod has been given a node.
 func (m *Member) Scheduled() bool { return m.Pod != nil && m.Pod.Spec.NodeName != "" }
+
+// Cordoned reports whether the member's node is being emptied, or is about to be.
+func (m *Member) Cordoned() bool { return m.Node != nil && m.Node.Spec.Unschedulable }
 
 // Unschedulable reports whether the scheduler has found no node for the pod.
 func (m *Member) Unschedulable() bool {

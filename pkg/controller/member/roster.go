@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"time"
 )
 
 // RosterKey is the key of the roster in its ConfigMap.
@@ -16,6 +17,8 @@ const rosterFormat = 1
 // compare-and-swap, before whatever it announces is done.
 type Roster struct {
 	Format int `json:"format"`
+	// Founding is set from when a set starts from nothing until it is seen to work.
+	Founding bool `json:"founding,omitempty"`
 	// FirstOrdinal is the spec's ordinals.start as of the last time that the
 	// members agreed with it.
 	FirstOrdinal int     `json:"firstOrdinal,omitempty"`
@@ -32,13 +35,26 @@ type Entry struct {
 	Phase    Phase  `json:"phase,omitempty"`
 	// Marked carries the mark for removal from one pod to the next.
 	Marked bool `json:"marked,omitempty"`
+	// Replace is set on a member that is leaving to be replaced, so its claims go too.
+	Replace bool `json:"replace,omitempty"`
+	// DownSince is kept only under replaceAfter.
+	DownSince time.Time `json:"downSince,omitzero"`
 }
 
 // Phase is a member's place in its life. A full member has none.
 type Phase string
 
-// Leaving members get no new pod.
-const Leaving Phase = "Leaving"
+// Only Leaving occurs outside Managed membership.
+const (
+	// Adding members get no pod until the system has been told of them.
+	Adding Phase = "Adding"
+	// Joining members have yet to be given a vote.
+	Joining Phase = "Joining"
+	// Removing members are being taken off the system's list.
+	Removing Phase = "Removing"
+	// Leaving members get no new pod.
+	Leaving Phase = "Leaving"
+)
 
 // Rollout records the latest rollout.
 type Rollout struct {

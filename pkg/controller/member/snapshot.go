@@ -42,6 +42,9 @@ type Facts struct {
 	// select its members.
 	Budget         *policyv1.PodDisruptionBudget
 	ForeignBudgets []*policyv1.PodDisruptionBudget
+	// Observation is nil in a set that has no driver.
+	Observation   *Observation
+	ClusterDomain string
 	// Expandable names the storage classes that let a claim grow.
 	Expandable sets.Set[string]
 	// Verdicts answer the trials that earlier plans asked for.
@@ -49,6 +52,9 @@ type Facts struct {
 	// Refusals holds the API server's reasons for not changing a pod in place.
 	Refusals map[Attempt]string
 }
+
+// Blank reports whether no member is on record.
+func (f *Facts) Blank() bool { return f.StoredRoster == nil || len(f.StoredRoster.Members) == 0 }
 
 // Nodes holds the cluster's nodes by name.
 type Nodes map[string]*corev1.Node
@@ -59,28 +65,49 @@ type Snapshot struct {
 	// Roster starts as the stored one, completed from the pods. Planning edits it.
 	Roster  Roster
 	Members []*Member
+	// View is empty unless there is an observation that still counts.
+	View View
 }
 
 // Take reads the members out of the facts.
 func Take(facts Facts) *Snapshot {
 	s := &Snapshot{Facts: facts}
-	s.Set = profiles.Defaulted(facts.Set)
+	s.Set, s.View = profiles.Defaulted(facts.Set), facts.view()
 	if facts.StoredRoster != nil {
 		s.Roster = *facts.StoredRoster
 		s.Roster.Members = slices.Clone(s.Roster.Members)
 		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
+		s.Roster.Founding = facts.Set.Spec.Introduces() && len(facts.Pods)+len(facts.Claims) == 0
 	}
 	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
 		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {
 			s.Roster.add(Entry{Ordinal: ordinal})
 		}
 	}
+	if facts.Blank() && facts.Set.Spec.Managed() {
+		s.recallFromClaims()
+	}
 	for _, entry := range s.Roster.Members {
 		s.Members = append(s.Members, s.Describe(entry))
 	}
 	return s
+}
+
+// recallFromClaims finds the members of which only claims remain. Managed growth
+// would pass them over, and without them there may be no quorum to grow with.
+func (s *Snapshot) recallFromClaims() {
+	for _, ordinal := range slices.Sorted(maps.Keys(s.Claims)) {
+		if len(s.Roster.Members) < s.Set.Spec.Size() && s.Roster.Entry(ordinal) == nil && !slices.ContainsFunc(s.Claims[ordinal], Left) {
+			s.Roster.add(Entry{Ordinal: ordinal})
+		}
+	}
+}
+
+// Left reports whether a claim's member has left the system.
+func Left(claim *corev1.PersistentVolumeClaim) bool {
+	return v1alpha1.Asked(&claim.ObjectMeta, v1alpha1.AnnotationLeft)
 }
 
 // Admit adds a member.
@@ -106,9 +133,6 @@ func (s *Snapshot) Revision(name string) *revision.Revision {
 	}
 	return s.Revisions[name]
 }
-
-// Voters is the number of members that the budget is worked out from.
-func (s *Snapshot) Voters() int { return len(s.Members) }
 
 // Where lists the members for which keep holds.
 func (s *Snapshot) Where(keep func(*Member) bool) []*Member { return Where(s.Members, keep) }
@@ -150,6 +174,11 @@ func (s *Snapshot) Describe(entry Entry) *Member {
 		}
 	}
 	m.Condition = s.assess(m)
+	if s.Set.Spec.Driven() {
+		if seen := s.sight(m); s.Running(m) && !m.Finished() {
+			m.Condition = s.consult(m, seen, m.Condition)
+		}
+	}
 	return m
 }
 

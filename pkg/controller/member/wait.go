@@ -1,6 +1,7 @@
 package member
 
 import (
+	"cmp"
 	"fmt"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -27,5 +28,5 @@ func StallOn(reason v1alpha1.Reason, format string, args ...any) *Wait {
 
 // Await is the wait for a member that is not healthy; then says what follows.
 func (s *Snapshot) Await(m *Member, then string) *Wait {
-	return WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s; %s", m.Name, m.Why, then)
+	return WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s; %s", m.Name, cmp.Or(m.Why, "is joining or leaving"), then)
 }

@@ -35,19 +35,22 @@ func Closed(s *member.Snapshot, why string) Budget {
 	return Budget{MinAvailable: len(s.Members) + s.Strays, GuardUnready: guardUnready(s), ClosedFor: why}
 }
 
-// miscounted reports whether Kubernetes counts a member that is not healthy
+// miscounted reports whether Kubernetes counts a member that is not a healthy voter
 // towards the budget, or may start to before Quorate can react.
 func miscounted(s *member.Snapshot, m *member.Member) bool {
-	if m.Healthy() || m.Unschedulable() || (m.Pod != nil && !m.Live()) {
+	if m.Healthy() {
+		return m.NonVoter || m.Phase == member.Removing
+	}
+	if m.Unschedulable() || (!m.Live() && (m.Pod != nil || m.Phase == member.Leaving)) {
 		return false
 	}
-	return m.Ready() || s.Set.Spec.MinReadySeconds > 0
+	return m.Ready() || s.Set.Spec.MinReadySeconds > 0 || s.Set.Spec.Driven()
 }
 
 // guardUnready holds while an unready pod may still be voting. Otherwise an
 // unready member is down anyway, and must not keep its node from draining.
 func guardUnready(s *member.Snapshot) bool {
-	return len(s.Where(func(m *member.Member) bool { return m.Live() && !m.Ready() && !m.Down() })) > 0
+	return len(s.Where(func(m *member.Member) bool { return m.Live() && !m.Ready() && !m.Expendable() })) > 0
 }
 
 // Allowed is how many healthy members the budget lets go.

@@ -16,14 +16,21 @@ func Next(s *member.Snapshot) Budget {
 	if ByDomain(s) {
 		wanted = forDomains(s, wanted)
 	}
+	closedFor := ""
+	if live != nil {
+		closedFor = live.Annotations[v1alpha1.AnnotationClosedFor]
+	}
 	switch was := Excepted(live); {
 	case wanted.ClosedFor != "":
+	case s.View.Hold != "" && (wanted.Except == "" || closedFor != ""):
+		// A hold that comes with a domain's disruption leaves that domain open, and no other.
+		return Closed(s, "the system is not healthy")
 	case was != "" && was != wanted.Except:
 		// An eviction in that domain may be under way, and no budget has counted it.
 		return Closed(s, "counting the members of "+was+" again")
 	case was != "" || agrees(s):
-	case live != nil && live.Annotations[v1alpha1.AnnotationClosedFor] != "":
-		return Closed(s, live.Annotations[v1alpha1.AnnotationClosedFor])
+	case closedFor != "":
+		return Closed(s, closedFor)
 	default:
 		return Open(s)
 	}
@@ -34,6 +41,10 @@ func Next(s *member.Snapshot) Budget {
 // every member elsewhere.
 func forDomains(s *member.Snapshot, atRest Budget) Budget {
 	out := s.Where(func(m *member.Member) bool { return m.Unhealthy() || evicted(s.Budget, m) })
+	if s.View.Hold != "" && len(out) == 0 {
+		// The domain has not recovered until the system says so.
+		out = s.Where(func(m *member.Member) bool { return m.Domain == Excepted(s.Budget) })
+	}
 	switch domains := member.CountByDomain(out); {
 	case len(domains) == 0:
 		return atRest

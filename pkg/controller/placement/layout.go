@@ -3,6 +3,7 @@
 package placement
 
 import (
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -84,23 +85,19 @@ func (l Layout) domainsOf(node *corev1.Node) []string {
 	})
 }
 
-// hasNode reports whether one of a domain's nodes suits the set and passes the test.
-func (l Layout) hasNode(domain string, nodes member.Nodes, test func(*corev1.Node) bool) bool {
-	needs := l.Needs(domain)
-	for _, node := range nodes {
-		if test(node) && slices.Contains(l.domainsOf(node), domain) && needs.Suits(node) {
-			return true
-		}
-	}
-	return false
+func (l Layout) nodesOf(domain string, nodes member.Nodes) []*corev1.Node {
+	return slices.DeleteFunc(slices.Collect(maps.Values(nodes)), func(node *corev1.Node) bool { return !slices.Contains(l.domainsOf(node), domain) })
 }
 
-// Out lists the domains that hold members and have no ready node.
+// Out lists the domains that hold members and have no ready node. Nodes that do
+// not suit the set count only where none does.
 func (l Layout) Out(s *member.Snapshot) []string {
 	var out []string
 	for domain := range member.CountByDomain(s.Members) {
-		alive := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Domain == domain && m.Node != nil && member.NodeReady(m.Node) })
-		if domain != "" && !alive && !l.hasNode(domain, s.Nodes, member.NodeReady) {
+		if domain == "" || slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Domain == domain && m.Node != nil && member.NodeReady(m.Node) }) {
+			continue
+		}
+		if nodes := l.nodesOf(domain, s.Nodes); !slices.ContainsFunc(preferring(nodes, l.Needs(domain).Suits), member.NodeReady) {
 			out = append(out, domain)
 		}
 	}

@@ -22,8 +22,9 @@ func (l Layout) Leavers(seed string, s *member.Snapshot, members []*member.Membe
 
 func (l Layout) nextLeaver(seed string, s *member.Snapshot, members []*member.Member) *member.Member {
 	marked := func(m *member.Member) bool { return m.Marked }
+	voteless := func(m *member.Member) bool { return m.Phase != "" || (m.NonVoter && !m.Listed) }
 	if s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInHighestOrdinal {
-		candidates := preferring(members, marked)
+		candidates := preferring(members, voteless, marked)
 		return candidates[len(candidates)-1]
 	}
 	outdated := func(m *member.Member) bool { return m.Revision != s.Update.Name }
@@ -31,19 +32,20 @@ func (l Layout) nextLeaver(seed string, s *member.Snapshot, members []*member.Me
 	// A member that is only restarting is no candidate, nor one that a rollout
 	// broke: removing it would let the bad template go on to the next.
 	broken := func(m *member.Member) bool {
-		return m.Failing && (!rolling || outdated(m) || !slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal))
+		return m.Down() && m.Failing && (!rolling || outdated(m) || !slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal))
 	}
-	return l.Fullest(seed, members, preferring(members, marked, broken, outdated))
+	follows := func(m *member.Member) bool { return !m.Leads() }
+	return l.Fullest(seed, members, preferring(preferring(members, voteless, marked, broken, outdated), follows))
 }
 
-// preferring is the members that pass the first test that any passes, else all.
-func preferring(members []*member.Member, tests ...func(*member.Member) bool) []*member.Member {
+// preferring is the items that pass the first test that any passes, else all.
+func preferring[T any](items []T, tests ...func(T) bool) []T {
 	for _, test := range tests {
-		if passed := member.Where(members, test); len(passed) > 0 {
+		if passed := slices.DeleteFunc(slices.Clone(items), func(item T) bool { return !test(item) }); len(passed) > 0 {
 			return passed
 		}
 	}
-	return members
+	return items
 }
 
 // Fullest picks one of the candidates: one in no known domain, else one in the

@@ -7,7 +7,9 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/render"
 )
@@ -68,13 +70,21 @@ func (p *planner) editClaim(claim *corev1.PersistentVolumeClaim) *corev1.Persist
 	return edited
 }
 
-// releaseClaims applies the retention policy to a member that has left and
-// whose pod is gone, and reports whether nothing remains to be done.
+// releaseClaims deals with the claims of a member that has left and whose pod
+// is gone, and reports whether nothing remains to be done.
 func (p *planner) releaseClaims(m *member.Member) bool {
-	if p.Set.Spec.Retention().WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+	if p.Roster.Entry(m.Ordinal).Replace || p.Set.Spec.Retention().WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
+		doomed := slices.DeleteFunc(slices.Clone(m.Claims), terminating)
+		p.ClaimDeletions = append(p.ClaimDeletions, doomed...)
+		// Managed growth can use the ordinal again only once its claims are gone.
+		return len(doomed) == 0 && (len(m.Claims) == 0 || !p.Set.Spec.Managed())
+	}
+	unmarked := slices.DeleteFunc(slices.Clone(m.Claims), member.Left)
+	if !p.Set.Spec.Managed() {
 		return true
 	}
-	doomed := slices.DeleteFunc(slices.Clone(m.Claims), terminating)
-	p.ClaimDeletions = append(p.ClaimDeletions, doomed...)
-	return len(doomed) == 0
+	for _, claim := range unmarked {
+		metav1.SetMetaDataAnnotation(&p.editClaim(claim).ObjectMeta, v1alpha1.AnnotationLeft, "true")
+	}
+	return len(unmarked) == 0
 }

@@ -12,8 +12,14 @@ import (
 // takeDown removes a member's pod in the way that keeps to the budget, or says
 // why it has to wait. A member that is not down must have passed the gates.
 func (p *planner) takeDown(m *member.Member, why string) *member.Wait {
+	// That a member which is running is down is only the driver's word.
+	if p.Running(m) {
+		if wait := p.awaitObservation(); wait != nil {
+			return wait
+		}
+	}
 	switch {
-	case m.Down():
+	case m.Expendable():
 		p.disrupt(m, Deletion, why)
 	case m.Healthy() && pdb.Spare(&p.Set.Spec, p.Voters()) > 0:
 		if wait := pdb.AwaitEviction(p.Snapshot, p.budget(), m); wait != nil {

@@ -13,7 +13,7 @@ func (p *planner) force() *member.Wait {
 	var wait *member.Wait
 	for _, m := range p.Where(func(m *member.Member) bool { return m.Asked(v1alpha1.AnnotationForce) }) {
 		p.disrupt(m, Force, "past the budget and every check, as its "+v1alpha1.AnnotationForce+" annotation asked")
-		if slices.Contains(p.leavers, m) {
+		if slices.Contains(p.leavers, m) && !p.Set.Spec.Managed() {
 			p.setPhase(m, member.Leaving)
 		} else {
 			p.advance(m)
@@ -27,7 +27,7 @@ func (p *planner) paused() bool { return v1alpha1.Asked(&p.Set.ObjectMeta, v1alp
 
 // pause holds back every operation, if there is any to hold back.
 func (p *planner) pause() *member.Wait {
-	if !p.paused() || (len(p.steps)+len(p.leavers) == 0 && len(p.staying()) == p.Set.Spec.Size()) {
+	if !p.paused() || (len(p.Pending) == 0 && len(p.staying()) == p.Set.Spec.Size()) {
 		return nil
 	}
 	p.leavers = nil // They are members like any other until the set resumes.

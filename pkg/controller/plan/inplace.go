@@ -28,9 +28,13 @@ func (p *planner) patch(m *member.Member) {
 // replaceImages restarts containers in place. No eviction is involved, so the
 // budget is closed first.
 func (p *planner) replaceImages(m *member.Member) *member.Wait {
-	if wait := p.closeBudget(closedForImages); wait != nil && !m.Down() {
+	if wait := p.closeBudget(closedForImages); wait != nil && !m.Expendable() {
 		return wait
 	}
+	if wait := p.awaitObservation(); wait != nil {
+		return wait
+	}
+	p.RestartsInPlace = true
 	p.patch(m)
 	return nil
 }

@@ -27,11 +27,8 @@ func (p *planner) moveAfter() time.Duration {
 func (p *planner) locate() {
 	for _, m := range p.Members {
 		m.Domain = p.Layout.Locate(m, p.Nodes)
-		if m.Live() {
-			m.Phase = ""
-		}
 		entry := p.Roster.Entry(m.Ordinal)
-		entry.Domain, entry.Revision, entry.Phase, entry.Marked = m.Domain, m.Revision, m.Phase, m.Marked
+		entry.Domain, entry.Revision, entry.Marked = m.Domain, m.Revision, m.Marked
 	}
 }
 
@@ -64,6 +61,11 @@ func (p *planner) nextPod(m *member.Member, rev *revision.Revision) *corev1.Pod 
 	pod := render.Pod(p.Set, rev, layout, m.Ordinal, domain)
 	if value, wanted := safeToEvict(m, rev); wanted {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, value)
+	}
+	if p.Set.Spec.Introduces() {
+		render.Introduce(pod, &p.Set.Spec, render.Introduction{
+			Self: p.Peer(m), Peers: p.Peers(), Domain: domain, Founding: p.Roster.Founding, Joining: m.Phase == member.Joining,
+		})
 	}
 	if m.Marked {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationRemove, "true")

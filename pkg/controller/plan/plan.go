@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"cmp"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -29,6 +30,12 @@ type Plan struct {
 	ClaimEdits     []Edit[corev1.PersistentVolumeClaim]
 	ClaimDeletions []*corev1.PersistentVolumeClaim
 
+	// Call is for the driver, once the rest is written.
+	Call *member.Call
+	// RestartsInPlace is set if one of PodEdits stops a container.
+	RestartsInPlace bool
+	// Observe is set if the plan waits for a fresh observation.
+	Observe bool
 	// Trials are pods that the plan needs a verdict on before it can go further.
 	Trials []member.Trial
 
@@ -36,6 +43,10 @@ type Plan struct {
 	Changes []v1alpha1.Change
 	// Undersized says why a claim is smaller than its template, or is nil.
 	Undersized *member.Wait
+	// Warnings are announced before the disruptions are made.
+	Warnings []*member.Wait
+	// Declined says why a request on a member is not followed, or is nil.
+	Declined *member.Wait
 	// Pending holds, by ordinal, what remains to be done to each member.
 	Pending map[int]v1alpha1.Action
 	// Wait is what the set is doing or waiting for. It is nil once the set has settled.
@@ -97,24 +108,28 @@ func For(facts member.Facts) *Plan {
 	p.steps, p.diffs = map[*member.Member]step{}, map[diffKey]rotation.Diff{}
 
 	p.locate()
+	p.confirm()
 	p.finishLeaving()
 	p.chooseLeavers()
 	p.classify()
+	p.chooseReplacements()
 	p.finishInPlace()
 
 	// One operation at a time: the first that has work holds back the rest.
-	for _, operation := range []func() *member.Wait{p.force, p.pause, p.removeDown, p.rollOut, p.grow, p.shrink} {
+	for _, operation := range []func() *member.Wait{p.force, p.continueLeaving, p.pause, p.replace, p.removeDown, p.rollOutOrJoin, p.grow, p.shrink} {
 		if p.Wait = operation(); p.Wait != nil {
 			break
 		}
 	}
 
+	p.clearCordonedNodes()
 	p.clearFinished()
 	p.moveStranded()
 	p.createMissing()
 	p.tendPods()
 	p.tendClaims()
 	p.awaitHealth()
+	p.explain()
 	p.applyDeadline()
 	p.growClaims()
 	if p.Budget = p.budget(); p.Budget.ClosedFor != "" && p.Wait == nil {
@@ -123,22 +138,21 @@ func For(facts member.Facts) *Plan {
 	return &p.Plan
 }
 
+// rollOutOrJoin lets a join that has begun go on beside a rollout, which waits
+// for it, but may have to mend the joiner's pod.
+func (p *planner) rollOutOrJoin() *member.Wait {
+	wait := p.rollOut()
+	if len(p.Disruptions) > 0 || p.RestartsInPlace {
+		return wait
+	}
+	return cmp.Or(p.join(), wait)
+}
+
 func (p *planner) budget() pdb.Budget {
 	if p.closedFor != "" {
 		return pdb.Closed(p.Snapshot, p.closedFor)
 	}
 	return pdb.Next(p.Snapshot)
-}
-
-// awaitHealth keeps a set with nothing left to do from counting as settled
-// while a member is not healthy.
-func (p *planner) awaitHealth() {
-	for _, m := range p.Where((*member.Member).Unhealthy) {
-		p.wakeAt(m.Until)
-		if p.Wait == nil {
-			p.Wait = p.Await(m, "the set settles once it is healthy")
-		}
-	}
 }
 
 func (p *planner) wakeAt(t time.Time) {

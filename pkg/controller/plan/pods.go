@@ -2,6 +2,7 @@ package plan
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -32,7 +33,7 @@ func (p *planner) clearFinished() {
 // policy: a quorum system cannot become ready one member at a time.
 func (p *planner) createMissing() {
 	for _, m := range p.Members {
-		if m.Pod != nil || m.Phase == member.Leaving || slices.Contains(p.leavers, m) {
+		if m.Pod != nil || !p.needsPod(m) {
 			continue
 		}
 		p.Pending[m.Ordinal] = v1alpha1.ActionCreate
@@ -52,6 +53,18 @@ func (p *planner) createMissing() {
 		entry.Revision, entry.Domain = m.Revision, m.Domain
 		p.Creations = append(p.Creations, Creation{Pod: pod, Claims: p.missingClaims(m)})
 	}
+}
+
+// needsPod holds for a leaver too while a driver counts on its vote, since the
+// removal itself may need that vote.
+func (p *planner) needsPod(m *member.Member) bool {
+	switch {
+	case m.Phase == member.Adding || m.Phase == member.Leaving:
+		return false
+	case slices.Contains(p.leavers, m):
+		return p.Set.Spec.Driven() && !m.NonVoter
+	}
+	return true
 }
 
 // evictionCountedUntil is how long to hold a member's new pod for Kubernetes to
@@ -79,6 +92,21 @@ func (p *planner) tendPods() {
 			delete(p.edit(m).Labels, v1alpha1.LabelDomain)
 		}
 		p.tendSafeToEvict(m)
+		p.tendRole(m)
+	}
+}
+
+// tendRole keeps the last known role on a member that does not answer, so that
+// a Service loses no endpoint just because the driver is cut off.
+func (p *planner) tendRole(m *member.Member) {
+	has, role := m.Pod.Labels[v1alpha1.LabelRole], strings.ToLower(string(m.Role))
+	deposed := has == strings.ToLower(string(v1alpha1.RoleLeader)) && p.Leader() != nil
+	switch {
+	case role == has:
+	case role != "":
+		p.edit(m).Labels[v1alpha1.LabelRole] = role
+	case deposed || m.Down() || m.Answered || !p.Set.Spec.Driven():
+		delete(p.edit(m).Labels, v1alpha1.LabelRole)
 	}
 }
 

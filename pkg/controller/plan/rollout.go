@@ -45,7 +45,7 @@ func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
 	if len(waiting) == 0 {
 		return nil
 	}
-	if down := member.Where(waiting, (*member.Member).Down); len(down) > 0 {
+	if down := member.Where(waiting, (*member.Member).Expendable); len(down) > 0 {
 		return p.restartDown(down)
 	}
 	next := rotation.Next(p.Snapshot, waiting)
@@ -56,6 +56,11 @@ func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
 	}
 	if wait := p.preflight(next); wait != nil {
 		return wait
+	}
+	for _, m := range next {
+		if wait := p.handOff(m, next...); wait != nil {
+			return wait
+		}
 	}
 	for _, m := range next {
 		if wait := p.restart(m); wait != nil {
@@ -82,7 +87,7 @@ func (p *planner) restartDown(down []*member.Member) *member.Wait {
 		return wait
 	}
 	for _, m := range slices.Backward(down) {
-		p.restart(m)
+		p.restart(m) // One that has to wait for the driver goes in a later plan.
 	}
 	return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s, already down", member.Names(down))
 }

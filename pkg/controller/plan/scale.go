@@ -22,16 +22,16 @@ func (p *planner) inRange(ordinal int) bool {
 // staying lists the members that count towards the spec's size.
 func (p *planner) staying() []*member.Member {
 	return p.Where(func(m *member.Member) bool {
-		return m.Phase != member.Leaving && p.inRange(m.Ordinal) && !slices.Contains(p.leavers, m)
+		return m.Phase != member.Leaving && m.Phase != member.Removing && p.inRange(m.Ordinal) && !slices.Contains(p.leavers, m)
 	})
 }
 
 // finishLeaving forgets members whose removal is complete. One that the spec
-// wants back before then stays, with its data.
+// wants back before then stays, with its data, unless it has left its system.
 func (p *planner) finishLeaving() {
 	for _, m := range p.Where(func(m *member.Member) bool { return m.Phase == member.Leaving }) {
 		switch {
-		case p.inRange(m.Ordinal) && len(p.staying()) < p.Set.Spec.Size():
+		case !p.Set.Spec.Managed() && p.inRange(m.Ordinal) && len(p.staying()) < p.Set.Spec.Size():
 			p.setPhase(m, "")
 		case m.Pod == nil && p.releaseClaims(m):
 			p.Drop(m)
@@ -64,8 +64,16 @@ func (p *planner) chooseLeavers() {
 // everything else would wait for them.
 func (p *planner) removeDown() *member.Wait {
 	var wait *member.Wait
-	for _, m := range member.Where(p.leavers, (*member.Member).Down) {
-		wait = p.remove(m)
+	for _, m := range member.Where(p.leavers, (*member.Member).Expendable) {
+		switch {
+		case !p.Set.Spec.Driven():
+			wait = p.remove(m)
+		case m.Phase == member.Leaving:
+		case p.Set.Spec.Managed() && p.spokesman(m) != nil:
+			return p.leave(m)
+		case !p.Set.Spec.Managed() && p.awaitUnlisted(m) == nil:
+			return p.remove(m)
+		}
 	}
 	return wait
 }
@@ -74,17 +82,41 @@ func (p *planner) shrink() *member.Wait {
 	if len(p.leavers) == 0 {
 		return nil
 	}
-	if wait := rotation.MayRemove(p.Snapshot, p.leavers[0]); wait != nil {
+	// A member that has left may be stuck on a node that is gone, and holds up nobody.
+	i := slices.IndexFunc(p.leavers, func(m *member.Member) bool { return m.Phase != member.Leaving || !m.Failing })
+	m := p.leavers[max(i, 0)]
+	switch {
+	case m.Phase == member.Leaving:
+		return p.awaitGone(m)
+	case p.Set.Spec.Managed():
+		return p.leave(m)
+	case p.Set.Spec.Driven():
+		if wait := p.awaitUnlisted(m); wait != nil {
+			return wait
+		}
+	}
+	if wait := rotation.MayRemove(p.Snapshot, m); wait != nil {
 		return wait
 	}
-	return p.remove(p.leavers[0])
+	if wait := p.handOff(m); wait != nil {
+		return wait
+	}
+	return p.remove(m)
 }
 
 func (p *planner) remove(m *member.Member) *member.Wait {
 	if wait := p.takeDown(m, "to scale the set down"); wait != nil {
 		return wait
 	}
+	if p.disrupted(m) && !p.Set.Spec.Driven() && p.Set.Spec.Size() > 0 && p.Set.Spec.Disruption.Policy == v1alpha1.PolicyQuorum {
+		p.Warnings = append(p.Warnings, member.WaitFor(v1alpha1.ReasonStillAVoter,
+			"With no driver, taking %s off the system's own list of members is up to you; until then it counts as a voter that is down", m.Name))
+	}
 	p.setPhase(m, member.Leaving)
+	return p.awaitGone(m)
+}
+
+func (p *planner) awaitGone(m *member.Member) *member.Wait {
 	if m.Failing && !m.Live() {
 		return p.Await(m, "it is removed once its pod is gone")
 	}
@@ -98,18 +130,31 @@ func (p *planner) grow() *member.Wait {
 		if blocked := p.mayAdmit(ordinal); blocked != nil {
 			return blocked
 		}
-		m := p.Admit(member.Entry{Ordinal: ordinal, Revision: p.firstRevision(ordinal)})
+		entry := member.Entry{Ordinal: ordinal, Revision: p.firstRevision(ordinal)}
+		if p.Set.Spec.Managed() && !p.founders() {
+			entry.Phase = member.Adding
+		}
+		m := p.Admit(entry)
 		m.Domain = p.Layout.Locate(m, p.Nodes)
 		p.Roster.Entry(ordinal).Domain = m.Domain
 		wait = member.WaitFor(v1alpha1.ReasonScaling, "growing to %d members", p.Set.Spec.Size())
+		if m.Phase == member.Adding {
+			p.Pending[ordinal] = v1alpha1.ActionCreate
+			break
+		}
 	}
 	return wait
 }
 
+// founders reports whether this plan admits the members that found the system.
+// They start together, and any later member has to join them.
+func (p *planner) founders() bool { return p.Roster.Founding && p.Blank() }
+
 // nextOrdinal is the lowest that is free. Under FullestDomain the gaps are in
 // no order, so former members return first, to the emptiest domain.
 func (p *planner) nextOrdinal() int {
-	if p.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
+	managed := p.Set.Spec.Managed()
+	if p.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain && !managed {
 		counts := member.CountByDomain(p.Members)
 		best, fewest := -1, math.MaxInt
 		for _, ordinal := range slices.Sorted(maps.Keys(p.Claims)) {
@@ -125,7 +170,8 @@ func (p *planner) nextOrdinal() int {
 		}
 	}
 	ordinal := p.Set.Spec.FirstOrdinal()
-	for p.Roster.Entry(ordinal) != nil {
+	// No new member may mount the volume of one that has left its system.
+	for p.Roster.Entry(ordinal) != nil || (managed && len(p.Claims[ordinal]) > 0) {
 		ordinal++
 	}
 	return ordinal
@@ -134,6 +180,12 @@ func (p *planner) nextOrdinal() int {
 // mayAdmit applies OrderedReady. An ordinal whose claims exist has been a
 // member before, and the others may need its vote to become ready.
 func (p *planner) mayAdmit(ordinal int) *member.Wait {
+	switch {
+	case p.Set.Spec.Driven() && p.founders():
+		return nil
+	case p.Set.Spec.Managed():
+		return p.mayJoin(p.Set.MemberName(ordinal))
+	}
 	if p.Set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || len(p.Claims[ordinal]) > 0 {
 		return nil
 	}

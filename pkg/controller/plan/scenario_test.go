@@ -81,6 +81,9 @@ func transcript(p *plan.Plan) string {
 	for _, claim := range p.ClaimDeletions {
 		say("delete %s", claim.Name)
 	}
+	if p.Call != nil {
+		say("%s %s", p.Call.Verb, p.Call.About.Name)
+	}
 	switch {
 	case p.Wait == nil:
 		say("settled")

@@ -22,10 +22,6 @@ type Introduction struct {
 	Joining bool
 }
 
-// Introduces reports whether a set's pods are given an introduction. Others
-// come out exactly as a StatefulSet's would.
-func Introduces(spec *v1alpha1.QuorumSetSpec) bool { return spec.Driven() || spec.Profile != "" }
-
 // Introduce gives each of a pod's containers the QUORATE_* variables. They come
 // first, so that the template's own can refer to them or replace them.
 func Introduce(pod *corev1.Pod, spec *v1alpha1.QuorumSetSpec, in Introduction) {

@@ -2,6 +2,7 @@ package rotation
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -18,13 +19,17 @@ func Next(s *member.Snapshot, waiting []*member.Member) []*member.Member {
 	if !pdb.ByDomain(s) {
 		return waiting[:1]
 	}
-	// A domain that is disrupted already, or half done, is finished first.
+	// A domain that is disrupted already, or half done, is finished first, and
+	// the leader's comes last.
 	ranks := map[string]int{}
 	for _, m := range s.Members {
-		if m.Unhealthy() {
-			ranks[m.Domain] = -2
-		} else if !slices.Contains(waiting, m) {
-			ranks[m.Domain] = min(ranks[m.Domain], -1)
+		switch {
+		case m.Unhealthy():
+			ranks[m.Domain] -= 1 << 20
+		case m.Leads():
+			ranks[m.Domain] += 1 << 10
+		case !slices.Contains(waiting, m):
+			ranks[m.Domain]--
 		}
 	}
 	domain := slices.MinFunc(waiting, func(a, b *member.Member) int { return cmp.Compare(ranks[a.Domain], ranks[b.Domain]) }).Domain
@@ -32,5 +37,8 @@ func Next(s *member.Snapshot, waiting []*member.Member) []*member.Member {
 }
 
 func rank(m *member.Member) int {
+	if m.Leads() {
+		return math.MaxInt
+	}
 	return slices.Index([]v1alpha1.Health{v1alpha1.Down, v1alpha1.Unknown, v1alpha1.Healthy}, m.Health)
 }

@@ -34,7 +34,10 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	status.Quorum = int32(pdb.Quorum(p.Snapshot))
 	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
 	count(status, p)
-	status.Members = nil
+	status.Members, status.Leader = nil, ""
+	if leader := p.Leader(); leader != nil {
+		status.Leader = leader.Name
+	}
 	for _, m := range p.Members {
 		status.Members = append(status.Members, describe(m, p))
 	}
@@ -64,7 +67,7 @@ func count(status *v1alpha1.QuorumSetStatus, p *plan.Plan) {
 
 func describe(m *member.Member, p *plan.Plan) v1alpha1.MemberStatus {
 	described := v1alpha1.MemberStatus{
-		Name: m.Name, Domain: m.Domain, Health: m.Health, Message: m.Why, Revision: m.Revision, PendingAction: p.Pending[m.Ordinal],
+		Name: m.Name, Domain: m.Domain, Role: m.Role, Health: m.Health, Message: m.Why, Revision: m.Revision, PendingAction: p.Pending[m.Ordinal],
 	}
 	if m.Pod != nil {
 		described.Node = m.Pod.Spec.NodeName

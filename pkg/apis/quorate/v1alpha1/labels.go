@@ -11,6 +11,8 @@ const (
 	LabelDomain = "quorate.dev/domain"
 	// LabelRevision is the revision that a pod has been brought to.
 	LabelRevision = "quorate.dev/revision"
+	// LabelRole is leader, follower or learner, as the driver last saw it.
+	LabelRole = "quorate.dev/role"
 )
 
 // Annotations that Quorate writes.
@@ -19,6 +21,9 @@ const (
 	AnnotationClosedFor = "quorate.dev/closed-for"
 	// AnnotationInPlace on a pod says what its kubelet has yet to do.
 	AnnotationInPlace = "quorate.dev/in-place"
+	// AnnotationLeft on a claim says that its member has left the system, so
+	// that no pod may mount it again.
+	AnnotationLeft = "quorate.dev/left"
 )
 
 // Annotations by which a user asks for something on a set. They are not fields,
@@ -40,4 +45,6 @@ const (
 	AnnotationRemove = "quorate.dev/remove"
 	// AnnotationForce takes the member down now, past the budget and every check.
 	AnnotationForce = "quorate.dev/force"
+	// AnnotationReplace removes the member, DELETES its claims, and adds a new one.
+	AnnotationReplace = "quorate.dev/replace"
 )

@@ -173,9 +173,10 @@ const (
 
 // Driven reports whether a driver is at work. A set that is scaled to zero is
 // being stopped as a whole, which is no change of membership.
-func (s *QuorumSetSpec) Driven() bool {
-	m := &s.Membership
-	return s.Size() > 0 && (m.Etcd != nil || m.ZooKeeper != nil || m.Hooks != nil)
+func (s *QuorumSetSpec) Driven() bool { return s.Size() > 0 && s.Membership.hasDriver() }
+
+func (m *MembershipSpec) hasDriver() bool {
+	return m.Etcd != nil || m.ZooKeeper != nil || m.Hooks != nil
 }
 
 // Managed reports whether the driver adds and removes members.
@@ -204,3 +205,7 @@ func (m *MembershipSpec) Patience() time.Duration {
 	patience, _ := time.ParseDuration(m.ReplaceAfter) // Validation reports one that does not parse.
 	return patience
 }
+
+// Introduces reports whether pods get the QUORATE_* variables. Those of other
+// sets come out exactly as a StatefulSet's would.
+func (s *QuorumSetSpec) Introduces() bool { return s.Membership.hasDriver() || s.Profile != "" }

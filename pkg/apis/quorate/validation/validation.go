@@ -45,7 +45,7 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
 	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
-	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation,
+	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation, validateMembership,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {
@@ -58,7 +58,7 @@ func repeated(path *field.Path, value, wayOut string) *field.Error {
 	return err
 }
 
-func invalid(path *field.Path, value string, messages []string) field.ErrorList {
+func invalid[T string | int32](path *field.Path, value T, messages []string) field.ErrorList {
 	var errs field.ErrorList
 	for _, message := range messages {
 		errs = append(errs, field.Invalid(path, value, message))

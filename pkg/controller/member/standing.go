@@ -1,0 +1,146 @@
+package member
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// Standing is a member's place in its system, as the driver sees it.
+type Standing struct {
+	Role v1alpha1.Role
+	// Listed and Voter come from the system's own list, and NonVoter is set if
+	// there is a list and it gives the member no vote.
+	Listed, Voter, NonVoter bool
+	// Answered is set if the running container has given a report, and
+	// Unanswered if it was asked and gave none.
+	Answered, Unanswered bool
+}
+
+// settling is how long a running member may take to rejoin before it counts as failing.
+const settling = 30 * time.Second
+
+// view is the observation's, unless that has expired.
+func (f *Facts) view() View {
+	if !f.Set.Spec.Driven() || f.Observation == nil || !f.Observation.Expires.After(f.Now) {
+		return View{}
+	}
+	return f.Observation.View
+}
+
+// Peer is a member as a driver addresses it.
+func (s *Snapshot) Peer(m *Member) Peer {
+	peer := Peer{Ordinal: m.Ordinal, Name: m.Name}
+	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s", m.Name, s.Set.Spec.ServiceName, s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
+	if s.Running(m) && m.Pod.Status.PodIP != "" {
+		container := s.MainContainer(m)
+		peer.Run = Run{IP: m.Pod.Status.PodIP, UID: m.Pod.UID, Container: container, ContainerID: ContainerStatus(m.Pod, container).ContainerID}
+	}
+	return peer
+}
+
+// DefaultClusterDomain ends the DNS names of most clusters.
+const DefaultClusterDomain = "cluster.local"
+
+// Peers lists the members that have not left.
+func (s *Snapshot) Peers() []Peer {
+	var peers []Peer
+	for _, m := range s.Members {
+		if m.Phase != Leaving {
+			peers = append(peers, s.Peer(m))
+		}
+	}
+	return peers
+}
+
+// Voters is the number of votes that a quorum is counted from: what the driver
+// reports, or else the members that exist or should.
+func (s *Snapshot) Voters() int {
+	if s.View.Seats == nil {
+		return len(s.Members)
+	}
+	return len(slices.DeleteFunc(slices.Clone(s.View.Seats), func(seat Seat) bool { return !seat.Voter }))
+}
+
+// Strangers lists the entries in the system's list that are not members of the set.
+func (s *Snapshot) Strangers() []string {
+	var names []string
+	for _, seat := range s.View.Seats {
+		if !slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Name == seat.Name }) {
+			names = append(names, seat.Name)
+		}
+	}
+	return names
+}
+
+// Leader is the member that leads, or nil.
+func (s *Snapshot) Leader() *Member {
+	if leaders := s.Where((*Member).Leads); len(leaders) > 0 {
+		return leaders[0]
+	}
+	return nil
+}
+
+// Leads reports whether the member is the leader.
+func (m *Member) Leads() bool { return m.Role == v1alpha1.RoleLeader }
+
+// Expendable reports whether taking the member's pod away costs the set nothing.
+func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && m.Unhealthy()) }
+
+// sighting is what the view holds on one member.
+type sighting struct {
+	Report
+	// asked is set if the report is of the container that runs now.
+	asked bool
+	seat  Seat
+}
+
+func (s *Snapshot) sight(m *Member) sighting {
+	var seen sighting
+	if i := slices.IndexFunc(s.View.Seats, func(seat Seat) bool { return seat.Name == m.Name }); i >= 0 {
+		seen.seat, m.Listed = s.View.Seats[i], true
+	}
+	m.Voter, m.NonVoter = seen.seat.Voter, s.View.Seats != nil && !seen.seat.Voter
+	if report, has := s.View.Reports[m.Name]; has && s.Observation.Runs[m.Name] == s.Peer(m).Run {
+		seen.Report, seen.asked = report, true
+		m.Role, m.Answered, m.Unanswered = report.Role, !report.Silent, report.Silent
+	}
+	return seen
+}
+
+// consult judges a member whose main container is running by what the driver
+// sees. An unready pod may still be voting, so it is no longer down by itself.
+func (s *Snapshot) consult(m *Member, seen sighting, byPod Condition) Condition {
+	c := Condition{Health: v1alpha1.Unknown, Since: ContainerStatus(m.Pod, s.MainContainer(m)).State.Running.StartedAt.Time}
+	if seen.asked {
+		c.Since = cmp.Or(s.Observation.Since[m.Name], c.Since)
+	}
+	switch {
+	case !seen.asked:
+		return Condition{Health: v1alpha1.Unknown, Why: "has yet to be seen by the driver", Since: byPod.Since}
+	case seen.seat.Down && !seen.Healthy:
+		c.Health, c.Why = v1alpha1.Down, "is out of touch with the quorum"
+	case m.NonVoter && m.Phase == Joining:
+		c.Why = "is joining"
+	case m.NonVoter && !m.Listed:
+		c.Why = "is not in the system's own list of members"
+	case seen.Silent:
+		c.Why = "does not answer the driver: " + seen.Message
+	case !seen.Healthy:
+		c.Why = "is not serving: " + cmp.Or(seen.Message, "its report says so")
+		if s.Roster.Founding {
+			c.Health = v1alpha1.Down // There has never been a quorum for it to be part of.
+		}
+	case byPod.Health == v1alpha1.Down:
+		byPod.Health = v1alpha1.Unknown
+		return byPod
+	default:
+		return byPod
+	}
+	c.Until = c.Since.Add(settling)
+	c.Failing = !c.Until.After(s.Now) && m.Phase == ""
+	return c
+}

@@ -1,0 +1,153 @@
+package etcd
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"slices"
+	"strings"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+// state is what one member says.
+type state struct {
+	member.Report
+	cluster uint64
+	corrupt bool
+	// list is given by a member that is healthy.
+	list []*etcdserverpb.Member
+}
+
+func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
+	view := member.View{Reports: map[string]member.Report{}}
+	var witness *driver.Answer[state]
+	clusters := map[uint64]bool{}
+	for _, answer := range driver.AskEach(ctx, members, driver.Timeout, e.ask) {
+		if answer.Err != nil {
+			view.Reports[answer.Name] = driver.Silent(answer.Err)
+			continue
+		}
+		view.Reports[answer.Name] = answer.Value.Report
+		if answer.Value.corrupt {
+			view.Hold = "etcd has raised its CORRUPT alarm"
+		}
+		if answer.Value.list != nil {
+			if clusters[answer.Value.cluster] = true; witness == nil || answer.Value.Role == v1alpha1.RoleLeader {
+				witness = answer
+			}
+		}
+	}
+	if len(clusters) > 1 {
+		view.Hold = "the members belong to more than one etcd cluster"
+	} else if witness != nil {
+		view.Seats = e.seats(ctx, witness, members, view.Reports)
+	}
+	return view
+}
+
+func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
+	client, err := e.connect(ctx, peer)
+	if err != nil {
+		return state{}, err
+	}
+	defer client.Close()
+	// The client's own Status would open a second connection.
+	status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
+	if err != nil {
+		return state{}, rpctypes.Error(err)
+	}
+	s := state{cluster: status.Header.ClusterId, corrupt: strings.Contains(strings.Join(status.Errors, " "), etcdserverpb.AlarmType_CORRUPT.String())}
+	switch {
+	case status.Leader == 0:
+		s.Message = "it has no leader"
+		return s, nil
+	case status.IsLearner:
+		s.Role, s.Healthy = v1alpha1.RoleLearner, true
+		return s, nil
+	case status.Leader == status.Header.MemberId:
+		s.Role = v1alpha1.RoleLeader
+	default:
+		s.Role = v1alpha1.RoleFollower
+	}
+	// This read is linearizable: it succeeds only on a member that has caught up with a quorum.
+	list, err := client.MemberList(ctx)
+	if errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
+		return state{}, fmt.Errorf("%w; name root's credentials in credentialsSecret", err)
+	} else if err != nil {
+		s.Role, s.Message = v1alpha1.RoleFollower, "a linearizable read failed: "+err.Error()
+		return s, nil
+	}
+	s.Healthy, s.list = true, list.Members
+	return s, nil
+}
+
+func (e *etcd) seats(ctx context.Context, witness *driver.Answer[state], members []member.Peer, reports map[string]member.Report) []member.Seat {
+	var seats []member.Seat
+	var metrics []string
+	for _, entry := range witness.Value.list {
+		seat := member.Seat{Name: cmp.Or(strings.Join(entry.PeerURLs, ","), entry.Name), Voter: !entry.IsLearner}
+		if i := slices.IndexFunc(members, func(peer member.Peer) bool { return is(entry, peer) }); i >= 0 {
+			seat.Name = members[i].Name
+		} else if name := nameIn(entry, witness.Peer); name != "" {
+			seat.Name = name
+		}
+		if report, asked := reports[seat.Name]; asked && !report.Healthy && witness.Value.Role == v1alpha1.RoleLeader {
+			if metrics == nil {
+				metrics = e.activePeers(ctx, witness.Peer)
+			}
+			seat.Down = slices.ContainsFunc(metrics, func(line string) bool { return strings.HasSuffix(line, fmt.Sprintf(`Remote="%x"} 0`, entry.ID)) })
+		}
+		seats = append(seats, seat)
+	}
+	slices.SortFunc(seats, func(a, b member.Seat) int { return cmp.Compare(a.Name, b.Name) })
+	return seats
+}
+
+// nameIn names an entry whose peer URL is under the same Service as a member's.
+func nameIn(entry *etcdserverpb.Member, known member.Peer) string {
+	for _, peerURL := range entry.PeerURLs {
+		_, address, _ := strings.Cut(peerURL, "//")
+		if name, _, found := strings.Cut(address, strings.TrimPrefix(known.Host, known.Name)+":"); found {
+			return name
+		}
+	}
+	return ""
+}
+
+// activePeers returns the leader's metrics on its connections, which are the
+// only place where etcd says that a peer is out of touch. With none, nobody is.
+func (e *etcd) activePeers(ctx context.Context, leader member.Peer) []string {
+	const most = 4 << 20
+	lines := []string{}
+	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.endpoint(leader)+"/metrics", nil)
+	if err != nil {
+		return lines
+	}
+	response, err := (&http.Transport{
+		TLSClientConfig: e.access.TLSFor(leader), DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return e.dial(ctx, leader) },
+	}).RoundTrip(request)
+	if err != nil {
+		return lines
+	}
+	defer response.Body.Close()
+	for scanner := bufio.NewScanner(io.LimitReader(response.Body, most)); scanner.Scan(); {
+		if line := scanner.Text(); strings.HasPrefix(line, "etcd_network_active_peers{") {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,56 @@
+package controller
+
+import (
+	"context"
+
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/pkg/controller/plan"
+)
+
+// Prober runs drivers beside the workers. None of its methods waits for a member.
+type Prober interface {
+	// Watch says what to observe, and returns the latest observation, or nil
+	// before the first.
+	Watch(key cache.ObjectName, target membership.Target) *member.Observation
+	// Refresh asks for an observation now.
+	Refresh(key cache.ObjectName)
+	// Disrupted makes every observation begun so far out of date.
+	Disrupted(key cache.ObjectName)
+	// Call is Disrupted, and has the driver act before it observes again.
+	Call(key cache.ObjectName, call member.Call)
+	Forget(key cache.ObjectName)
+	// Run works until ctx is done, and calls wake for a set that has news.
+	Run(ctx context.Context, wake func(cache.ObjectName))
+}
+
+// observe adds the driver's view to the facts. It reports false while the first
+// is awaited: planning without it would close the budget of a healthy set.
+func (s *setSync) observe(facts *member.Facts) bool {
+	key := cache.MetaObjectToName(s.set)
+	if !facts.Set.Spec.Driven() {
+		s.Prober.Forget(key)
+		return true
+	}
+	snapshot := member.Take(*facts)
+	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Spec: snapshot.Set.Spec.Membership, Members: snapshot.Peers()})
+	return facts.Observation != nil
+}
+
+// syncMembership hands the plan's call to the prober. The roster has announced it.
+func (s *setSync) syncMembership(ctx context.Context, p *plan.Plan) {
+	switch key := cache.MetaObjectToName(s.set); {
+	case p.Call != nil:
+		if last := p.Observation.Last; last.Verb != p.Call.Verb || last.About.Name != p.Call.About.Name {
+			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for a %s of %s", p.Call.Via.Name, p.Call.Verb, p.Call.About.Name)
+		}
+		s.Prober.Call(key, *p.Call)
+	case len(p.Disruptions) > 0 || p.RestartsInPlace:
+		s.Prober.Disrupted(key)
+	case p.Observe:
+		s.Prober.Refresh(key)
+	}
+}

@@ -1,0 +1,97 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"strings"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+	"k8s.io/client-go/util/keyutil"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+	"quorate.dev/quorate/test/load"
+)
+
+// certify stores a certificate that is its own authority, and serves members and clients alike.
+func (e env) certify(secret string) *tls.Config {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	e.Must(err)
+	template := &x509.Certificate{
+		DNSNames: []string{"*.etcd." + e.Namespace + ".svc.cluster.local"}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+	}
+	template.Subject.Organization = []string{"test"}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	e.Must(err)
+	certPEM, err := certutil.EncodeCertificates(&x509.Certificate{Raw: der})
+	e.Must(err)
+	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	e.Must(err)
+	_, err = e.Kube.CoreV1().Secrets(e.Namespace).Create(e.T.Context(), &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: secret}, Data: map[string][]byte{"ca.crt": certPEM, "tls.crt": certPEM, "tls.key": keyPEM},
+	}, metav1.CreateOptions{})
+	e.Must(err)
+	pool, err := certutil.NewPoolFromBytes(certPEM)
+	e.Must(err)
+	return &tls.Config{RootCAs: pool, Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
+}
+
+func mutualTLS(set *v1alpha1.QuorumSet) {
+	set.Spec.Membership.Etcd.TLS = &v1alpha1.TLS{SecretName: "driver"}
+	spec := &set.Spec.Template.Spec
+	main := &spec.Containers[0]
+	for i, arg := range main.Args {
+		if strings.Contains(arg, "client-urls") {
+			main.Args[i] = strings.Replace(arg, "http:", "https:", 1)
+		}
+	}
+	main.Args = append(main.Args, "--client-cert-auth", "--trusted-ca-file=/tls/ca.crt", "--cert-file=/tls/tls.crt", "--key-file=/tls/tls.key")
+	for name, value := range map[string]string{
+		"CACERT": "/tls/ca.crt", "CERT": "/tls/tls.crt", "KEY": "/tls/tls.key", "ENDPOINTS": "https://$(QUORATE_HOST):2379",
+	} {
+		main.Env = append(main.Env, corev1.EnvVar{Name: "ETCDCTL_" + name, Value: value})
+	}
+	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: "tls", MountPath: "/tls"})
+	spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "members"}}}}
+}
+
+func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
+	long(t)
+	e := start(t)
+	config := e.certify("members")
+	e.certify("driver")
+	e.Create(e.Example("etcd.yaml", "etcd"), given.Image("quorate.local/etcd:3.6.17"), mutualTLS)
+	e.Eventually("the wrong authority is reported", func() error {
+		message := e.AwaitReason("etcd", v1alpha1.ConditionReady, v1alpha1.ReasonDriverUnreachable)
+		return framework.Unless(strings.Contains(message, "certificate"), "status says: %s", message)
+	})
+	e.Kubectl("patch", "secret/driver", "-p", `{"data":`+e.Kubectl("get", "secret/members", "-o", "jsonpath={.data}")+`}`)
+	term := etcdctl[memberList](e, "member", "list").Header.Term
+
+	before, finish := e.Pods("etcd"), e.write(load.NewEtcd(config), "etcd", 3)
+	e.Edit("etcd", given.Env("1"))
+	terms := etcdctl[memberList](e, "member", "list").Header.Term - term
+	e.ExpectRestarted("etcd", before, before.Names()...)
+	if gap := finish(); terms != 1 || gap > 500*time.Millisecond {
+		t.Errorf("the rollout took %d terms, with a gap of %s", terms, gap)
+	}
+
+	for _, args := range []string{"user add root:secret", "user grant-role root root", "auth enable"} {
+		e.Kubectl(append([]string{"exec", "etcd-0", "--", "etcdctl"}, strings.Fields(args)...)...)
+	}
+	e.Kubectl("create", "secret", "generic", "root", "--from-literal=username=root", "--from-literal=password=secret\n")
+	e.Edit("etcd", given.Replicas(4), func(set *v1alpha1.QuorumSet) { set.Spec.Membership.Etcd.CredentialsSecret = "root" })
+	if members := etcdctl[memberList](e, "--user=root:secret", "member", "list").Members; len(members) != 4 {
+		t.Errorf("etcd lists %v", members)
+	}
+}

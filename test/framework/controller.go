@@ -1,0 +1,133 @@
+package framework
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"sync"
+	"sync/atomic"
+
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/klog/v2"
+	"k8s.io/klog/v2/ktesting"
+	"k8s.io/utils/clock"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+)
+
+// Controller runs in the test's process, for the test's namespace.
+type Controller struct {
+	// Mortal, while it is set, has the controller killed after every write and
+	// every driver call, and another started.
+	Mortal atomic.Bool
+	Deaths atomic.Int32
+	// Stop returns once it has stopped for good.
+	Stop func()
+
+	mu    sync.Mutex
+	calls []string
+}
+
+// StartController runs a controller until the test ends.
+func (e *Env) StartController(drivers membership.Drivers) *Controller {
+	logger := ktesting.NewLogger(e.T, ktesting.NewConfig(ktesting.Verbosity(0)))
+	ctx, cancel := context.WithCancel(klog.NewContext(e.T.Context(), logger))
+	var running sync.WaitGroup
+	c := &Controller{Stop: func() { cancel(); running.Wait() }}
+	running.Go(func() {
+		for ctx.Err() == nil {
+			if err := c.live(ctx, e, drivers); err != nil {
+				e.T.Error(err)
+				return
+			}
+		}
+	})
+	e.T.Cleanup(c.Stop)
+	return c
+}
+
+// life is one run of the controller.
+type life struct {
+	*Controller
+	end context.CancelFunc
+	ctx context.Context
+}
+
+func (c *Controller) live(ctx context.Context, e *Env, drivers membership.Drivers) error {
+	l := &life{Controller: c}
+	l.ctx, l.end = context.WithCancel(ctx)
+	defer l.end()
+	config := rest.CopyConfig(e.Cluster.Config)
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{l, next} })
+	kube := kubernetes.NewForConfigOrDie(config)
+	mortalDrivers := func(ctx context.Context, namespace string, spec *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
+		d, digest, err := drivers(ctx, namespace, spec)
+		return mortalDriver{d, l}, digest, err
+	}
+	running, err := controller.New(controller.Config{
+		Kube: kube, Quorate: versioned.NewForConfigOrDie(config), Events: e.Kube.CoreV1(), Evict: controller.EvictThrough(kube),
+		Prober: membership.NewProber(mortalDrivers, func() bool { return l.ctx.Err() == nil }), Namespace: e.Namespace, Workers: 2, Clock: clock.RealClock{},
+	})
+	if err != nil {
+		return err
+	}
+	return running.Run(l.ctx)
+}
+
+func (l *life) acted() {
+	if l.Mortal.Load() {
+		l.Deaths.Add(1)
+		l.end()
+	}
+}
+
+type transport struct {
+	*life
+	next http.RoundTripper
+}
+
+func (t transport) RoundTrip(request *http.Request) (*http.Response, error) {
+	if t.ctx.Err() != nil {
+		return nil, errors.New("the controller has been killed")
+	}
+	query := request.URL.Query()
+	if !query.Has("watch") {
+		t.mu.Lock()
+		t.calls = append(t.calls, request.Method+" "+request.URL.RequestURI())
+		t.mu.Unlock()
+	}
+	if request.Method != http.MethodGet && !query.Has("dryRun") {
+		defer t.acted()
+	}
+	return t.next.RoundTrip(request)
+}
+
+type mortalDriver struct {
+	driver.Driver
+	*life
+}
+
+func (d mortalDriver) Join(ctx context.Context, via, joiner member.Peer) error {
+	defer d.acted()
+	return d.Driver.Join(ctx, via, joiner)
+}
+
+func (d mortalDriver) Leave(ctx context.Context, via, leaver member.Peer) error {
+	defer d.acted()
+	return d.Driver.Leave(ctx, via, leaver)
+}
+
+// TakeCalls returns the API calls, watches aside, since it was last called.
+func (c *Controller) TakeCalls() []string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	calls := c.calls
+	c.calls = nil
+	return calls
+}
