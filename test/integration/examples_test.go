@@ -1,0 +1,32 @@
+package integration
+
+import (
+	"testing"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+func TestScyllaExampleFillsItsRacks(t *testing.T) {
+	e := start(t)
+	e.Apply(e.Read("manifests", "examples", "scylla.yaml"))
+	e.Settled("scylla")
+	e.AwaitReason("scylla", v1alpha1.ConditionDomainFaultTolerant, v1alpha1.ReasonSpread)
+	zones := map[string]string{"rack-1": "zone-a", "rack-2": "zone-b", "rack-3": "zone-c"}
+	for name, pod := range e.Pods("scylla") {
+		if rack := pod.Labels[v1alpha1.LabelDomain]; zones[rack] != e.Zone(pod) {
+			t.Errorf("%s of %s is in %s", name, rack, e.Zone(pod))
+		}
+	}
+}
+
+func TestArangoDBExampleHasABudgetForEachRole(t *testing.T) {
+	e := start(t)
+	e.Apply(e.Read("manifests", "examples", "arangodb.yaml"))
+	for _, role := range []string{"agent", "dbserver", "coordinator"} {
+		e.Settled(role)
+		e.AwaitBudget(role, 1)
+		if zones := e.Zones(role); len(zones) != 3 {
+			t.Errorf("%s is in %v", role, zones)
+		}
+	}
+}
