@@ -112,7 +112,8 @@ func (f *fake) converse(in io.Reader, out io.Writer) {
 		xid, op := read[int32](request), read[int32](request)
 		if op == opAuth {
 			read[int32](request)
-			super = readField(request) == "digest" && readField(request) == "super:secret"
+			scheme, credentials := readField(request), readField(request)
+			super = scheme == "digest" && credentials == "super:secret"
 		}
 		code, body := f.answer(op, request, super)
 		_, _ = out.Write(frame(append([]any{xid, int64(1), code}, body...)...))
