@@ -21,7 +21,7 @@ var (
 )
 
 func TestMain(m *testing.M) {
-	opts := cluster.Options{Kind: cluster.Real, Audit: true, Images: []image.Recipe{image.Etcd, image.ZooKeeper}}
+	opts := cluster.Options{Kind: cluster.Real, Audit: true, Images: []image.Recipe{image.Etcd, image.ZooKeeper, image.Ceph}}
 	framework.Main(m, opts, func(ctx context.Context, c *cluster.Cluster) (err error) {
 		local = c
 		replicas, err = startControllers(ctx, c)
