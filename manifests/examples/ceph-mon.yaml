@@ -17,7 +17,7 @@
 # monitors start only once all of them have been scheduled.
 #
 # Ceph holds an election, and stops writes, whenever a monitor stops, moves or
-# joins. Expect pauses of some tens of seconds in a rollout.
+# joins. In a rollout, expect a pause of about half a minute for each monitor.
 apiVersion: quorate.dev/v1alpha1
 kind: QuorumSet
 metadata:
@@ -27,6 +27,9 @@ spec:
   replicas: 3
   serviceName: ceph-mon
   podManagementPolicy: Parallel
+  # Clients need time to find the quorum again. Without it, one restart's
+  # elections run into the next one's, and writes stop for the whole rollout.
+  minReadySeconds: 15
   selector:
     matchLabels: {app: ceph-mon}
   membership:

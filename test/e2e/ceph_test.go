@@ -107,7 +107,7 @@ func (c ceph) startGateway() (ip string) {
 	return ip
 }
 
-// keepWriting sets no limit on gaps, since Ceph stops writes for every election.
+// keepWriting allows a gap as long as the elections around one monitor's move.
 func (c ceph) keepWriting() (finish func()) {
 	c.T.Helper()
 	writer := load.Start(c.T.Context(), load.Ceph{}, c.gateway)
@@ -117,6 +117,9 @@ func (c ceph) keepWriting() (finish func()) {
 		gap, err := writer.Finish(c.T.Context())
 		c.Must(err)
 		c.T.Logf("%d writes acknowledged, none lost; longest gap %s", writer.Acknowledged(), gap.Round(time.Millisecond))
+		if gap > time.Minute {
+			c.T.Errorf("no write was acknowledged for %s", gap)
+		}
 	}
 }
 
