@@ -4,14 +4,21 @@ TOOL := hack/tool.sh
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_FLAGS ?= -race -parallel 8 -timeout 30m
 E2E_FLAGS ?=
+IMAGE ?= quorate.local/quorate-controller:dev
+ARCH ?= $(shell go env GOARCH)
+# Everything but the race detector shares one static build.
+export CGO_ENABLED := 0
 
-.PHONY: help build generate verify test e2e demo modules
+.PHONY: help build image generate verify test e2e demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+
+image: ## Build the controller's image into bin/, with no daemon; IMAGE= names it, ARCH= crosses
+	go run ./hack/image --name $(IMAGE) --arch $(ARCH)
 
 generate: ## Regenerate clients and manifests
 	hack/generate.sh
@@ -21,10 +28,11 @@ verify: ## Lint all code, and check that generated files are current
 	go vet -tags e2e ./...
 	$(TOOL) golangci-lint run
 	$(TOOL) shellcheck .ci/run $$(find hack -name '*.sh')
+	$(TOOL) promtool test rules manifests/monitoring/alerts_test.yaml
 	hack/verify-generated.sh
 
 test: ## Run unit tests, and integration tests on simulated nodes
-	go test $(TEST_FLAGS) ./...
+	CGO_ENABLED=1 go test $(TEST_FLAGS) ./...
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)

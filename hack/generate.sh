@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Regenerates deepcopy functions, the clientset, listers, informers and the CRD.
+# Regenerates deepcopy functions, the clientset, listers, informers, the CRD,
+# the API reference and install.yaml.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -19,3 +20,7 @@ generator informer-gen --go-header-file /dev/null --versioned-clientset-package 
 
 crd=$(generator controller-gen crd:generateEmbeddedObjectMeta=true paths="$api" output:crd:stdout | go run ./hack/crdtrim)
 echo "$crd" >manifests/crd.yaml
+go run ./hack/apidocs <manifests/crd.yaml >docs/api.md
+
+install=$(hack/tool.sh kubectl kustomize manifests)
+printf '# Generated from kustomization.yaml. DO NOT EDIT.\n%s\n' "$install" >manifests/install.yaml

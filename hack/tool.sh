@@ -8,6 +8,8 @@ shift
 case $name in
   golangci-lint) package=golangci-lint=2.12.2 ;;
   shellcheck) package=shellcheck ;;
+  kubectl) package=kubernetes-client=1.34.3 ;;
+  promtool) package=prometheus ;;
   *) echo "tool.sh: unknown tool $name" >&2; exit 2 ;;
 esac
 

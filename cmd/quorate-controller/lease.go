@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net/http"
 	"os"
 	"sync/atomic"
@@ -40,8 +39,8 @@ func newLease(opts *options, config *rest.Config) (*lease, error) {
 	}
 	namespace, name := opts.leaseNamespace, controller.Name
 	if namespace == "" {
-		if namespace, _, err = opts.clientConfig().Namespace(); err != nil {
-			return nil, fmt.Errorf("finding a namespace for the lease: %w", err)
+		if namespace, err = opts.ownNamespace(); err != nil {
+			return nil, err
 		}
 	}
 	if opts.namespace != "" {

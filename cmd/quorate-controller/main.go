@@ -9,7 +9,10 @@ import (
 	"os/signal"
 	"syscall"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
+	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
@@ -21,7 +24,9 @@ import (
 	"quorate.dev/quorate/pkg/controller"
 	"quorate.dev/quorate/pkg/controller/membership"
 	"quorate.dev/quorate/pkg/controller/membership/hooks"
+	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	"quorate.dev/quorate/pkg/workqueue"
 )
 
 func main() {
@@ -44,6 +49,8 @@ func main() {
 }
 
 func run(ctx context.Context, opts *options) error {
+	metrics.RegisterClient(prometheus.DefaultRegisterer)
+	workqueue.RegisterMetrics(prometheus.DefaultRegisterer)
 	config, err := opts.restConfig()
 	if err != nil {
 		return err
@@ -56,15 +63,30 @@ func run(ctx context.Context, opts *options) error {
 	if err := checkInstalled(side); err != nil {
 		return err
 	}
+	group, ctx := errgroup.WithContext(ctx)
+	if err := startServers(ctx, group, opts, config); err != nil {
+		return err
+	}
+	group.Go(func() error { return lead(ctx, opts, rest.CopyConfig(config), side) })
+	return group.Wait()
+}
+
+func lead(ctx context.Context, opts *options, config *rest.Config, side kubernetes.Interface) error {
+	leading := promauto.NewGauge(prometheus.GaugeOpts{Name: "quorate_leading", Help: "1 on the replica that keeps the sets, else 0."})
+	work := func(ctx context.Context, held func() bool) error {
+		leading.Set(1)
+		defer leading.Set(0)
+		return runController(ctx, opts, config, side, held)
+	}
 	if !opts.leaderElect {
-		return runController(ctx, opts, config, side, func() bool { return true })
+		return work(ctx, func() bool { return true })
 	}
 	lease, err := newLease(opts, config)
 	if err != nil {
 		return err
 	}
 	config.Wrap(lease.fence)
-	return lease.lead(ctx, func(ctx context.Context) error { return runController(ctx, opts, config, side, lease.held) })
+	return lease.lead(ctx, func(ctx context.Context) error { return work(ctx, lease.held) })
 }
 
 func runController(ctx context.Context, opts *options, config *rest.Config, side kubernetes.Interface, leading func() bool) error {
@@ -84,6 +106,7 @@ func runController(ctx context.Context, opts *options, config *rest.Config, side
 	if err != nil {
 		return err
 	}
+	prometheus.MustRegister(&c.Metrics)
 	return c.Run(ctx)
 }
 

@@ -26,6 +26,10 @@ type options struct {
 	leaseNamespace string
 	leaseDuration  time.Duration
 
+	httpAddress    string
+	profiling      bool
+	webhookAddress string
+
 	logFormat string
 	verbosity int
 }
@@ -44,6 +48,9 @@ func parseOptions(args []string) (*options, error) {
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "", "namespace of the Lease; default: the pod's, or the kubeconfig context's")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long after the leader falls silent a standby takes over")
+	flags.StringVar(&o.httpAddress, "http-address", "", "where to serve /metrics, /healthz and /readyz, such as :8080; default: nowhere")
+	flags.BoolVar(&o.profiling, "profiling", false, "also serve /debug/pprof/ at --http-address")
+	flags.StringVar(&o.webhookAddress, "webhook-address", "", "where to serve the validating webhook that manifests/install.yaml registers; default: nowhere")
 	flags.StringVar(&o.logFormat, "log-format", formatConsole, "console or json")
 	flags.IntVarP(&o.verbosity, "v", "v", 0, "log verbosity; 3 adds retries, 6 adds every API request")
 	if err := flags.Parse(args); err != nil {
@@ -56,6 +63,8 @@ func parseOptions(args []string) (*options, error) {
 		return nil, errors.New("--workers, --kube-api-qps and --kube-api-burst must be above zero")
 	case o.leaseDuration < shortestLease:
 		return nil, fmt.Errorf("--leader-elect-lease-duration=%s: use %s or more", o.leaseDuration, shortestLease)
+	case o.profiling && o.httpAddress == "":
+		return nil, errors.New("--profiling needs --http-address")
 	case o.logFormat != formatConsole && o.logFormat != formatJSON:
 		return nil, fmt.Errorf("--log-format=%s: use %s or %s", o.logFormat, formatConsole, formatJSON)
 	case o.verbosity < 0 || o.verbosity > 10:
@@ -68,6 +77,15 @@ func (o *options) clientConfig() clientcmd.ClientConfig {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = o.kubeconfig
 	return clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, &clientcmd.ConfigOverrides{})
+}
+
+// ownNamespace is the pod's, or the kubeconfig context's.
+func (o *options) ownNamespace() (string, error) {
+	namespace, _, err := o.clientConfig().Namespace()
+	if err != nil {
+		return "", fmt.Errorf("finding the controller's own namespace: %w", err)
+	}
+	return namespace, nil
 }
 
 func (o *options) restConfig() (*rest.Config, error) {

@@ -23,6 +23,7 @@ type schema = apiextensionsv1.JSONSchemaProps
 var borrowed = []string{
 	"template", "volumeClaimTemplates", "selector", "conditions", "updateStrategy",
 	"persistentVolumeClaimRetentionPolicy", "ordinals", "peerSelector", "tolerations", "resources", "nodeSelectorTerms",
+	"env", "volumes", "volumeMounts",
 }
 
 // repeatable are the keyed lists in which a pod may repeat a key. A CRD may not.

@@ -1,5 +1,6 @@
 # A three-member etcd whose membership Quorate manages: `kubectl scale` adds and
-# removes voters, and a member that stays dead is replaced.
+# removes voters, and a member that stays dead is replaced. The latest nightly
+# snapshot is kept in the claim etcd-backup.
 apiVersion: quorate.dev/v1alpha1
 kind: QuorumSet
 metadata:
@@ -12,6 +13,16 @@ spec:
     mode: Managed
     replaceAfter: 30m
     etcd: {}
+  tasks:
+  - name: snapshot
+    kind: Backup
+    schedule: "0 3 * * *"
+    command: [etcdctl, "--endpoints=http://$(QUORATE_HOST):2379", snapshot, save, /backup/etcd.db]
+    volumeMounts:
+    - {name: backup, mountPath: /backup}
+    volumes:
+    - name: backup
+      persistentVolumeClaim: {claimName: etcd-backup}
   selector:
     matchLabels: {app: etcd}
   template:
@@ -51,3 +62,12 @@ spec:
       accessModes: [ReadWriteOnce]
       resources:
         requests: {storage: 2Gi}
+---
+apiVersion: v1
+kind: PersistentVolumeClaim
+metadata:
+  name: etcd-backup
+spec:
+  accessModes: [ReadWriteOnce]
+  resources:
+    requests: {storage: 2Gi}

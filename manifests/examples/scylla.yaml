@@ -10,6 +10,7 @@ spec:
   profile: scylla
   replicas: 6
   serviceName: scylla
+  settings: {datacenter: dc1}
   placement:
     domains:
     - name: rack-1

@@ -20,6 +20,7 @@ func (s *setSync) adoptOrphans(ctx context.Context) error {
 		adoptionsOf(s, s.revisions(), s.caches.revisions.by(bySet, namespace, name)...),
 		adoptionsOf(s, s.budgets(), s.ownBudget()),
 		adoptionsOf(s, s.services(), s.caches.services.get(namespace, s.set.Spec.ServiceName)),
+		adoptionsOf(s, s.cronJobs(), s.caches.cronJobs.by(bySet, namespace, name)...),
 		adoptionsOf(s, s.pods(), s.caches.pods.by(bySet, namespace, name)...),
 	)
 	if len(adoptions) == 0 {

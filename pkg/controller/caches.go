@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -17,6 +18,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	quorateinformers "quorate.dev/quorate/pkg/generated/informers/externalversions"
 )
 
@@ -57,6 +59,7 @@ type caches struct {
 	pods         store[*corev1.Pod]
 	rosters      store[*corev1.ConfigMap]
 	revisions    store[*appsv1.ControllerRevision]
+	cronJobs     store[*batchv1.CronJob]
 	budgets      store[*policyv1.PodDisruptionBudget]
 	claims       store[*corev1.PersistentVolumeClaim]
 	volumes      store[*corev1.PersistentVolume]
@@ -83,6 +86,7 @@ func newCaches(config Config) (*caches, error) {
 	c.pods.TypedSharedIndexInformer = c.labelled.Core().V1().Pods().TypedInformer()
 	c.rosters.TypedSharedIndexInformer = c.labelled.Core().V1().ConfigMaps().TypedInformer()
 	c.revisions.TypedSharedIndexInformer = c.labelled.Apps().V1().ControllerRevisions().TypedInformer()
+	c.cronJobs.TypedSharedIndexInformer = c.labelled.Batch().V1().CronJobs().TypedInformer()
 	c.budgets.TypedSharedIndexInformer = c.all.Policy().V1().PodDisruptionBudgets().TypedInformer()
 	c.claims.TypedSharedIndexInformer = c.all.Core().V1().PersistentVolumeClaims().TypedInformer()
 	c.volumes.TypedSharedIndexInformer = c.all.Core().V1().PersistentVolumes().TypedInformer()
@@ -93,13 +97,14 @@ func newCaches(config Config) (*caches, error) {
 
 	return c, errors.Join(
 		index(c.pods, bySet, labelledSet),
+		index(c.cronJobs, bySet, labelledSet),
 		index(c.revisions, bySet, labelledSet),
 		index(c.sets, byNamespace, func(*v1alpha1.QuorumSet) []string { return []string{""} }),
 		index(c.sets, byService, func(set *v1alpha1.QuorumSet) []string { return []string{set.Spec.ServiceName} }),
 		index(c.sets, byClaimPrefix, claimPrefixes),
 		index(c.claims, byClaimPrefix, claimPrefix),
 		index(c.budgets, byNamespace, func(budget *policyv1.PodDisruptionBudget) []string {
-			if budgetOwner(budget) != "" {
+			if pdb.Owner(budget) != "" {
 				return nil
 			}
 			return []string{""}

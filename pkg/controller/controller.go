@@ -17,6 +17,7 @@ import (
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quoratescheme "quorate.dev/quorate/pkg/generated/clientset/versioned/scheme"
 	"quorate.dev/quorate/pkg/workqueue"
@@ -48,6 +49,9 @@ type Config struct {
 // Controller syncs QuorumSets.
 type Controller struct {
 	Config
+	// Metrics is for the caller to register.
+	Metrics metrics.Sets
+
 	caches   *caches
 	queue    *workqueue.Queue
 	recorder record.EventRecorder

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strconv"
@@ -82,7 +83,11 @@ func (f *fixture) load(facts member.Facts) {
 	}
 	text, err := facts.StoredRoster.Encode()
 	f.must(err)
-	f.add(f.caches.rosters, &corev1.ConfigMap{ObjectMeta: f.set.ChildMeta(f.set.RosterName()), Data: map[string]string{member.RosterKey: text}})
+	accepted, err := json.Marshal(member.Accepted{UID: f.set.UID, Spec: f.set.Spec})
+	f.must(err)
+	f.add(f.caches.rosters, &corev1.ConfigMap{
+		ObjectMeta: f.set.ChildMeta(f.set.RosterName()), Data: map[string]string{member.RosterKey: text, member.AcceptedKey: string(accepted)},
+	})
 	f.add(f.caches.services, render.Service(f.set))
 	f.add(f.caches.budgets, facts.Budget)
 }

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"encoding/json"
+
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -12,18 +14,38 @@ type desired struct {
 	generation int64
 	update     *revision.Revision
 	collisions int32
+	// unsaved is the spec as it is stored beside the roster, until it has been.
+	unsaved string
+	// rejection is set if the last accepted spec stands in for the set's own.
+	rejection *member.Wait
 }
 
-// resolveSpec validates the spec and names its revision.
+// resolveSpec validates the spec and names its revision. In place of a bad
+// spec, the rest of the sync sees the last accepted one.
 func (s *setSync) resolveSpec() error {
-	if known := s.memory.desired; known.update != nil && known.generation == s.set.Generation &&
+	known := s.memory.desired
+	if known.update != nil && known.rejection == nil && known.generation == s.set.Generation && s.roster != nil &&
 		known.update.Restart == s.set.Annotations[v1alpha1.AnnotationRestart] {
 		return nil
 	}
-	if errs := validation.Validate(s.set); len(errs) > 0 {
-		return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", errs.ToAggregate())}
+	next := desired{generation: s.set.Generation}
+	base, accepted := member.BaselineOf(s.set, s.roster)
+	if !accepted {
+		if errs := validation.Validate(s.set); len(errs) > 0 {
+			return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", errs.ToAggregate())}
+		}
+	} else if errs := validation.ValidateChange(s.set, base); len(errs) > 0 {
+		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", errs.ToAggregate())
+		standIn := *s.set
+		standIn.Spec = *base.Spec
+		s.set = &standIn
 	}
-	update, collisions, err := revision.For(s.set.Name, revision.InputsOf(s.set), s.storedRevisions())
-	s.memory.desired = desired{generation: s.set.Generation, update: update, collisions: collisions}
+	data, err := json.Marshal(member.Accepted{UID: s.set.UID, Spec: s.set.Spec})
+	if err != nil {
+		return err
+	}
+	next.unsaved = string(data)
+	next.update, next.collisions, err = revision.For(s.set.Name, revision.InputsOf(s.set), s.storedRevisions())
+	s.memory.desired = next
 	return err
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
@@ -12,6 +13,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/pdb"
 )
 
 func (c *Controller) addEventHandlers() error {
@@ -26,6 +28,7 @@ func (c *Controller) addEventHandlers() error {
 		onChange(c.caches.pods, func(pod *corev1.Pod) { c.enqueueLabelled(pod) }),
 		onChange(c.caches.rosters, func(roster *corev1.ConfigMap) { c.enqueueLabelled(roster) }),
 		onChange(c.caches.revisions, func(revision *appsv1.ControllerRevision) { c.enqueueLabelled(revision) }),
+		onChange(c.caches.cronJobs, func(job *batchv1.CronJob) { c.enqueueLabelled(job) }),
 		onChange(c.caches.services, func(service *corev1.Service) { c.enqueueBy(byService, service.Namespace, service.Name) }),
 		onChange(c.caches.claims, func(claim *corev1.PersistentVolumeClaim) { c.enqueueForClaim(claim.Namespace, claim.Name) }),
 		onChange(c.caches.volumes, c.enqueueForVolume),
@@ -87,12 +90,12 @@ func (c *Controller) enqueueForVolume(volume *corev1.PersistentVolume) {
 }
 
 func (c *Controller) enqueueForBudget(budget *policyv1.PodDisruptionBudget) {
-	if owner := budgetOwner(budget); owner != "" {
+	if owner := pdb.Owner(budget); owner != "" {
 		c.enqueueExisting(budget.Namespace, owner)
 		return
 	}
 	for _, set := range c.caches.sets.by(byNamespace, budget.Namespace, "") {
-		if budget.Name == set.BudgetName() || competes(budget, set, c.caches.pods.by(bySet, set.Namespace, set.Name)) {
+		if budget.Name == set.BudgetName() || pdb.Competes(budget, set, c.caches.pods.by(bySet, set.Namespace, set.Name)) {
 			c.enqueue(set.Namespace, set.Name)
 		}
 	}

@@ -40,6 +40,7 @@ func (c *Controller) forget(key cache.ObjectName) {
 	defer c.mu.Unlock()
 	delete(c.memory, key)
 	c.Prober.Forget(key)
+	c.Metrics.Forget(key)
 }
 
 // cachesCurrent reports whether the caches show all of the set's last writes.

@@ -8,11 +8,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/render"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
@@ -32,12 +31,12 @@ func (s *setSync) gather() (member.Facts, error) {
 	for _, pod := range pods {
 		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(pod.Name); ok && prefix == s.set.Name && metav1.IsControlledBy(pod, s.set) {
 			facts.Pods[ordinal] = pod
-		} else if (&member.Member{Pod: pod}).Ready() {
+		} else if member.PodReady(pod) {
 			facts.Strays++
 		}
 	}
 	for _, budget := range s.caches.budgets.by(byNamespace, s.set.Namespace, "") {
-		if competes(budget, s.set, pods) {
+		if pdb.Competes(budget, s.set, pods) {
 			facts.ForeignBudgets = append(facts.ForeignBudgets, budget)
 		}
 	}
@@ -64,7 +63,7 @@ func (s *setSync) gatherClaims(facts *member.Facts) {
 	facts.Volumes = map[string]*corev1.PersistentVolume{}
 	for _, prefix := range claimPrefixes(s.set) {
 		for _, claim := range s.caches.claims.by(byClaimPrefix, s.set.Namespace, prefix) {
-			_, ordinal, _ := v1alpha1.SplitOrdinal(claim.Name)
+			ordinal := v1alpha1.Ordinal(claim.Name)
 			facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
 			if volume := s.caches.volumes.get("", claim.Spec.VolumeName); volume != nil {
 				facts.Volumes[volume.Name] = volume
@@ -105,33 +104,8 @@ func (s *setSync) storedRevisions() []*appsv1.ControllerRevision {
 }
 
 func (s *setSync) ownBudget() *policyv1.PodDisruptionBudget {
-	if budget := s.caches.budgets.get(s.set.Namespace, s.set.BudgetName()); budget != nil && budgetOwner(budget) == s.set.Name {
+	if budget := s.caches.budgets.get(s.set.Namespace, s.set.BudgetName()); budget != nil && pdb.Owner(budget) == s.set.Name {
 		return budget
 	}
 	return nil
-}
-
-// budgetOwner names the set that a budget belongs to, or returns "". The label
-// and the owner reference each suffice, as someone may have removed the other.
-func budgetOwner(budget *policyv1.PodDisruptionBudget) string {
-	owner := v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: budget.Labels[v1alpha1.LabelSet]}}
-	if ref := metav1.GetControllerOfNoCopy(budget); ref != nil && ref.Kind == v1alpha1.QuorumSetKind.Kind {
-		owner.Name = ref.Name
-	}
-	if budget.Name != owner.BudgetName() {
-		return ""
-	}
-	return owner.Name
-}
-
-// competes reports whether someone else's budget selects a pod that the set has or would make.
-func competes(budget *policyv1.PodDisruptionBudget, set *v1alpha1.QuorumSet, pods []*corev1.Pod) bool {
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	if err != nil {
-		return false
-	}
-	if len(pods) == 0 {
-		return selector.Matches(labels.Merge(set.Spec.Template.Labels, render.Identity(set, set.Spec.FirstOrdinal(), "")))
-	}
-	return slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return selector.Matches(labels.Set(pod.Labels)) })
 }

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -90,7 +91,7 @@ func (s *setSync) run(ctx context.Context) error {
 	if p != nil && !p.Wake.IsZero() {
 		s.requeue(p.Wake.Sub(p.Now))
 	}
-	statusErr := s.syncStatus(ctx, p, obstacle(err))
+	statusErr := s.syncStatus(ctx, p, cmp.Or(s.memory.desired.rejection, obstacle(err)))
 	if blocked, ok := errors.AsType[*blockedError](err); ok && !blocked.retry {
 		err = nil
 	}
@@ -151,7 +152,7 @@ func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
 		return budgetErr
 	}
 	// A member is better off with its pod even while its budget cannot be written.
-	err := errors.Join(budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p))
+	err := errors.Join(budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p))
 	if budgetErr != nil {
 		return err
 	}

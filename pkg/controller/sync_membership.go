@@ -36,7 +36,7 @@ func (s *setSync) observe(facts *member.Facts) bool {
 		return true
 	}
 	snapshot := member.Take(*facts)
-	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Spec: snapshot.Set.Spec.Membership, Members: snapshot.Peers()})
+	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Generation: s.set.Generation, Spec: snapshot.Set.Spec.Membership, Members: snapshot.Peers()})
 	return facts.Observation != nil
 }
 

@@ -17,14 +17,7 @@ import (
 // refuses evictions under a budget until it has.
 func (s *setSync) syncPDB(ctx context.Context, p *plan.Plan) error {
 	live := p.Facts.Budget
-	change := func(budget *policyv1.PodDisruptionBudget) {
-		budget.Spec = p.Budget.Spec(s.set)
-		metav1.SetMetaDataLabel(&budget.ObjectMeta, v1alpha1.LabelSet, s.set.Name)
-		delete(budget.Annotations, v1alpha1.AnnotationClosedFor)
-		if p.Budget.ClosedFor != "" {
-			metav1.SetMetaDataAnnotation(&budget.ObjectMeta, v1alpha1.AnnotationClosedFor, p.Budget.ClosedFor)
-		}
-	}
+	change := func(budget *policyv1.PodDisruptionBudget) { p.Budget.Apply(s.set, budget) }
 	switch withdraw := len(p.ForeignBudgets) > 0; {
 	case withdraw && live != nil && live.DeletionTimestamp == nil:
 		return s.budgets().delete(ctx, live)

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"context"
+	"maps"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -11,14 +12,24 @@ import (
 
 // syncRoster writes the roster by compare-and-swap. Leader election does not
 // fence, so this is what stops a deposed leader from acting on old intents.
-func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) error {
-	text, err := p.Roster.Encode()
-	if err != nil || (s.roster != nil && s.roster.Data[member.RosterKey] == text) {
+func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
+	data := map[string]string{}
+	if s.roster != nil {
+		maps.Copy(data, s.roster.Data)
+	}
+	if data[member.RosterKey], err = p.Roster.Encode(); err != nil {
 		return err
 	}
-	data := map[string]string{member.RosterKey: text}
-	if s.roster == nil {
-		return s.rosters().create(ctx, &corev1.ConfigMap{ObjectMeta: s.set.ChildMeta(s.set.RosterName()), Data: data})
+	if unsaved := s.memory.desired.unsaved; unsaved != "" {
+		data[member.AcceptedKey] = unsaved
 	}
-	return s.rosters().update(ctx, s.roster, func(roster *corev1.ConfigMap) { roster.Data = data })
+	if s.roster == nil {
+		err = s.rosters().create(ctx, &corev1.ConfigMap{ObjectMeta: s.set.ChildMeta(s.set.RosterName()), Data: data})
+	} else if !maps.Equal(data, s.roster.Data) {
+		err = s.rosters().update(ctx, s.roster, func(roster *corev1.ConfigMap) { roster.Data = data })
+	}
+	if err == nil {
+		s.memory.desired.unsaved = ""
+	}
+	return err
 }

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -35,7 +36,10 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 		s.event(ctx, corev1.EventTypeWarning, warning.Reason, warning.Message)
 	}
 	for _, disruption := range p.Disruptions {
-		errs = append(errs, s.disrupt(ctx, disruption))
+		err := s.disrupt(ctx, disruption)
+		if errs = append(errs, err); err == nil && pendingFor(p, disruption.Pod) == v1alpha1.ActionRestart {
+			s.Metrics.Updated(cache.MetaObjectToName(s.set), v1alpha1.ActionRestart)
+		}
 	}
 	return errors.Join(errs...)
 }
@@ -48,24 +52,22 @@ func (s *setSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[core
 	case refused(err) && pendingFor(p, edit.Old) == v1alpha1.ActionInPlace:
 		return s.fallBack(ctx, p, edit.Old, err)
 	case err == nil:
+		s.Metrics.Updated(cache.MetaObjectToName(s.set), pendingFor(p, edit.Old))
 		s.announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", edit.Old.Name, to, pendingFor(p, edit.Old))
 	}
 	return err
 }
 
-func ordinalOf(pod *corev1.Pod) int {
-	_, ordinal, _ := v1alpha1.SplitOrdinal(pod.Name)
-	return ordinal
+func pendingFor(p *plan.Plan, pod *corev1.Pod) v1alpha1.Action {
+	return p.Pending[v1alpha1.Ordinal(pod.Name)]
 }
-
-func pendingFor(p *plan.Plan, pod *corev1.Pod) v1alpha1.Action { return p.Pending[ordinalOf(pod)] }
 
 // fallBack has the next plan restart a member that cannot be changed in place.
 func (s *setSync) fallBack(ctx context.Context, p *plan.Plan, pod *corev1.Pod, cause error) error {
 	if s.memory.refusals == nil {
 		s.memory.refusals = map[member.Attempt]string{}
 	}
-	s.memory.refusals[member.Attempt{Ordinal: ordinalOf(pod), Revision: p.Update.Name}] = cause.Error()
+	s.memory.refusals[member.Attempt{Ordinal: v1alpha1.Ordinal(pod.Name), Revision: p.Update.Name}] = cause.Error()
 	s.announce(ctx, v1alpha1.ReasonInPlaceRefused, "%s needs a restart instead: %v", pod.Name, cause)
 	return errStale
 }

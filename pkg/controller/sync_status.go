@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -27,8 +28,10 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		next.CollisionCount = &collisions
 	}
 	if equality.Semantic.DeepEqual(old, next) {
+		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
 		return nil
 	}
+	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
 	if early := s.memory.statusAt.Add(s.StatusInterval).Sub(now); early > 0 && !status.Urgent(old, next) {
 		s.requeue(early)
 		return nil

@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -61,6 +62,10 @@ func (s *setSync) revisions() writer[*appsv1.ControllerRevision] {
 
 func (s *setSync) budgets() writer[*policyv1.PodDisruptionBudget] {
 	return writer[*policyv1.PodDisruptionBudget]{"PodDisruptionBudget", s.Kube.PolicyV1().PodDisruptionBudgets(s.set.Namespace), s.caches.budgets, s.memory}
+}
+
+func (s *setSync) cronJobs() writer[*batchv1.CronJob] {
+	return writer[*batchv1.CronJob]{"CronJob", s.Kube.BatchV1().CronJobs(s.set.Namespace), s.caches.cronJobs, s.memory}
 }
 
 func (w writer[T]) create(ctx context.Context, wanted T) error {

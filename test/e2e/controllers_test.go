@@ -4,43 +4,100 @@ package e2e
 
 import (
 	"context"
+	"os"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/image"
+	"quorate.dev/quorate/pkg/controller"
 	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+	"quorate.dev/quorate/test/load"
 )
 
-// controllers is two processes that share a lease.
-type controllers struct {
-	binary  string
-	running []*cluster.Process
-}
+const leaseDuration = 15 * time.Second
 
-func startControllers(ctx context.Context, c *cluster.Cluster) (*controllers, error) {
-	binary, err := framework.Build(ctx, c, "quorate-controller")
-	if err != nil {
-		return nil, err
-	}
-	all := &controllers{binary: binary}
-	return all, all.add(c)
-}
-
-func (all *controllers) add(c *cluster.Cluster) error {
-	process, err := c.Start("quorate", all.binary)
-	all.running = append(all.running, process)
-	return err
-}
-
-// killLeader relies on the oldest process leading, as it had the lease first.
-func (all *controllers) killLeader() error {
-	leader := all.running[0]
-	all.running = all.running[1:]
-	return leader.Kill()
-}
-
-// suspendControllers stops the suite's controllers until the test ends.
+// suspendControllers stops the installed controllers until the test ends.
 func (e env) suspendControllers() {
-	for len(replicas.running) > 0 {
-		e.Must(replicas.killLeader())
+	e.Kubectl("-n", systemNamespace, "scale", deployment, "--replicas=0")
+	e.T.Cleanup(func() { e.Must(install(context.WithoutCancel(e.T.Context()), local)) })
+	e.Eventually("the controllers have stopped", func() error {
+		pods := e.Kubectl("-n", systemNamespace, "get", "pods", "-o", "name")
+		return framework.Unless(pods == "", "there are still %s", pods)
+	})
+}
+
+func (e env) leaseHolder() string {
+	lease, err := e.Kube.CoordinationV1().Leases(e.Namespace).Get(e.T.Context(), controller.Name, metav1.GetOptions{})
+	if err != nil {
+		return ""
 	}
-	e.T.Cleanup(func() { e.Must(replicas.add(local)) })
+	return ptr.Deref(lease.Spec.HolderIdentity, "")
+}
+
+// spawn runs a replica as a process, which unlike a pod can be killed and frozen.
+func (e env) spawn(name string) *cluster.Process {
+	process, err := local.Start(e.Namespace+"-"+name, image.ControllerBinary(framework.Root()), "--leader-elect-resource-namespace", e.Namespace)
+	e.Must(err)
+	e.T.Cleanup(func() { _ = process.Kill() }) // It may have ended by itself.
+	e.Eventually(name+" is in the election", func() error {
+		log, err := os.ReadFile(process.LogPath)
+		return framework.Unless(strings.Contains(strings.ToLower(string(log)), "attempting to acquire"), "its log is %s %v", log, err)
+	})
+	return process
+}
+
+func TestStandbyFinishesARollout(t *testing.T) {
+	long(t)
+	start(t).suspendControllers()
+	for name, test := range map[string]struct {
+		signal syscall.Signal
+		within time.Duration
+	}{
+		"of a leader that stops": {syscall.SIGTERM, 3 * time.Second},
+		// The lease runs from when the standby saw its last renewal, and each of two polls may take 2.2 s.
+		"of a leader that is killed": {syscall.SIGKILL, leaseDuration + 5*time.Second},
+		"of a leader that is frozen": {syscall.SIGSTOP, leaseDuration + 5*time.Second},
+	} {
+		t.Run(name, func(t *testing.T) {
+			e := start(t)
+			leader := e.spawn("leader")
+			before, holder := e.managedEtcd(), e.leaseHolder()
+			e.spawn("standby")
+			history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+			e.Edit("etcd", given.Env("1"))
+			e.Eventually("the rollout has begun", func() error { return framework.Unless(history.MostDown() > 0, "no member is down") })
+
+			began := time.Now()
+			e.Must(leader.Signal(test.signal))
+			e.Eventually("the standby leads", func() error {
+				now := e.leaseHolder()
+				return framework.Unless(now != "" && now != holder, "it does not")
+			})
+			took := time.Since(began).Round(10 * time.Millisecond)
+			if t.Logf("the standby took over after %s", took); took > test.within {
+				t.Errorf("that is over %s", test.within)
+			}
+			if test.signal == syscall.SIGSTOP {
+				// It thaws with caches in which a second member could go.
+				e.Eventually("the standby has gone on", func() error { return framework.Unless(len(history.Created()) > 0, "it has not") })
+				e.Must(leader.Signal(syscall.SIGCONT))
+				if leader.Wait() == nil {
+					t.Error("the deposed leader ended with no error")
+				}
+			}
+			e.Settled("etcd")
+			e.expectNoOutage(finish())
+			e.ExpectRestarted("etcd", before, before.Names()...)
+			if e.expectOneDownAtMost(history); len(history.Created()) != 3 {
+				t.Errorf("created %v", history.Created())
+			}
+		})
+	}
 }

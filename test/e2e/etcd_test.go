@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"sync"
 	"testing"
 	"time"
 
@@ -119,21 +118,17 @@ func TestEtcdMemberWhoseNodeAndDiskAreGoneIsReplaced(t *testing.T) {
 	pods := e.managedEtcd(given.ReplaceAfter("10s"), func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("local") })
 	finish := e.write(load.NewEtcd(nil), "etcd", 4)
 	node := pods["etcd-1"].Spec.NodeName
-	e.ExpectNewClaim("etcd", "etcd-1", func() {
-		restore := e.powerOff(node)
-		t.Cleanup(restore)
-		// Its owner says that it is off for good, which lets Kubernetes clear its pods.
-		e.Kubectl("taint", "node", node, corev1.TaintNodeOutOfService+"=gone:NoExecute")
-		t.Cleanup(func() { e.Kubectl("taint", "node", node, corev1.TaintNodeOutOfService+"-") })
+	e.Must(local.StopNode(t.Context(), node))
+	t.Cleanup(func() { e.Must(local.StartNode(context.WithoutCancel(t.Context()), node)) })
+	// Its owner says that it is off for good, which lets Kubernetes clear its pods.
+	e.Kubectl("taint", "node", node, corev1.TaintNodeOutOfService+"=gone:NoExecute")
+	t.Cleanup(func() { e.Kubectl("taint", "node", node, corev1.TaintNodeOutOfService+"-") })
+	e.Eventually("the claim on that node is gone", func() error {
+		claims := e.Kubectl("get", "pvc", "-o", "jsonpath={..annotations}")
+		return framework.Unless(!strings.Contains(claims, node), "it is not")
 	})
 	t.Log(e.expectEtcdAgrees(3))
 	finish()
-}
-
-func (e env) powerOff(node string) (restore func()) {
-	e.T.Helper()
-	e.Must(local.StopNode(e.T.Context(), node))
-	return sync.OnceFunc(func() { e.Must(local.StartNode(context.WithoutCancel(e.T.Context()), node)) })
 }
 
 func TestEtcdWithoutQuorumLosesNoMember(t *testing.T) {

@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e tests Quorate's promises on real nodes, with real systems.
+// Package e2e tests Quorate's promises on real nodes, with real systems. Quorate
+// runs there from manifests/install.yaml and its own image.
 package e2e
 
 import (
@@ -15,17 +16,14 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-var (
-	local    *cluster.Cluster
-	replicas *controllers
-)
+var local *cluster.Cluster
 
 func TestMain(m *testing.M) {
 	opts := cluster.Options{Kind: cluster.Real, Audit: true, Images: []image.Recipe{image.Etcd, image.ZooKeeper, image.Ceph}}
-	framework.Main(m, opts, func(ctx context.Context, c *cluster.Cluster) (err error) {
+	opts.Images = append(opts.Images, image.Controller(framework.Root(), image.ControllerName))
+	framework.Main(m, opts, func(ctx context.Context, c *cluster.Cluster) error {
 		local = c
-		replicas, err = startControllers(ctx, c)
-		return err
+		return install(ctx, c)
 	})
 }
 

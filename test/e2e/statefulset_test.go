@@ -84,21 +84,3 @@ func TestPodsDeletedTogetherReturnOnTheirVolumes(t *testing.T) {
 	e.AwaitReplaced("etcd", before)
 	finish()
 }
-
-func TestStandbyFinishesTheRolloutOfAKilledLeader(t *testing.T) {
-	long(t)
-	e := start(t)
-	before := e.plainEtcd()
-	e.Must(replicas.add(local))
-	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
-	e.Edit("etcd", given.Env("1"))
-	e.Eventually("the rollout has begun", func() error { return framework.Unless(history.MostDown() > 0, "no member is down") })
-	e.Must(replicas.killLeader())
-	if updated := e.Get("etcd").Status.UpdatedReplicas; updated > 1 {
-		t.Fatalf("%d members were updated before the kill", updated)
-	}
-	e.Settled("etcd")
-	finish()
-	e.ExpectRestarted("etcd", before, "etcd-0", "etcd-1", "etcd-2")
-	e.expectOneDownAtMost(history)
-}

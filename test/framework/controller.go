@@ -4,9 +4,12 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/http/httptest"
 	"sync"
 	"sync/atomic"
 
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
@@ -30,8 +33,9 @@ type Controller struct {
 	// Stop returns once it has stopped for good.
 	Stop func()
 
-	mu    sync.Mutex
-	calls []string
+	mu      sync.Mutex
+	calls   []string
+	current *controller.Controller
 }
 
 // StartController runs a controller until the test ends.
@@ -77,6 +81,9 @@ func (c *Controller) live(ctx context.Context, e *Env, drivers membership.Driver
 	if err != nil {
 		return err
 	}
+	c.mu.Lock()
+	c.current = running
+	c.mu.Unlock()
 	return running.Run(l.ctx)
 }
 
@@ -130,4 +137,14 @@ func (c *Controller) TakeCalls() []string {
 	calls := c.calls
 	c.calls = nil
 	return calls
+}
+
+// Metrics is what Prometheus would read of the sets.
+func (c *Controller) Metrics() string {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	registry, page := prometheus.NewRegistry(), httptest.NewRecorder()
+	registry.MustRegister(&c.current.Metrics)
+	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, &http.Request{})
+	return page.Body.String()
 }

@@ -47,7 +47,7 @@ func InstallCRD(ctx context.Context, c *cluster.Cluster) error {
 func Build(ctx context.Context, c *cluster.Cluster, program string) (string, error) {
 	path := filepath.Join(c.Dir, program)
 	build := exec.CommandContext(ctx, "go", "build", "-o", path, "./cmd/"+program)
-	build.Dir, build.Stderr = Root(), os.Stderr
+	build.Dir, build.Stderr, build.Env = Root(), os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
 	return path, build.Run()
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -17,6 +16,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/preview"
 	"quorate.dev/quorate/pkg/controller/render"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
@@ -110,14 +110,7 @@ func Revision(set *v1alpha1.QuorumSet) *revision.Revision {
 
 // Observe makes a budget the live one, with the status that Kubernetes gives it.
 func Observe(facts *member.Facts, budget pdb.Budget) {
-	snapshot := member.Take(*facts)
-	facts.Budget = &policyv1.PodDisruptionBudget{ObjectMeta: facts.Set.ChildMeta(facts.Set.BudgetName()), Spec: budget.Spec(facts.Set)}
-	if budget.ClosedFor != "" {
-		facts.Budget.Annotations = map[string]string{v1alpha1.AnnotationClosedFor: budget.ClosedFor}
-	}
-	counted := len(snapshot.Where(func(m *member.Member) bool { return m.Ready() && (budget.Except == "" || m.Domain != budget.Except) }))
-	facts.Budget.Status.CurrentHealthy = int32(counted)
-	facts.Budget.Status.DisruptionsAllowed = int32(max(0, counted-budget.MinAvailable))
+	facts.Budget = preview.Observed(*facts, budget)
 }
 
 func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node string, words []string) {
@@ -130,7 +123,7 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 	pod := render.Pod(facts.Set, rev, placement.Survey(&rev.Inputs, facts.Nodes), ordinal, zone)
 	pod.UID, pod.Spec.NodeName = types.UID(pod.Name+"-uid"), node
 	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, "true")
-	Run(pod, Now.Add(-time.Minute))
+	preview.Run(pod, Now.Add(-time.Minute))
 	facts.Pods[ordinal] = pod
 	for _, word := range words[1:] {
 		if apply := states[word]; apply != nil {
@@ -148,20 +141,5 @@ func Bind(facts *member.Facts, ordinal int, zone string, claims ...*corev1.Persi
 		claim.Status.Capacity = claim.Spec.Resources.Requests.DeepCopy()
 		facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
 		facts.Volumes[claim.Spec.VolumeName] = Volume(claim.Spec.VolumeName, corev1.LabelTopologyZone, zone)
-	}
-}
-
-// Run gives a pod the status of one that has been ready since the given time.
-func Run(pod *corev1.Pod, since time.Time) {
-	at := metav1.NewTime(since)
-	pod.CreationTimestamp = at
-	pod.Status = corev1.PodStatus{
-		Phase: corev1.PodRunning, PodIP: "192.0.2.1", Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: at}},
-	}
-	for _, c := range pod.Spec.Containers {
-		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
-			Name: c.Name, Image: c.Image, Ready: true, ContainerID: fmt.Sprintf("%s/%s/%d", pod.UID, c.Name, since.Unix()), Resources: c.Resources.DeepCopy(),
-			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}},
-		})
 	}
 }

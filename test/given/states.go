@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/preview"
 )
 
 // states are the words that may follow a member's zone.
@@ -16,7 +17,7 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 		f.Pods[i].Status.Conditions[0].Status = corev1.ConditionFalse
 		f.Pods[i].Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
 	},
-	"fresh":       func(f *member.Facts, i int) { Run(f.Pods[i], Now) },
+	"fresh":       func(f *member.Facts, i int) { preview.Run(f.Pods[i], Now) },
 	"failed":      func(f *member.Facts, i int) { f.Pods[i].Status = corev1.PodStatus{Phase: corev1.PodFailed} },
 	"terminating": func(f *member.Facts, i int) { f.Pods[i].DeletionTimestamp = new(metav1.NewTime(Now)) },
 	"gone":        func(f *member.Facts, i int) { delete(f.Pods, i) },

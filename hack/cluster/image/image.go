@@ -25,6 +25,9 @@ import (
 
 const defaultPath = "PATH=/usr/local/bin:/usr/bin:/bin"
 
+// Architecture is what images are built for.
+var Architecture = runtime.GOARCH
+
 // A Recipe describes an image.
 type Recipe struct {
 	// Name is the full reference, such as quorate.local/etcd:3.6.17.
@@ -36,20 +39,15 @@ type Recipe struct {
 	Contents        []Content `json:"-"`
 	Entrypoint, Cmd []string
 	// Env holds NAME=value pairs, and may override the default PATH.
-	Env []string
+	Env  []string
+	User string `json:",omitempty"`
 }
 
 // Build returns the path of a cached tarball with the image and its variants.
 func (r Recipe) Build(ctx context.Context) (string, error) {
-	tag, err := name.NewTag(r.Name, name.StrictValidation)
+	tag, files, err := r.gather(ctx)
 	if err != nil {
 		return "", err
-	}
-	files := tree{}
-	for _, add := range r.Contents {
-		if err := add(ctx, files); err != nil {
-			return "", fmt.Errorf("image %s: %w", r.Name, err)
-		}
 	}
 	hash := sha256.New()
 	fingerprint := json.NewEncoder(hash)
@@ -64,7 +62,7 @@ func (r Recipe) Build(ctx context.Context) (string, error) {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
-		return r.write(filepath.Join(dir, "image.tar"), tag, files)
+		return r.save(filepath.Join(dir, "image.tar"), tag, files)
 	})
 	if err != nil {
 		return "", err
@@ -72,7 +70,30 @@ func (r Recipe) Build(ctx context.Context) (string, error) {
 	return filepath.Join(dir, "image.tar"), nil
 }
 
-func (r Recipe) write(to string, tag name.Tag, files tree) error {
+// Write is Build into a file of the caller's.
+func (r Recipe) Write(ctx context.Context, to string) error {
+	tag, files, err := r.gather(ctx)
+	if err != nil {
+		return err
+	}
+	return r.save(to, tag, files)
+}
+
+func (r Recipe) gather(ctx context.Context) (name.Tag, tree, error) {
+	tag, err := name.NewTag(r.Name, name.StrictValidation)
+	if err != nil {
+		return tag, nil, err
+	}
+	files := tree{}
+	for _, add := range r.Contents {
+		if err := add(ctx, files); err != nil {
+			return tag, nil, fmt.Errorf("image %s: %w", r.Name, err)
+		}
+	}
+	return tag, files, nil
+}
+
+func (r Recipe) save(to string, tag name.Tag, files tree) error {
 	archive, err := files.archive()
 	if err != nil {
 		return err
@@ -95,10 +116,11 @@ func (r Recipe) write(to string, tag name.Tag, files tree) error {
 func (r Recipe) config(version string) *v1.ConfigFile {
 	return &v1.ConfigFile{
 		OS:           "linux",
-		Architecture: runtime.GOARCH,
+		Architecture: Architecture,
 		RootFS:       v1.RootFS{Type: "layers"},
 		Config: v1.Config{
 			Entrypoint: r.Entrypoint,
+			User:       r.User,
 			Cmd:        r.Cmd,
 			Env:        append([]string{defaultPath}, r.Env...),
 			Labels:     map[string]string{"org.opencontainers.image.version": version},

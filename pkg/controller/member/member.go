@@ -41,8 +41,11 @@ func (m *Member) Unhealthy() bool { return !m.Healthy() }
 func (m *Member) Down() bool { return m.Health == v1alpha1.Down }
 
 // Ready reports whether Kubernetes counts the member's pod towards a budget.
-func (m *Member) Ready() bool {
-	return m.Live() && PodCondition(m.Pod, corev1.PodReady).Status == corev1.ConditionTrue
+func (m *Member) Ready() bool { return m.Pod != nil && PodReady(m.Pod) }
+
+// PodReady reports whether Kubernetes counts a pod towards a budget.
+func PodReady(pod *corev1.Pod) bool {
+	return pod.DeletionTimestamp == nil && PodCondition(pod, corev1.PodReady).Status == corev1.ConditionTrue
 }
 
 // Finished reports whether the member's pod has ended for good.

@@ -38,6 +38,8 @@ type Facts struct {
 	// Volumes holds the claims' volumes by name.
 	Volumes map[string]*corev1.PersistentVolume
 	Nodes   Nodes
+	// AssumedDomains stand in for nodes, in a preview that has none.
+	AssumedDomains []string
 	// Budget is the set's own, and ForeignBudgets are other people's that
 	// select its members.
 	Budget         *policyv1.PodDisruptionBudget

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"sync"
 
-	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
@@ -22,6 +21,8 @@ const mostRounds = 256
 // Target is a set as its driver needs to know it.
 type Target struct {
 	UID types.UID
+	// Generation makes an edit wait for a view that was begun after it.
+	Generation int64
 	// Spec has its defaults applied.
 	Spec    v1alpha1.MembershipSpec
 	Members []member.Peer
@@ -80,7 +81,7 @@ func (p *Prober) Watch(key cache.ObjectName, target Target) *member.Observation 
 		pr = &probe{Prober: p, key: key, target: target, poke: make(chan struct{}, 1), forgotten: make(chan struct{})}
 		p.probes[key] = pr
 		p.start(pr)
-	} else if !slices.Equal(pr.target.Members, target.Members) || !equality.Semantic.DeepEqual(pr.target.Spec, target.Spec) {
+	} else if pr.target.Generation != target.Generation || !slices.Equal(pr.target.Members, target.Members) {
 		pr.target = target
 		pr.outdate()
 	}

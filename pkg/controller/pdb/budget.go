@@ -76,6 +76,16 @@ func (b Budget) Spec(set *v1alpha1.QuorumSet) policyv1.PodDisruptionBudgetSpec {
 	return policyv1.PodDisruptionBudgetSpec{MinAvailable: new(intstr.FromInt(b.MinAvailable)), Selector: selector, UnhealthyPodEvictionPolicy: &unready}
 }
 
+// Apply makes an object this budget.
+func (b Budget) Apply(set *v1alpha1.QuorumSet, object *policyv1.PodDisruptionBudget) {
+	object.Spec = b.Spec(set)
+	metav1.SetMetaDataLabel(&object.ObjectMeta, v1alpha1.LabelSet, set.Name)
+	delete(object.Annotations, v1alpha1.AnnotationClosedFor)
+	if b.ClosedFor != "" {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AnnotationClosedFor, b.ClosedFor)
+	}
+}
+
 // Matches reports whether the live object is this budget.
 func (b Budget) Matches(set *v1alpha1.QuorumSet, live *policyv1.PodDisruptionBudget) bool {
 	return live != nil && live.Annotations[v1alpha1.AnnotationClosedFor] == b.ClosedFor &&

@@ -2,7 +2,6 @@ package placement
 
 import (
 	"cmp"
-	"fmt"
 	"maps"
 	"slices"
 
@@ -11,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	resourcehelper "k8s.io/component-helpers/resource"
 
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -27,7 +27,7 @@ func Fit(s *member.Snapshot, m *member.Member, pod *corev1.Pod) (nodes []*corev1
 		{needs.Selects, "no node meets its node selector and affinity"},
 		{needs.Tolerates, "the nodes that it selects have taints that it does not tolerate"},
 		{func(n *corev1.Node) bool { return Reaches(n, m.Volumes) }, "no node that suits it can reach its volumes"},
-		{func(n *corev1.Node) bool { return Within(requests, n.Status.Allocatable) }, "no node that suits it is large enough for " + Describe(requests)},
+		{func(n *corev1.Node) bool { return Within(requests, n.Status.Allocatable) }, "no node that suits it is large enough for " + v1alpha1.DescribeResources(requests)},
 		{func(n *corev1.Node) bool { return !Repelled(pod, n, others) }, "its anti-affinity keeps it off every node that suits it"},
 	} {
 		if nodes = slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return !filter.keep(n) }); len(nodes) == 0 {
@@ -54,16 +54,6 @@ func Within(requests, available corev1.ResourceList) bool {
 		}
 	}
 	return true
-}
-
-// Describe writes resources for a message.
-func Describe(resources corev1.ResourceList) string {
-	var words []string
-	for _, name := range slices.Sorted(maps.Keys(resources)) {
-		quantity := resources[name]
-		words = append(words, fmt.Sprintf("%s %s", &quantity, name))
-	}
-	return member.List(words)
 }
 
 // Repelled reports whether a pod's required anti-affinity keeps it off a node

@@ -28,8 +28,8 @@ type Layout struct {
 
 // Survey takes the listed domains, or else finds them among the nodes that suit
 // a revision. Cordoned and unready nodes count, so that a drain changes no
-// assignment.
-func Survey(inputs *revision.Inputs, nodes member.Nodes) Layout {
+// assignment. The assumed domains count as found.
+func Survey(inputs *revision.Inputs, nodes member.Nodes, assumed ...string) Layout {
 	l := Layout{spec: profiles.Of(inputs.Profile).Placement(inputs.Placement), template: &inputs.Template.Spec}
 	if l.Pinned = l.isListed(); l.Pinned {
 		for _, domain := range l.spec.Domains {
@@ -37,6 +37,7 @@ func Survey(inputs *revision.Inputs, nodes member.Nodes) Layout {
 		}
 	} else {
 		needs := l.Needs("")
+		l.Domains = slices.Clone(assumed)
 		for _, node := range nodes {
 			if domain := node.Labels[l.Key()]; domain != "" && !l.Has(domain) && needs.Suits(node) {
 				l.Domains = append(l.Domains, domain)

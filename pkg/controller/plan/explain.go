@@ -29,14 +29,14 @@ func (p *planner) explain() {
 	if p.Wait == nil || p.Wait.Reason != v1alpha1.ReasonMemberUnhealthy {
 		return
 	}
-	p.Wait = cmp.Or(Unreachable(p.Snapshot), p.quorumLost(), p.Wait)
+	p.Wait = cmp.Or(p.unreachable(), p.quorumLost(), p.Wait)
 }
 
-// Unreachable reports a driver that gets no answer from any member, though
+// unreachable reports a driver that gets no answer from any member, though
 // some are Ready. Otherwise it returns nil.
-func Unreachable(s *member.Snapshot) *member.Wait {
-	silent := s.Where(func(m *member.Member) bool { return m.Unanswered && m.Ready() })
-	if len(silent) == 0 || len(s.Where(func(m *member.Member) bool { return m.Answered })) > 0 {
+func (p *planner) unreachable() *member.Wait {
+	silent := p.Where(func(m *member.Member) bool { return m.Unanswered && m.Ready() })
+	if len(silent) == 0 || len(p.Where(func(m *member.Member) bool { return m.Answered })) > 0 {
 		return nil
 	}
 	wait := member.WaitFor(v1alpha1.ReasonDriverUnreachable,

@@ -108,7 +108,7 @@ func (p *planner) chooseReplacements() {
 			p.Pending[m.Ordinal] = v1alpha1.ActionReplace
 		case slices.Contains(p.leavers, m):
 		case asked && (!p.Set.Spec.Managed() || len(p.Members) == 1):
-			p.Declined = member.WaitFor(v1alpha1.ReasonCannotReplace,
+			p.declined = member.WaitFor(v1alpha1.ReasonCannotReplace,
 				"replacing %s takes Managed membership and another member; remove its %s annotation", m.Name, v1alpha1.AnnotationReplace)
 		case asked || dead:
 			p.Pending[m.Ordinal] = v1alpha1.ActionReplace

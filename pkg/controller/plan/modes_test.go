@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/preview"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -67,7 +68,7 @@ func TestResize(t *testing.T) {
 	kubelet := func(reason string) func(*member.Facts) {
 		return func(f *member.Facts) {
 			for _, pod := range f.Pods {
-				given.Run(pod, f.Now.Add(-time.Minute))
+				preview.Run(pod, f.Now.Add(-time.Minute))
 			}
 			if reason != "" {
 				f.Pods[2].Status.ContainerStatuses[0].Resources = nil
@@ -98,7 +99,7 @@ func TestResize(t *testing.T) {
 }
 
 func TestImageInPlace(t *testing.T) {
-	newContainer := func(f *member.Facts) { given.Run(f.Pods[4], f.Now) }
+	newContainer := func(f *member.Facts) { preview.Run(f.Pods[4], f.Now) }
 	crashed := func(f *member.Facts) {
 		newContainer(f)
 		f.Pods[4].Status.ContainerStatuses[0].Image = "quorate.local/busybox:1"
@@ -156,7 +157,7 @@ func TestDomainAtATime(t *testing.T) {
 func TestHolds(t *testing.T) {
 	paused := given.Annotate(v1alpha1.AnnotationPaused, "true")
 	halts := func(set *v1alpha1.QuorumSet) { set.Spec.Rotation.OnFailure = v1alpha1.OnFailurePause }
-	recovered := func(f *member.Facts) { given.Run(f.Pods[2], f.Now) }
+	recovered := func(f *member.Facts) { preview.Run(f.Pods[2], f.Now) }
 	resumed := func(f *member.Facts) { given.Annotate(v1alpha1.AnnotationResume, "1")(f.Set) }
 	failed := steps(later(time.Hour), written, recovered, observed)
 	run(t, []scenario{

@@ -103,7 +103,7 @@ func (p *planner) revisionOf(m *member.Member) *revision.Revision {
 func (p *planner) layoutOf(rev *revision.Revision) placement.Layout {
 	layout, known := p.layouts[rev.Name]
 	if !known {
-		layout = placement.Survey(&rev.Inputs, p.Nodes)
+		layout = placement.Survey(&rev.Inputs, p.Nodes, p.AssumedDomains...)
 		p.layouts[rev.Name] = layout
 	}
 	return layout

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -30,6 +31,7 @@ type Plan struct {
 	ClaimEdits     []Edit[corev1.PersistentVolumeClaim]
 	ClaimDeletions []*corev1.PersistentVolumeClaim
 
+	Tasks []*batchv1.CronJob
 	// Call is for the driver, once the rest is written.
 	Call *member.Call
 	// RestartsInPlace is set if one of PodEdits stops a container.
@@ -45,15 +47,20 @@ type Plan struct {
 	Undersized *member.Wait
 	// Warnings are announced before the disruptions are made.
 	Warnings []*member.Wait
-	// Declined says why a request on a member is not followed, or is nil.
-	Declined *member.Wait
+	// Degraded says why the set is less safe than it should be, or is nil.
+	Degraded *member.Wait
 	// Pending holds, by ordinal, what remains to be done to each member.
 	Pending map[int]v1alpha1.Action
 	// Wait is what the set is doing or waiting for. It is nil once the set has settled.
 	Wait *member.Wait
 	// Wake is when to plan again even if nothing changes, or zero.
 	Wake time.Time
+
+	steps map[*member.Member]step
 }
+
+// Restarts reports whether a container of the member has yet to be stopped for a change.
+func (p *Plan) Restarts(m *member.Member) bool { return p.steps[m].disruptive() }
 
 // Creation is the claims that a member lacks, and its pod if it lacks that too.
 type Creation struct {
@@ -93,9 +100,10 @@ type planner struct {
 	leavers []*member.Member
 	// closedFor is set by a step that needs the budget closed.
 	closedFor string
+	// declined says why a request on a member is not followed.
+	declined *member.Wait
 	// finishing is the wait for pods that have been patched in place.
 	finishing *member.Wait
-	steps     map[*member.Member]step
 	layouts   map[string]placement.Layout
 	diffs     map[diffKey]rotation.Diff
 }
@@ -103,9 +111,8 @@ type planner struct {
 // For plans the next writes for a set.
 func For(facts member.Facts) *Plan {
 	p := &planner{Plan: Plan{Snapshot: member.Take(facts), Pending: map[int]v1alpha1.Action{}}}
-	p.Layout = placement.Survey(&p.Update.Inputs, p.Nodes)
-	p.layouts = map[string]placement.Layout{p.Update.Name: p.Layout}
-	p.steps, p.diffs = map[*member.Member]step{}, map[diffKey]rotation.Diff{}
+	p.steps, p.layouts, p.diffs = map[*member.Member]step{}, map[string]placement.Layout{}, map[diffKey]rotation.Diff{}
+	p.Layout = p.layoutOf(p.Update)
 
 	p.locate()
 	p.confirm()
@@ -135,6 +142,8 @@ func For(facts member.Facts) *Plan {
 	if p.Budget = p.budget(); p.Budget.ClosedFor != "" && p.Wait == nil {
 		p.Wait = pdb.Unobserved(p.Snapshot)
 	}
+	p.Degraded = p.degraded()
+	p.planTasks()
 	return &p.Plan
 }
 

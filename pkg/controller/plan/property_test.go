@@ -13,6 +13,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/preview"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -33,7 +34,7 @@ func settle(t *rapid.T, facts *member.Facts) *plan.Plan {
 			_, ordinal, _ := v1alpha1.SplitOrdinal(c.Pod.Name)
 			zone := c.Pod.Labels[v1alpha1.LabelDomain]
 			c.Pod.Spec.NodeName, facts.Pods[ordinal] = zone+"1", c.Pod
-			given.Run(c.Pod, facts.Now)
+			preview.Run(c.Pod, facts.Now)
 			given.Bind(facts, ordinal, zone, c.Claims...)
 		}
 		for _, d := range p.Disruptions {

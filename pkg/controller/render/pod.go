@@ -21,6 +21,7 @@ import (
 func Template(set string, inputs *revision.Inputs, layout placement.Layout, domain string) *corev1.PodTemplateSpec {
 	template := inputs.Template.DeepCopy()
 	layout.Constrain(template, set, domain)
+	applyProfile(template, inputs)
 	return template
 }
 

@@ -21,9 +21,11 @@ import (
 // applied. A new field must be omitted when empty, or every revision gets a
 // new name.
 type Inputs struct {
-	Template  corev1.PodTemplateSpec `json:"template"`
-	Profile   string                 `json:"profile,omitempty"`
-	Placement v1alpha1.PlacementSpec `json:"placement,omitzero"`
+	Template       corev1.PodTemplateSpec  `json:"template"`
+	Profile        string                  `json:"profile,omitempty"`
+	Placement      v1alpha1.PlacementSpec  `json:"placement,omitzero"`
+	Settings       map[string]string       `json:"settings,omitempty"`
+	ResourcePolicy v1alpha1.ResourcePolicy `json:"resourcePolicy,omitempty"`
 	// Restart is the value of the set's restart annotation.
 	Restart string `json:"restart,omitempty"`
 }
@@ -37,6 +39,7 @@ type Revision struct {
 // InputsOf picks the inputs out of a set.
 func InputsOf(set *v1alpha1.QuorumSet) Inputs {
 	inputs := Inputs{Template: set.Spec.Template, Profile: set.Spec.Profile, Placement: set.Spec.Placement}
+	inputs.Settings, inputs.ResourcePolicy = set.Spec.Settings, set.Spec.ResourcePolicy
 	inputs.Restart = set.Annotations[v1alpha1.AnnotationRestart]
 	inputs.Placement.ScaleIn = "" // It shapes no pod.
 	return inputs

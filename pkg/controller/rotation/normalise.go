@@ -3,12 +3,13 @@ package rotation
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // Normalise applies the defaults that the API server gives a pod, so that
@@ -64,14 +65,7 @@ func normaliseContainer(c *corev1.Container, hostNetwork bool) {
 	dropEmpty(&c.SecurityContext)
 	dropEmpty(&c.Lifecycle)
 	c.ResizePolicy = slices.DeleteFunc(c.ResizePolicy, func(p corev1.ContainerResizePolicy) bool { return p.RestartPolicy == corev1.NotRequired })
-	for name, limit := range c.Resources.Limits {
-		if _, set := c.Resources.Requests[name]; !set {
-			if c.Resources.Requests == nil {
-				c.Resources.Requests = corev1.ResourceList{}
-			}
-			c.Resources.Requests[name] = limit
-		}
-	}
+	c.Resources = v1alpha1.WithRequests(c.Resources)
 	for i := range c.Ports {
 		orValue(&c.Ports[i].Protocol, corev1.ProtocolTCP)
 		if hostNetwork {
@@ -96,8 +90,7 @@ func normaliseContainer(c *corev1.Container, hostNetwork bool) {
 }
 
 func pullPolicy(image string) corev1.PullPolicy {
-	name, _, digested := strings.Cut(image[strings.LastIndexByte(image, '/')+1:], "@")
-	if _, tag, tagged := strings.Cut(name, ":"); tag == "latest" || (!tagged && !digested) {
+	if _, tag, digest := v1alpha1.SplitImage(image); tag == "latest" || tag+digest == "" {
 		return corev1.PullAlways
 	}
 	return corev1.PullIfNotPresent

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -27,11 +28,12 @@ func resizable(c change) bool {
 	// Normalising has left only the policies that restart the container.
 	restarts := slices.ContainsFunc(container.ResizePolicy, func(p corev1.ContainerResizePolicy) bool { return p.ResourceName == name })
 	return slices.Contains(resizableResources, name) && has && !lessMemory && !restarts && c.To.Spec.Resources == nil &&
-		qos(&c.From.Spec) == qos(&c.To.Spec) && !readsResource(&c.To.Spec, container.Name, section+"."+c.key)
+		c.spec.ResourcePolicy != v1alpha1.ResourcesDedicatedCPU &&
+		QOS(&c.From.Spec) == QOS(&c.To.Spec) && !readsResource(&c.To.Spec, container.Name, section+"."+c.key)
 }
 
-// qos is the class of a normalised pod.
-func qos(spec *corev1.PodSpec) corev1.PodQOSClass {
+// QOS is the class of a normalised pod.
+func QOS(spec *corev1.PodSpec) corev1.PodQOSClass {
 	some, guaranteed := false, true
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		for _, name := range resizableResources {

@@ -11,7 +11,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
-	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // longestMessage is well under the API's limit, past which a status is refused whole.
@@ -83,56 +82,6 @@ func (c conditions) setClaimsSized(cause *member.Wait) {
 	} else if meta.FindStatusCondition(*c.list, v1alpha1.ConditionClaimsSized) != nil {
 		c.set(v1alpha1.ConditionClaimsSized, true, v1alpha1.ReasonAsExpected, "")
 	}
-}
-
-// degradations are asked in order; the first that finds something is reported.
-var degradations = []func(*plan.Plan) *member.Wait{competingBudget, unreachable, domainDown, failingMember, held, strangers, declined}
-
-func (c conditions) setDegraded(p *plan.Plan) {
-	var cause *member.Wait
-	for _, check := range degradations {
-		if cause = check(p); cause != nil {
-			break
-		}
-	}
-	c.setTrouble(v1alpha1.ConditionDegraded, cause)
-}
-
-func competingBudget(p *plan.Plan) *member.Wait { return pdb.Competing(p.Snapshot) }
-
-func held(p *plan.Plan) *member.Wait { return rotation.Held(p.Snapshot) }
-
-func declined(p *plan.Plan) *member.Wait { return p.Declined }
-
-func unreachable(p *plan.Plan) *member.Wait {
-	if wait := plan.Unreachable(p.Snapshot); wait != nil && wait.Stalled {
-		return wait
-	}
-	return nil
-}
-
-func strangers(p *plan.Plan) *member.Wait {
-	if names := p.Strangers(); len(names) > 0 {
-		return member.WaitFor(v1alpha1.ReasonStranger,
-			"the system lists %s, which the set does not have and cannot count on; remove that from the system's list", member.List(names))
-	}
-	return nil
-}
-
-func domainDown(p *plan.Plan) *member.Wait {
-	if out := p.Layout.Out(p.Snapshot); len(out) > 0 {
-		return member.WaitFor(v1alpha1.ReasonDomainDown, "no node is ready in %s; members with volumes there wait for it to return", member.List(out))
-	}
-	return nil
-}
-
-func failingMember(p *plan.Plan) *member.Wait {
-	for _, m := range p.Members {
-		if m.Failing {
-			return member.WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s", m.Name, m.Why)
-		}
-	}
-	return nil
 }
 
 // Urgent reports whether a status has news that should not wait to be written

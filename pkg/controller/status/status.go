@@ -46,7 +46,7 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	}
 	c.setProgress(obstacle)
 	c.setAvailable(status)
-	c.setDegraded(p)
+	c.setTrouble(v1alpha1.ConditionDegraded, p.Degraded)
 	c.setDrainable(p)
 	c.setClaimsSized(p.Undersized)
 	tolerance := p.Layout.Tolerance(p.Snapshot, int(status.Quorum))

@@ -15,6 +15,7 @@ func Defaulted(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	spec, profile := &copied.Spec, Of(set.Spec.Profile)
 	spec.Disruption.Policy = cmp.Or(spec.Disruption.Policy, profile.Policy)
 	spec.Disruption.WhenNoneSpare = cmp.Or(spec.Disruption.WhenNoneSpare, profile.WhenNoneSpare)
+	spec.ResourcePolicy = profile.Resources(spec.ResourcePolicy)
 	spec.Placement = profile.Placement(spec.Placement)
 	if spec.Managed() {
 		spec.Placement.ScaleIn = cmp.Or(spec.Placement.ScaleIn, v1alpha1.ScaleInFullestDomain)
@@ -44,4 +45,9 @@ func (p Profile) Placement(own v1alpha1.PlacementSpec) v1alpha1.PlacementSpec {
 	own.TopologyKey = cmp.Or(own.TopologyKey, corev1.LabelTopologyZone)
 	own.Hosts = cmp.Or(own.Hosts, p.Hosts)
 	return own
+}
+
+// Resources fills in a resource policy.
+func (p Profile) Resources(own v1alpha1.ResourcePolicy) v1alpha1.ResourcePolicy {
+	return cmp.Or(own, p.ResourcePolicy, v1alpha1.ResourcesAny)
 }

@@ -15,6 +15,16 @@ type Profile struct {
 	Policy        v1alpha1.Policy
 	WhenNoneSpare v1alpha1.NoneSpare
 	Hosts         v1alpha1.Hosts
+	Rules
+}
+
+// Rules are what a system demands beyond a budget and a placement.
+type Rules struct {
+	ResourcePolicy v1alpha1.ResourcePolicy
+	// RetryOnly refuses rotation.onFailure: Pause.
+	RetryOnly bool
+	Settings  []Setting
+	Freezes   []Freeze
 }
 
 const (
@@ -27,7 +37,7 @@ var table = map[string]Profile{
 	"":                     {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
 	"etcd":                 {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
 	"zookeeper":            {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
-	"scylla":               {Policy: domain, WhenNoneSpare: block, Hosts: preferred},
+	"scylla":               {Policy: domain, WhenNoneSpare: block, Hosts: preferred, Rules: scylla},
 	"arangodb-agent":       {Policy: quorum, WhenNoneSpare: block, Hosts: preferred},
 	"arangodb-dbserver":    {Policy: oneAtATime, WhenNoneSpare: block, Hosts: preferred},
 	"arangodb-coordinator": {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: preferred},
@@ -39,6 +49,17 @@ var table = map[string]Profile{
 	"ceph-nfs":             {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: required},
 	"ceph-rbd-mirror":      {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
 	"noobaa":               {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
+}
+
+var scylla = Rules{
+	ResourcePolicy: v1alpha1.ResourcesLimits,
+	RetryOnly:      true,
+	Settings: []Setting{
+		{Key: "args", Since: "4.2.0"}, // First, so that the flags below win.
+		{Key: "datacenter", Flag: "--dc"},
+		{Key: "alternatorWriteIsolation", Flag: "--alternator-write-isolation", Values: []string{"always", "forbid_rmw", "only_rmw_uses_lwt"}},
+	},
+	Freezes: []Freeze{FreezeRepository, FreezeDatacenter, FreezeStorage, FreezeRacks, FreezePlacement, FreezeResources},
 }
 
 // Names lists the profiles in order.

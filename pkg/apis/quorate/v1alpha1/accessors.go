@@ -1,18 +1,13 @@
 package v1alpha1
 
 import (
-	"slices"
 	"strconv"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 )
-
-// AnnotationDefaultContainer names a pod's main container.
-const AnnotationDefaultContainer = "kubectl.kubernetes.io/default-container"
 
 // Size is the number of members that the spec asks for.
 func (s *QuorumSetSpec) Size() int { return int(ptr.Deref(s.Replicas, 1)) }
@@ -66,11 +61,10 @@ func SplitOrdinal(name string) (prefix string, ordinal int, ok bool) {
 	return name[:i], ordinal, err == nil && strconv.Itoa(ordinal) == name[i+1:]
 }
 
-// MainContainer is the index of the container that runs the system itself: the
-// one that the default-container annotation names, else the first.
-func MainContainer(template *corev1.PodTemplateSpec) int {
-	name := template.Annotations[AnnotationDefaultContainer]
-	return max(0, slices.IndexFunc(template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }))
+// Ordinal is the number at the end of the name of a member or claim.
+func Ordinal(name string) int {
+	_, ordinal, _ := SplitOrdinal(name)
+	return ordinal
 }
 
 // Asked reports whether an object has an annotation that asks for something,

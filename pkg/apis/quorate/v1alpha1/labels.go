@@ -13,6 +13,8 @@ const (
 	LabelRevision = "quorate.dev/revision"
 	// LabelRole is leader, follower or learner, as the driver last saw it.
 	LabelRole = "quorate.dev/role"
+	// LabelTask is the name of the CronJob that a task's pod belongs to.
+	LabelTask = "quorate.dev/task"
 )
 
 // Annotations that Quorate writes.
@@ -24,6 +26,8 @@ const (
 	// AnnotationLeft on a claim says that its member has left the system, so
 	// that no pod may mount it again.
 	AnnotationLeft = "quorate.dev/left"
+	// AnnotationDigest on a CronJob identifies what it was made from.
+	AnnotationDigest = "quorate.dev/digest"
 )
 
 // Annotations by which a user asks for something on a set. They are not fields,
@@ -37,6 +41,9 @@ const (
 	AnnotationRestart = "quorate.dev/restart"
 	// AnnotationResume, given a new value, ends a halt under onFailure: Pause.
 	AnnotationResume = "quorate.dev/resume"
+	// AnnotationUnfreeze lists the parts of the spec that may change although
+	// the profile freezes them, or is "true" for all.
+	AnnotationUnfreeze = "quorate.dev/unfreeze"
 )
 
 // Annotations by which a user asks for something on one member. They go on its pod.

@@ -115,6 +115,23 @@ type QuorumSetSpec struct {
 	// +optional
 	Profile string `json:"profile,omitempty"`
 
+	// Version is the system's own, for settings that need a certain one.
+	// Default: the main image's tag.
+	// +optional
+	Version string `json:"version,omitempty"`
+
+	// Settings reach the main container in the way that the profile declares
+	// for each key.
+	// +optional
+	Settings map[string]string `json:"settings,omitempty"`
+
+	// ResourcePolicy is Any; Limits, which needs CPU and memory limits on the
+	// main container; or DedicatedCPU, which also needs whole cores, and makes
+	// requests and limits equal. Default: the profile's, else Any.
+	// +optional
+	// +kubebuilder:validation:Enum=Any;Limits;DedicatedCPU
+	ResourcePolicy ResourcePolicy `json:"resourcePolicy,omitempty"`
+
 	// Disruption says how many members may be taken away at once.
 	// +optional
 	Disruption DisruptionSpec `json:"disruption,omitzero"`
@@ -130,4 +147,19 @@ type QuorumSetSpec struct {
 	// Membership connects the set to the system's own view of its members.
 	// +optional
 	Membership MembershipSpec `json:"membership,omitzero"`
+
+	// Tasks are backups and repairs that run on a schedule.
+	// +optional
+	// +listType=atomic
+	Tasks []Task `json:"tasks,omitempty"`
 }
+
+// ResourcePolicy is what a set demands of its members' resources.
+type ResourcePolicy string
+
+// The resource policies.
+const (
+	ResourcesAny          ResourcePolicy = "Any"
+	ResourcesLimits       ResourcePolicy = "Limits"
+	ResourcesDedicatedCPU ResourcePolicy = "DedicatedCPU"
+)

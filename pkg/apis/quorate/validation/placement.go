@@ -8,7 +8,6 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation/field"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 
-	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -16,10 +15,6 @@ var (
 	placementPath = specPath.Child("placement")
 	domainsPath   = placementPath.Child("domains")
 )
-
-func validateProfile(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	return oneOf(specPath.Child("profile"), spec.Profile, profiles.Names()...)
-}
 
 func validateDisruption(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	path := specPath.Child("disruption")

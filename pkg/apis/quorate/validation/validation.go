@@ -4,6 +4,7 @@ package validation
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -20,18 +21,17 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-const (
-	// MaxNameLength leaves room for a revision's hash in a label value.
-	MaxNameLength = 52
-	// MaxMembers is the most that one set may have.
-	MaxMembers = 1000
+var (
+	specPath   = field.NewPath("spec")
+	claimsPath = specPath.Child("volumeClaimTemplates")
 )
-
-var specPath = field.NewPath("spec")
 
 // Validate checks a set's values. The pod template's own fields are left to the
 // API server, which checks them when a pod is tried.
 func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
+	if errs := pastLimits(&set.Spec); len(errs) > 0 {
+		return errs
+	}
 	errs := dnsLabel(field.NewPath("metadata", "name"), set.Name)
 	if len(set.Name) > MaxNameLength {
 		errs = append(errs, field.Invalid(field.NewPath("metadata", "name"), set.Name,
@@ -40,12 +40,22 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 	for _, check := range checks {
 		errs = append(errs, check(&set.Spec)...)
 	}
-	return errs
+	return tidy(append(errs, validateTasks(set)...))
+}
+
+// tidy drops errors that repeat, as they do when domains share a container's resources.
+func tidy(errs field.ErrorList) field.ErrorList {
+	seen := sets.New[string]()
+	return slices.DeleteFunc(errs, func(err *field.Error) bool {
+		defer seen.Insert(err.Error())
+		return seen.Has(err.Error())
+	})
 }
 
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
 	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
 	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation, validateMembership,
+	validateSettings, validateResources,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {
@@ -133,12 +143,15 @@ func validateClaims(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	var errs field.ErrorList
 	names := sets.New[string]()
 	for i, claim := range spec.VolumeClaimTemplates {
-		path := specPath.Child("volumeClaimTemplates").Index(i).Child("metadata", "name")
+		path := claimsPath.Index(i).Child("metadata", "name")
 		errs = append(errs, dnsLabel(path, claim.Name)...)
 		if names.Has(claim.Name) {
 			errs = append(errs, repeated(path, claim.Name, "give each claim template a name of its own"))
 		}
 		names.Insert(claim.Name)
+		if size := claim.Spec.Resources.Requests.Storage(); size.Sign() <= 0 {
+			errs = append(errs, field.Invalid(claimsPath.Index(i).Child("spec", "resources", "requests").Key("storage"), size.String(), "give the claim a size, such as 10Gi"))
+		}
 	}
 	return errs
 }

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/pprof"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"github.com/prometheus/client_golang/prometheus/promhttp"
+	"golang.org/x/sync/errgroup"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+
+	"quorate.dev/quorate/pkg/controller/admission"
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+)
+
+const certificateLifetime = 365 * 24 * time.Hour
+
+// startServers starts what every replica serves, whether it leads or not.
+func startServers(ctx context.Context, group *errgroup.Group, opts *options, config *rest.Config) error {
+	ready := func() error { return nil }
+	if opts.webhookAddress != "" {
+		certificate, err := startWebhook(ctx, group, opts, config)
+		if err != nil {
+			return err
+		}
+		ready = func() error {
+			_, err := certificate.Get(nil)
+			return err
+		}
+	}
+	if opts.httpAddress != "" {
+		group.Go(func() error { return serve(ctx, opts.httpAddress, nil, diagnostics(opts, ready)) })
+	}
+	return nil
+}
+
+func startWebhook(ctx context.Context, group *errgroup.Group, opts *options, config *rest.Config) (*admission.Certificate, error) {
+	namespace, err := opts.ownNamespace()
+	if err != nil {
+		return nil, err
+	}
+	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
+	quorate, quorateErr := versioned.NewForConfig(config)
+	if err := errors.Join(kubeErr, quorateErr); err != nil {
+		return nil, err
+	}
+	certificate := &admission.Certificate{
+		Kube: kube, Namespace: namespace, Host: admission.Name + "." + namespace + ".svc", Lifetime: certificateLifetime,
+	}
+	mux := http.NewServeMux()
+	mux.Handle("POST "+admission.Path, &admission.Webhook{Kube: kube, Quorate: quorate})
+	group.Go(func() error { return certificate.Run(ctx) })
+	group.Go(func() error {
+		return serve(ctx, opts.webhookAddress, &tls.Config{GetCertificate: certificate.Get, MinVersion: tls.VersionTLS12}, mux)
+	})
+	return certificate, nil
+}
+
+func diagnostics(opts *options, ready func() error) http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("GET /metrics", promhttp.HandlerFor(prometheus.DefaultGatherer, promhttp.HandlerOpts{}))
+	mux.HandleFunc("GET /healthz", func(w http.ResponseWriter, _ *http.Request) { fmt.Fprintln(w, "ok") })
+	mux.HandleFunc("GET /readyz", func(w http.ResponseWriter, _ *http.Request) {
+		if err := ready(); err != nil {
+			http.Error(w, err.Error(), http.StatusServiceUnavailable)
+			return
+		}
+		fmt.Fprintln(w, "ok")
+	})
+	if opts.profiling {
+		mux.HandleFunc("/debug/pprof/", pprof.Index)
+		mux.HandleFunc("/debug/pprof/profile", pprof.Profile)
+		mux.HandleFunc("/debug/pprof/trace", pprof.Trace)
+	}
+	return mux
+}
+
+// serve returns once ctx is done and the requests under way have had a moment to end.
+func serve(ctx context.Context, address string, config *tls.Config, handler http.Handler) error {
+	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return err
+	}
+	if config != nil {
+		listener = tls.NewListener(listener, config)
+	}
+	server := &http.Server{Handler: handler, ReadTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	failed := make(chan error, 1)
+	go func() { failed <- server.Serve(listener) }()
+	select {
+	case err := <-failed:
+		return err
+	case <-ctx.Done():
+	}
+	ending, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	if server.Shutdown(ending) != nil {
+		return server.Close()
+	}
+	return nil
+}

@@ -1,0 +1,34 @@
+package image
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"quorate.dev/quorate/hack/cluster/fetch"
+)
+
+// ControllerName is the image that manifests/install.yaml names.
+const ControllerName = "quorate.local/quorate-controller:dev"
+
+// ControllerBinary is where [Controller] leaves the program that it builds.
+func ControllerBinary(root string) string {
+	return filepath.Join(root, "bin", "image", "quorate-controller")
+}
+
+// Controller is the image that the Dockerfile describes, built from the
+// checkout at root.
+func Controller(root, name string) Recipe {
+	binary := ControllerBinary(root)
+	build := func(ctx context.Context) (string, error) {
+		command := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/quorate-controller")
+		command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+Architecture)
+		if out, err := command.CombinedOutput(); err != nil {
+			return "", fmt.Errorf("building the controller: %w: %s", err, out)
+		}
+		return binary, nil
+	}
+	return Recipe{Name: name, Contents: []Content{Copy("/quorate-controller", fetch.Source(build))}, Entrypoint: []string{"/quorate-controller"}, User: "65532:65532"}
+}

@@ -1,0 +1,74 @@
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: quorate-controller
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate-controller
+rules:
+- {apiGroups: [quorate.dev], resources: [quorumsets], verbs: [get, list, watch]}
+- {apiGroups: [quorate.dev], resources: [quorumsets/status], verbs: [patch]}
+# Some clusters ask for this before an object may name a set as its owner.
+- {apiGroups: [quorate.dev], resources: [quorumsets/finalizers], verbs: [update]}
+- {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch, create, patch, delete]}
+- {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
+- {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
+- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
+- {apiGroups: [""], resources: [services], verbs: [list, watch, create, patch]}
+- {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
+- {apiGroups: [""], resources: [events], verbs: [create, patch]}
+- {apiGroups: [apps], resources: [controllerrevisions], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [apps], resources: [statefulsets], verbs: [list, watch]}
+- {apiGroups: [batch], resources: [cronjobs], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, patch, delete]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+- apiGroups: [admissionregistration.k8s.io]
+  resources: [validatingwebhookconfigurations]
+  resourceNames: [quorate-webhook]
+  verbs: [get, list, watch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: quorate-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: quorate-controller}
+subjects:
+- {kind: ServiceAccount, name: quorate-controller, namespace: quorate-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: quorate-controller
+rules:
+- {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [quorate-webhook], verbs: [get, update]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: quorate-controller
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: quorate-controller}
+subjects:
+- {kind: ServiceAccount, name: quorate-controller, namespace: quorate-system}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate-view
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-view: "true"
+rules:
+- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/status, quorumsets/scale], verbs: [get, list, watch]}
+---
+# The edit role may create pods, exec into them and read Secrets already.
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: quorate-edit
+  labels:
+    rbac.authorization.k8s.io/aggregate-to-edit: "true"
+rules:
+- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/scale], verbs: [create, update, patch, delete, deletecollection]}

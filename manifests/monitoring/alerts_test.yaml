@@ -1,0 +1,49 @@
+# Run by `make verify`, through promtool. Each set is well for ten minutes, and then is not.
+rule_files: [alerts.yaml]
+tests:
+- input_series:
+  - {series: 'quorate_set_healthy_members{set_namespace="ns", set="db"}', values: 2x10 1x200}
+  - {series: 'quorate_set_quorum{set_namespace="ns", set="db"}', values: 2x211}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Stalled"}', values: 0x10 1x200}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Degraded"}', values: 0x10 1x200}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Progressing"}', values: 0x10 1x200}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="DomainFaultTolerant"}', values: 1x10 0x200}
+  - {series: 'quorate_leading{pod="a"}', values: 1x10 0x200}
+  - {series: 'quorate_leading{pod="b"}', values: 0x211}
+  alert_rule_test:
+  - {alertname: QuorateQuorumLost, eval_time: 12m}
+  - alertname: QuorateQuorumLost
+    eval_time: 13m
+    exp_alerts:
+    - exp_labels: {severity: critical, set_namespace: ns, set: db}
+      exp_annotations: {summary: "ns/db has too few healthy members to serve."}
+  - {alertname: QuorateSetStalled, eval_time: 15m}
+  - alertname: QuorateSetStalled
+    eval_time: 16m
+    exp_alerts:
+    - exp_labels: {severity: warning, set_namespace: ns, set: db}
+      exp_annotations: {summary: "ns/db needs a person. Its Stalled condition says why."}
+  - {alertname: QuorateSetDegraded, eval_time: 25m}
+  - alertname: QuorateSetDegraded
+    eval_time: 26m
+    exp_alerts:
+    - exp_labels: {severity: warning, set_namespace: ns, set: db}
+      exp_annotations: {summary: "ns/db is less safe than it should be. Its Degraded condition says why."}
+  - {alertname: QuorateSetNotSettling, eval_time: 130m}
+  - alertname: QuorateSetNotSettling
+    eval_time: 131m
+    exp_alerts:
+    - exp_labels: {severity: warning, set_namespace: ns, set: db}
+      exp_annotations: {summary: "ns/db has been at work for two hours."}
+  - {alertname: QuorateSetNotDomainFaultTolerant, eval_time: 70m}
+  - alertname: QuorateSetNotDomainFaultTolerant
+    eval_time: 71m
+    exp_alerts:
+    - exp_labels: {severity: info, set_namespace: ns, set: db}
+      exp_annotations: {summary: "ns/db would not survive the loss of a domain."}
+  - {alertname: QuorateNoLeader, eval_time: 15m}
+  - alertname: QuorateNoLeader
+    eval_time: 16m
+    exp_alerts:
+    - exp_labels: {severity: critical}
+      exp_annotations: {summary: "No Quorate controller is at work, so missing pods are not recreated."}

@@ -1,0 +1,72 @@
+package validation
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	_ "time/tzdata" // The controller's image has no zone files.
+
+	"github.com/robfig/cron/v3"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/validation/field"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// longestCronJobName is Kubernetes' limit.
+const longestCronJobName = 52
+
+func validateTasks(set *v1alpha1.QuorumSet) field.ErrorList {
+	var errs field.ErrorList
+	names := sets.New[string]()
+	selector, selectorErr := metav1.LabelSelectorAsSelector(set.Spec.Selector)
+	for i := range set.Spec.Tasks {
+		task, path := &set.Spec.Tasks[i], specPath.Child("tasks").Index(i)
+		errs = append(errs, dnsLabel(path.Child("name"), task.Name)...)
+		if names.Has(task.Name) {
+			errs = append(errs, repeated(path.Child("name"), task.Name, "give each task a name of its own, whatever its kind"))
+		}
+		names.Insert(task.Name)
+		if name := set.TaskName(task); len(name) > longestCronJobName {
+			errs = append(errs, field.Invalid(path.Child("name"), task.Name, fmt.Sprintf("the CronJob %s would have over %d characters; shorten it", name, longestCronJobName)))
+		}
+		if selectorErr == nil && !selector.Empty() && selector.Matches(labels.Set(set.TaskLabels(task))) {
+			errs = append(errs, field.Forbidden(path, "spec.selector would match this task's pods too; tasks need a selector that requires a label"))
+		}
+		errs = slices.Concat(errs, validateKind(path, task), validateSchedule(path, task))
+	}
+	return errs
+}
+
+func validateKind(path *field.Path, task *v1alpha1.Task) field.ErrorList {
+	errs := oneOf(path.Child("kind"), task.Kind, v1alpha1.TaskBackup, v1alpha1.TaskRepair)
+	if task.Kind == "" {
+		errs = append(errs, field.Required(path.Child("kind"), "use Backup or Repair"))
+	}
+	switch intensity, err := strconv.ParseFloat(task.Intensity, 64); {
+	case task.Intensity == "":
+	case err != nil || intensity < 0 || math.IsNaN(intensity) || math.IsInf(intensity, 0):
+		errs = append(errs, field.Invalid(path.Child("intensity"), task.Intensity, `use a finite number that is not negative, such as "0.5"`))
+	case task.Kind == v1alpha1.TaskBackup:
+		errs = append(errs, field.Invalid(path.Child("intensity"), task.Intensity, "only a Repair has an intensity; remove it"))
+	}
+	return errs
+}
+
+func validateSchedule(path *field.Path, task *v1alpha1.Task) field.ErrorList {
+	var errs field.ErrorList
+	if strings.Contains(task.Schedule, "TZ") {
+		errs = append(errs, field.Invalid(path.Child("schedule"), task.Schedule, "put the zone in timeZone instead"))
+	} else if _, err := cron.ParseStandard(task.Schedule); err != nil {
+		errs = append(errs, field.Invalid(path.Child("schedule"), task.Schedule, fmt.Sprintf(`%v; write it like "0 3 * * *"`, err)))
+	}
+	if _, err := time.LoadLocation(task.TimeZone); err != nil || task.TimeZone == "Local" {
+		errs = append(errs, field.Invalid(path.Child("timeZone"), task.TimeZone, "use a name from the time zone database, such as Europe/Paris"))
+	}
+	return errs
+}

@@ -1,0 +1,121 @@
+package validation_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/test/given"
+)
+
+func check(t *testing.T, base func() *v1alpha1.QuorumSet, rules []given.Rule) {
+	t.Helper()
+	for _, rule := range rules {
+		set := base()
+		rule.Edit(set)
+		errs := validation.Validate(set)
+		if rule.Change {
+			errs = validation.ValidateChange(set, validation.BaselineOf(base()))
+		}
+		if got := fmt.Sprint(errs); (len(errs) == 0) != (rule.Refusal == "") || !strings.Contains(got, rule.Refusal) {
+			t.Errorf("%s: got %s, want %q", rule.Name, got, rule.Refusal)
+		}
+	}
+}
+
+func plain() *v1alpha1.QuorumSet { return given.Set("db", 3) }
+
+func spec(edit func(*v1alpha1.QuorumSetSpec)) given.Edit {
+	return func(set *v1alpha1.QuorumSet) { edit(&set.Spec) }
+}
+
+type s = v1alpha1.QuorumSetSpec
+
+func TestScylla(t *testing.T) { check(t, given.Scylla, given.ScyllaRules) }
+
+func TestValues(t *testing.T) {
+	hooks := func(observe v1alpha1.Hook) given.Edit {
+		return spec(func(s *s) { s.Membership.Hooks = &v1alpha1.HooksDriver{Observe: observe} })
+	}
+	schedule := func(text string) given.Edit {
+		return given.All(given.Task("x", "Backup", ""), spec(func(s *s) { s.Tasks[0].Schedule = text }))
+	}
+	check(t, plain, []given.Rule{
+		{Name: "an unknown profile", Edit: given.Profile("etdc"), Refusal: `supported values: "arangodb-agent"`},
+		{Name: "labels that miss the selector", Edit: spec(func(s *s) { s.Template.Labels = nil }), Refusal: "must match the selector"},
+		{Name: "two drivers", Edit: given.All(given.Static, hooks(v1alpha1.Hook{})), Refusal: "keep one driver"},
+		{Name: "Managed with no driver", Edit: spec(func(s *s) { s.Membership.Mode = "Managed" }), Refusal: "Managed needs a driver"},
+		{Name: "Managed at zero", Edit: given.All(given.Managed, given.Replicas(0)), Refusal: "the last member cannot leave"},
+		{Name: "replaceAfter under Static", Edit: given.All(given.Static, given.ReplaceAfter("1h")), Refusal: "needs membership.mode: Managed"},
+		{Name: "replaceAfter with no unit", Edit: given.All(given.Managed, given.ReplaceAfter("30")), Refusal: "such as 30m"},
+		{Name: "a hook with a whole URL", Edit: hooks(v1alpha1.Hook{HTTP: &v1alpha1.HTTPHook{Port: 80, Path: "http://example.com/"}}), Refusal: "begins with a slash"},
+		{Name: "an image in place of no container", Edit: spec(func(s *s) { s.Rotation.InPlaceImages = []string{"typo"} }), Refusal: "spec.rotation.inPlaceImages[0]"},
+		{Name: "a bad schedule", Edit: schedule("nightly"), Refusal: "spec.tasks[0].schedule"},
+		{Name: "a schedule that is only a zone", Edit: schedule("TZ=UTC"), Refusal: "timeZone"},
+		{Name: "too many members", Edit: given.Replicas(1001), Refusal: "at most 1000 members"},
+		{Name: "too many domains", Edit: given.Domains(make([]string, 101)...), Refusal: "must have at most 100 items"},
+		{Name: "too many bytes", Edit: given.Env(strings.Repeat("x", 600<<10)), Refusal: "move large values to a ConfigMap"},
+	})
+}
+
+func TestTransitions(t *testing.T) {
+	rules := []given.Rule{
+		{Name: "a selector", Edit: spec(func(s *s) { s.Selector.MatchLabels["b"], s.Template.Labels["b"] = "c", "c" }), Refusal: "spec.selector: Invalid value"},
+		{Name: "a service", Edit: spec(func(s *s) { s.ServiceName = "other" }), Refusal: `keep "db"`},
+		{Name: "a topology key", Edit: spec(func(s *s) { s.Placement.TopologyKey = "rack" }), Refusal: "spec.placement.topologyKey"},
+		{Name: "the default one spelt out", Edit: spec(func(s *s) { s.Placement.TopologyKey = corev1.LabelTopologyZone })},
+		{Name: "a first profile", Edit: given.Profile("etcd")},
+		{Name: "a larger claim", Edit: given.Storage("2Gi")},
+		{Name: "the same in other units", Edit: given.Storage("1024Mi")},
+		{Name: "a smaller claim", Edit: given.Storage("1G"), Refusal: "claims only grow; use 1Gi or more"},
+		{Name: "another class", Edit: spec(func(s *s) { s.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast") }), Refusal: "only the size"},
+		{Name: "no claims", Edit: spec(func(s *s) { s.VolumeClaimTemplates = nil }), Refusal: "cannot be added, removed or renamed"},
+	}
+	for i := range rules {
+		rules[i].Change = true
+	}
+	check(t, plain, rules)
+	check(t, given.Scylla, []given.Rule{{Name: "another profile", Change: true, Edit: given.Profile(""), Refusal: "spec.profile: Invalid value"}})
+}
+
+func TestAllErrorsComeAtOnceAndOnce(t *testing.T) {
+	set := given.Scylla()
+	set.Spec.Template.Spec.Containers[0].Resources.Limits = nil
+	set.Spec.ServiceName = "Not A Name"
+	if errs := validation.Validate(set); len(errs) != 3 {
+		t.Errorf("got %v, want the service and two limits", errs)
+	}
+}
+
+func FuzzValidateChange(f *testing.F) {
+	encode := func(set *v1alpha1.QuorumSet) []byte {
+		data, err := json.Marshal(set)
+		if err != nil {
+			f.Fatal(err)
+		}
+		return data
+	}
+	for _, rule := range given.ScyllaRules {
+		set := given.Scylla()
+		rule.Edit(set)
+		f.Add(encode(given.Scylla()), encode(set))
+	}
+	f.Fuzz(func(t *testing.T, from, to []byte) {
+		var old, set v1alpha1.QuorumSet
+		if json.Unmarshal(from, &old) != nil || json.Unmarshal(to, &set) != nil {
+			return
+		}
+		values := validation.Validate(&set)
+		if changed := validation.ValidateChange(&set, validation.BaselineOf(&old)); len(changed) < len(values) {
+			t.Errorf("a change has fewer errors than its values: %v", changed)
+		}
+		if unchanged := validation.ValidateChange(&set, validation.BaselineOf(&set)); len(values) == 0 && len(unchanged) > 0 {
+			t.Errorf("a valid set may not stay as it is: %v", unchanged)
+		}
+	})
+}

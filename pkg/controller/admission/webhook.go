@@ -1,0 +1,52 @@
+// Package admission is the validating webhook for QuorumSets, and its certificate.
+package admission
+
+import (
+	"encoding/json"
+	"net/http"
+
+	admissionv1 "k8s.io/api/admission/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/klog/v2"
+
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+)
+
+// Path is where the webhook is served.
+const Path = "/validate"
+
+// largestRequest holds two objects of the largest size that the API server takes.
+const largestRequest = 7 << 20
+
+// Webhook reviews QuorumSets and their scale. It needs no caches and no lease,
+// so every replica can serve it.
+type Webhook struct {
+	Kube    kubernetes.Interface
+	Quorate versioned.Interface
+}
+
+func (w *Webhook) ServeHTTP(response http.ResponseWriter, request *http.Request) {
+	var review admissionv1.AdmissionReview
+	if err := json.NewDecoder(http.MaxBytesReader(response, request.Body, largestRequest)).Decode(&review); err != nil {
+		http.Error(response, "reading the AdmissionReview: "+err.Error(), http.StatusBadRequest)
+		return
+	}
+	if review.Request == nil {
+		http.Error(response, "the AdmissionReview has no request", http.StatusBadRequest)
+		return
+	}
+	warnings, refusal := w.review(request.Context(), review.Request)
+	review.Request, review.Response = nil, &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: refusal == nil, Warnings: warnings}
+	if refusal != nil {
+		review.Response.Result = &refusal.ErrStatus
+	}
+	response.Header().Set("Content-Type", "application/json")
+	if err := json.NewEncoder(response).Encode(review); err != nil {
+		klog.FromContext(request.Context()).V(2).Info("An admission response was not delivered", "err", err)
+	}
+}
+
+func unreadable(err error) *apierrors.StatusError {
+	return apierrors.NewBadRequest("the object cannot be read: " + err.Error())
+}

@@ -1,0 +1,38 @@
+package member
+
+import (
+	"encoding/json"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+)
+
+// AcceptedKey is the key, beside the roster, of the last spec that was valid.
+const AcceptedKey = "accepted.json"
+
+// Accepted is the last spec that was valid. The webhook fails open, so the
+// stored set may have another.
+type Accepted struct {
+	UID  types.UID              `json:"uid"`
+	Spec v1alpha1.QuorumSetSpec `json:"spec"`
+}
+
+// BaselineOf is what a change to a set has to be judged against, if the set has
+// been accepted before. One that has been created anew may be anything.
+func BaselineOf(set *v1alpha1.QuorumSet, roster *corev1.ConfigMap) (base validation.Baseline, known bool) {
+	var accepted Accepted
+	if roster == nil || json.Unmarshal([]byte(roster.Data[AcceptedKey]), &accepted) != nil || accepted.UID != set.UID {
+		return base, false
+	}
+	base = validation.Baseline{Spec: &accepted.Spec, Occupied: sets.New[string]()}
+	if members, err := ParseRoster(roster.Data[RosterKey]); err == nil {
+		for _, entry := range members.Members {
+			base.Occupied.Insert(entry.Domain)
+		}
+	}
+	return base, true
+}

@@ -1,0 +1,129 @@
+// Package metrics reports on sets, and on the API client, to Prometheus.
+package metrics
+
+import (
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/prometheus/client_golang/prometheus"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// describe leaves the label "namespace" to Prometheus, which gives it the controller's.
+func describe(name, help string, labels ...string) *prometheus.Desc {
+	return prometheus.NewDesc("quorate_set_"+name, help, append([]string{"set_namespace", "set"}, labels...), nil)
+}
+
+var (
+	members   = describe("members", "Members that the set has, with or without a pod.")
+	healthy   = describe("healthy_members", "Members that are healthy.")
+	quorum    = describe("quorum", "Members that must be healthy for the set to serve.")
+	spare     = describe("spare_members", "Healthy members that can be evicted now.")
+	leader    = describe("leader", "1 for the member that leads.", "member")
+	condition = describe("condition", "1 if the condition is true, else 0.", "condition", "reason")
+	updates   = describe("member_updates_total", "Members that were restarted or otherwise updated, by mode.", "mode")
+	waiting   = describe("waiting_seconds_total", "Time for which the set has not been Ready, by reason.", "reason")
+)
+
+// Sets is a collector of what the controller last reported of each set.
+type Sets struct {
+	mu      sync.Mutex
+	records map[cache.ObjectName]*record
+}
+
+type record struct {
+	// status is shared, and never changed.
+	status  *v1alpha1.QuorumSetStatus
+	at      time.Time
+	updates map[v1alpha1.Action]float64
+	waited  map[string]time.Duration
+}
+
+func (s *Sets) record(key cache.ObjectName) *record {
+	if s.records == nil {
+		s.records = map[cache.ObjectName]*record{}
+	}
+	if s.records[key] == nil {
+		s.records[key] = &record{status: &v1alpha1.QuorumSetStatus{}, updates: map[v1alpha1.Action]float64{}, waited: map[string]time.Duration{}}
+	}
+	return s.records[key]
+}
+
+// Report notes a set's status as of now.
+func (s *Sets) Report(key cache.ObjectName, status *v1alpha1.QuorumSetStatus, now time.Time) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	r := s.record(key)
+	r.addWait(r.waited, now)
+	r.status, r.at = status, now
+}
+
+func (r *record) addWait(totals map[string]time.Duration, now time.Time) {
+	if ready := meta.FindStatusCondition(r.status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+		totals[ready.Reason] += max(0, now.Sub(r.at))
+	}
+}
+
+// Updated counts one member's update.
+func (s *Sets) Updated(key cache.ObjectName, mode v1alpha1.Action) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.record(key).updates[mode]++
+}
+
+// Forget drops a set's series.
+func (s *Sets) Forget(key cache.ObjectName) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	delete(s.records, key)
+}
+
+// Describe implements [prometheus.Collector].
+func (s *Sets) Describe(to chan<- *prometheus.Desc) {
+	for _, desc := range []*prometheus.Desc{members, healthy, quorum, spare, leader, condition, updates, waiting} {
+		to <- desc
+	}
+}
+
+// Collect implements [prometheus.Collector].
+func (s *Sets) Collect(to chan<- prometheus.Metric) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for key, r := range s.records {
+		r.collect(func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
+			to <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, key.Name}, labels...)...)
+		})
+	}
+}
+
+func (r *record) collect(emit func(*prometheus.Desc, prometheus.ValueType, float64, ...string)) {
+	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
+	emit(members, gauge, float64(len(r.status.Members)))
+	emit(healthy, gauge, float64(r.status.AvailableReplicas))
+	emit(quorum, gauge, float64(r.status.Quorum))
+	emit(spare, gauge, float64(r.status.DisruptionsAllowed))
+	if r.status.Leader != "" {
+		emit(leader, gauge, 1, r.status.Leader)
+	}
+	for _, c := range r.status.Conditions {
+		value := 0.0
+		if c.Status == metav1.ConditionTrue {
+			value = 1
+		}
+		emit(condition, gauge, value, c.Type, c.Reason)
+	}
+	// Counters that start at zero show their first increase.
+	for _, mode := range []v1alpha1.Action{v1alpha1.ActionSilent, v1alpha1.ActionInPlace, v1alpha1.ActionRestart} {
+		emit(updates, counter, r.updates[mode], string(mode))
+	}
+	waited := maps.Clone(r.waited)
+	r.addWait(waited, time.Now())
+	for reason, total := range waited {
+		emit(waiting, counter, total.Seconds(), reason)
+	}
+}

@@ -1,0 +1,177 @@
+// Package preview shows what the controller would do, by carrying out its plans
+// on a cluster in which everything works, and at once.
+package preview
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// Cluster holds a set's facts, and changes them as a cluster would.
+type Cluster struct {
+	member.Facts
+	// Check answers trials. With none, every pod passes.
+	Check func(member.Trial) *member.Wait
+
+	system system
+	serial int
+}
+
+// New starts from a copy of the facts. The system is as the set's status reports it.
+func New(facts member.Facts) *Cluster {
+	facts.Pods, facts.Claims, facts.Verdicts = maps.Clone(facts.Pods), maps.Clone(facts.Claims), map[member.Attempt]member.Verdict{}
+	return &Cluster{Facts: facts, system: systemOf(&facts)}
+}
+
+// Plan is the controller's next plan.
+func (c *Cluster) Plan() *plan.Plan {
+	c.Observation = c.system.observe(c.Facts)
+	for {
+		p := plan.For(c.Facts)
+		if len(p.Trials) == 0 {
+			return p
+		}
+		for _, trial := range p.Trials {
+			verdict := member.Verdict{Until: c.Now.Add(time.Hour)}
+			if c.Check != nil {
+				verdict.Objection = c.Check(trial)
+			}
+			c.Verdicts[trial.Attempt] = verdict
+		}
+	}
+}
+
+// Apply carries out a plan, and reports whether that changed anything.
+func (c *Cluster) Apply(p *plan.Plan) (changed bool) {
+	changed = len(p.Creations)+len(p.PodEdits)+len(p.Resizes)+len(p.Disruptions)+len(p.ClaimEdits)+len(p.ClaimDeletions) > 0 || p.Call != nil ||
+		!sameRoster(c.StoredRoster, &p.Roster) || !p.Budget.Matches(p.Set, c.Budget)
+	c.StoredRoster = &p.Roster
+	for _, creation := range p.Creations {
+		c.create(p, creation)
+	}
+	for _, edit := range slices.Concat(p.PodEdits, p.Resizes) {
+		c.Pods[v1alpha1.Ordinal(edit.Old.Name)] = c.kubelet(edit)
+	}
+	for _, disruption := range p.Disruptions {
+		delete(c.Pods, v1alpha1.Ordinal(disruption.Pod.Name))
+	}
+	for ordinal, pod := range c.Pods {
+		if pod.DeletionTimestamp != nil {
+			delete(c.Pods, ordinal)
+			changed = true
+		}
+	}
+	for _, edit := range p.ClaimEdits {
+		c.replaceClaim(edit.Old, bound(edit.New))
+	}
+	for _, claim := range p.ClaimDeletions {
+		c.replaceClaim(claim)
+	}
+	c.system.answer(p.Call)
+	c.Budget = Observed(c.Facts, p.Budget)
+	return changed
+}
+
+func sameRoster(a, b *member.Roster) bool {
+	if a == nil {
+		return false
+	}
+	x, _ := a.Encode()
+	y, _ := b.Encode()
+	return x == y
+}
+
+// Observed is a budget with the status that Kubernetes gives it.
+func Observed(facts member.Facts, budget pdb.Budget) *policyv1.PodDisruptionBudget {
+	live := &policyv1.PodDisruptionBudget{ObjectMeta: facts.Set.ChildMeta(facts.Set.BudgetName())}
+	budget.Apply(facts.Set, live)
+	counted := facts.Strays
+	for _, pod := range facts.Pods {
+		if member.PodReady(pod) && (budget.Except == "" || pod.Labels[v1alpha1.LabelDomain] != budget.Except) {
+			counted++
+		}
+	}
+	live.Status.CurrentHealthy, live.Status.DisruptionsAllowed = int32(counted), int32(max(0, counted-budget.MinAvailable))
+	return live
+}
+
+func (c *Cluster) create(p *plan.Plan, creation plan.Creation) {
+	for _, claim := range creation.Claims {
+		ordinal := v1alpha1.Ordinal(claim.Name)
+		c.Claims[ordinal] = append(slices.Clip(c.Claims[ordinal]), bound(claim))
+	}
+	pod := creation.Pod
+	if pod == nil {
+		return
+	}
+	c.serial++
+	ordinal := v1alpha1.Ordinal(pod.Name)
+	pod.UID, pod.Spec.NodeName, c.Pods[ordinal] = types.UID(fmt.Sprint(c.serial)), "unknown", pod
+	m := p.Where(func(m *member.Member) bool { return m.Ordinal == ordinal })[0]
+	if nodes, _ := placement.Fit(p.Snapshot, m, rotation.Normalised(pod)); len(nodes) > 0 {
+		pod.Spec.NodeName = nodes[max(0, slices.IndexFunc(nodes, placement.Usable))].Name
+	}
+	Run(pod, c.longAgo())
+	c.system.start(pod.Name, p.Roster.Founding || !p.Set.Spec.Managed())
+}
+
+// longAgo is early enough for minReadySeconds to have passed.
+func (c *Cluster) longAgo() time.Time {
+	return c.Now.Add(-time.Duration(c.Set.Spec.MinReadySeconds) * time.Second)
+}
+
+// kubelet restarts the containers whose image has changed, and resizes the rest.
+func (c *Cluster) kubelet(edit plan.Edit[corev1.Pod]) *corev1.Pod {
+	pod := edit.New
+	for i, container := range pod.Spec.Containers {
+		if j := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == container.Name }); j >= 0 {
+			status := &pod.Status.ContainerStatuses[j]
+			if status.Resources = container.Resources.DeepCopy(); container.Image != edit.Old.Spec.Containers[i].Image {
+				status.Image, status.ContainerID = container.Image, status.ContainerID+"+"
+			}
+		}
+	}
+	return pod
+}
+
+// Run gives a pod the status of one that has been ready since the given time.
+func Run(pod *corev1.Pod, since time.Time) {
+	at := metav1.NewTime(since)
+	pod.CreationTimestamp = at
+	pod.Status = corev1.PodStatus{
+		Phase: corev1.PodRunning, PodIP: "192.0.2.1", Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue, LastTransitionTime: at}},
+	}
+	for _, c := range pod.Spec.Containers {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{
+			Name: c.Name, Image: c.Image, Ready: true, ContainerID: fmt.Sprintf("%s/%s/%d", pod.UID, c.Name, since.Unix()), Resources: c.Resources.DeepCopy(),
+			State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: at}},
+		})
+	}
+}
+
+func bound(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: claim.Spec.Resources.Requests.DeepCopy()}
+	return claim
+}
+
+func (c *Cluster) replaceClaim(old *corev1.PersistentVolumeClaim, with ...*corev1.PersistentVolumeClaim) {
+	ordinal := v1alpha1.Ordinal(old.Name)
+	c.Claims[ordinal] = append(slices.DeleteFunc(slices.Clone(c.Claims[ordinal]), func(claim *corev1.PersistentVolumeClaim) bool { return claim == old }), with...)
+	if len(c.Claims[ordinal]) == 0 {
+		delete(c.Claims, ordinal)
+	}
+}

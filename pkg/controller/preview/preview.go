@@ -1,0 +1,136 @@
+package preview
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// Preview is all that a change does to a set.
+type Preview struct {
+	// Mode is the highest mode of any change or member.
+	Mode    v1alpha1.Action   `json:"mode"`
+	Changes []v1alpha1.Change `json:"changes"`
+	// DisruptionsAllowed is for the end state.
+	DisruptionsAllowed int `json:"disruptionsAllowed"`
+	// Members are in the order in which they are acted on, and then the rest.
+	Members []Step `json:"members"`
+	// Blocked says why the set would not settle, or is empty.
+	Blocked string `json:"blocked,omitempty"`
+}
+
+// Step is what happens to one member.
+type Step struct {
+	Name   string          `json:"name"`
+	Domain string          `json:"domain"`
+	Action v1alpha1.Action `json:"action"`
+}
+
+// From is a cluster in which old has settled, and is about to be replaced by
+// set. Old may be nil. No node is known, so every node is taken to suit.
+func From(old, set *v1alpha1.QuorumSet, domains []string) (*Cluster, error) {
+	c := New(member.Facts{
+		Set: set, Now: time.Unix(1<<30, 0), AssumedDomains: domains, Revisions: map[string]*revision.Revision{},
+		Pods: map[int]*corev1.Pod{}, Claims: map[int][]*corev1.PersistentVolumeClaim{},
+	})
+	if old != nil {
+		// However it came about, it can be rebuilt all at once.
+		old = old.DeepCopy()
+		old.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+		delete(old.Annotations, v1alpha1.AnnotationPaused)
+		c.StoredRoster = rosterOf(old)
+		if err := c.want(old); err != nil {
+			return nil, err
+		}
+		c.system.leader = old.Status.Leader
+		c.Run()
+		c.Revisions[c.Update.Name] = c.Update
+		c.Now = c.Now.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
+	}
+	return c, c.want(set)
+}
+
+// rosterOf keeps the ordinals and domains that a set's status gives, if it has one.
+func rosterOf(set *v1alpha1.QuorumSet) *member.Roster {
+	roster := &member.Roster{Founding: true, FirstOrdinal: set.Spec.FirstOrdinal()}
+	if len(set.Status.Members) == set.Spec.Size() {
+		for _, m := range set.Status.Members {
+			roster.Members = append(roster.Members, member.Entry{Ordinal: v1alpha1.Ordinal(m.Name), Domain: m.Domain})
+		}
+	}
+	return roster
+}
+
+func (c *Cluster) want(set *v1alpha1.QuorumSet) (err error) {
+	c.Set = set.DeepCopy()
+	c.Set.Spec.Rotation.AwaitNode = new(false)
+	c.Update, _, err = revision.For(set.Name, revision.InputsOf(set), nil)
+	return err
+}
+
+// Run carries out plans until nothing more happens.
+func (c *Cluster) Run() Preview {
+	p := c.Plan()
+	result := Preview{Mode: v1alpha1.ActionNone, Changes: append([]v1alpha1.Change{}, p.Changes...), Members: []Step{}}
+	done := map[string]int{}
+	note := func(m *member.Member, action v1alpha1.Action) {
+		if _, noted := done[m.Name]; !noted {
+			done[m.Name], result.Members = len(result.Members), append(result.Members, Step{Name: m.Name, Action: action})
+			result.Mode = v1alpha1.Costlier(result.Mode, action)
+		}
+		step := &result.Members[done[m.Name]]
+		step.Domain = cmp.Or(m.Domain, step.Domain)
+	}
+	// The bound is only there in case plans should ever undo each other.
+	for range 50 * (len(p.Members) + c.Set.Spec.Size() + 1) {
+		for _, m := range actedOn(p) {
+			note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart))
+		}
+		if !c.Apply(p) {
+			break
+		}
+		p = c.Plan()
+	}
+	for _, m := range p.Members {
+		note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone))
+	}
+	for _, change := range result.Changes {
+		result.Mode = v1alpha1.Costlier(result.Mode, change.Mode)
+	}
+	if result.DisruptionsAllowed = p.Budget.Allowed(p.Snapshot); p.Wait != nil {
+		result.Blocked = p.Wait.Message
+	}
+	return result
+}
+
+// actedOn lists the members whose pods a plan creates, changes to another
+// revision, or takes away.
+func actedOn(p *plan.Plan) []*member.Member {
+	var names []string
+	for _, creation := range p.Creations {
+		if creation.Pod != nil {
+			names = append(names, creation.Pod.Name)
+		}
+	}
+	for _, edit := range p.PodEdits {
+		if edit.Old.Labels[v1alpha1.LabelRevision] != edit.New.Labels[v1alpha1.LabelRevision] {
+			names = append(names, edit.Old.Name)
+		}
+	}
+	for _, disruption := range p.Disruptions {
+		names = append(names, disruption.Pod.Name)
+	}
+	members := make([]*member.Member, len(names))
+	for i, name := range names {
+		members[i] = p.Members[slices.IndexFunc(p.Members, func(m *member.Member) bool { return m.Name == name })]
+	}
+	return members
+}

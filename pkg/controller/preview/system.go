@@ -1,0 +1,82 @@
+package preview
+
+import (
+	"maps"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// system stands in for what a driver talks to.
+type system struct {
+	// votes holds the listed members, and whether each votes.
+	votes map[string]bool
+	// unwell members stay so until they are restarted.
+	unwell sets.Set[string]
+	leader string
+}
+
+func systemOf(facts *member.Facts) system {
+	s := system{votes: map[string]bool{}, unwell: sets.New[string](), leader: facts.Set.Status.Leader}
+	for _, m := range member.Take(*facts).Members {
+		if m.Phase != member.Adding && m.Phase != member.Leaving {
+			s.votes[m.Name] = m.Phase != member.Joining
+		}
+	}
+	for _, m := range facts.Set.Status.Members {
+		if m.Health != v1alpha1.Healthy && m.Role != v1alpha1.RoleLearner {
+			s.unwell.Insert(m.Name)
+		}
+	}
+	return s
+}
+
+func (s *system) start(name string, votes bool) {
+	s.unwell.Delete(name)
+	s.votes[name] = s.votes[name] || votes
+}
+
+func (s *system) answer(call *member.Call) {
+	if call == nil {
+		return
+	}
+	switch name := call.About.Name; call.Verb {
+	case member.Join:
+		s.votes[name] = call.About.IP != ""
+	case member.Leave:
+		delete(s.votes, name)
+	case member.HandOff:
+		s.leader = name
+	}
+}
+
+// observe gives no list under Static membership, whose changes are the user's to make.
+func (s *system) observe(facts member.Facts) *member.Observation {
+	if !facts.Set.Spec.Driven() {
+		return nil
+	}
+	o := &member.Observation{
+		View: member.View{Reports: map[string]member.Report{}}, Runs: map[string]member.Run{}, Ended: facts.Now, Expires: facts.Now.Add(time.Hour), Current: true,
+	}
+	for _, peer := range member.Take(facts).Peers() {
+		report := member.Report{Role: v1alpha1.RoleFollower, Healthy: !s.unwell.Has(peer.Name)}
+		if peer.Name == s.leader && peer.IP == "" {
+			s.leader = ""
+		} else if peer.Name == s.leader {
+			report.Role = v1alpha1.RoleLeader
+		}
+		if peer.IP != "" {
+			o.Reports[peer.Name], o.Runs[peer.Name] = report, peer.Run
+		}
+	}
+	if facts.Set.Spec.Managed() {
+		for _, name := range slices.Sorted(maps.Keys(s.votes)) {
+			o.Seats = append(o.Seats, member.Seat{Name: name, Voter: s.votes[name]})
+		}
+	}
+	return o
+}

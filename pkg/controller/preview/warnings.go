@@ -1,0 +1,126 @@
+package preview
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/render"
+	"quorate.dev/quorate/pkg/controller/revision"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// A warning looks at a valid set that has its defaults, and at what it replaces,
+// which may be nil. It returns "" if it has nothing to say.
+type warning func(old, set *v1alpha1.QuorumSet) string
+
+var warnings = []warning{restarts, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask}
+
+// Warnings lists what a user should know before a valid set replaces old, which may be nil.
+func Warnings(old, set *v1alpha1.QuorumSet) []string {
+	var found []string
+	for _, warn := range warnings {
+		if text := warn(old, set); text != "" {
+			found = append(found, text)
+		}
+	}
+	return found
+}
+
+func restarts(old, set *v1alpha1.QuorumSet) string {
+	const mostPaths = 3
+	if old == nil || len(old.Spec.Template.Spec.Containers) == 0 {
+		return ""
+	}
+	c, err := From(old, set, nil)
+	if err != nil {
+		return ""
+	}
+	p := c.Plan()
+	restarted := p.Where(p.Restarts)
+	var paths []string
+	for _, change := range p.Changes {
+		if change.Mode == v1alpha1.ActionRestart || (change.Mode == v1alpha1.ActionInPlace && strings.HasSuffix(change.Path, ".image")) {
+			paths = append(paths, change.Path)
+		}
+	}
+	switch {
+	case len(restarted) > 0 && len(paths) > mostPaths:
+		paths = append(paths[:mostPaths], "more")
+	case len(restarted) > 0:
+	case slices.ContainsFunc(p.Changes, func(c v1alpha1.Change) bool { return strings.HasSuffix(c.Path, ".nodeSelector") }):
+		return "this change restarts the members whose nodes do not match the new nodeSelector"
+	default:
+		return ""
+	}
+	return fmt.Sprintf("this change restarts %s, because of %s", member.Names(restarted), member.List(paths))
+}
+
+func votes(set *v1alpha1.QuorumSet) bool {
+	return profiles.Defaulted(set).Spec.Disruption.Policy == v1alpha1.PolicyQuorum
+}
+
+func evenVoters(_, set *v1alpha1.QuorumSet) string {
+	size := set.Spec.Size()
+	if !votes(set) || size == 0 || size%2 == 1 {
+		return ""
+	}
+	return fmt.Sprintf("spec.replicas: an even number of voters, %d, tolerates no more failures than %d; use %d or %d", size, size-1, size-1, size+1)
+}
+
+func blocksDrains(_, set *v1alpha1.QuorumSet) string {
+	spec := &profiles.Defaulted(set).Spec
+	if spec.Size() == 0 || pdb.Spare(spec, spec.Size()) > 0 {
+		return ""
+	}
+	return "spec.replicas: " + pdb.NoneSpare(spec, spec.Size())
+}
+
+func blind(_, set *v1alpha1.QuorumSet) string {
+	pod := &set.Spec.Template.Spec
+	probed := slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil })
+	if probed || len(pod.ReadinessGates) > 0 || set.Spec.Driven() || set.Spec.Size() == 0 {
+		return ""
+	}
+	return "with no readiness probe and no driver, a member counts as healthy as soon as it starts; add a readinessProbe or spec.membership"
+}
+
+func unmanagedShrink(old, set *v1alpha1.QuorumSet) string {
+	switch {
+	case old == nil || set.Spec.Size() >= old.Spec.Size() || set.Spec.Size() == 0 || set.Spec.Managed():
+		return ""
+	case set.Spec.Driven():
+		return "spec.replicas: under Static membership, a member's pod stays until you have removed it from the system's own member list"
+	}
+	return "spec.replicas: with no driver, a shrink only removes pods; changing the system's own member list is up to you"
+}
+
+func sharedCores(_, set *v1alpha1.QuorumSet) string {
+	if profiles.Defaulted(set).Spec.ResourcePolicy != v1alpha1.ResourcesDedicatedCPU {
+		return ""
+	}
+	inputs := revision.InputsOf(set)
+	layout := placement.Survey(&inputs, nil)
+	for _, domain := range append(layout.Domains, "")[:max(1, len(layout.Domains))] {
+		if rotation.QOS(&render.Template(set.Name, &inputs, layout, domain).Spec) != corev1.PodQOSGuaranteed {
+			return "spec.resourcePolicy: no core is dedicated unless every container, init containers too, has CPU and memory requests that equal its limits"
+		}
+	}
+	return ""
+}
+
+func commandlessTask(_, set *v1alpha1.QuorumSet) string {
+	for i, task := range set.Spec.Tasks {
+		if len(task.Command) == 0 && task.Image == "" {
+			return fmt.Sprintf("spec.tasks[%d]: with no command and no image, task %s starts the system itself; give it a command", i, task.Name)
+		}
+	}
+	return ""
+}

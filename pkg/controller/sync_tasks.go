@@ -1,0 +1,44 @@
+package controller
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/plan"
+)
+
+// syncTasks keeps one CronJob for each task.
+func (s *setSync) syncTasks(ctx context.Context, p *plan.Plan) error {
+	var errs []error
+	live := slices.DeleteFunc(s.caches.cronJobs.by(bySet, s.set.Namespace, s.set.Name), func(job *batchv1.CronJob) bool { return !metav1.IsControlledBy(job, s.set) })
+	for _, wanted := range p.Tasks {
+		i := slices.IndexFunc(live, func(job *batchv1.CronJob) bool { return job.Name == wanted.Name })
+		if i < 0 {
+			errs = append(errs, s.cronJobs().create(ctx, wanted))
+			continue
+		}
+		errs = append(errs, s.updateTask(ctx, live[i], wanted))
+		live = slices.Delete(live, i, i+1)
+	}
+	for _, job := range live {
+		errs = append(errs, s.cronJobs().delete(ctx, job))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *setSync) updateTask(ctx context.Context, live, wanted *batchv1.CronJob) error {
+	digest := wanted.Annotations[v1alpha1.AnnotationDigest]
+	if live.Annotations[v1alpha1.AnnotationDigest] == digest && ptr.Equal(live.Spec.Suspend, wanted.Spec.Suspend) {
+		return nil
+	}
+	return s.cronJobs().update(ctx, live, func(job *batchv1.CronJob) {
+		job.Spec = wanted.Spec
+		metav1.SetMetaDataAnnotation(&job.ObjectMeta, v1alpha1.AnnotationDigest, digest)
+	})
+}

@@ -1,0 +1,53 @@
+package integration
+
+import (
+	"fmt"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+func (e *env) awaitTasks(want string) {
+	e.T.Helper()
+	e.Eventually("the CronJobs are as expected", func() error {
+		got := e.Kubectl("get", "cronjobs", "-o", "jsonpath={range .items[*]}{.metadata.name} {.spec.suspend} {..image};{end}")
+		return framework.Unless(got == want, "they are %q, not %q", got, want)
+	})
+}
+
+func TestTasksFollowTheSet(t *testing.T) {
+	e := start(t)
+	e.running(3, given.Task("backup", v1alpha1.TaskBackup, ""))
+	e.awaitTasks("db-backup false quorate.local/busybox:1;")
+	e.setState(cluster.StateCrashLoop, "db-0")
+	e.awaitTasks("db-backup true quorate.local/busybox:1;")
+	e.setState(cluster.StateHold, "db-0")
+	e.awaitTasks("db-backup false quorate.local/busybox:1;")
+	e.Edit("db", given.Image("quorate.local/busybox:2"))
+	e.awaitTasks("db-backup true quorate.local/busybox:2;")
+	e.setState("", "db-0")
+	e.Settled("db")
+	e.Edit("db", func(set *v1alpha1.QuorumSet) { set.Spec.Tasks[0].Name, set.Spec.Tasks[0].Image = "other", "own:1" })
+	e.awaitTasks("db-other false own:1;")
+}
+
+func TestSettingsAndResourcePolicyReachThePods(t *testing.T) {
+	e := start(t)
+	e.Create(given.Scylla(), func(set *v1alpha1.QuorumSet) {
+		set.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x", Resources: corev1.ResourceRequirements{Requests: given.Resources("1", "1Gi")}}}
+	})
+	e.Settled("db")
+	e.Edit("db", func(set *v1alpha1.QuorumSet) {
+		set.Spec.ResourcePolicy, set.Spec.Settings["args"] = v1alpha1.ResourcesDedicatedCPU, "--smp 2 --note=$(QUORATE_NAME)"
+	})
+	e.expectText(fmt.Sprint(e.Settled("db").Status.Changes), "containers[0].args Restart", "initContainers[0].resources.limits[cpu] Restart")
+	pod := e.Pods("db")["db-0"]
+	if args := fmt.Sprint(pod.Spec.Containers[0].Args); args != "[--smp 2 --note=$$(QUORATE_NAME) --dc=dc1]" || pod.Status.QOSClass != corev1.PodQOSGuaranteed {
+		t.Errorf("db-0 has %s, and is %s", args, pod.Status.QOSClass)
+	}
+}

@@ -1,0 +1,162 @@
+package integration
+
+import (
+	"bytes"
+	"crypto/tls"
+	"fmt"
+	"net/http/httptest"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	certutil "k8s.io/client-go/util/cert"
+	"sigs.k8s.io/yaml"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/admission"
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+func (e *env) webhookServer() *httptest.Server {
+	server := httptest.NewUnstartedServer(&admission.Webhook{Kube: e.Kube, Quorate: versioned.NewForConfigOrDie(local.Config)})
+	e.T.Cleanup(server.Close)
+	return server
+}
+
+// register installs the shipped configuration, for this namespace and a server on loopback.
+func (e *env) register(name, url string, bundle []byte) {
+	documents := strings.Split(e.Read("manifests", "base", "webhook.yaml"), "\n---\n")
+	var configuration admissionregistrationv1.ValidatingWebhookConfiguration
+	e.Must(yaml.UnmarshalStrict([]byte(documents[len(documents)-1]), &configuration))
+	configuration.Name = name
+	configuration.Webhooks[0].ClientConfig = admissionregistrationv1.WebhookClientConfig{URL: new(url + admission.Path), CABundle: bundle}
+	configuration.Webhooks[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": e.Namespace}}
+	_, err := e.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(e.T.Context(), &configuration, metav1.CreateOptions{})
+	e.Must(err)
+}
+
+func (e *env) awaitWebhook() {
+	e.T.Helper()
+	e.Eventually("the webhook is called", func() error {
+		_, err := e.Sets.Create(e.T.Context(), given.Set("probe", 5000), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return framework.Unless(strings.Contains(fmt.Sprint(err), "at most 1000 members"), "got %v", err)
+	})
+}
+
+func (e *env) startWebhook() *httptest.Server {
+	server := e.webhookServer()
+	server.StartTLS()
+	bundle, err := certutil.EncodeCertificates(server.Certificate())
+	e.Must(err)
+	e.register(e.Namespace, server.URL, bundle)
+	e.awaitWebhook()
+	return server
+}
+
+func TestScyllaRulesThroughTheAPIServer(t *testing.T) {
+	e := start(t)
+	e.startWebhook()
+	e.Create(given.Scylla())
+	e.Settled("db")
+	dryRun := []string{metav1.DryRunAll}
+	for _, rule := range given.ScyllaRules {
+		set := given.Scylla()
+		set.Name = "new"
+		var err error
+		if rule.Change {
+			set = e.Get("db")
+			rule.Edit(set)
+			_, err = e.Sets.Update(t.Context(), set, metav1.UpdateOptions{DryRun: dryRun})
+		} else {
+			rule.Edit(set)
+			_, err = e.Sets.Create(t.Context(), set, metav1.CreateOptions{DryRun: dryRun})
+		}
+		if (err == nil) != (rule.Refusal == "") || !strings.Contains(fmt.Sprint(err), rule.Refusal) {
+			t.Errorf("%s: got %v, want %q", rule.Name, err, rule.Refusal)
+		}
+	}
+}
+
+func TestWebhookWarns(t *testing.T) {
+	e := start(t)
+	e.startWebhook()
+	before := e.running(3)
+	patch := func(patch string) string {
+		return e.Kubectl("patch", "qs/db", "--dry-run=server", "--type=json", "-p", patch)
+	}
+	e.expectText(patch(`[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["x"]}]`),
+		"restarts db-0, db-1 and db-2, because of spec.template.spec.containers[0].args", "no readiness probe and no driver")
+	if out := patch(`[{"op":"add","path":"/spec/template/metadata/labels/a","value":"b"}]`); strings.Contains(out, "restarts") {
+		t.Errorf("a label got: %s", out)
+	}
+	e.expectText(e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=4"), "use 3 or 5")
+	e.expectText(e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=1"), "drains of its nodes are blocked", "member list is up to you")
+	out, _ := e.TryKubectl("", "scale", "qs/db", "--replicas=1001")
+	e.expectText(out, "at most 1000 members")
+	e.expectText(fmt.Sprint(e.TryEdit("db", given.Storage("1Mi"))), "claims only grow")
+	e.Kubectl("create", "pdb", "theirs", "--selector=app=db", "--max-unavailable=1")
+	e.Eventually("a competing budget is warned about", func() error {
+		out := e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=5")
+		return framework.Unless(strings.Contains(out, "PodDisruptionBudget theirs"), "kubectl said %s", out)
+	})
+	e.ExpectRestarted("db", before)
+}
+
+func TestBadSpecChangesNothingAndCanBeReverted(t *testing.T) {
+	e := start(t)
+	before := e.running(3)
+	e.Edit("db", given.Env("1"), given.Replicas(1), func(set *v1alpha1.QuorumSet) { set.Spec.ServiceName = "other" })
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "spec.serviceName", "last accepted spec")
+
+	// A new controller has only what is stored.
+	e.Stop()
+	e.startController()
+	e.Kubectl("delete", "pod/db-1")
+	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
+	e.ExpectRestarted("db", before, "db-1")
+	if pod := e.Pods("db")["db-1"]; pod.Spec.Subdomain != "db" || len(pod.Spec.Containers[0].Env) > 0 {
+		t.Errorf("db-1 came back as %v", pod.Spec)
+	}
+
+	server := e.startWebhook()
+	e.Edit("db", given.Replicas(3), func(set *v1alpha1.QuorumSet) { set.Spec.ServiceName = "db" })
+	e.Settled("db")
+	server.Close()
+	e.Edit("db", given.Replicas(5))
+	e.Settled("db")
+}
+
+func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
+	e := start(t)
+	e.Kubectl("create", "secret", "generic", admission.Name)
+	var running sync.WaitGroup
+	t.Cleanup(running.Wait)
+	replicas := make([]*admission.Certificate, 2)
+	for i := range replicas {
+		replicas[i] = &admission.Certificate{Kube: e.Kube, Namespace: e.Namespace, Host: "localhost", Lifetime: 20 * time.Second}
+		running.Go(func() { _ = replicas[i].Run(t.Context()) }) // A failure shows as a missing certificate.
+	}
+	server := e.webhookServer()
+	server.Listener = tls.NewListener(server.Listener, &tls.Config{GetCertificate: replicas[0].Get, MinVersion: tls.VersionTLS12})
+	server.Config.SetKeepAlivesEnabled(false)
+	server.Start()
+	e.register(admission.Name, strings.Replace(server.URL, "http://127.0.0.1", "https://localhost", 1), nil)
+	var last []byte
+	for range 2 {
+		e.Eventually("both serve a new certificate", func() error {
+			a, errA := replicas[0].Get(nil)
+			b, errB := replicas[1].Get(nil)
+			if errA != nil || errB != nil || !bytes.Equal(a.Certificate[0], b.Certificate[0]) || bytes.Equal(a.Certificate[0], last) {
+				return fmt.Errorf("they do not: %v, %v", errA, errB) //nolint:errorlint // Either may be nil.
+			}
+			last = a.Certificate[0]
+			return nil
+		})
+		e.awaitWebhook()
+	}
+}
