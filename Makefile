@@ -5,17 +5,21 @@ TOOL := hack/tool.sh
 TEST_FLAGS ?= -race -parallel 8 -timeout 30m
 E2E_FLAGS ?=
 IMAGE ?= quorate.local/quorate-controller:dev
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build image generate verify test e2e demo modules
+.PHONY: help build dist image generate verify test e2e demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	go build -o bin/ ./cmd/...
+
+dist: ## Build release archives with checksums into dist/; PLATFORMS= chooses which
+	hack/dist.sh $(PLATFORMS)
 
 image: ## Build the controller's image into bin/, with no daemon; IMAGE= names it, ARCH= crosses
 	go run ./hack/image --name $(IMAGE) --arch $(ARCH)

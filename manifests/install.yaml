@@ -137,6 +137,7 @@ rules:
   resources:
   - controllerrevisions
   verbs:
+  - get
   - list
   - watch
   - create

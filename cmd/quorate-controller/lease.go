@@ -16,20 +16,26 @@ import (
 	"quorate.dev/quorate/pkg/controller"
 )
 
-const (
-	// retryPeriod bounds a standby's wait after a graceful stop, at 2.2 times itself.
-	retryPeriod   = time.Second
-	shortestLease = 4 * time.Second
-)
+const shortestLease = 4 * time.Second
 
 var errLeaseLost = errors.New("this replica no longer holds the lease")
 
 // lease is the leader election lock, which also knows how long it is sure to be held.
 type lease struct {
 	resourcelock.Interface
-	duration, renewDeadline time.Duration
+	duration, renewDeadline, retryPeriod time.Duration
 	// heldUntil is set from when a renewal was sent, not from when it was answered.
 	heldUntil atomic.Pointer[time.Time]
+}
+
+// leaseFor has a standby take over within the given time of the leader's last
+// renewal. It polls once to see that renewal and once to see that it has run out,
+// and each poll may be 2.2 retry periods late.
+func leaseFor(takeover time.Duration) *lease {
+	l := &lease{retryPeriod: min(time.Second, takeover/15)}
+	l.duration = (takeover - l.retryPeriod*9/2).Truncate(time.Second)
+	l.renewDeadline = l.duration * 2 / 3
+	return l
 }
 
 func newLease(opts *options, config *rest.Config) (*lease, error) {
@@ -46,7 +52,7 @@ func newLease(opts *options, config *rest.Config) (*lease, error) {
 	if opts.namespace != "" {
 		name += "-" + opts.namespace
 	}
-	l := &lease{duration: opts.leaseDuration, renewDeadline: opts.leaseDuration * 2 / 3}
+	l := leaseFor(opts.leaseDuration)
 	l.Interface, err = resourcelock.NewFromKubeconfig(resourcelock.LeasesResourceLock, namespace, name,
 		resourcelock.ResourceLockConfig{Identity: host + "_" + string(uuid.NewUUID())}, config, l.renewDeadline)
 	return l, err
@@ -99,7 +105,7 @@ func (l *lease) lead(ctx context.Context, work func(context.Context) error) erro
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{
 		Lock: l, Name: controller.Name, ReleaseOnCancel: true,
-		LeaseDuration: l.duration, RenewDeadline: l.renewDeadline, RetryPeriod: retryPeriod,
+		LeaseDuration: l.duration, RenewDeadline: l.renewDeadline, RetryPeriod: l.retryPeriod,
 		Callbacks: leaderelection.LeaderCallbacks{
 			OnStartedLeading: func(leading context.Context) { elected <- leading },
 			OnStoppedLeading: func() {},

@@ -15,7 +15,7 @@ import (
 )
 
 func fakeLease() *lease {
-	return &lease{duration: 15 * time.Second, renewDeadline: 10 * time.Second, Interface: &resourcelock.LeaseLock{
+	return &lease{duration: 15 * time.Second, renewDeadline: 10 * time.Second, retryPeriod: time.Second, Interface: &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: "ns", Name: "lease"}, Client: fake.NewSimpleClientset().CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: "me"},
 	}}

@@ -47,7 +47,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.StringVar(&o.clusterDomain, "cluster-domain", member.DefaultClusterDomain, "the cluster's DNS domain, which ends members' full names")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "", "namespace of the Lease; default: the pod's, or the kubeconfig context's")
-	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "how long after the leader falls silent a standby takes over")
+	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second, "the longest time from when the leader falls silent until a standby takes over")
 	flags.StringVar(&o.httpAddress, "http-address", "", "where to serve /metrics, /healthz and /readyz, such as :8080; default: nowhere")
 	flags.BoolVar(&o.profiling, "profiling", false, "also serve /debug/pprof/ at --http-address")
 	flags.StringVar(&o.webhookAddress, "webhook-address", "", "where to serve the validating webhook that manifests/install.yaml registers; default: nowhere")

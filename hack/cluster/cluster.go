@@ -112,7 +112,10 @@ type Cluster struct {
 
 // Kubectl returns a command that runs the cluster's own kubectl against it.
 func (c *Cluster) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
-	return exec.CommandContext(ctx, c.plan.Programs["kubectl"], append([]string{"--kubeconfig=" + c.Kubeconfig}, args...)...)
+	command := exec.CommandContext(ctx, c.plan.Programs["kubectl"], args...)
+	// No flag may come before the name of a plugin.
+	command.Env = append(os.Environ(), "KUBECONFIG="+c.Kubeconfig)
+	return command
 }
 
 func (c *Cluster) path(elements ...string) string {

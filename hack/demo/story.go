@@ -2,9 +2,11 @@ package main
 
 import (
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
 	"strings"
 	"time"
 
@@ -20,24 +22,28 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-const namespace = metav1.NamespaceDefault
+const namespace, watch = metav1.NamespaceDefault, "quorate status etcd --watch --timeout=3m"
+
+//go:embed etcd.yaml
+var manifest string
 
 type demo struct {
 	*cluster.Cluster
-	pods    framework.Pods
-	history *framework.History
-	writer  *load.Writer
+	manifest string
+	pods     framework.Pods
+	history  *framework.History
+	writer   *load.Writer
 }
 
 func tell(ctx context.Context, c *cluster.Cluster) error {
-	d := &demo{Cluster: c}
+	d := &demo{Cluster: c, manifest: manifest}
 	for _, step := range []struct {
 		title string
 		run   func(context.Context) error
 	}{
 		{"Start the controller", d.startController},
-		{"Create a three-member etcd", d.create},
-		{"Each member is in its own zone", d.showZones},
+		{"Create a three-member etcd, each member in its own zone", d.create},
+		{"More memory and a new label restart nothing", d.resize},
 		{"The budget spares one member, and refuses a second eviction", d.evictTwo},
 		{"A rollout that lands during a drain waits for the drained member", d.changeDuringDrain},
 		{"The zone returns, and the rollout takes one member at a time", d.finishRollout},
@@ -55,7 +61,7 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 	for _, line := range commands {
 		fmt.Println("$ kubectl", line)
 		command := d.Kubectl(ctx, strings.Fields(line)...)
-		command.Dir, command.Stdout, command.Stderr = framework.Root(), os.Stdout, os.Stderr
+		command.Dir, command.Stdout, command.Stderr = d.Dir, os.Stdout, os.Stderr
 		if err := command.Run(); err != nil {
 			return fmt.Errorf("kubectl %s: %w", line, err)
 		}
@@ -64,7 +70,7 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 }
 
 func (d *demo) startController(ctx context.Context) error {
-	if err := framework.InstallCRD(ctx, d.Cluster); err != nil {
+	if err := errors.Join(framework.InstallCRD(ctx, d.Cluster), framework.InstallPlugin(ctx, d.Cluster)); err != nil {
 		return err
 	}
 	binary, err := framework.Build(ctx, d.Cluster, controller.Name)
@@ -79,17 +85,32 @@ func (d *demo) startController(ctx context.Context) error {
 }
 
 func (d *demo) create(ctx context.Context) (err error) {
-	if err := d.show(ctx, "apply -f hack/demo/etcd.yaml", "wait qs/etcd --for=condition=Ready --timeout=3m", "get qs"); err != nil {
+	if err := errors.Join(d.save(), d.show(ctx, "apply -f etcd.yaml", watch)); err != nil {
 		return err
 	}
 	if d.Kind == cluster.Real {
 		d.writer = load.Start(ctx, load.NewEtcd(nil), load.Hosts("etcd", namespace, 3)...)
 	}
 	d.pods, d.history, err = framework.WatchPods(ctx, d.Client, namespace, "etcd")
-	return err
+	return errors.Join(err, d.checkZones(ctx))
 }
 
-func (d *demo) showZones(ctx context.Context) error {
+// change edits a copy of the manifest, previews it and applies it.
+func (d *demo) change(ctx context.Context, edits ...string) error {
+	d.manifest = strings.NewReplacer(edits...).Replace(d.manifest)
+	return errors.Join(d.save(), d.show(ctx, "quorate plan -f etcd.yaml", "apply -f etcd.yaml"))
+}
+
+func (d *demo) save() error {
+	return os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(d.manifest), 0o644)
+}
+
+func (d *demo) resize(ctx context.Context) error {
+	err := errors.Join(d.change(ctx, "256Mi", "384Mi", " labels: {app: etcd", " labels: {tier: data, app: etcd"), d.show(ctx, watch))
+	return errors.Join(err, framework.Unless(d.history.MostDown() == 0, "a member was restarted"))
+}
+
+func (d *demo) checkZones(ctx context.Context) error {
 	zones := sets.New[string]()
 	for _, pod := range d.pods {
 		node, err := d.Client.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
@@ -98,7 +119,7 @@ func (d *demo) showZones(ctx context.Context) error {
 		}
 		zones.Insert(node.Labels[corev1.LabelTopologyZone])
 	}
-	return errors.Join(d.show(ctx, "get pods -L "+v1alpha1.LabelDomain), framework.Unless(len(zones) == 3, "the members are in %v", sets.List(zones)))
+	return framework.Unless(len(zones) == 3, "the members are in %v", sets.List(zones))
 }
 
 func (d *demo) firstZone() string {
@@ -115,13 +136,12 @@ func (d *demo) evictTwo(ctx context.Context) error {
 }
 
 func (d *demo) changeDuringDrain(ctx context.Context) error {
-	return d.show(ctx,
-		`patch qs/etcd --type=json -p [{"op":"add","path":"/spec/template/spec/containers/0/args/-","value":"--log-level=warn"}]`,
-		"wait qs/etcd --for=jsonpath={.status.observedGeneration}=2", "wait qs/etcd --for=condition=Degraded", "get qs -o wide")
+	return errors.Join(d.change(ctx, "- --data-dir", "- --log-level=warn\n        - --data-dir"),
+		d.show(ctx, "wait qs/etcd --for=condition=Degraded --timeout=3m", "quorate status etcd"))
 }
 
 func (d *demo) finishRollout(ctx context.Context) error {
-	if err := d.show(ctx, "uncordon -l "+d.firstZone(), "wait qs/etcd --for=condition=Ready --timeout=3m", "events --for qs/etcd", "get qs"); err != nil {
+	if err := d.show(ctx, "uncordon -l "+d.firstZone(), watch); err != nil {
 		return err
 	}
 	down, recreated := d.history.MostDown(), sets.New(d.history.Created()...)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/inventory"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	quorateinformers "quorate.dev/quorate/pkg/generated/informers/externalversions"
@@ -101,7 +102,7 @@ func newCaches(config Config) (*caches, error) {
 		index(c.revisions, bySet, labelledSet),
 		index(c.sets, byNamespace, func(*v1alpha1.QuorumSet) []string { return []string{""} }),
 		index(c.sets, byService, func(set *v1alpha1.QuorumSet) []string { return []string{set.Spec.ServiceName} }),
-		index(c.sets, byClaimPrefix, claimPrefixes),
+		index(c.sets, byClaimPrefix, inventory.ClaimPrefixes),
 		index(c.claims, byClaimPrefix, claimPrefix),
 		index(c.budgets, byNamespace, func(budget *policyv1.PodDisruptionBudget) []string {
 			if pdb.Owner(budget) != "" {
@@ -125,14 +126,6 @@ func index[T object](s store[T], name string, names func(T) []string) error {
 
 func labelledSet[T metav1.Object](object T) []string {
 	return []string{object.GetLabels()[v1alpha1.LabelSet]}
-}
-
-func claimPrefixes(set *v1alpha1.QuorumSet) []string {
-	var prefixes []string
-	for _, template := range set.Spec.VolumeClaimTemplates {
-		prefixes = append(prefixes, template.Name+"-"+set.Name)
-	}
-	return prefixes
 }
 
 func claimPrefix(claim *corev1.PersistentVolumeClaim) []string {

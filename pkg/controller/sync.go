@@ -101,10 +101,15 @@ func (s *setSync) run(ctx context.Context) error {
 func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
 	if s.caches.statefulSets.get(s.set.Namespace, s.set.Name) != nil {
 		return nil, &blockedError{Wait: member.StallOn(v1alpha1.ReasonStatefulSetExists,
-			"StatefulSet %s would own the same pods, so Quorate touches nothing until it is gone", s.set.Name)}
+			"StatefulSet %s would own the same pods, so Quorate touches nothing until it is gone; run kubectl quorate adopt statefulset/%[1]s", s.set.Name)}
 	}
 	if err := s.resolveSpec(); err != nil {
 		return nil, err
+	}
+	if s.mayInherit() {
+		if err := s.inherit(ctx); err != nil {
+			return nil, err
+		}
 	}
 	if err := s.adoptOrphans(ctx); err != nil {
 		return nil, err

@@ -63,6 +63,9 @@ func (s *setSync) explainTakenName(ctx context.Context, name string) error {
 	case pod.DeletionTimestamp != nil:
 		return &blockedError{retry: true, Wait: member.WaitFor(v1alpha1.ReasonNameTaken, "an earlier pod named %s is still terminating", name)}
 	case !metav1.IsControlledBy(pod, s.set):
+		if err := s.inherit(ctx); err != nil {
+			return err
+		}
 		return &blockedError{retry: true, Wait: member.StallOn(v1alpha1.ReasonNameTaken,
 			"a pod named %s exists and does not belong to this set; delete it, or rename the set", name)}
 	case pod.Labels[v1alpha1.LabelSet] == s.set.Name:

@@ -60,10 +60,9 @@ func TestStandbyFinishesARollout(t *testing.T) {
 		signal syscall.Signal
 		within time.Duration
 	}{
-		"of a leader that stops": {syscall.SIGTERM, 3 * time.Second},
-		// The lease runs from when the standby saw its last renewal, and each of two polls may take 2.2 s.
-		"of a leader that is killed": {syscall.SIGKILL, leaseDuration + 5*time.Second},
-		"of a leader that is frozen": {syscall.SIGSTOP, leaseDuration + 5*time.Second},
+		"of a leader that stops":     {syscall.SIGTERM, 3 * time.Second},
+		"of a leader that is killed": {syscall.SIGKILL, leaseDuration},
+		"of a leader that is frozen": {syscall.SIGSTOP, leaseDuration},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t)

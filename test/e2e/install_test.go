@@ -63,7 +63,7 @@ func TestUpgradeAndUninstallLeaveSetsRunning(t *testing.T) {
 	e.ExpectRestarted("etcd", before)
 
 	t.Cleanup(func() { e.Must(install(context.WithoutCancel(t.Context()), local)) })
-	e.Kubectl("delete", "-f", installManifest)
+	e.Kubectl("-n", systemNamespace, "delete", "-f", installManifest)
 	e.ExpectRestarted("etcd", before)
 	e.Kubectl("run", "unrelated", "--image=quorate.local/busybox:1")
 	e.Must(e.Evict("unrelated"))

@@ -4,9 +4,9 @@ package framework
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"runtime"
 	"strings"
@@ -43,18 +43,10 @@ func InstallCRD(ctx context.Context, c *cluster.Cluster) error {
 	})
 }
 
-// Build compiles one of the project's programs into the cluster's directory.
-func Build(ctx context.Context, c *cluster.Cluster, program string) (string, error) {
-	path := filepath.Join(c.Dir, program)
-	build := exec.CommandContext(ctx, "go", "build", "-o", path, "./cmd/"+program)
-	build.Dir, build.Stderr, build.Env = Root(), os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
-	return path, build.Run()
-}
-
-// Main runs a package's tests on a cluster that has the CRD, after setUp.
+// Main runs a package's tests on a cluster that has the CRD and the plugin, after setUp.
 func Main(m *testing.M, opts cluster.Options, setUp func(context.Context, *cluster.Cluster) error) {
 	os.Exit(cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
-		err := InstallCRD(ctx, c)
+		err := errors.Join(InstallCRD(ctx, c), InstallPlugin(ctx, c))
 		if err == nil {
 			err = setUp(ctx, c)
 		}

@@ -76,15 +76,12 @@ func (w *Webhook) conclude(ctx context.Context, old, set *v1alpha1.QuorumSet, er
 	return append(preview.Warnings(old, set), w.competingBudgets(ctx, set)...), nil
 }
 
-// baseline is the last spec that the controller accepted. Were it the stored
-// one, a bad change that got in could not be reverted.
 func (w *Webhook) baseline(ctx context.Context, old *v1alpha1.QuorumSet) validation.Baseline {
-	if roster, err := w.Kube.CoreV1().ConfigMaps(old.Namespace).Get(ctx, old.RosterName(), metav1.GetOptions{}); err == nil {
-		if base, accepted := member.BaselineOf(old, roster); accepted && len(validation.ValidateChange(old, base)) > 0 {
-			return base
-		}
+	roster, err := w.Kube.CoreV1().ConfigMaps(old.Namespace).Get(ctx, old.RosterName(), metav1.GetOptions{})
+	if err != nil {
+		roster = nil
 	}
-	return validation.BaselineOf(old)
+	return member.BaselineForEdit(old, roster)
 }
 
 func (w *Webhook) competingBudgets(ctx context.Context, set *v1alpha1.QuorumSet) []string {

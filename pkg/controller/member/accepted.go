@@ -36,3 +36,12 @@ func BaselineOf(set *v1alpha1.QuorumSet, roster *corev1.ConfigMap) (base validat
 	}
 	return base, true
 }
+
+// BaselineForEdit is what a user's edit of a stored set is judged against: its
+// spec, unless that is a bad one which got in, and has to be revertible.
+func BaselineForEdit(set *v1alpha1.QuorumSet, roster *corev1.ConfigMap) validation.Baseline {
+	if base, accepted := BaselineOf(set, roster); accepted && len(validation.ValidateChange(set, base)) > 0 {
+		return base
+	}
+	return validation.BaselineOf(set)
+}

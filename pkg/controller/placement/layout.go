@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -37,7 +38,7 @@ func Survey(inputs *revision.Inputs, nodes member.Nodes, assumed ...string) Layo
 		}
 	} else {
 		needs := l.Needs("")
-		l.Domains = slices.Clone(assumed)
+		l.Domains = sets.List(sets.New(assumed...).Delete(""))
 		for _, node := range nodes {
 			if domain := node.Labels[l.Key()]; domain != "" && !l.Has(domain) && needs.Suits(node) {
 				l.Domains = append(l.Domains, domain)

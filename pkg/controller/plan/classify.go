@@ -34,7 +34,7 @@ func (p *planner) classify() {
 	for _, m := range p.staying() {
 		next, needed := step{to: p.revisionOf(m)}, false
 		request := p.restartRequest(m)
-		if m.Revision != p.Update.Name && p.takesUpdate(m, request != "") {
+		if m.Revision != p.Update.Name && (p.takesUpdate(m, request != "") || p.equivalent(m)) {
 			next, needed = p.updateStep(m), true
 		}
 		if request != "" && next.mode != v1alpha1.ActionRestart {
@@ -116,6 +116,13 @@ func (p *planner) diff(own *revision.Revision, domain string) rotation.Diff {
 
 func (p *planner) template(rev *revision.Revision, domain string) *corev1.PodTemplateSpec {
 	return render.Template(p.Set.Name, &rev.Inputs, p.layoutOf(rev), domain)
+}
+
+// equivalent reports whether the update revision makes the very pod that a member
+// has, as after an adoption. No strategy has a reason to hold that back.
+func (p *planner) equivalent(m *member.Member) bool {
+	own := p.Revision(m.Revision)
+	return own != nil && p.diff(own, m.Domain).Mode() == v1alpha1.ActionNone
 }
 
 // takesUpdate applies OnDelete and partition.

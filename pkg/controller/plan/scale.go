@@ -127,6 +127,9 @@ func (p *planner) grow() *member.Wait {
 	var wait *member.Wait
 	for range p.Set.Spec.Size() - len(p.staying()) {
 		ordinal := p.nextOrdinal()
+		if restarting := p.Where(p.betweenPods); len(restarting) > 0 {
+			return p.Await(restarting[0], "the set grows once it has its new pod")
+		}
 		if blocked := p.mayAdmit(ordinal); blocked != nil {
 			return blocked
 		}
@@ -144,6 +147,11 @@ func (p *planner) grow() *member.Wait {
 		}
 	}
 	return wait
+}
+
+// betweenPods holds for the last member of a rollout, which has no step left.
+func (p *planner) betweenPods(m *member.Member) bool {
+	return !m.Live() && !m.Failing && m.Phase == "" && slices.Contains(p.Roster.Rollout.Restarted, m.Ordinal)
 }
 
 // founders reports whether this plan admits the members that found the system.

@@ -21,7 +21,7 @@ import (
 // which may be nil. It returns "" if it has nothing to say.
 type warning func(old, set *v1alpha1.QuorumSet) string
 
-var warnings = []warning{restarts, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask}
+var warnings = []warning{restarts, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers}
 
 // Warnings lists what a user should know before a valid set replaces old, which may be nil.
 func Warnings(old, set *v1alpha1.QuorumSet) []string {
@@ -120,6 +120,16 @@ func commandlessTask(_, set *v1alpha1.QuorumSet) string {
 	for i, task := range set.Spec.Tasks {
 		if len(task.Command) == 0 && task.Image == "" {
 			return fmt.Sprintf("spec.tasks[%d]: with no command and no image, task %s starts the system itself; give it a command", i, task.Name)
+		}
+	}
+	return ""
+}
+
+func fixedPeers(_, set *v1alpha1.QuorumSet) string {
+	template := &set.Spec.Template
+	for _, env := range template.Spec.Containers[v1alpha1.MainContainer(template)].Env {
+		if set.Spec.Managed() && strings.HasPrefix(env.Name, render.VariablePrefix) {
+			return "the template sets " + env.Name + " itself, which hides the value that Quorate gives a joining member; remove it"
 		}
 	}
 	return ""

@@ -11,6 +11,9 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
+// VariablePrefix starts the names of the variables that a pod is introduced by.
+const VariablePrefix = "QUORATE_"
+
 // Introduction is what a new pod is told about its place in the set.
 type Introduction struct {
 	Self member.Peer
@@ -27,14 +30,15 @@ type Introduction struct {
 func Introduce(pod *corev1.Pod, spec *v1alpha1.QuorumSetSpec, in Introduction) {
 	for _, containers := range [][]corev1.Container{pod.Spec.InitContainers, pod.Spec.Containers} {
 		for i := range containers {
-			containers[i].Env = append(in.variables(&spec.Membership), containers[i].Env...)
+			containers[i].Env = append(in.Variables(&spec.Membership), containers[i].Env...)
 		}
 	}
 }
 
-func (in Introduction) variables(spec *v1alpha1.MembershipSpec) []corev1.EnvVar {
+// Variables is the introduction as a container gets it.
+func (in Introduction) Variables(spec *v1alpha1.MembershipSpec) []corev1.EnvVar {
 	var env []corev1.EnvVar
-	set := func(name, value string) { env = append(env, corev1.EnvVar{Name: "QUORATE_" + name, Value: value}) }
+	set := func(name, value string) { env = append(env, corev1.EnvVar{Name: VariablePrefix + name, Value: value}) }
 	bootstrap, state := "join", "existing"
 	if in.Founding {
 		bootstrap, state = "found", "new"

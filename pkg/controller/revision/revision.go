@@ -3,10 +3,12 @@
 package revision
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"encoding/base32"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -69,6 +71,14 @@ func taken(name string, inputs Inputs, stored []*appsv1.ControllerRevision) bool
 		}
 	}
 	return false
+}
+
+// InOrder sorts stored revisions, oldest first.
+func InOrder(stored []*appsv1.ControllerRevision) []*appsv1.ControllerRevision {
+	slices.SortFunc(stored, func(a, b *appsv1.ControllerRevision) int {
+		return cmp.Or(cmp.Compare(a.Revision, b.Revision), cmp.Compare(a.Name, b.Name))
+	})
+	return stored
 }
 
 // Decode reads a stored revision.

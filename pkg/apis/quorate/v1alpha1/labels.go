@@ -46,6 +46,15 @@ const (
 	AnnotationUnfreeze = "quorate.dev/unfreeze"
 )
 
+// Annotations of a StatefulSet, for the kubectl plugin.
+const (
+	// AnnotationSpec holds, as YAML, the fields that the StatefulSet gains as a QuorumSet.
+	AnnotationSpec = "quorate.dev/spec"
+	// AnnotationReleasing holds, while a release is under way, the update
+	// strategy that the StatefulSet ends with.
+	AnnotationReleasing = "quorate.dev/releasing"
+)
+
 // Annotations by which a user asks for something on one member. They go on its pod.
 const (
 	// AnnotationRemove makes the member the first to leave when the set shrinks.

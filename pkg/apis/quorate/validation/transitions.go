@@ -43,7 +43,12 @@ func ValidateChange(set *v1alpha1.QuorumSet, base Baseline) field.ErrorList {
 		return errs
 	}
 	from, to := base.Spec, &set.Spec
-	return tidy(slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(from, to), occupiedDomainsStay(base, to), frozen(set, from)))
+	return tidy(slices.Concat(Validate(set), ValidateIdentity(from, to), occupiedDomainsStay(base, to), frozen(set, from)))
+}
+
+// ValidateIdentity checks that two specs can have the same pods and claims.
+func ValidateIdentity(from, to *v1alpha1.QuorumSetSpec) field.ErrorList {
+	return append(immutables(from, to), claimsOnlyGrow(from, to)...)
 }
 
 func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }

@@ -1,0 +1,62 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+)
+
+// profile is the value of --profile.
+type profile string
+
+func (p *profile) String() string { return string(*p) }
+func (p *profile) Type() string   { return "name" }
+
+func (p *profile) Set(value string) error {
+	*p = profile(value)
+	return convert.CheckProfile(value)
+}
+
+func (p *profile) addTo(cmd *cobra.Command) {
+	cmd.Flags().Var(p, "profile", "the system that runs, such as etcd; with none, the policy is OneAtATime and drains are allowed")
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc("profile", cobra.FixedCompletions(profiles.Names(), cobra.ShellCompDirectiveNoFileComp)))
+}
+
+func (p *plugin) convertCommand() *cobra.Command {
+	var files []string
+	var system profile
+	cmd := &cobra.Command{
+		Use:   "convert [-f FILE]",
+		Short: "Turn the StatefulSets in manifests into QuorumSets",
+		Long: "Prints the same stream, with its other documents and its comments. A budget that selects the members is dropped.\n" +
+			"Quorate's own fields come from a StatefulSet's annotation quorate.dev/spec, which is YAML, or else from --profile.\n" +
+			"With no -f it reads standard input.",
+		Example: `  kubectl quorate convert -f etcd.yaml --profile etcd > quorumset.yaml
+
+  helm install db ./chart --post-renderer kubectl-quorate --post-renderer-args convert`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			if len(files) == 0 {
+				files = []string{"-"}
+			}
+			stream, err := p.read(files...)
+			if err != nil {
+				return err
+			}
+			notes, err := convert.Stream(stream, string(system))
+			if err != nil {
+				return err
+			}
+			for _, note := range notes {
+				fmt.Fprintln(p.ErrOut, note)
+			}
+			return stream.Write(p.Out)
+		},
+	}
+	addFilesFlag(cmd, &files)
+	system.addTo(cmd)
+	return cmd
+}

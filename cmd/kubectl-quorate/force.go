@@ -1,0 +1,40 @@
+package main
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+func (p *plugin) forceCommand() *cobra.Command {
+	var yes consent
+	cmd := &cobra.Command{
+		Use:               "force MEMBER",
+		Short:             "Take a member down now, past the budget and every check",
+		Long:              "This can cost quorum. The member returns with its data, and on the latest revision if a rollout is waiting for it.",
+		Example:           "  kubectl quorate force etcd-1",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: p.complete(memberNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, err := p.findMember(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			others := 0
+			for _, m := range t.set.Status.Members {
+				if m.Name != t.pod.Name && m.Health == v1alpha1.Healthy {
+					others++
+				}
+			}
+			question := fmt.Sprintf("Healthy members without %s: %d; needed: %d. Go ahead?", t.pod.Name, others, t.set.Status.Quorum)
+			if err := p.ask(cmd.Context(), yes, question); err != nil {
+				return err
+			}
+			return p.request(cmd.Context(), t, annotations{v1alpha1.AnnotationForce: new("true")}, t.pod.Name+" is taken down now.")
+		},
+	}
+	yes.addTo(cmd)
+	return cmd
+}

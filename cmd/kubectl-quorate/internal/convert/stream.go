@@ -1,0 +1,115 @@
+package convert
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/labels"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/manifest"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/pkg/controller/pdb"
+)
+
+// conversion is the work on one stream.
+type conversion struct {
+	sets   []*v1alpha1.QuorumSet
+	others []*manifest.Object
+	notes  []string
+	errs   []error
+}
+
+// Stream converts every StatefulSet, and drops the budgets that the sets' own
+// replace. The notes say what a user has to know of that.
+func Stream(stream manifest.Stream, profile string) (notes []string, err error) {
+	c := &conversion{}
+	for _, object := range stream.Objects() {
+		switch kind := object.GroupVersionKind(); {
+		case kind == StatefulSetKind:
+			c.convert(object, profile)
+		case kind.GroupKind() == StatefulSetKind.GroupKind():
+			c.fail(object, fmt.Errorf("apiVersion: %s has other defaults and is no longer served; move it to apps/v1", object.GetAPIVersion()))
+		default:
+			c.others = append(c.others, object)
+		}
+	}
+	if len(c.sets) == 0 {
+		c.notes = append(c.notes, "there is no StatefulSet to convert")
+	}
+	for _, object := range c.others {
+		if c.noteReferences(object); object.GroupVersionKind().Group == policyv1.GroupName && object.GetKind() == "PodDisruptionBudget" {
+			c.dropIfReplaced(object)
+		}
+	}
+	return c.notes, errors.Join(c.errs...)
+}
+
+func (c *conversion) fail(object *manifest.Object, errs ...error) (failed bool) {
+	for _, err := range errs {
+		if err != nil {
+			c.errs, failed = append(c.errs, fmt.Errorf("%s: %w", object, err)), true
+		}
+	}
+	return failed
+}
+
+func (c *conversion) note(object *manifest.Object, format string, args ...any) {
+	c.notes = append(c.notes, object.String()+": "+fmt.Sprintf(format, args...))
+}
+
+func (c *conversion) convert(object *manifest.Object, profile string) {
+	if _, errs := manifest.Decode[appsv1.StatefulSet](object); c.fail(object, errs...) || c.fail(object, inPlace(&object.Unstructured, profile)) {
+		return
+	}
+	set, errs := manifest.Decode[v1alpha1.QuorumSet](object)
+	if c.fail(object, errs...) {
+		return
+	}
+	c.sets = append(c.sets, set)
+	for _, err := range validation.Validate(set) {
+		c.note(object, "it is not valid as it stands: %v", err)
+	}
+}
+
+// Together reports whether two objects may be in one namespace. One that names none may be in any.
+func Together(a, b metav1.Object) bool {
+	return a.GetNamespace() == b.GetNamespace() || a.GetNamespace() == "" || b.GetNamespace() == ""
+}
+
+func (c *conversion) dropIfReplaced(object *manifest.Object) {
+	budget, errs := manifest.Decode[policyv1.PodDisruptionBudget](object)
+	if budget == nil {
+		c.fail(object, errs...)
+		return
+	}
+	i := slices.IndexFunc(c.sets, func(set *v1alpha1.QuorumSet) bool { return Together(set, budget) && pdb.Competes(budget, set, nil) })
+	if i < 0 {
+		return
+	}
+	selector, _ := metav1.LabelSelectorAsSelector(budget.Spec.Selector) // One that does not parse competes with nothing.
+	for _, other := range c.others {
+		podLabels, has, _ := unstructured.NestedStringMap(other.Object, "spec", "template", "metadata", "labels")
+		if has && Together(other, budget) && selector.Matches(labels.Set(podLabels)) {
+			c.note(object, "kept, because it also protects %s %s; narrow its selector, or %s gets no budget of its own", other.GetKind(), other.GetName(), c.sets[i].Name)
+			return
+		}
+	}
+	c.note(object, "dropped, because it selects the members of %s, which gets a budget of its own", c.sets[i].Name)
+	object.Drop()
+}
+
+// noteReferences points out autoscalers, whose target no longer exists.
+func (c *conversion) noteReferences(object *manifest.Object) {
+	for _, name := range []string{"scaleTargetRef", "targetRef"} {
+		target, _, _ := unstructured.NestedStringMap(object.Object, "spec", name)
+		if target["kind"] == StatefulSetKind.Kind && slices.ContainsFunc(c.sets, func(set *v1alpha1.QuorumSet) bool { return set.Name == target["name"] }) {
+			c.note(object, "spec.%s still names a StatefulSet; point it at the QuorumSet", name)
+		}
+	}
+}

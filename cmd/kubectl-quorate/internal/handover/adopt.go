@@ -1,0 +1,173 @@
+package handover
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/pkg/controller/preview"
+)
+
+// Adopt lists the steps that give a StatefulSet's pods to a QuorumSet. If one of
+// that name exists it is used as it is.
+func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Procedure, error) {
+	h, err := begin(ctx, n, name)
+	switch {
+	case err != nil:
+		return nil, err
+	case h.statefulSet == nil && h.set == nil:
+		return nil, fmt.Errorf("there is no StatefulSet %s in namespace %s", name, n.Name)
+	case h.statefulSet != nil && h.statefulSet.Annotations[v1alpha1.AnnotationReleasing] != "":
+		return nil, fmt.Errorf("a release of %s is under way; finish it first, with kubectl quorate release %[1]s", name)
+	case h.set != nil && h.set.DeletionTimestamp != nil:
+		return nil, fmt.Errorf("QuorumSet %s is being deleted; wait until it is gone", name)
+	case h.set != nil && profile != "" && h.set.Spec.Profile != profile:
+		return nil, fmt.Errorf("QuorumSet %s exists with the profile %q; leave out --profile, or edit the set", name, h.set.Spec.Profile)
+	case h.statefulSet != nil && h.statefulSet.DeletionTimestamp == nil:
+		if err := h.prepareAdoption(ctx, profile); err != nil {
+			return nil, err
+		}
+	case h.set == nil:
+		return nil, fmt.Errorf("StatefulSet %s is being deleted", name)
+	}
+	h.step(h.awaitAdoption, "Wait for Quorate to take the pods")
+	h.set.SetGroupVersionKind(v1alpha1.QuorumSetKind)
+	h.Result = h.set
+	return &h.Procedure, nil
+}
+
+func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
+	pods, err := h.settledPods(ctx)
+	if err != nil {
+		return err
+	}
+	if h.set == nil {
+		if h.set, err = convert.QuorumSet(h.statefulSet, profile); err != nil {
+			return err
+		}
+		h.set.Finalizers = nil
+		h.step(h.createSet, "Create QuorumSet %s, which Quorate leaves alone while the StatefulSet exists", h.name)
+	}
+	if err := h.checkNoRestart(); err != nil {
+		return err
+	}
+	h.step(h.awaitController, "Check that Quorate is running")
+	if err := h.swapBudgets(ctx, pods); err != nil {
+		return err
+	}
+	h.step(h.orphanPods, "Delete StatefulSet %s, and keep its %d pods and their claims", h.name, len(pods))
+	h.note("Helm, Argo CD or Flux must stop applying the StatefulSet, or it comes back and Quorate stands still")
+	return nil
+}
+
+// settledPods lists the StatefulSet's pods, unless it is still changing them.
+func (h *handover) settledPods(ctx context.Context) ([]*corev1.Pod, error) {
+	from := h.statefulSet
+	if owner := metav1.GetControllerOf(from); owner != nil {
+		return nil, fmt.Errorf("StatefulSet %s belongs to %s %s, which would create it again; delete that with --cascade=orphan first", h.name, owner.Kind, owner.Name)
+	}
+	pods, err := h.podsOf(ctx, from.Spec.Selector)
+	if err != nil {
+		return nil, err
+	}
+	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !h.isMember(pod) })
+	for _, pod := range pods {
+		if owner := metav1.GetControllerOf(pod); owner != nil && owner.UID != from.UID {
+			return nil, fmt.Errorf("pod %s belongs to %s %s already; delete the StatefulSet, which has no pods", pod.Name, owner.Kind, owner.Name)
+		}
+	}
+	updated := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil || pod.Labels[appsv1.ControllerRevisionHashLabelKey] != from.Status.UpdateRevision
+	})
+	if size := int(*from.Spec.Replicas); from.Status.ObservedGeneration != from.Generation || len(updated) != size || len(pods) != size {
+		return nil, fmt.Errorf("StatefulSet %s is in the middle of a rollout or of scaling, with %d of %d pods on its latest template; let it finish, or revert it", h.name, len(updated), size)
+	}
+	return pods, nil
+}
+
+// checkNoRestart previews what the controller does once it has the pods.
+func (h *handover) checkNoRestart() error {
+	if errs := validation.Validate(h.set); len(errs) > 0 {
+		return fmt.Errorf("it would not be a valid QuorumSet: %w", errs.ToAggregate())
+	}
+	was := convert.Before(h.set, h.statefulSet)
+	if errs := validation.ValidateIdentity(&was.Spec, &h.set.Spec); len(errs) > 0 {
+		return fmt.Errorf("QuorumSet %s does not match the StatefulSet: %w", h.name, errs.ToAggregate())
+	}
+	cluster, err := preview.From(was, h.set, nil)
+	if err != nil {
+		return err
+	}
+	p := cluster.Plan()
+	for _, m := range p.Members {
+		if p.Restarts(m) || p.Pending[m.Ordinal] == v1alpha1.ActionRemove {
+			return fmt.Errorf("QuorumSet %s differs from the StatefulSet, and would take %s down; adopt it as it is, and change it afterwards", h.name, m.Name)
+		}
+	}
+	h.Notes = append(h.Notes, preview.Warnings(nil, h.set)...)
+	return nil
+}
+
+func (h *handover) createSet(ctx context.Context) error {
+	created, err := h.Sets.Create(ctx, h.set, metav1.CreateOptions{})
+	if apierrors.IsNotFound(err) {
+		return errors.New("the cluster has no QuorumSet resource; install Quorate first")
+	} else if err == nil {
+		h.set = created
+	}
+	return err
+}
+
+// awaitController keeps the pods from being left with nothing to recreate them.
+func (h *handover) awaitController(ctx context.Context) error {
+	return await(ctx, func(ctx context.Context) (string, error) {
+		set, err := h.Sets.Get(ctx, h.name, metav1.GetOptions{})
+		if err != nil || held(set) {
+			return "", err
+		}
+		return "Quorate's controller to report on the set", nil
+	})
+}
+
+func held(set *v1alpha1.QuorumSet) bool {
+	stalled := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionStalled)
+	return stalled != nil && stalled.Reason == string(v1alpha1.ReasonStatefulSetExists)
+}
+
+func (h *handover) orphanPods(ctx context.Context) error {
+	now, err := h.getStatefulSet(ctx)
+	if err != nil || now == nil {
+		return err
+	}
+	if now.Generation != h.statefulSet.Generation {
+		return errors.New("the StatefulSet has been changed meanwhile")
+	}
+	return h.Kube.AppsV1().StatefulSets(h.Name).Delete(ctx, h.name, orphaning(h.statefulSet))
+}
+
+func (h *handover) awaitAdoption(ctx context.Context) error {
+	return await(ctx, func(ctx context.Context) (string, error) {
+		set, err := h.Sets.Get(ctx, h.name, metav1.GetOptions{})
+		if err != nil || held(set) || set.Status.UpdateRevision == "" {
+			return "the StatefulSet to go, and Quorate to notice", err
+		}
+		pods, err := h.podsOf(ctx, set.Spec.Selector)
+		for _, pod := range pods {
+			if h.isMember(pod) && !metav1.IsControlledBy(pod, set) {
+				return "Quorate to take pod " + pod.Name, nil
+			}
+		}
+		return "", err
+	})
+}

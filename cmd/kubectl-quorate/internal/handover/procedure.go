@@ -1,0 +1,139 @@
+// Package handover moves live pods from a StatefulSet to a QuorumSet, and back,
+// with no restart. Each direction reads the cluster, and lists the steps that
+// remain, so it can be run again after an interruption.
+package handover
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/util/retry"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// Procedure is what remains of a handover.
+type Procedure struct {
+	// Result is the object that ends up with the pods.
+	Result runtime.Object
+	Steps  []Step
+	// Notes are what the user has to know beforehand.
+	Notes []string
+}
+
+// Step is safe to repeat, and leaves the pods protected if it is the last.
+type Step struct {
+	Title string
+	Run   func(context.Context) error
+}
+
+// handover is the two owners, either of which may be nil.
+type handover struct {
+	*live.Namespace
+	Procedure
+	name        string
+	statefulSet *appsv1.StatefulSet
+	set         *v1alpha1.QuorumSet
+}
+
+func begin(ctx context.Context, n *live.Namespace, name string) (h *handover, err error) {
+	h = &handover{Namespace: n, name: name}
+	if h.statefulSet, err = h.getStatefulSet(ctx); err != nil {
+		return nil, err
+	}
+	h.set, err = h.getSet(ctx)
+	return h, err
+}
+
+func (h *handover) getStatefulSet(ctx context.Context) (*appsv1.StatefulSet, error) {
+	return live.Optional(h.Kube.AppsV1().StatefulSets(h.Name).Get(ctx, h.name, metav1.GetOptions{}))
+}
+
+func (h *handover) getSet(ctx context.Context) (*v1alpha1.QuorumSet, error) {
+	return live.Optional(h.Sets.Get(ctx, h.name, metav1.GetOptions{}))
+}
+
+func (h *handover) step(run func(context.Context) error, format string, args ...any) {
+	h.Steps = append(h.Steps, Step{Title: fmt.Sprintf(format, args...), Run: run})
+}
+
+func (h *handover) note(format string, args ...any) {
+	h.Notes = append(h.Notes, fmt.Sprintf(format, args...))
+}
+
+func (h *handover) podsOf(ctx context.Context, selector *metav1.LabelSelector) ([]*corev1.Pod, error) {
+	parsed, err := metav1.LabelSelectorAsSelector(selector)
+	if err != nil {
+		return nil, err
+	}
+	return h.Pods(ctx, metav1.ListOptions{LabelSelector: parsed.String()})
+}
+
+func (h *handover) isMember(pod *corev1.Pod) bool {
+	prefix, _, ok := v1alpha1.SplitOrdinal(pod.Name)
+	return ok && prefix == h.name
+}
+
+// membersOnly narrows a selector to the pods of StatefulSets and QuorumSets.
+func membersOnly(selector *metav1.LabelSelector) *metav1.LabelSelector {
+	narrowed := selector.DeepCopy()
+	narrowed.MatchExpressions = append(narrowed.MatchExpressions,
+		metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpExists})
+	return narrowed
+}
+
+func orphaning(owner metav1.Object) metav1.DeleteOptions {
+	return metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationOrphan), Preconditions: metav1.NewUIDPreconditions(string(owner.GetUID()))}
+}
+
+// await polls until check has nothing more that it waits for.
+func await(ctx context.Context, check func(context.Context) (awaited string, err error)) error {
+	var last string
+	err := wait.PollUntilContextCancel(ctx, 100*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		awaited, err := check(ctx)
+		if err == nil {
+			last = awaited
+		}
+		return awaited == "", err
+	})
+	if err != nil && last != "" {
+		return fmt.Errorf("waiting for %s: %w", last, err)
+	}
+	return err
+}
+
+type patcher[T any] interface {
+	Get(ctx context.Context, name string, options metav1.GetOptions) (T, error)
+	Patch(ctx context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, subresources ...string) (T, error)
+}
+
+// amend patches an object. An update would drop the fields that a newer server has.
+func amend[T metav1.Object](ctx context.Context, client patcher[T], name string, change func(T)) error {
+	return retry.RetryOnConflict(retry.DefaultRetry, func() error {
+		object, err := client.Get(ctx, name, metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		version := object.GetResourceVersion()
+		object.SetResourceVersion("") // So the patch carries it, as a precondition.
+		from, _ := json.Marshal(object)
+		change(object)
+		object.SetResourceVersion(version)
+		to, _ := json.Marshal(object) // API types always encode.
+		patch, err := strategicpatch.CreateTwoWayMergePatch(from, to, object)
+		if err == nil {
+			_, err = client.Patch(ctx, name, types.StrategicMergePatchType, patch, metav1.PatchOptions{})
+		}
+		return err
+	})
+}

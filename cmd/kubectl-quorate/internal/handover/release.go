@@ -1,0 +1,194 @@
+package handover
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// Release lists the steps that give a QuorumSet's pods to a StatefulSet. It needs
+// no running controller.
+func Release(ctx context.Context, n *live.Namespace, name string) (*Procedure, error) {
+	h, err := begin(ctx, n, name)
+	begun := err == nil && h.statefulSet != nil && h.statefulSet.Annotations[v1alpha1.AnnotationReleasing] != ""
+	switch {
+	case err != nil:
+		return nil, err
+	case !begun && h.set == nil:
+		return nil, fmt.Errorf("there is no QuorumSet %s in namespace %s", name, n.Name)
+	case !begun && h.statefulSet != nil:
+		return nil, fmt.Errorf("StatefulSet %s exists already; if it has the pods, delete the QuorumSet, and if not, delete the StatefulSet", name)
+	case h.set != nil && h.set.DeletionTimestamp == nil:
+		if err := h.prepareRelease(ctx); err != nil {
+			return nil, err
+		}
+	case !begun:
+		return nil, fmt.Errorf("QuorumSet %s is being deleted", name)
+	}
+	h.step(h.relabelPods, "Mark the pods as being on the StatefulSet's template, once it has them")
+	h.step(h.deleteRecords, "Delete the set's roster and revisions")
+	h.step(h.restoreStrategy, "Give the StatefulSet its update strategy")
+	h.statefulSet.SetGroupVersionKind(convert.StatefulSetKind)
+	h.Result = h.statefulSet
+	return &h.Procedure, nil
+}
+
+func (h *handover) prepareRelease(ctx context.Context) (err error) {
+	if h.statefulSet == nil {
+		if h.statefulSet, err = h.successor(ctx); err != nil {
+			return err
+		}
+		h.step(h.createStatefulSet, "Create StatefulSet %s under OnDelete, at which Quorate stands still", h.name)
+	}
+	if err := h.handOverService(ctx); err != nil {
+		return err
+	}
+	h.step(h.leaveBudget, "Leave PodDisruptionBudget %s, if there is one, as a plain budget with maxUnavailable %d", h.set.BudgetName(), h.spare())
+	h.step(h.orphanMembers, "Delete QuorumSet %s, and keep its pods and claims", h.name)
+	h.note("If your own manifests bring a budget, delete %s once that is in force: a pod under two cannot be evicted", h.set.BudgetName())
+	h.note("Members stay with their volumes, but a StatefulSet places new ones by its template alone")
+	if h.set.Spec.Driven() {
+		h.note("Nothing keeps the system's member list or the label %s any more", v1alpha1.LabelRole)
+	}
+	if len(h.set.Spec.Tasks) > 0 {
+		h.note("The tasks stay as plain CronJobs; one that is suspended now stays so")
+	}
+	return nil
+}
+
+// successor is the StatefulSet for the members, unless the set is still changing them.
+func (h *handover) successor(ctx context.Context) (*appsv1.StatefulSet, error) {
+	if errs := validation.Validate(h.set); len(errs) > 0 {
+		return nil, fmt.Errorf("mend the spec first: %w", errs.ToAggregate())
+	}
+	facts, err := h.Facts(ctx, h.set)
+	if err != nil {
+		return nil, err
+	}
+	const wayOut = "let that finish, or revert it"
+	members := member.Take(facts).Members
+	if len(members) != h.set.Spec.Size() {
+		return nil, fmt.Errorf("%s is scaling from %d to %d members; %s", h.name, len(members), h.set.Spec.Size(), wayOut)
+	}
+	for _, m := range members {
+		if m.Phase != "" || m.Revision != facts.Update.Name || m.InPlace.Pending() {
+			return nil, fmt.Errorf("%s is in the middle of a change that %s has yet to finish; %s", h.name, m.Name, wayOut)
+		}
+	}
+	return convert.StatefulSet(facts)
+}
+
+// createStatefulSet uses OnDelete because the pods do not have its revision's hash yet.
+func (h *handover) createStatefulSet(ctx context.Context) error {
+	wanted := h.statefulSet.DeepCopy()
+	strategy, err := json.Marshal(wanted.Spec.UpdateStrategy)
+	if err != nil {
+		return err
+	}
+	wanted.Annotations[v1alpha1.AnnotationReleasing] = string(strategy)
+	wanted.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
+	if now, err := h.getSet(ctx); err != nil || now == nil || now.Generation != h.set.Generation {
+		return errors.Join(errors.New("the set has been changed meanwhile"), err)
+	}
+	_, err = h.Kube.AppsV1().StatefulSets(h.Name).Create(ctx, wanted, metav1.CreateOptions{})
+	return err
+}
+
+// handOverService makes a Service that Quorate created select the StatefulSet's pods.
+func (h *handover) handOverService(ctx context.Context) error {
+	name, client := h.set.Spec.ServiceName, h.Kube.CoreV1().Services(h.Name)
+	if name == "" {
+		return nil
+	}
+	service, err := live.Optional(client.Get(ctx, name, metav1.GetOptions{}))
+	if err != nil || service == nil || service.Spec.Selector[v1alpha1.LabelService] == "" {
+		return err
+	}
+	others, err := h.Pods(ctx, metav1.ListOptions{LabelSelector: fmt.Sprintf("%s=%s,%s!=%s", v1alpha1.LabelService, name, v1alpha1.LabelSet, h.name)})
+	if err != nil {
+		return err
+	} else if len(others) > 0 {
+		return fmt.Errorf("%s shares Service %s, which selects by a label of Quorate's; give that a selector of your own first", others[0].Labels[v1alpha1.LabelSet], name)
+	}
+	selector := h.set.Spec.Selector.MatchLabels
+	if len(selector) == 0 {
+		selector = h.set.Spec.Template.Labels
+	}
+	h.step(func(ctx context.Context) error {
+		return amend(ctx, client, name, func(service *corev1.Service) {
+			disown(service)
+			service.Spec.Selector = selector
+		})
+	}, "Have Service %s select the pods by their own labels", name)
+	return nil
+}
+
+func (h *handover) orphanMembers(ctx context.Context) error {
+	return ignoreNotFound(h.Sets.Delete(ctx, h.name, orphaning(h.set)))
+}
+
+func (h *handover) relabelPods(ctx context.Context) error {
+	return await(ctx, func(ctx context.Context) (string, error) {
+		if set, err := h.getSet(ctx); err != nil || set != nil {
+			return "the garbage collector to finish with the QuorumSet", err
+		}
+		owner, err := h.Kube.AppsV1().StatefulSets(h.Name).Get(ctx, h.name, metav1.GetOptions{})
+		if err != nil || owner.Status.ObservedGeneration != owner.Generation {
+			return "the StatefulSet to report its revision", err
+		}
+		pods, err := h.Pods(ctx, live.Of(h.name))
+		for _, pod := range pods {
+			if !h.isMember(pod) {
+				continue
+			} else if !metav1.IsControlledBy(pod, owner) {
+				return "the StatefulSet to take pod " + pod.Name, nil
+			}
+			err = errors.Join(err, ignoreNotFound(amend(ctx, h.Kube.CoreV1().Pods(h.Name), pod.Name, func(pod *corev1.Pod) {
+				for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
+					maps.DeleteFunc(keys, func(key, _ string) bool { return convert.IsOwnKey(key) })
+				}
+				pod.Labels[appsv1.ControllerRevisionHashLabelKey] = owner.Status.UpdateRevision
+			})))
+		}
+		return "", err
+	})
+}
+
+func (h *handover) deleteRecords(ctx context.Context) error {
+	return errors.Join(
+		h.Kube.CoreV1().ConfigMaps(h.Name).DeleteCollection(ctx, metav1.DeleteOptions{}, live.Of(h.name)),
+		h.Kube.AppsV1().ControllerRevisions(h.Name).DeleteCollection(ctx, metav1.DeleteOptions{}, live.Of(h.name)))
+}
+
+// restoreStrategy first waits for the StatefulSet's own count. Its cache may
+// still show a pod's old hash, and it would roll that pod.
+func (h *handover) restoreStrategy(ctx context.Context) error {
+	client := h.Kube.AppsV1().StatefulSets(h.Name)
+	var strategy appsv1.StatefulSetUpdateStrategy
+	err := await(ctx, func(ctx context.Context) (string, error) {
+		owner, err := client.Get(ctx, h.name, metav1.GetOptions{})
+		if err != nil || owner.Status.Replicas < *owner.Spec.Replicas || owner.Status.UpdatedReplicas < owner.Status.Replicas {
+			return "the StatefulSet to count every pod as updated", err
+		}
+		return "", json.Unmarshal([]byte(owner.Annotations[v1alpha1.AnnotationReleasing]), &strategy)
+	})
+	if err != nil {
+		return err
+	}
+	return amend(ctx, client, h.name, func(owner *appsv1.StatefulSet) {
+		owner.Spec.UpdateStrategy = strategy
+		delete(owner.Annotations, v1alpha1.AnnotationReleasing)
+	})
+}

@@ -1,0 +1,46 @@
+package view
+
+import (
+	"fmt"
+	"strconv"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/preview"
+)
+
+var actionColours = map[v1alpha1.Action]colour{
+	v1alpha1.ActionSilent: green, v1alpha1.ActionInPlace: green, v1alpha1.ActionCreate: green,
+	v1alpha1.ActionRestart: yellow, v1alpha1.ActionRemove: red, v1alpha1.ActionReplace: red,
+}
+
+func actionCell(action v1alpha1.Action, prefix string) cell {
+	return cell{prefix + string(action), actionColours[action]}
+}
+
+// Plan lists a preview's changes, and its members in order.
+func (v View) Plan(name string, p preview.Preview) {
+	var changes, members [][]cell
+	for _, change := range p.Changes {
+		changes = append(changes, []cell{actionCell(change.Mode, ""), {text: change.Path}})
+	}
+	acted := 0
+	for _, step := range p.Members {
+		var place cell
+		if step.Action != v1alpha1.ActionNone {
+			acted++
+			place.text = strconv.Itoa(acted) + "."
+		}
+		members = append(members, []cell{place, {text: step.Name}, {text: step.Domain}, actionCell(step.Action, "")})
+	}
+	v.line(cell{name, bold}, cell{text: fmt.Sprintf("  fields changed: %d; members affected: %d; can be spared afterwards: %d", len(changes), acted, p.DisruptionsAllowed)})
+	for _, rows := range [][][]cell{changes, members} {
+		if len(rows) > 0 {
+			v.line()
+			v.table(rows)
+		}
+	}
+	if p.Blocked != "" {
+		v.line()
+		v.line(cell{"  It would not settle: ", red}, cell{text: p.Blocked})
+	}
+}

@@ -1,0 +1,122 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// State is where a set stands.
+type State string
+
+// A set is Unseen until its status describes its latest spec.
+const (
+	Unseen  State = "Unseen"
+	Working State = "Working"
+	Stalled State = "Stalled"
+	Settled State = "Settled"
+)
+
+// StateOf reads a set's state from its conditions.
+func StateOf(set *v1alpha1.QuorumSet) State {
+	switch conditions := set.Status.Conditions; {
+	case set.Status.ObservedGeneration != set.Generation:
+		return Unseen
+	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled):
+		return Stalled
+	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionReady):
+		return Settled
+	}
+	return Working
+}
+
+// Waits says what a set waits for, or that it has settled.
+func Waits(set *v1alpha1.QuorumSet) (reason v1alpha1.Reason, message string) {
+	ready := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionReady)
+	if ready == nil || StateOf(set) == Unseen {
+		return v1alpha1.Reason(Unseen), "Quorate has yet to report on this spec; if this lasts, check that its controller is running"
+	}
+	return v1alpha1.Reason(ready.Reason), ready.Message
+}
+
+// Progress is one line on a set.
+func Progress(set *v1alpha1.QuorumSet) string {
+	reason, message := Waits(set)
+	if StateOf(set) == Unseen {
+		return set.Name + ": waiting for Quorate to see the change"
+	}
+	return View{}.paint(cell{text: fmt.Sprintf("%s: %d of %d updated, %d healthy; %s: %s",
+		set.Name, set.Status.UpdatedReplicas, set.Spec.Size(), set.Status.AvailableReplicas, reason, message)})
+}
+
+var (
+	stateColours = map[State]colour{Unseen: yellow, Working: yellow, Stalled: red, Settled: green}
+	healthCells  = map[v1alpha1.Health]cell{v1alpha1.Healthy: {"● Healthy", green}, v1alpha1.Unknown: {"◐ Unknown", yellow}, v1alpha1.Down: {"○ Down", red}}
+	// concerns are the conditions that are shown when they have the given status.
+	concerns = map[string]struct {
+		status metav1.ConditionStatus
+		title  string
+	}{
+		v1alpha1.ConditionAvailable:           {metav1.ConditionFalse, "Not available"},
+		v1alpha1.ConditionDegraded:            {metav1.ConditionTrue, "Degraded"},
+		v1alpha1.ConditionDrainable:           {metav1.ConditionFalse, "Drains wait"},
+		v1alpha1.ConditionDomainFaultTolerant: {metav1.ConditionFalse, "Losing a domain"},
+		v1alpha1.ConditionClaimsSized:         {metav1.ConditionFalse, "Claims"},
+	}
+)
+
+// Status draws a set's members by domain, and says what it waits for.
+func (v View) Status(set *v1alpha1.QuorumSet) {
+	status, state := &set.Status, StateOf(set)
+	reason, message := Waits(set)
+	title := string(reason)
+	if state == Stalled {
+		title = "Stalled, " + title
+	}
+	v.line(cell{set.Namespace + "/" + set.Name, bold}, cell{text: "  "}, cell{title, stateColours[state]}, cell{text: ": " + message})
+	v.line(cell{text: fmt.Sprintf("  %d of %d healthy, %d needed, %d can be spared", status.AvailableReplicas, len(status.Members), status.Quorum, status.DisruptionsAllowed)})
+	if len(status.Members) > 0 {
+		v.line()
+		v.table(memberRows(set))
+	}
+	var notes [][]cell
+	for _, c := range status.Conditions {
+		if concern := concerns[c.Type]; c.Status == concern.status && c.Message != message {
+			notes = append(notes, []cell{{concern.title + ":", yellow}, {text: c.Message}})
+		}
+	}
+	if v1alpha1.Asked(&set.ObjectMeta, v1alpha1.AnnotationPaused) {
+		notes = append(notes, []cell{{"Paused:", yellow}, {text: "changes wait for kubectl quorate resume " + set.Name}})
+	}
+	if len(notes) > 0 {
+		v.line()
+		v.table(notes)
+	}
+}
+
+func memberRows(set *v1alpha1.QuorumSet) [][]cell {
+	members := slices.Clone(set.Status.Members)
+	slices.SortStableFunc(members, func(a, b v1alpha1.MemberStatus) int { return cmp.Compare(a.Domain, b.Domain) })
+	var rows [][]cell
+	for i, m := range members {
+		domain, revision := cell{colour: bold}, cell{text: strings.TrimPrefix(m.Revision, set.Name+"-")}
+		if i == 0 || members[i-1].Domain != m.Domain {
+			domain.text = cmp.Or(m.Domain, "(no domain)")
+		}
+		if m.Revision != set.Status.UpdateRevision && m.Revision != "" {
+			revision = cell{revision.text + " (old)", yellow}
+		}
+		var next cell
+		if m.PendingAction != "" {
+			next = actionCell(m.PendingAction, "next: ")
+		}
+		rows = append(rows, []cell{domain, {text: m.Name}, healthCells[m.Health], {text: string(m.Role)}, {text: m.Node}, revision, next, {text: m.Message}})
+	}
+	return rows
+}

@@ -1,0 +1,40 @@
+package view
+
+import (
+	"regexp"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/status"
+	"quorate.dev/quorate/test/given"
+)
+
+func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
+	facts := given.Facts("b a,down,new c b", nil, given.Env("1"))
+	set := facts.Set
+	set.Status = *status.Of(set, plan.For(facts), nil, given.Now)
+	set.Status.Members[1].Message += "\x1b[2J"
+	var plain, coloured strings.Builder
+	View{&plain, false}.Status(set)
+	View{&coloured, true}.Status(set)
+
+	got := regexp.MustCompile(`\b[0-9a-v]{10}\b`).ReplaceAllString(plain.String(), "..........")
+	if want := `ns/db  MemberUnhealthy: db-1 is not running: container main is in CrashLoopBackOff; db-3 goes once it is healthy
+  3 of 4 healthy, 3 needed, 0 can be spared
+
+  a  db-1  ○ Down     a1  ..........                       is not running: container main is in CrashLoopBackOff^[[2J
+  b  db-0  ● Healthy  b1  .......... (old)  next: Restart
+     db-3  ● Healthy  b2  .......... (old)  next: Restart
+  c  db-2  ● Healthy  c1  .......... (old)  next: Restart
+
+  Degraded:         db-1 is not running: container main is in CrashLoopBackOff
+  Drains wait:      no healthy member can be spared until more are healthy
+  Losing a domain:  losing b would leave 2 of 4 members, with 3 needed; no spread over 3 domains does better at this size and policy
+`; got != want {
+		t.Errorf("got\n%s", got)
+	}
+	if stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured.String(), ""); stripped != plain.String() || stripped == coloured.String() {
+		t.Errorf("in colour it is %q", coloured.String())
+	}
+}

@@ -1,0 +1,70 @@
+// Package view draws sets and plans for people.
+package view
+
+import (
+	"fmt"
+	"io"
+	"strings"
+	"unicode/utf8"
+
+	"k8s.io/cli-runtime/pkg/printers"
+)
+
+// colour is an ANSI code, or "" for none.
+type colour string
+
+const (
+	plain, bold        colour = "", "1"
+	red, green, yellow colour = "31", "32", "33"
+)
+
+// View writes text, in colour only to a terminal.
+type View struct {
+	out      io.Writer
+	coloured bool
+}
+
+// To draws on a writer.
+func To(out io.Writer) View { return View{out, printers.AllowsColorOutput(out)} }
+
+// cell is text of one colour.
+type cell struct {
+	text   string
+	colour colour
+}
+
+// paint also defuses escape sequences, since a member's own reply can be in a message.
+func (v View) paint(c cell) string {
+	if text := printers.EscapeTerminal(c.text); !v.coloured || c.colour == plain {
+		return text
+	}
+	return "\x1b[" + string(c.colour) + "m" + printers.EscapeTerminal(c.text) + "\x1b[0m"
+}
+
+func (v View) line(cells ...cell) {
+	var text strings.Builder
+	for _, c := range cells {
+		text.WriteString(v.paint(c))
+	}
+	fmt.Fprintln(v.out, strings.TrimRight(text.String(), " "))
+}
+
+// table aligns cells, and leaves out columns that are empty. A tabwriter would
+// count the colour codes as text.
+func (v View) table(rows [][]cell) {
+	widths := map[int]int{}
+	for _, row := range rows {
+		for i, c := range row {
+			widths[i] = max(widths[i], utf8.RuneCountInString(c.text))
+		}
+	}
+	for _, row := range rows {
+		cells := []cell{{text: "  "}}
+		for i, c := range row {
+			if widths[i] > 0 {
+				cells = append(cells, c, cell{text: strings.Repeat(" ", 2+widths[i]-utf8.RuneCountInString(c.text))})
+			}
+		}
+		v.line(cells...)
+	}
+}

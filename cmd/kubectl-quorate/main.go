@@ -1,0 +1,95 @@
+// Command kubectl-quorate is the kubectl plugin for QuorumSets.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+
+	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/genericclioptions"
+	"k8s.io/cli-runtime/pkg/genericiooptions"
+	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
+)
+
+// The exit codes beside 0.
+const (
+	exitFailed     = 1
+	exitUnreadable = 2
+)
+
+// plugin is what the commands share.
+type plugin struct {
+	genericiooptions.IOStreams
+	flags *genericclioptions.ConfigFlags
+}
+
+// unreadableError is input that could not be understood, as opposed to input that is wrong.
+type unreadableError struct{ error }
+
+// errReported fails a command that has said why already.
+var errReported = errors.New("reported")
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], genericiooptions.IOStreams{In: os.Stdin, Out: os.Stdout, ErrOut: os.Stderr}))
+}
+
+func run(ctx context.Context, args []string, streams genericiooptions.IOStreams) int {
+	p := &plugin{IOStreams: streams, flags: genericclioptions.NewConfigFlags(true)}
+	understood := false
+	root := p.rootCommand()
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := cmd.ValidateRequiredFlags()
+		understood = err == nil
+		return err
+	}
+	root.SetArgs(args)
+	command, err := root.ExecuteContextC(ctx)
+	switch _, unreadable := errors.AsType[unreadableError](err); {
+	case err == nil:
+		return 0
+	case !understood:
+		fmt.Fprintf(p.ErrOut, "error: %v\nSee '%s --help'.\n", err, command.CommandPath())
+		return exitUnreadable
+	case unreadable:
+		fmt.Fprintln(p.ErrOut, "error:", err)
+		return exitUnreadable
+	case !errors.Is(err, errReported):
+		fmt.Fprintln(p.ErrOut, "error:", err)
+	}
+	return exitFailed
+}
+
+func (p *plugin) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "kubectl-quorate",
+		Short:         "Inspect, preview and operate QuorumSets",
+		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"},
+		SilenceUsage:  true,
+		SilenceErrors: true,
+	}
+	root.SetIn(p.In)
+	root.SetOut(p.Out)
+	root.SetErr(p.ErrOut)
+	p.flags.AddFlags(root.PersistentFlags())
+	for _, group := range []struct {
+		title    string
+		commands []*cobra.Command
+	}{
+		{"Look:", []*cobra.Command{p.statusCommand(), p.planCommand(), p.validateCommand(), p.historyCommand()}},
+		{"Operate:", []*cobra.Command{p.restartCommand(), p.pauseCommand(), p.resumeCommand(), p.undoCommand(), p.replaceCommand(), p.forceCommand()}},
+		{"Move in and out:", []*cobra.Command{p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
+	} {
+		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
+		for _, command := range group.commands {
+			command.GroupID = group.title
+			root.AddCommand(command)
+		}
+	}
+	root.AddCommand(p.versionCommand())
+	return root
+}

@@ -1,0 +1,28 @@
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+func (p *plugin) pauseCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:               "pause NAME",
+		Short:             "Hold a set's rollouts and scaling",
+		Long:              "A paused set still recreates missing pods, and keeps its budget.",
+		Example:           "  kubectl quorate pause etcd",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: p.complete(setName),
+		RunE: p.onSet(func(ctx context.Context, t *target) error {
+			if err := t.annotate(ctx, annotations{v1alpha1.AnnotationPaused: new("true")}); err != nil {
+				return err
+			}
+			_, err := fmt.Fprintln(p.Out, t.set.Name, "is paused.")
+			return err
+		}),
+	}
+}

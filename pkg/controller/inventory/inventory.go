@@ -1,0 +1,113 @@
+// Package inventory sorts API objects into a set's facts. The controller takes
+// them from its caches, and the plugin from the API server.
+package inventory
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// Objects are those of a set's namespace that may bear on it.
+type Objects struct {
+	// Roster is nil if there is none.
+	Roster  *corev1.ConfigMap
+	Budgets []*policyv1.PodDisruptionBudget
+	// Pods and Revisions carry the set's label.
+	Pods      []*corev1.Pod
+	Revisions []*appsv1.ControllerRevision
+	Claims    []*corev1.PersistentVolumeClaim
+	// Volume returns nil for a name that it does not know.
+	Volume func(name string) *corev1.PersistentVolume
+}
+
+// Complete fills in facts that have their Set and Update. It fails only on a
+// roster that cannot be read.
+func (o *Objects) Complete(facts *member.Facts) (err error) {
+	if o.Roster != nil {
+		if facts.StoredRoster, err = member.ParseRoster(o.Roster.Data[member.RosterKey]); err != nil {
+			return fmt.Errorf("ConfigMap %s cannot be read: %w; restore it, or delete it to have it rebuilt from the pods", o.Roster.Name, err)
+		}
+	}
+	o.sortPods(facts)
+	o.sortBudgets(facts)
+	o.sortRevisions(facts)
+	o.sortClaims(facts)
+	return nil
+}
+
+func (o *Objects) sortPods(facts *member.Facts) {
+	facts.Pods = map[int]*corev1.Pod{}
+	for _, pod := range o.Pods {
+		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(pod.Name); ok && prefix == facts.Set.Name && metav1.IsControlledBy(pod, facts.Set) {
+			facts.Pods[ordinal] = pod
+		} else if member.PodReady(pod) {
+			facts.Strays++
+		}
+	}
+}
+
+func (o *Objects) sortBudgets(facts *member.Facts) {
+	for _, budget := range o.Budgets {
+		if owner := pdb.Owner(budget); owner == facts.Set.Name {
+			facts.Budget = budget
+		} else if owner == "" && pdb.Competes(budget, facts.Set, o.Pods) {
+			facts.ForeignBudgets = append(facts.ForeignBudgets, budget)
+		}
+	}
+	slices.SortFunc(facts.ForeignBudgets, func(a, b *policyv1.PodDisruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
+}
+
+// sortRevisions decodes only the revisions that some member is on, which in a
+// settled set is none. One that does not decode counts as lost.
+func (o *Objects) sortRevisions(facts *member.Facts) {
+	facts.Revisions = map[string]*revision.Revision{}
+	load := func(name string) {
+		if name == facts.Update.Name || facts.Revisions[name] != nil {
+			return
+		}
+		if i := slices.IndexFunc(o.Revisions, func(r *appsv1.ControllerRevision) bool { return r.Name == name }); i >= 0 {
+			facts.Revisions[name], _ = revision.Decode(o.Revisions[i])
+		}
+	}
+	for _, pod := range facts.Pods {
+		load(pod.Labels[v1alpha1.LabelRevision])
+	}
+	if facts.StoredRoster != nil {
+		for _, entry := range facts.StoredRoster.Members {
+			load(entry.Revision)
+		}
+	}
+}
+
+func (o *Objects) sortClaims(facts *member.Facts) {
+	facts.Claims, facts.Volumes = map[int][]*corev1.PersistentVolumeClaim{}, map[string]*corev1.PersistentVolume{}
+	prefixes := ClaimPrefixes(facts.Set)
+	for _, claim := range o.Claims {
+		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(claim.Name); ok && slices.Contains(prefixes, prefix) {
+			facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
+			if volume := o.Volume(claim.Spec.VolumeName); volume != nil {
+				facts.Volumes[volume.Name] = volume
+			}
+		}
+	}
+}
+
+// ClaimPrefixes are the names of a set's claims, short of their ordinals.
+func ClaimPrefixes(set *v1alpha1.QuorumSet) []string {
+	var prefixes []string
+	for _, template := range set.Spec.VolumeClaimTemplates {
+		prefixes = append(prefixes, template.Name+"-"+set.Name)
+	}
+	return prefixes
+}

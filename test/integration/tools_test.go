@@ -1,0 +1,87 @@
+package integration
+
+import (
+	"strings"
+	"testing"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
+
+	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/fetch"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
+	e := start(t)
+	expect := func(want kstatus.Status, ready bool) {
+		t.Helper()
+		var set unstructured.Unstructured
+		e.Must(set.UnmarshalJSON([]byte(e.Kubectl("get", "qs/db", "-o", "json"))))
+		got, err := kstatus.Compute(&set)
+		e.Must(err)
+		if _, err := e.TryKubectl("", "wait", "qs/db", "--for=condition=Ready", "--timeout=0"); got.Status != want || (err == nil) != ready {
+			t.Errorf("kstatus says %+v, want %s; kubectl wait says %v", got, want, err)
+		}
+	}
+	e.Stop()
+	e.Create(given.Set("db", 3))
+	expect(kstatus.InProgressStatus, false)
+	e.startController()
+	e.Settled("db")
+	expect(kstatus.CurrentStatus, true)
+
+	e.Stop()
+	e.Edit("db", broken(cluster.StateUnready))
+	expect(kstatus.InProgressStatus, false)
+	e.startController()
+	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonMemberUnhealthy)
+	expect(kstatus.InProgressStatus, false)
+
+	e.Edit("db", given.Secret("absent"))
+	e.Kubectl("wait", "qs/db", "--for=condition=Stalled", "--timeout=3m")
+	expect(kstatus.FailedStatus, false)
+}
+
+func TestHelmReleaseMovesToQuorateAndBack(t *testing.T) {
+	program, err := fetch.Helm(t.Context())
+	if err != nil {
+		t.Skip("no Helm:", err)
+	}
+	e := start(t)
+	upgrade := func(args ...string) {
+		t.Helper()
+		args = append([]string{"upgrade", "--install", "-n", e.Namespace, "db", framework.Root("test", "integration", "testdata", "chart")}, args...)
+		if result := e.Run("", program, args...); result.Code != 0 {
+			t.Fatalf("helm %v: %+v", args, result)
+		}
+	}
+	converted := []string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"}
+	upgrade()
+	e.awaitStatefulSet("db")
+	before := e.Pods("db")
+	e.Plugin("", "adopt", "statefulset/db", "--yes")
+	upgrade(converted...)
+	e.Settled("db")
+	e.ExpectRestarted("db", before)
+
+	upgrade(append(converted, "--set", "tag=2")...)
+	e.Settled("db")
+	e.ExpectRestarted("db", before, before.Names()...)
+
+	before = e.Pods("db")
+	e.Plugin("", "release", "db", "--yes")
+	upgrade("--set", "tag=2")
+	e.awaitStatefulSet("db")
+	e.ExpectRestarted("db", before)
+}
+
+func TestKustomizeComponentMergesListsAndFollowsNames(t *testing.T) {
+	e := start(t)
+	built := e.Kubectl("kustomize", framework.Root("test", "integration", "testdata", "kustomize"))
+	_, set, _ := strings.Cut(built, "kind: QuorumSet")
+	e.expectText(set, "serviceName: prod-db", "name: prod-config-", "image: db:1", "name: ADDED")
+	e.expectText(built, "image: web:1")
+}
