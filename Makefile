@@ -10,7 +10,7 @@ ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image generate verify test e2e demo modules
+.PHONY: help build dist image generate verify test e2e soak chaos bench demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,6 +40,10 @@ test: ## Run unit tests, and integration tests on simulated nodes
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
+
+bench: modules ## Compare with the StatefulSet controller; the real etcd part needs root
+	go run ./test/bench $(BENCH_FLAGS)
+	go test -tags e2e -timeout 30m -run '^$$' -bench Day2 -benchtime 1x ./test/e2e
 
 demo: modules ## Show Quorate on a throwaway cluster; KEEP=1 leaves it up
 	go run ./hack/demo $(if $(filter 1,$(KEEP)),--keep)

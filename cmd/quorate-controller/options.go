@@ -43,7 +43,7 @@ func parseOptions(args []string) (*options, error) {
 	flags.IntVar(&o.workers, "workers", 8, "how many sets are synced at once")
 	flags.Float32Var(&o.qps, "kube-api-qps", 100, "requests a second to the API server")
 	flags.IntVar(&o.burst, "kube-api-burst", 200, "requests allowed in a burst above --kube-api-qps")
-	flags.DurationVar(&o.statusInterval, "status-interval", time.Second, "least time between status writes that report only progress")
+	flags.DurationVar(&o.statusInterval, "status-interval", time.Second, "least time between status writes that report only progress; it grows while many sets are at work")
 	flags.StringVar(&o.clusterDomain, "cluster-domain", member.DefaultClusterDomain, "the cluster's DNS domain, which ends members' full names")
 	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "", "namespace of the Lease; default: the pod's, or the kubeconfig context's")

@@ -43,7 +43,7 @@ type Call struct {
 
 // Audit starts to follow the audit log, which [Options.Audit] turns on. Each
 // call of the function returns the requests that have been answered since the
-// last, of the clients whose user agent has the given prefix.
+// last, of the clients whose user agent contains the given text.
 func (c *Cluster) Audit(agent string) (next func() ([]Call, error), err error) {
 	info, err := os.Stat(c.path("audit.log"))
 	if err != nil {
@@ -65,7 +65,7 @@ func (c *Cluster) Audit(agent string) (next func() ([]Call, error), err error) {
 			if err = errors.Join(err, json.Unmarshal(line, &call)); err != nil {
 				return nil, err
 			}
-			if offset += int64(len(line)); strings.HasPrefix(call.UserAgent, agent) {
+			if offset += int64(len(line)); strings.Contains(call.UserAgent, agent) {
 				calls = append(calls, call)
 			}
 		}

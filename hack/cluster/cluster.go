@@ -118,6 +118,9 @@ func (c *Cluster) Kubectl(ctx context.Context, args ...string) *exec.Cmd {
 	return command
 }
 
+// Program is the path of one of the cluster's own programs, such as kube-controller-manager.
+func (c *Cluster) Program(name string) string { return c.plan.Programs[name] }
+
 func (c *Cluster) path(elements ...string) string {
 	return filepath.Join(c.Dir, filepath.Join(elements...))
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -55,6 +56,9 @@ type Controller struct {
 	caches   *caches
 	queue    *workqueue.Queue
 	recorder record.EventRecorder
+
+	// busy counts the sets that are progressing.
+	busy atomic.Int64
 
 	mu     sync.Mutex
 	memory map[cache.ObjectName]*memory

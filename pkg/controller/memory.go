@@ -20,6 +20,7 @@ type memory struct {
 	// unseen holds a test for each write that the caches may not show yet.
 	unseen   []func() bool
 	statusAt time.Time
+	busy bool
 	desired  desired
 	verdicts map[member.Attempt]member.Verdict
 	refusals map[member.Attempt]string
@@ -30,6 +31,7 @@ func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {
 	defer c.mu.Unlock()
 	key := cache.MetaObjectToName(set)
 	if m := c.memory[key]; m == nil || m.uid != set.UID {
+		c.noteBusy(m, false)
 		c.memory[key] = &memory{uid: set.UID}
 	}
 	return c.memory[key]
@@ -38,9 +40,22 @@ func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {
 func (c *Controller) forget(key cache.ObjectName) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	c.noteBusy(c.memory[key], false)
 	delete(c.memory, key)
 	c.Prober.Forget(key)
 	c.Metrics.Forget(key)
+}
+
+func (c *Controller) noteBusy(m *memory, busy bool) {
+	switch {
+	case m == nil || m.busy == busy:
+		return
+	case busy:
+		c.busy.Add(1)
+	default:
+		c.busy.Add(-1)
+	}
+	m.busy = busy
 }
 
 // cachesCurrent reports whether the caches show all of the set's last writes.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -27,12 +28,13 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	if collisions := s.memory.desired.collisions; collisions > 0 {
 		next.CollisionCount = &collisions
 	}
+	s.noteBusy(s.memory, meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionProgressing))
 	if equality.Semantic.DeepEqual(old, next) {
 		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
 		return nil
 	}
 	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
-	if early := s.memory.statusAt.Add(s.StatusInterval).Sub(now); early > 0 && !status.Urgent(old, next) {
+	if early := s.memory.statusAt.Add(s.statusInterval()).Sub(now); early > 0 && !status.Urgent(old, next) {
 		s.requeue(early)
 		return nil
 	}
@@ -54,6 +56,18 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
 	}
 	return nil
+}
+
+const (
+	// busyPerInterval is how many sets may each report progress once in StatusInterval.
+	busyPerInterval = 5
+	longestInterval = 2 * time.Minute
+)
+
+// statusInterval grows with the number of sets at work, so that reports of
+// progress cost the API server no more for a thousand than for a few.
+func (c *Controller) statusInterval() time.Duration {
+	return max(c.StatusInterval, min(c.StatusInterval*time.Duration(c.busy.Load())/busyPerInterval, longestInterval))
 }
 
 // announced are the conditions that are worth an Event when they take a status.

@@ -60,7 +60,7 @@ func Main(m *testing.M, opts cluster.Options, setUp func(context.Context, *clust
 
 // Env is one test's namespace.
 type Env struct {
-	T         *testing.T
+	T         testing.TB
 	Cluster   *cluster.Cluster
 	Kube      kubernetes.Interface
 	Sets      quoratev1alpha1.QuorumSetInterface
@@ -68,7 +68,7 @@ type Env struct {
 }
 
 // New makes a namespace whose sets and pods are deleted when the test ends.
-func New(t *testing.T, c *cluster.Cluster) *Env {
+func New(t testing.TB, c *cluster.Cluster) *Env {
 	t.Helper()
 	e := &Env{T: t, Cluster: c, Kube: c.Client}
 	namespace, err := e.Kube.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})

@@ -1,0 +1,112 @@
+// Command bench compares Quorate with the StatefulSet controller on simulated
+// nodes. Each trial runs in a process of its own, on a fresh cluster.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"github.com/spf13/pflag"
+
+	"quorate.dev/quorate/hack/cluster"
+)
+
+// trialVariable holds, in a child process, the file with its trial.
+const trialVariable = "QUORATE_BENCH_TRIAL"
+
+func main() {
+	if path := os.Getenv(trialVariable); path != "" {
+		os.Exit(child(path))
+	}
+	sizes := pflag.IntSlice("sets", []int{100, 1000}, "the numbers of sets of three")
+	stockUpTo := pflag.Int("stock-up-to", 100, "the most sets to run the stock baseline on; it takes over a second a set")
+	large := pflag.Int("large", 300, "the members of the one large set, or 0")
+	unrelated := pflag.Int("unrelated", 20000, "the pods to add beside the most sets, or 0")
+	only := pflag.String("only", "", "run only stock, tuned or quorate")
+	profiles := pflag.String("profiles", "", "an absolute directory for Quorate's CPU and heap profiles")
+	pflag.Parse()
+
+	var trials []trial
+	for i, sets := range *sizes {
+		if sets <= *stockUpTo {
+			trials = append(trials, trial{Contender: stock, Sets: sets, Members: 3})
+		}
+		trials = append(trials, trial{Contender: tuned, Sets: sets, Members: 3}, trial{Contender: quorate, Sets: sets, Members: 3, Profiles: *profiles})
+		if i == len(*sizes)-1 {
+			trials[len(trials)-1].Unrelated = *unrelated
+		}
+	}
+	if *large > 0 {
+		trials = append(trials, trial{Contender: quorate, Sets: 1, Members: *large})
+	}
+	var done []trial
+	for _, t := range trials {
+		if *only != "" && *only != string(t.Contender) {
+			continue
+		}
+		log.Printf("Running %s on %d sets of %d", t.Contender, t.Sets, t.Members)
+		if err := spawn(&t); err != nil {
+			log.Fatal(err)
+		}
+		done = append(done, t)
+	}
+	report(os.Stdout, done)
+}
+
+func spawn(t *trial) error {
+	dir, err := os.MkdirTemp("", "quorate-bench-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	path := filepath.Join(dir, "trial.json")
+	if err := t.save(path); err != nil {
+		return err
+	}
+	command := exec.CommandContext(context.Background(), os.Args[0])
+	command.Env, command.Stdout, command.Stderr = append(os.Environ(), trialVariable+"="+path), os.Stderr, os.Stderr
+	if err := command.Run(); err != nil {
+		return err
+	}
+	return t.load(path)
+}
+
+func child(path string) int {
+	opts := cluster.Options{Nodes: 30, Audit: true, ControllerManagerArgs: []string{"--controllers=*,-statefulset"}}
+	return cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
+		var t trial
+		err := t.load(path)
+		if err == nil {
+			err = t.run(ctx, c)
+		}
+		if err == nil {
+			err = t.save(path)
+		}
+		if err != nil {
+			fmt.Fprintln(os.Stderr, err)
+			return 1
+		}
+		return 0
+	})
+}
+
+func (t *trial) save(path string) error {
+	data, err := json.Marshal(t)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, data, 0o600)
+}
+
+func (t *trial) load(path string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, t)
+}
