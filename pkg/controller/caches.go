@@ -3,6 +3,8 @@ package controller
 import (
 	"context"
 	"errors"
+	"slices"
+	"strings"
 	"sync"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -32,7 +34,7 @@ const (
 )
 
 // store is one kind's shared informer, with typed look-ups.
-type store[T cache.Object] struct {
+type store[T object] struct {
 	cache.TypedSharedIndexInformer[T]
 }
 
@@ -44,9 +46,11 @@ func (s store[T]) get(namespace, name string) T {
 	return object
 }
 
+// by lists objects by name, so that the same facts give the same writes in the same order.
 func (s store[T]) by(index, namespace, name string) []T {
 	// It fails only for an index that newCaches did not add.
 	objects, _ := s.GetTypedIndexer().ByTypedIndex(index, cache.NewObjectName(namespace, name).String())
+	slices.SortFunc(objects, func(a, b T) int { return strings.Compare(a.GetName(), b.GetName()) })
 	return objects
 }
 

@@ -39,7 +39,7 @@ func (c *Controller) addEventHandlers() error {
 
 // onChange calls touch with every state that an object is known to have been
 // in, since a change may have moved it from one set to another.
-func onChange[T cache.Object](s store[T], touch func(T)) error {
+func onChange[T object](s store[T], touch func(T)) error {
 	_, err := s.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[T]{
 		AddFunc: touch,
 		UpdateFunc: func(old, current T) {

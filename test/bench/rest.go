@@ -107,7 +107,7 @@ func (s *subject) profile(ctx context.Context, dir, name string) (finish func() 
 	}
 	save := func(kind, path string) error {
 		data, err := s.get(ctx, "/debug/pprof/"+path)
-		return errors.Join(err, os.WriteFile(filepath.Join(dir, name+"-"+kind+".prof"), data, 0o644))
+		return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name+"-"+kind+".prof"), data, 0o644))
 	}
 	cpu := make(chan error, 1)
 	go func() { cpu <- save("cpu", "profile?seconds=30") }()

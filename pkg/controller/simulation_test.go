@@ -1,0 +1,144 @@
+package controller
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/client-go/tools/record"
+	"k8s.io/client-go/util/workqueue"
+	"k8s.io/klog/v2"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/simulation"
+)
+
+var (
+	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation plays")
+	seed  = flag.Uint64("seed", 0, "the one seed to play, with its whole trace")
+)
+
+// simulated is a controller whose caches and queue the simulation runs.
+type simulated struct {
+	*Controller
+	t *testing.T
+}
+
+type timers struct {
+	workqueue.TypedRateLimitingInterface[cache.ObjectName]
+	requeue func(time.Duration)
+}
+
+func (q timers) AddAfter(_ cache.ObjectName, after time.Duration) { q.requeue(after) }
+
+func play(t *testing.T, seed uint64) simulation.Result {
+	return simulation.Run(seed, func(w simulation.Wiring) simulation.Subject {
+		c, err := New(Config{Kube: w.Kube, Quorate: w.Quorate, Evict: w.Evict, Prober: w.Prober, Clock: w.Clock, StatusInterval: 5 * time.Second})
+		if err != nil {
+			panic(err)
+		}
+		c.recorder, c.queue.TypedRateLimitingInterface = &record.FakeRecorder{}, timers{c.queue.TypedRateLimitingInterface, w.Requeue}
+		return simulated{c, t}
+	})
+}
+
+func (s simulated) Show(change simulation.Change) {
+	store := s.informerFor(change.Object).GetStore()
+	apply := store.Update
+	if change.Deleted {
+		apply = store.Delete
+	}
+	trimmed, err := trim(change.Object)
+	if err != nil || apply(trimmed) != nil {
+		s.t.Errorf("%s could not be cached", change.Object.GetName())
+	}
+}
+
+func (s simulated) informerFor(item simulation.Object) cache.SharedInformer {
+	switch item.(type) {
+	case *v1alpha1.QuorumSet:
+		return s.caches.sets
+	case *corev1.Pod:
+		return s.caches.pods
+	case *policyv1.PodDisruptionBudget:
+		return s.caches.budgets
+	case *corev1.ConfigMap:
+		return s.caches.rosters
+	case *appsv1.ControllerRevision:
+		return s.caches.revisions
+	case *corev1.PersistentVolumeClaim:
+		return s.caches.claims
+	case *corev1.PersistentVolume:
+		return s.caches.volumes
+	case *corev1.Service:
+		return s.caches.services
+	}
+	s.caches.nodesChanged()
+	return s.caches.nodes
+}
+
+func (s simulated) Sync(key cache.ObjectName) error {
+	return s.syncSet(klog.NewContext(context.Background(), klog.Logger{}), key)
+}
+
+func (s simulated) Stop() { s.queue.ShutDown() }
+
+func TestSimulation(t *testing.T) {
+	if *seed != 0 {
+		result := play(t, *seed)
+		if t.Log("\n" + result.Tail(len(result.Trace))); result.Violation != "" {
+			t.Error(result.Violation)
+		}
+		return
+	}
+	const mostFailures = 20
+	var mu sync.Mutex
+	var playing errgroup.Group
+	playing.SetLimit(4)
+	counts, failures := map[string]int{}, make(chan string, mostFailures+4)
+	for seed := uint64(1); seed <= *seeds && len(failures) < mostFailures-1; seed++ {
+		playing.Go(func() error {
+			result := play(t, seed)
+			if result.Violation != "" {
+				failures <- fmt.Sprintf("%s; replay it with make soak SEED=%d", result.Violation, seed)
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			for what, n := range result.Counts {
+				counts[what] += n
+			}
+			return nil
+		})
+	}
+	_ = playing.Wait()
+	close(failures)
+	for failure := range failures {
+		t.Error(failure)
+	}
+	// A model in which little happens would pass too.
+	for _, what := range []string{
+		"the controller evicts", "the controller deletes", "the controller patches", "the controller deletes a claim", "the controller is killed",
+		"a drain evicts", "crash", "power is lost", "its answer is lost", "the set is restored", "Join", "Leave", "HandOff",
+	} {
+		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() {
+			t.Errorf("%q never happened", what)
+		}
+	}
+}
+
+func TestSimulationReplays(t *testing.T) {
+	for seed := range uint64(10) {
+		if first, second := play(t, seed+1), play(t, seed+1); !slices.Equal(first.Trace, second.Trace) {
+			t.Errorf("seed %d played out in two ways", seed+1)
+		}
+	}
+}

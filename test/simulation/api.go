@@ -1,0 +1,234 @@
+package simulation
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+
+	jsonpatch "gopkg.in/evanphx/json-patch.v4"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/strategicpatch"
+	clienttesting "k8s.io/client-go/testing"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// call lets the cluster move on before a request arrives, and may then lose the
+// request, lose its answer, or kill the controller.
+func (w *world) call(handle func() error) error {
+	if w.killed {
+		return context.Canceled
+	}
+	for !w.calm && w.chance(30) {
+		w.step(w.cluster(), nil)
+	}
+	w.calls++
+	lost := apierrors.NewTimeoutError("injected", 0)
+	if !w.calm && w.chance(w.failRate) {
+		w.note("a request is lost")
+		return lost
+	}
+	before := w.version
+	err := handle()
+	w.account()
+	switch {
+	case w.calm || w.version == before:
+	case w.chance(w.killRate):
+		w.note("the controller is killed")
+		w.killed = true
+	case w.chance(w.failRate):
+		w.note("its answer is lost")
+		return lost
+	}
+	return err
+}
+
+func (w *world) serve(action clienttesting.Action) (handled bool, answer runtime.Object, err error) {
+	err = w.call(func() (err error) {
+		answer, err = w.route(action)
+		return err
+	})
+	if err != nil {
+		return true, nil, err
+	}
+	return true, answer, nil
+}
+
+func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
+	resource := action.GetResource().GroupResource()
+	switch resource.Resource {
+	case "pods":
+		return w.servePods(action)
+	case "poddisruptionbudgets":
+		return serveTable(w.budgets, action, w.admitBudget)
+	case "persistentvolumeclaims":
+		return serveTable(w.claims, action, w.checkClaim)
+	case "quorumsets":
+		return serveTable(w.sets, action, w.admitStatus)
+	case "configmaps":
+		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", next.Data[rosterKey]) })
+	case "controllerrevisions":
+		return serveTable(w.revisions, action, nil)
+	case "services":
+		return serveTable(w.services, action, nil)
+	}
+	return nil, apierrors.NewNotFound(resource, "anything")
+}
+
+func (w *world) servePods(action clienttesting.Action) (runtime.Object, error) {
+	switch action := action.(type) {
+	case clienttesting.ListActionImpl:
+		list := &corev1.PodList{}
+		for _, pod := range w.pods.all {
+			if action.ListRestrictions.Labels.Matches(labels.Set(pod.Labels)) && action.ListRestrictions.Fields.Empty() {
+				list.Items = append(list.Items, *pod.DeepCopy())
+			}
+		}
+		return list, nil
+	case clienttesting.CreateActionImpl:
+		if pod, _ := action.Object.(*corev1.Pod); variable(&pod.Spec, edited) == refusedValue {
+			return nil, apierrors.NewBadRequest("the template is refused")
+		}
+	case clienttesting.DeleteActionImpl:
+		pod, err := doomed(w.pods, action)
+		if err == nil {
+			w.checkDeletion(pod, action.DeleteOptions)
+			w.terminate(pod, "the controller deletes")
+		}
+		return nil, err
+	}
+	return serveTable(w.pods, action, w.admitPod)
+}
+
+func (w *world) admitPod(old, next *corev1.Pod) {
+	if old == nil {
+		next.Status.Phase = corev1.PodPending
+		w.note("the controller creates", next.Name, describe(&next.Spec))
+		return
+	}
+	if !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
+		next.Generation++
+		w.note("the controller patches", next.Name, describe(&next.Spec))
+		w.checkPatch(old, next)
+		w.touch(next)
+	}
+}
+
+func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
+	if old != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
+		next.Generation++
+	}
+	w.note("budget", next.Spec.MinAvailable.String(), metav1.FormatLabelSelector(next.Spec.Selector),
+		string(*next.Spec.UnhealthyPodEvictionPolicy), next.Annotations[v1alpha1.AnnotationClosedFor])
+}
+
+func (w *world) admitStatus(_, next *v1alpha1.QuorumSet) {
+	ready := readyCondition(next)
+	w.note("status", ready.Reason, ready.Message)
+}
+
+// serveTable answers for one kind. Admit sees each write, with nil for no object.
+func serveTable[T Object](t *table[T], action clienttesting.Action, admit func(old, next T)) (runtime.Object, error) {
+	var none T
+	if admit == nil {
+		admit = func(T, T) {}
+	}
+	resource := action.GetResource().GroupResource()
+	switch action := action.(type) {
+	case clienttesting.GetActionImpl:
+		if item, found := t.items[action.Name]; found {
+			return clone(item), nil
+		}
+		return nil, apierrors.NewNotFound(resource, action.Name)
+	case clienttesting.CreateActionImpl:
+		item, _ := action.Object.(T)
+		if _, taken := t.items[item.GetName()]; taken {
+			return nil, apierrors.NewAlreadyExists(resource, item.GetName())
+		} else if slices.Contains(action.CreateOptions.DryRun, metav1.DryRunAll) {
+			return item, nil
+		}
+		admit(none, item)
+		return clone(t.add(item)), nil
+	case clienttesting.PatchActionImpl:
+		old, found := t.items[action.Name]
+		if !found {
+			return nil, apierrors.NewNotFound(resource, action.Name)
+		}
+		next, err := patched(old, action)
+		if err != nil {
+			return nil, err
+		}
+		admit(old, next)
+		return clone(t.record(next, false)), nil
+	case clienttesting.DeleteActionImpl:
+		old, err := doomed(t, action)
+		if err == nil {
+			admit(old, none)
+			t.remove(action.Name)
+		}
+		return nil, err
+	}
+	return nil, fmt.Errorf("the model cannot %s %s", action.GetVerb(), resource)
+}
+
+var errModified = errors.New("the object has been modified")
+
+func patched[T Object](old T, action clienttesting.PatchActionImpl) (T, error) {
+	next, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
+	data, err := json.Marshal(old)
+	if err != nil {
+		return next, err
+	}
+	if action.PatchType != types.JSONPatchType {
+		data, err = strategicpatch.StrategicMergePatch(data, action.Patch, old)
+	} else if patch, decodeErr := jsonpatch.DecodePatch(action.Patch); decodeErr != nil {
+		return next, decodeErr
+	} else {
+		data, err = patch.Apply(data)
+	}
+	if err = errors.Join(err, json.Unmarshal(data, next)); err == nil && next.GetResourceVersion() != old.GetResourceVersion() {
+		err = apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
+	}
+	return next, err
+}
+
+// doomed finds what a deletion is for, if its preconditions hold.
+func doomed[T Object](t *table[T], action clienttesting.DeleteActionImpl) (T, error) {
+	item, found := t.items[action.Name]
+	if !found {
+		return item, apierrors.NewNotFound(action.Resource.GroupResource(), action.Name)
+	}
+	if p := action.DeleteOptions.Preconditions; p != nil &&
+		((p.UID != nil && *p.UID != item.GetUID()) || (p.ResourceVersion != nil && *p.ResourceVersion != item.GetResourceVersion())) {
+		return item, apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
+	}
+	return item, nil
+}
+
+func (w *world) serveEviction(_ context.Context, wanted *corev1.Pod) error {
+	return w.call(func() error {
+		switch pod := w.pods.items[wanted.Name]; {
+		case pod == nil:
+			return apierrors.NewNotFound(corev1.Resource("pods"), wanted.Name)
+		case pod.UID != wanted.UID:
+			return apierrors.NewConflict(corev1.Resource("pods"), wanted.Name, errModified)
+		case w.mayEvict(pod) == refusal:
+			return apierrors.NewTooManyRequests("the budget allows no disruption", 0)
+		default:
+			w.checkRestart(pod)
+			w.spend(pod)
+			w.terminate(pod, "the controller evicts")
+			return nil
+		}
+	})
+}

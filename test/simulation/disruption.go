@@ -1,0 +1,182 @@
+package simulation
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// evictionMemory is how long a budget counts an eviction whose pod is still there.
+const evictionMemory = 2 * time.Minute
+
+// disruption is the Eviction API, and the controller that keeps a budget's status.
+type disruption struct {
+	podView *view[*corev1.Pod]
+	// countedAt is the version of the pods that the status was counted from, and
+	// countedFor that of the budget. counted names the pods that were ready then.
+	countedAt, countedFor int
+	counted               []string
+	// granted holds the pods whose eviction has spent the budget, and has yet to delete them.
+	granted   map[types.UID]bool
+	deletedAt map[string]int
+}
+
+func (w *world) budget() *policyv1.PodDisruptionBudget { return w.budgets.items[name+"-quorate"] }
+
+func selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
+	return err == nil && selector.Matches(labels.Set(pod.Labels))
+}
+
+func (w *world) disruptionCache() []move {
+	if !w.podView.behind() {
+		return nil
+	}
+	return []move{func() {
+		for more := true; more; more = w.podView.behind() && w.chance(70) {
+			w.podView.advance()
+		}
+	}}
+}
+
+func (w *world) disruptionController() []move {
+	budget := w.budget()
+	if budget == nil {
+		return nil
+	}
+	due := w.countedAt != w.podView.version || w.countedFor != versionOf(budget)
+	for name, at := range budget.Status.DisruptedPods {
+		due = due || w.forgets(name, at)
+	}
+	if !due {
+		return nil
+	}
+	return []move{w.count}
+}
+
+// forgets reports whether an eviction no longer needs to be counted apart. Like
+// Kubernetes, it takes a new pod of the same name for the evicted one.
+func (w *world) forgets(name string, at metav1.Time) bool {
+	pod := w.podView.items[name]
+	seen := w.deletedAt[name] > 0 && w.podView.version >= w.deletedAt[name]
+	return seen && (pod == nil || pod.DeletionTimestamp != nil || w.now().After(at.Add(evictionMemory)))
+}
+
+func (w *world) count() {
+	budget := w.budget()
+	status := policyv1.PodDisruptionBudgetStatus{
+		ObservedGeneration: budget.Generation, DesiredHealthy: budget.Spec.MinAvailable.IntVal, DisruptedPods: maps.Clone(budget.Status.DisruptedPods),
+	}
+	maps.DeleteFunc(status.DisruptedPods, w.forgets)
+	w.counted = nil
+	for name, pod := range w.podView.items {
+		if _, evicted := status.DisruptedPods[name]; ready(pod) && !evicted && selects(budget, pod) {
+			w.counted = append(w.counted, name)
+		}
+	}
+	slices.Sort(w.counted)
+	status.CurrentHealthy = int32(len(w.counted))
+	status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
+	if old := budget.Status; old.ObservedGeneration != status.ObservedGeneration || old.CurrentHealthy != status.CurrentHealthy ||
+		old.DisruptionsAllowed != status.DisruptionsAllowed || len(old.DisruptedPods) != len(status.DisruptedPods) {
+		budget = w.budgets.edit(budget.Name, func(b *policyv1.PodDisruptionBudget) { b.Status = status })
+		w.note("Kubernetes counts", fmt.Sprint(w.counted, " as of v", w.podView.version, ", and allows ", status.DisruptionsAllowed))
+	}
+	w.countedAt, w.countedFor = w.podView.version, versionOf(budget)
+}
+
+type answer int
+
+const (
+	refusal answer = iota
+	free
+	atACost
+)
+
+func (w *world) mayEvict(pod *corev1.Pod) answer {
+	budget := w.budget()
+	if budget == nil || !selects(budget, pod) || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending {
+		return free
+	}
+	status := budget.Status
+	switch {
+	case !ready(pod) && *budget.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow:
+		return free
+	case !ready(pod) && status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0:
+		return free
+	case status.ObservedGeneration < budget.Generation || status.DisruptionsAllowed == 0:
+		return refusal
+	}
+	return atACost
+}
+
+func (w *world) spend(pod *corev1.Pod) {
+	if w.mayEvict(pod) != atACost {
+		return
+	}
+	w.deletedAt[pod.Name] = 0
+	w.budgets.edit(w.budget().Name, func(budget *policyv1.PodDisruptionBudget) {
+		if budget.Status.DisruptionsAllowed--; budget.Status.DisruptedPods == nil {
+			budget.Status.DisruptedPods = map[string]metav1.Time{}
+		}
+		budget.Status.DisruptedPods[pod.Name] = metav1.NewTime(w.now()).Rfc3339Copy()
+	})
+}
+
+// drains evict what they can from cordoned nodes, and in a greedy spell from any.
+func (w *world) drains() []move {
+	var moves []move
+	for _, pod := range w.pods.all {
+		node := w.nodes.items[pod.Spec.NodeName]
+		wanted := node != nil && (node.Spec.Unschedulable || (w.greed > 0 && ready(pod)))
+		if wanted && !w.calm && pod.DeletionTimestamp == nil && !w.granted[pod.UID] && w.mayEvict(pod) != refusal {
+			moves = append(moves, func() { w.drain(pod) })
+		}
+	}
+	return moves
+}
+
+func (w *world) drain(pod *corev1.Pod) {
+	w.greed--
+	w.checkDrain(pod)
+	if w.mayEvict(pod) == free {
+		w.terminate(pod, "a drain evicts")
+		return
+	}
+	w.note("a drain is granted", pod.Name)
+	w.spend(pod)
+	w.granted[pod.UID] = true
+}
+
+// evictions finishes those that have been granted.
+func (w *world) evictions() []move {
+	var moves []move
+	for _, pod := range w.pods.all {
+		if w.granted[pod.UID] {
+			moves = append(moves, func() { w.terminate(pod, "a drain evicts") })
+		}
+	}
+	return moves
+}
+
+func (w *world) terminate(pod *corev1.Pod, how string) {
+	if pod.DeletionTimestamp != nil {
+		return
+	}
+	w.note(how, pod.Name)
+	delete(w.granted, pod.UID)
+	delete(w.processes, pod.UID)
+	if pod.Spec.NodeName == "" {
+		w.pods.remove(pod.Name)
+	} else {
+		w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(w.now().Add(30 * time.Second)).Rfc3339Copy()) })
+	}
+	w.deletedAt[pod.Name] = w.version
+}

@@ -1,0 +1,165 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+// machines is what really runs, which the API learns of later.
+type machines struct {
+	processes map[types.UID]*process
+	off       map[string]bool
+}
+
+type stage int
+
+const (
+	stopped stage = iota
+	started
+	// warm passes the readiness probe. With no driver, it serves too.
+	warm
+	caughtUp
+)
+
+// process is the main container of a pod that has a node and is not being deleted.
+type process struct {
+	stage
+	image     string
+	runs      int
+	startedAt metav1.Time
+	// stuck is why it cannot start, and probeFails makes it unready though it works.
+	stuck      string
+	probeFails bool
+	// unreported is set while the pod's status is out of date.
+	unreported bool
+	// observed is set once an observation that found it caught up has ended.
+	observed bool
+}
+
+func ready(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue })
+}
+
+// processOf never returns nil.
+func (w *world) processOf(member string) *process {
+	if pod := w.pods.items[member]; pod != nil && w.processes[pod.UID] != nil {
+		return w.processes[pod.UID]
+	}
+	return &process{}
+}
+
+func (w *world) touch(pod *corev1.Pod) { w.processOf(pod.Name).unreported = true }
+
+func (p *process) halt() { p.stage, p.observed, p.unreported = stopped, false, true }
+
+func (w *world) kubelets() []move {
+	var moves []move
+	for _, pod := range w.pods.all {
+		switch p := w.processes[pod.UID]; {
+		case pod.Spec.NodeName == "" || w.off[pod.Spec.NodeName]:
+		case pod.DeletionTimestamp != nil:
+			moves = append(moves, func() { w.pods.remove(pod.Name); w.note("gone", pod.Name) })
+		case p.stage > stopped && p.image != pod.Spec.Containers[0].Image:
+			moves = append(moves, p.halt)
+		case p.stage == stopped:
+			if why := w.obstacle(pod); why == "" {
+				moves = append(moves, func() { w.launch(pod, p) })
+			} else if why != p.stuck {
+				moves = append(moves, func() { p.stuck, p.unreported = why, true })
+			}
+		case p.stage == started:
+			moves = append(moves, func() { p.stage, p.unreported = warm, true })
+		}
+	}
+	return moves
+}
+
+func (w *world) obstacle(pod *corev1.Pod) string {
+	switch {
+	case pod.Spec.Containers[0].Image == badImage:
+		return "ImagePullBackOff"
+	case variable(&pod.Spec, edited) == missingValue:
+		return "CreateContainerConfigError"
+	case !w.admits(pod):
+		return "CrashLoopBackOff"
+	}
+	return ""
+}
+
+func (w *world) launch(pod *corev1.Pod, p *process) {
+	*p = process{stage: started, image: pod.Spec.Containers[0].Image, runs: p.runs + 1, startedAt: metav1.NewTime(w.now()).Rfc3339Copy(), unreported: true}
+	w.note("starts", pod.Name)
+	w.enrol(pod)
+}
+
+func (w *world) reports() []move {
+	var moves []move
+	for _, pod := range w.pods.all {
+		p := w.processes[pod.UID]
+		// A kubelet acts on a new image before it says that it has seen it.
+		if p != nil && p.unreported && !w.off[pod.Spec.NodeName] && (p.stage == stopped || p.image == pod.Spec.Containers[0].Image) {
+			moves = append(moves, func() { w.report(pod, p) })
+		}
+	}
+	return moves
+}
+
+func (w *world) report(pod *corev1.Pod, p *process) {
+	main := pod.Spec.Containers[0]
+	status := corev1.ContainerStatus{Name: main.Name, Image: p.image, ImageID: p.image, Ready: p.stage >= warm && !p.probeFails, Resources: main.Resources.DeepCopy()}
+	if p.stage == stopped {
+		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: p.stuck}
+	} else {
+		status.State.Running = &corev1.ContainerStateRunning{StartedAt: p.startedAt}
+	}
+	p.unreported = false
+	w.pods.edit(pod.Name, func(pod *corev1.Pod) {
+		if p.runs > 0 {
+			status.ContainerID, status.RestartCount = fmt.Sprint(pod.UID, "/", p.runs), int32(p.runs-1)
+			pod.Status.Phase = corev1.PodRunning
+		}
+		pod.Status.PodIP, pod.Status.ObservedGeneration, pod.Status.ContainerStatuses = string(pod.UID), pod.Generation, []corev1.ContainerStatus{status}
+		w.setReady(pod, status.Ready)
+	})
+}
+
+func (w *world) setReady(pod *corev1.Pod, is bool) {
+	if len(pod.Status.Conditions) > 0 && ready(pod) == is {
+		return
+	}
+	status := corev1.ConditionFalse
+	if is {
+		status = corev1.ConditionTrue
+	}
+	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: status, LastTransitionTime: metav1.NewTime(w.now()).Rfc3339Copy()}}
+	w.note("ready", pod.Name, string(status))
+}
+
+// nodeController notices machines that have gone or come back.
+func (w *world) nodeController() []move {
+	var moves []move
+	for _, node := range w.nodes.all {
+		if nodeReady(node) == w.off[node.Name] {
+			moves = append(moves, func() { w.markNode(node) })
+		}
+	}
+	return moves
+}
+
+func (w *world) markNode(node *corev1.Node) {
+	status := corev1.ConditionTrue
+	if w.off[node.Name] {
+		status = corev1.ConditionUnknown
+	}
+	w.nodes.edit(node.Name, func(node *corev1.Node) { node.Status.Conditions[0].Status = status })
+	for _, pod := range w.pods.all {
+		if pod.Spec.NodeName == node.Name && w.off[node.Name] && ready(pod) {
+			w.pods.edit(pod.Name, func(pod *corev1.Pod) { w.setReady(pod, false) })
+		}
+	}
+}

@@ -1,0 +1,86 @@
+package simulation
+
+import (
+	"fmt"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
+)
+
+var zones = []string{"a", "b", "c"}
+
+func (w *world) addNodes() {
+	for _, zone := range zones {
+		for i := range 2 {
+			name := fmt.Sprint(zone, i)
+			w.nodes.add(&corev1.Node{
+				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelHostname: name}},
+				Status: corev1.NodeStatus{
+					Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+					Allocatable: corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Ti")},
+				},
+			})
+		}
+	}
+}
+
+func nodeReady(node *corev1.Node) bool { return node.Status.Conditions[0].Status == corev1.ConditionTrue }
+
+func usable(node *corev1.Node) bool { return nodeReady(node) && !node.Spec.Unschedulable }
+
+func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }
+
+func (w *world) claimOf(member string) *corev1.PersistentVolumeClaim { return w.claims.items["data-"+member] }
+
+// homeOf is the zone of a member's volume, or "".
+func (w *world) homeOf(member string) string {
+	if claim := w.claimOf(member); claim != nil && claim.Spec.VolumeName != "" {
+		return w.volumes.items[claim.Spec.VolumeName].Labels[corev1.LabelTopologyZone]
+	}
+	return ""
+}
+
+func (w *world) scheduler() []move {
+	var moves []move
+	for _, pod := range w.pods.all {
+		if pod.Spec.NodeName != "" {
+			continue
+		}
+		home, required := w.homeOf(pod.Name), nodeaffinity.GetRequiredNodeAffinity(pod)
+		fitting := slices.DeleteFunc(slices.Clone(w.nodes.all), func(node *corev1.Node) bool {
+			suits, _ := required.Match(node)
+			return !suits || !usable(node) || (home != "" && home != zoneOf(node)) || w.claimOf(pod.Name) == nil
+		})
+		if len(fitting) > 0 {
+			moves = append(moves, func() { w.bind(pod, pick(w, fitting...)) })
+		} else if len(pod.Status.Conditions) == 0 {
+			moves = append(moves, func() {
+				w.pods.edit(pod.Name, func(pod *corev1.Pod) {
+					pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodScheduled, Status: corev1.ConditionFalse, Reason: corev1.PodReasonUnschedulable}}
+				})
+			})
+		}
+	}
+	return moves
+}
+
+// bind makes the volume where its first pod lands.
+func (w *world) bind(pod *corev1.Pod, node *corev1.Node) {
+	if zone := zoneOf(node); w.homeOf(pod.Name) == "" {
+		volume := w.volumes.add(&corev1.PersistentVolume{
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("volume-", w.version), Labels: map[string]string{corev1.LabelTopologyZone: zone}},
+			Spec: corev1.PersistentVolumeSpec{NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+				MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn, Values: []string{zone}}},
+			}}}}},
+		})
+		w.claims.edit(w.claimOf(pod.Name).Name, func(claim *corev1.PersistentVolumeClaim) {
+			claim.Spec.VolumeName, claim.Status.Phase, claim.Status.Capacity = volume.Name, corev1.ClaimBound, claim.Spec.Resources.Requests
+		})
+	}
+	w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status.Conditions = node.Name, nil })
+	w.processes[pod.UID] = &process{}
+	w.note("scheduled", pod.Name, node.Name)
+}
