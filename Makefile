@@ -10,7 +10,7 @@ ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image generate verify test e2e soak chaos bench demo modules
+.PHONY: help build dist image generate verify test e2e soak mutants chaos bench demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -40,6 +40,15 @@ test: ## Run unit tests, and integration tests on simulated nodes
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
+
+soak: ## Play 10,000 seeds of the simulation; SEED= replays one, with its trace
+	go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)
+
+mutants: ## Check that the simulation notices each safety rule that is taken out
+	go run ./hack/mutants
+
+chaos: modules ## Disrupt a real etcd at random for 15 minutes (root on Linux)
+	go test -tags e2e -count 1 -timeout 45m -v -run Chaos ./test/e2e -chaos 15m
 
 bench: modules ## Compare with the StatefulSet controller; the real etcd part needs root
 	go run ./test/bench $(BENCH_FLAGS)

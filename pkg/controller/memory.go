@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"context"
 	"slices"
 	"time"
 
@@ -19,6 +20,8 @@ type memory struct {
 	uid types.UID
 	// unseen holds a test for each write that the caches may not show yet.
 	unseen   []func() bool
+	// doubts holds a read for each write whose outcome is not known.
+	doubts []func(context.Context) error
 	statusAt time.Time
 	busy bool
 	desired  desired
@@ -33,6 +36,10 @@ func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {
 	if m := c.memory[key]; m == nil || m.uid != set.UID {
 		c.noteBusy(m, false)
 		c.memory[key] = &memory{uid: set.UID}
+		if m != nil {
+			// A restored set has the objects of its former self.
+			c.memory[key].unseen, c.memory[key].doubts = m.unseen, m.doubts
+		}
 	}
 	return c.memory[key]
 }
@@ -56,6 +63,16 @@ func (c *Controller) noteBusy(m *memory, busy bool) {
 		c.busy.Add(-1)
 	}
 	m.busy = busy
+}
+
+// resolveDoubts finds out what the caches have yet to show.
+func (m *memory) resolveDoubts(ctx context.Context) error {
+	for ; len(m.doubts) > 0; m.doubts = m.doubts[1:] {
+		if err := m.doubts[0](ctx); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // cachesCurrent reports whether the caches show all of the set's last writes.

@@ -47,6 +47,10 @@ func play(t *testing.T, seed uint64) simulation.Result {
 			panic(err)
 		}
 		c.recorder, c.queue.TypedRateLimitingInterface = &record.FakeRecorder{}, timers{c.queue.TypedRateLimitingInterface, w.Requeue}
+		// An informer has a version even after listing nothing.
+		for _, informer := range []cache.SharedInformer{c.caches.pods, c.caches.budgets, c.caches.rosters, c.caches.revisions, c.caches.claims, c.caches.services} {
+			informer.GetStore().Bookmark("1")
+		}
 		return simulated{c, t}
 	})
 }
@@ -100,12 +104,16 @@ func TestSimulation(t *testing.T) {
 		}
 		return
 	}
-	const mostFailures = 20
+	const atOnce = 4
+	mostFailures := 20
+	if flag.Lookup("test.failfast").Value.String() == "true" {
+		mostFailures = 1
+	}
 	var mu sync.Mutex
 	var playing errgroup.Group
-	playing.SetLimit(4)
-	counts, failures := map[string]int{}, make(chan string, mostFailures+4)
-	for seed := uint64(1); seed <= *seeds && len(failures) < mostFailures-1; seed++ {
+	playing.SetLimit(atOnce)
+	counts, failures := map[string]int{}, make(chan string, mostFailures+atOnce)
+	for seed := uint64(1); seed <= *seeds && len(failures) < mostFailures; seed++ {
 		playing.Go(func() error {
 			result := play(t, seed)
 			if result.Violation != "" {

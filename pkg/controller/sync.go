@@ -62,6 +62,11 @@ func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 		return nil
 	}
 	s := &setSync{Controller: c, memory: c.remember(set)}
+	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
+	defer cancel()
+	if err := s.memory.resolveDoubts(ctx); err != nil {
+		return err
+	}
 	if !s.memory.cachesCurrent() {
 		c.queue.AddAfter(key, cacheRetry)
 		return nil
@@ -71,8 +76,6 @@ func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 		return nil
 	}
 	s.roster = c.caches.rosters.get(key.Namespace, set.RosterName())
-	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
-	defer cancel()
 	return s.run(ctx)
 }
 
@@ -153,10 +156,11 @@ func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
 		return err
 	}
 	budgetErr := s.syncPDB(ctx, p)
-	if stale(budgetErr) {
+	// A pod that turns Ready under too low a budget lets a healthy member be
+	// evicted. Only if the budget cannot be had at all is it better off running.
+	if budgetErr != nil && !refused(budgetErr) {
 		return budgetErr
 	}
-	// A member is better off with its pod even while its budget cannot be written.
 	err := errors.Join(budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p))
 	if budgetErr != nil {
 		return err

@@ -90,6 +90,7 @@ func (s *setSync) disrupt(ctx context.Context, d plan.Disruption) error {
 	case apierrors.IsNotFound(err):
 		return errStale
 	case err != nil:
+		s.pods().doubt(d.Pod, err)
 		return fmt.Errorf("evicting %s: %w", d.Pod.Name, err)
 	}
 	s.pods().expectGone(d.Pod)

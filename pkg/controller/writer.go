@@ -3,7 +3,9 @@ package controller
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/http"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -26,6 +28,7 @@ type object interface {
 
 // client is the part of a typed client that the handlers write through.
 type client[T object] interface {
+	Get(ctx context.Context, name string, options metav1.GetOptions) (T, error)
 	Create(ctx context.Context, object T, options metav1.CreateOptions) (T, error)
 	Patch(ctx context.Context, name string, kind types.PatchType, data []byte, options metav1.PatchOptions, subresources ...string) (T, error)
 	Delete(ctx context.Context, name string, options metav1.DeleteOptions) error
@@ -71,6 +74,7 @@ func (s *setSync) cronJobs() writer[*batchv1.CronJob] {
 func (w writer[T]) create(ctx context.Context, wanted T) error {
 	created, err := w.client.Create(ctx, wanted, metav1.CreateOptions{})
 	if err != nil {
+		w.doubt(wanted, err)
 		return fmt.Errorf("creating %s %s: %w", w.kind, wanted.GetName(), err)
 	}
 	w.memory.expect(w.store, created)
@@ -89,6 +93,7 @@ func (w writer[T]) patch(ctx context.Context, old, edited T, subresources ...str
 		return patched, errStale
 	}
 	if err != nil {
+		w.doubt(old, err)
 		return patched, fmt.Errorf("updating %s %s: %w", w.kind, old.GetName(), err)
 	}
 	w.memory.expect(w.store, patched)
@@ -109,6 +114,7 @@ func (w writer[T]) delete(ctx context.Context, doomed T) error {
 		Preconditions: &metav1.Preconditions{UID: new(doomed.GetUID()), ResourceVersion: new(doomed.GetResourceVersion())},
 	})
 	if err != nil && !apierrors.IsNotFound(err) {
+		w.doubt(doomed, err)
 		return fmt.Errorf("deleting %s %s: %w", w.kind, doomed.GetName(), err)
 	}
 	w.expectGone(doomed)
@@ -122,6 +128,25 @@ func (w writer[T]) expectGone(deleted T) {
 		var none T
 		cached := w.store.get(deleted.GetNamespace(), deleted.GetName())
 		return cached == none || cached.GetUID() != deleted.GetUID() || cached.GetDeletionTimestamp() != nil
+	})
+}
+
+// doubt has an object read before the next plan, if a write that failed may have
+// gone through all the same. Its cache is then waited for as after any write.
+func (w writer[T]) doubt(written T, err error) {
+	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok && answer.Status().Code < http.StatusInternalServerError {
+		return
+	}
+	w.memory.doubts = append(w.memory.doubts, func(ctx context.Context) error {
+		switch live, err := w.client.Get(ctx, written.GetName(), metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			w.expectGone(written)
+		case err != nil:
+			return fmt.Errorf("reading %s %s: %w", w.kind, written.GetName(), err)
+		default:
+			w.memory.expect(w.store, live)
+		}
+		return nil
 	})
 }
 

@@ -101,3 +101,10 @@ func (h *History) Created() []string {
 	defer h.mu.Unlock()
 	return slices.Clone(h.created)
 }
+
+// Up reports whether a pod was up when it was last seen.
+func (h *History) Up(name string) bool {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return Up(h.pods[name])
+}

@@ -1,6 +1,7 @@
 package given
 
 import (
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -102,4 +103,9 @@ func Secret(name string) Edit {
 // Annotate annotates the set itself.
 func Annotate(key, value string) Edit {
 	return func(set *v1alpha1.QuorumSet) { metav1.SetMetaDataAnnotation(&set.ObjectMeta, key, value) }
+}
+
+// DeleteClaimsWhenScaled has the claims of members that leave deleted.
+func DeleteClaimsWhenScaled(set *v1alpha1.QuorumSet) {
+	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
 }

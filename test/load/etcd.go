@@ -59,9 +59,37 @@ func call[Response, Request any](ctx context.Context, e Etcd, host, path string,
 }
 
 // Write stores a key.
-func (e Etcd) Write(ctx context.Context, host, key string) error {
-	_, err := call[struct{}](ctx, e, host, "kv/put", keyValue{Key: []byte(key), Value: []byte("x")})
+func (e Etcd) Write(ctx context.Context, host, key string) error { return e.Put(ctx, host, key, "x") }
+
+// Put stores a value.
+func (e Etcd) Put(ctx context.Context, host, key, value string) error {
+	_, err := call[struct{}](ctx, e, host, "kv/put", keyValue{Key: []byte(key), Value: []byte(value)})
 	return err
+}
+
+// Get reads a value, by a linearizable read.
+func (e Etcd) Get(ctx context.Context, host, key string) (string, error) {
+	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range", keyValue{Key: []byte(key)})
+	if len(response.Kvs) == 0 {
+		return "", err
+	}
+	return string(response.Kvs[0].Value), err
+}
+
+// Voters names the members that vote, by a linearizable read.
+func (e Etcd) Voters(ctx context.Context, host string) ([]string, error) {
+	type member struct {
+		Name      string
+		IsLearner bool
+	}
+	response, err := call[struct{ Members []member }](ctx, e, host, "cluster/member/list", map[string]bool{"linearizable": true})
+	var names []string
+	for _, m := range response.Members {
+		if !m.IsLearner {
+			names = append(names, m.Name)
+		}
+	}
+	return names, err
 }
 
 // Keys lists all keys, by a linearizable read.

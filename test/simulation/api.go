@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"reflect"
 	"slices"
+	"strings"
 
 	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
@@ -64,6 +65,8 @@ func (w *world) serve(action clienttesting.Action) (handled bool, answer runtime
 	return true, answer, nil
 }
 
+var terse = strings.NewReplacer(`"ordinal":`, "", `"domain":`, "", `"revision":"db-`, "", `"phase":`, "", `"format":1,`, "", `"`, "")
+
 func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 	resource := action.GetResource().GroupResource()
 	switch resource.Resource {
@@ -76,7 +79,7 @@ func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 	case "quorumsets":
 		return serveTable(w.sets, action, w.admitStatus)
 	case "configmaps":
-		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", next.Data[rosterKey]) })
+		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", terse.Replace(next.Data[rosterKey])) })
 	case "controllerrevisions":
 		return serveTable(w.revisions, action, nil)
 	case "services":
@@ -128,6 +131,7 @@ func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
 	if old != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
 	}
+	w.heededAt = w.pods.cached.version
 	w.note("budget", next.Spec.MinAvailable.String(), metav1.FormatLabelSelector(next.Spec.Selector),
 		string(*next.Spec.UnhealthyPodEvictionPolicy), next.Annotations[v1alpha1.AnnotationClosedFor])
 }

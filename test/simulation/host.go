@@ -2,6 +2,7 @@ package simulation
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -97,8 +98,12 @@ func (w *world) sync() {
 	if w.queued = false; !w.timer.After(w.now()) {
 		w.timer = time.Time{}
 	}
+	calls := w.calls
 	if err := w.subject.Sync(cache.NewObjectName(namespace, name)); err != nil {
 		w.requeue(3 * time.Second)
+	}
+	if w.calls == calls && !slices.ContainsFunc(w.watches, func(watch actor) bool { return watch() != nil }) {
+		w.heededAt = w.pods.cached.version
 	}
 	if w.killed {
 		w.stop()

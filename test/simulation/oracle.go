@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -39,6 +40,8 @@ type ledger struct {
 	replaced    map[string]bool
 	departed    []string
 	fewestAsked int
+	// heededAt is the version of the pods that the controller has had its chance to fit the budget to.
+	heededAt int
 }
 
 func (w *world) violate(rule Rule, format string, args ...any) {
@@ -140,8 +143,12 @@ func (w *world) checkDrain(pod *corev1.Pod) {
 	if !w.serving(pod.Name) || !ready(pod) {
 		return
 	}
+	seen := w.countedAt
+	if budget := w.budget(); budget != nil && !selects(budget, pod) {
+		seen = w.heededAt // Nothing is counted for an open domain. Only the controller can close it.
+	}
 	// Readiness is all that Kubernetes has, so it cannot know that a crashed member is back but not yet voting.
-	out := slices.DeleteFunc(w.out(w.countedAt), func(member string) bool {
+	out := slices.DeleteFunc(w.out(seen), func(member string) bool {
 		_, crashed := w.crashes[member]
 		return crashed && w.driven() && slices.Contains(w.counted, member)
 	})
@@ -171,7 +178,8 @@ func (w *world) checkPatch(old, next *corev1.Pod) {
 
 // checkRestart judges the controller's stopping a pod, by what its caches hold.
 func (w *world) checkRestart(pod *corev1.Pod) {
-	if !w.healthy(pod.Name) {
+	// A system that the driver has never seen to serve is the one exception to "unknown is not down".
+	if roster := w.rosters.items[name+"-quorate"]; !w.healthy(pod.Name) || (w.driven() && roster != nil && strings.Contains(roster.Data[rosterKey], "founding")) {
 		return
 	}
 	w.checkBudget("the controller", pod.Name, w.out(w.pods.cached.version))

@@ -61,11 +61,15 @@ func (w *world) checkSettled() {
 }
 
 func (w *world) checkQuiet() {
-	before := w.calls
-	for range 3 {
+	idle := func() {
 		w.clock.SetTime(w.now().Add(10 * time.Second))
 		w.queued = true
 		w.runFor(time.Second)
+	}
+	idle() // The driver may have yet to see the last election.
+	before := w.calls
+	for range 3 {
+		idle()
 	}
 	if w.calls > before {
 		w.violate(Quiet, "%d calls for a settled set", w.calls-before)

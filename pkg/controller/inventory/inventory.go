@@ -49,12 +49,18 @@ func (o *Objects) Complete(facts *member.Facts) (err error) {
 func (o *Objects) sortPods(facts *member.Facts) {
 	facts.Pods = map[int]*corev1.Pod{}
 	for _, pod := range o.Pods {
-		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(pod.Name); ok && prefix == facts.Set.Name && metav1.IsControlledBy(pod, facts.Set) {
+		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(pod.Name); ok && prefix == facts.Set.Name && isMember(facts, pod, ordinal) {
 			facts.Pods[ordinal] = pod
 		} else if member.PodReady(pod) {
 			facts.Strays++
 		}
 	}
+}
+
+// isMember holds too for a pod that was terminating when its set was restored.
+// That is never adopted, but may still be using its member's claims.
+func isMember(facts *member.Facts, pod *corev1.Pod, ordinal int) bool {
+	return metav1.IsControlledBy(pod, facts.Set) || (pod.DeletionTimestamp != nil && !facts.Blank() && facts.StoredRoster.Entry(ordinal) != nil)
 }
 
 func (o *Objects) sortBudgets(facts *member.Facts) {

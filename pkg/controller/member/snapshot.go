@@ -58,6 +58,12 @@ type Facts struct {
 // Blank reports whether no member is on record.
 func (f *Facts) Blank() bool { return f.StoredRoster == nil || len(f.StoredRoster.Members) == 0 }
 
+// hasData reports whether any claim is there to stay.
+func (f *Facts) hasData() bool {
+	claims := slices.Concat(slices.Collect(maps.Values(f.Claims))...)
+	return slices.ContainsFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp == nil })
+}
+
 // Nodes holds the cluster's nodes by name.
 type Nodes map[string]*corev1.Node
 
@@ -81,7 +87,7 @@ func Take(facts Facts) *Snapshot {
 		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
-		s.Roster.Founding = facts.Set.Spec.Introduces() && len(facts.Pods)+len(facts.Claims) == 0
+		s.Roster.Founding = facts.Set.Spec.Introduces() && len(facts.Pods) == 0 && !facts.hasData()
 	}
 	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
 		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {

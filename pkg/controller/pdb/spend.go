@@ -50,13 +50,24 @@ func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
 
 func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
 	if !budget.Matches(s.Set, s.Budget) || s.Budget.Status.ObservedGeneration < s.Budget.Generation {
-		return Unobserved(s)
+		return unobserved(s)
 	}
 	return nil
 }
 
-// Unobserved is the wait for Kubernetes to catch up with the budget.
-func Unobserved(s *member.Snapshot) *member.Wait {
+// AwaitRest says why the budget of a set with nothing left to do is not yet the
+// one that covers every member, or returns nil.
+func AwaitRest(s *member.Snapshot, budget Budget) *member.Wait {
+	switch {
+	case budget.ClosedFor != "":
+		return unobserved(s)
+	case budget.Except != "":
+		return spent(s.Budget)
+	}
+	return nil
+}
+
+func unobserved(s *member.Snapshot) *member.Wait {
 	return member.WaitFor(v1alpha1.ReasonBudgetUnobserved,
 		"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
 }

@@ -29,9 +29,9 @@ func (s step) disruptive() bool {
 	return s.mode == v1alpha1.ActionRestart || (s.mode == v1alpha1.ActionInPlace && s.diff.NewImage())
 }
 
-// classify finds the step of every member that stays and needs one.
+// classify finds the step of every member that needs one.
 func (p *planner) classify() {
-	for _, m := range p.staying() {
+	for _, m := range append(p.staying(), member.Where(p.leavers, p.neededToLeave)...) {
 		next, needed := step{to: p.revisionOf(m)}, false
 		request := p.restartRequest(m)
 		if m.Revision != p.Update.Name && (p.takesUpdate(m, request != "") || p.equivalent(m)) {
@@ -44,6 +44,12 @@ func (p *planner) classify() {
 			p.steps[m], p.Pending[m.Ordinal] = next, next.mode
 		}
 	}
+}
+
+// neededToLeave holds for a leaver that has failed, and without whose vote it
+// cannot be removed. The update may be what mends it.
+func (p *planner) neededToLeave(m *member.Member) bool {
+	return p.Set.Spec.Driven() && m.Phase != member.Leaving && m.Down() && (m.Failing || !m.Live()) && p.spokesman(m) == nil
 }
 
 // restartRequest says why a member needs a new pod whatever its revision, or returns "".
@@ -66,7 +72,7 @@ func (p *planner) updateStep(m *member.Member) step {
 	next.diff = p.diff(own, m.Domain)
 	switch mode := next.diff.Mode(); {
 	case !m.Live() || mode == v1alpha1.ActionRestart:
-	case mode != v1alpha1.ActionNone && len(m.InPlace.Replace) > 0:
+	case mode != v1alpha1.ActionNone && len(m.InPlace.Replace) > 0 && m.Unhealthy():
 		// There is no telling which of two images the kubelet has acted on.
 	case next.diff.Touches("spec") && !p.Running(m):
 		// It may be stuck on what has changed, and has nothing to lose.

@@ -19,15 +19,14 @@ func (p *planner) continueLeaving() *member.Wait {
 	if !p.Set.Spec.Managed() {
 		return nil
 	}
-	var wait *member.Wait
-	for _, m := range p.Members {
-		if m.Phase == member.Leaving {
-			p.disrupt(m, Deletion, "because it has left the system")
-		} else if m.Phase == member.Removing && wait == nil {
-			wait = p.leave(m)
-		}
+	for _, m := range p.Where(func(m *member.Member) bool { return m.Phase == member.Leaving }) {
+		p.disrupt(m, Deletion, "because it has left the system")
 	}
-	return wait
+	removing := p.Where(func(m *member.Member) bool { return m.Phase == member.Removing })
+	if len(removing) == 0 {
+		return nil
+	}
+	return p.leave(removing[max(0, slices.IndexFunc(removing, (*member.Member).Expendable))])
 }
 
 // leave has the driver take a member off the system's list. Its pod and claims

@@ -123,8 +123,10 @@ func For(facts member.Facts) *Plan {
 	p.finishInPlace()
 
 	// One operation at a time: the first that has work holds back the rest.
-	for _, operation := range []func() *member.Wait{p.force, p.continueLeaving, p.pause, p.replace, p.removeDown, p.rollOutOrJoin, p.grow, p.shrink} {
-		if p.Wait = operation(); p.Wait != nil {
+	for _, next := range []operation{
+		p.force, p.orMend(p.continueLeaving), p.pause, p.orMend(p.removeDown), p.orMend(p.replace), p.rollOutOrJoin, p.grow, p.shrink,
+	} {
+		if p.Wait = next(); p.Wait != nil {
 			break
 		}
 	}
@@ -139,12 +141,34 @@ func For(facts member.Facts) *Plan {
 	p.explain()
 	p.applyDeadline()
 	p.growClaims()
-	if p.Budget = p.budget(); p.Budget.ClosedFor != "" && p.Wait == nil {
-		p.Wait = pdb.Unobserved(p.Snapshot)
-	}
+	p.Budget = p.budget()
+	p.Wait = cmp.Or(p.Wait, pdb.AwaitRest(p.Snapshot, p.Budget))
 	p.Degraded = p.degraded()
 	p.planTasks()
 	return &p.Plan
+}
+
+// operation returns what it is doing or waiting for, or nil if it has no work.
+type operation func() *member.Wait
+
+// orMend keeps a removal that waits for a member's health from holding back the
+// very steps that would update or withdraw that member.
+func (p *planner) orMend(removal operation) operation {
+	awaitsHealth := func(wait *member.Wait) bool { return wait != nil && wait.Reason == v1alpha1.ReasonMemberUnhealthy }
+	return func() *member.Wait {
+		wait := removal()
+		if !awaitsHealth(wait) || p.paused() {
+			return wait
+		}
+		if withdrawal := p.removeDown(); withdrawal != nil && !awaitsHealth(withdrawal) {
+			return withdrawal
+		}
+		down := p.Where(func(m *member.Member) bool { return m.Expendable() && p.Restarts(m) })
+		if len(down) > 0 && p.halted() == nil {
+			return p.restartDown(down)
+		}
+		return wait
+	}
 }
 
 // rollOutOrJoin lets a join that has begun go on beside a rollout, which waits

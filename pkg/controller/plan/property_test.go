@@ -58,7 +58,7 @@ func TestAnyRunOfScalingKeepsDomainsWithinOne(t *testing.T) {
 			set.Spec.Disruption.Policy = rapid.SampledFrom([]v1alpha1.Policy{"Quorum", "Domain", "OneAtATime"}).Draw(t, "policy")
 			set.Spec.Placement.ScaleIn = rapid.SampledFrom([]v1alpha1.ScaleIn{"HighestOrdinal", "FullestDomain"}).Draw(t, "scaleIn")
 			if rapid.Bool().Draw(t, "delete claims") {
-				deleteWhenScaled(set)
+				given.DeleteClaimsWhenScaled(set)
 			}
 		}, nil)
 		facts.Nodes = given.Nodes(1, used...)

@@ -15,10 +15,6 @@ func ordered(set *v1alpha1.QuorumSet) {
 	set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
 }
 
-func deleteWhenScaled(set *v1alpha1.QuorumSet) {
-	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: "Delete"}
-}
-
 func startAt(n int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: n} }
 }
@@ -65,9 +61,9 @@ func TestShrink(t *testing.T) {
 		{name: "a leaver that is down goes at once", members: "a,down b c a,down b", after: three, want: "delete db-3; wait Scaling"},
 		{name: "a leaver is not restarted first", members: "a b c a b", after: all(env, three), want: "evict db-2; wait RollingOut"},
 		{name: "claims are kept by default", members: "a b c a,leaving,gone", after: three, want: "settled"},
-		{name: "claims outlive the pod", members: "a b c a,leaving,terminating", after: all(three, deleteWhenScaled), want: "wait Scaling"},
-		{name: "and are deleted after it", members: "a b c a,leaving,gone", after: all(three, deleteWhenScaled), want: "delete data-db-3; wait Scaling"},
-		{name: "unless the member is wanted back", members: "a b c a,leaving,gone", after: deleteWhenScaled,
+		{name: "claims outlive the pod", members: "a b c a,leaving,terminating", after: all(three, given.DeleteClaimsWhenScaled), want: "wait Scaling"},
+		{name: "and are deleted after it", members: "a b c a,leaving,gone", after: all(three, given.DeleteClaimsWhenScaled), want: "delete data-db-3; wait Scaling"},
+		{name: "unless the member is wanted back", members: "a b c a,leaving,gone", after: given.DeleteClaimsWhenScaled,
 			want: "create db-3 in a (new); wait MemberUnhealthy"},
 	})
 }

@@ -91,6 +91,9 @@ func (c change) descend(from, to reflect.Value) bool {
 		c.walk(from.Elem(), to.Elem())
 	case kind == reflect.Struct && !from.Type().Implements(marshaler):
 		for i := range from.NumField() {
+			if from.Field(i).IsZero() && to.Field(i).IsZero() {
+				continue // Most are, and comparing them would be most of the work.
+			}
 			name, _, _ := strings.Cut(from.Type().Field(i).Tag.Get("json"), ",")
 			c.child(name).walk(from.Field(i), to.Field(i))
 		}

@@ -1,0 +1,80 @@
+// Command mutants takes safety rules out of the controller, one at a time, and
+// fails unless the simulation notices each. The checkout is not changed.
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+)
+
+// mutant replaces one piece of a file under pkg/controller.
+type mutant struct{ without, file, from, to string }
+
+var mutants = []mutant{
+	{"waiting for the other members", "rotation/gates.go", "known, othersHealthy, ", "known, "},
+	{"waiting for a closed budget", "plan/disrupt.go", "return pdb.AwaitClosed(p.Snapshot, p.budget())", "return nil"},
+	{"restarting through the Eviction API", "plan/disrupt.go", "p.disrupt(m, Eviction, why)", "p.disrupt(m, Deletion, why)"},
+	{"discounting a Ready pod that does not vote", "pdb/budget.go", "return miscounted(s, m)", "return false"},
+	{"a majority", "pdb/spare.go", "return others / 2", "return voters / 2"},
+	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && m.Unhealthy())", "return m.Unhealthy()"},
+	{"the dry run", "preflight/preflight.go", "{dryRun, references, room}", "{references, room}"},
+	{"keeping claims until the pod is gone", "plan/scale.go", "m.Pod == nil && p.releaseClaims(m)", "p.releaseClaims(m) && m.Pod == nil"},
+	{"waiting for the caches", "sync.go", "if !s.memory.cachesCurrent() {", "if false {"},
+}
+
+func main() {
+	missed := 0
+	for _, m := range mutants {
+		violation, err := m.play()
+		if err != nil {
+			missed++
+			violation = "NOT CAUGHT: " + err.Error()
+		}
+		fmt.Printf("Without %s\n    %s\n", m.without, violation)
+	}
+	if missed > 0 {
+		log.Fatalf("%d of %d were not caught", missed, len(mutants))
+	}
+}
+
+// source is the path and the mutated text of the file, in the given checkout.
+func (m mutant) source(root string) (path, text string, err error) {
+	path = filepath.Join(root, "pkg", "controller", m.file)
+	data, err := os.ReadFile(path)
+	if n := strings.Count(string(data), m.from); err == nil && n != 1 {
+		err = fmt.Errorf("%s has %q %d times", m.file, m.from, n)
+	}
+	return path, strings.Replace(string(data), m.from, m.to, 1), err
+}
+
+var violation = regexp.MustCompile(`simulation_test.go:\d+: (.*SEED=\d+)`)
+
+func (m mutant) play() (string, error) {
+	path, text, err := m.source(".")
+	if err != nil {
+		return "", err
+	}
+	dir, err := os.MkdirTemp("", "quorate-mutant-")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.RemoveAll(dir) }()
+	mutated, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+	data, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutated}})
+	if err = errors.Join(err, os.WriteFile(mutated, []byte(text), 0o600), os.WriteFile(overlay, data, 0o600)); err != nil {
+		return "", err
+	}
+	out, _ := exec.CommandContext(context.Background(), "go", "test", "-overlay", overlay, "-vet=off", "-failfast", "-run", "Simulation$", "./pkg/controller", "-seeds", "2000").CombinedOutput()
+	if found := violation.FindSubmatch(out); found != nil {
+		return string(found[1]), nil
+	}
+	return "", errors.New(string(out))
+}
