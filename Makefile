@@ -42,7 +42,7 @@ e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short ru
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
 
 soak: ## Play 10,000 seeds of the simulation; SEED= replays one, with its trace
-	go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)
+	GOGC=400 go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)
 
 mutants: ## Check that the simulation notices each safety rule that is taken out
 	go run ./hack/mutants

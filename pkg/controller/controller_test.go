@@ -8,8 +8,10 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -191,6 +193,58 @@ func TestPodReturnsThoughItsBudgetCannotBeWritten(t *testing.T) {
 	}
 	if got := f.condition(v1alpha1.ConditionStalled); got.Reason != string(v1alpha1.ReasonWriteRefused) {
 		t.Errorf("Stalled is %+v", got)
+	}
+}
+
+func TestNoPodIsCreatedUntilItsBudgetIsWritten(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, given.Replicas(5)))
+	f.refuse("patch", "poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
+	if calls, err := f.sync(); err == nil || slices.Contains(calls, "create pods") {
+		t.Errorf("calls %v with error %v, want the error and no pod", calls, err)
+	}
+}
+
+func TestWriteWithNoAnswerIsReadBackAndWaitedFor(t *testing.T) {
+	facts := given.Facts("a b c", nil, nil)
+	facts.Budget.Spec.MinAvailable, facts.Budget.ResourceVersion = nil, "1"
+	f := newFixture(t, facts)
+	f.refuse("patch", "poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
+	if _, err := f.sync(); err == nil {
+		t.Fatal("the write did not fail")
+	}
+	written := facts.Budget.DeepCopy()
+	written.ResourceVersion = "2"
+	f.must(f.kube.Tracker().Update(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), written, "ns"))
+	if calls, err := f.sync(); err != nil || !slices.Equal(calls, []string{"get poddisruptionbudgets"}) {
+		t.Errorf("calls %v with error %v, want only the read", calls, err)
+	}
+}
+
+func TestClaimOutlivesAPodThatTerminatesThroughARestore(t *testing.T) {
+	facts := given.Facts("a b c a,leaving,terminating", given.DeleteClaimsWhenScaled, given.Replicas(3))
+	facts.Pods[3].OwnerReferences[0].UID = "before-the-restore"
+	if calls, err := newFixture(t, facts).sync(); err != nil || slices.Contains(calls, "delete persistentvolumeclaims") {
+		t.Errorf("calls %v with error %v, want the claim kept", calls, err)
+	}
+}
+
+func TestProgressIsReportedLessOftenAsMoreSetsAreBusy(t *testing.T) {
+	c := &Controller{Config: Config{StatusInterval: 5 * time.Second}}
+	for busy, want := range map[int64]time.Duration{0: 5 * time.Second, 5: 5 * time.Second, 50: 50 * time.Second, 1000: longestInterval} {
+		if c.busy.Store(busy); c.statusInterval() != want {
+			t.Errorf("with %d busy sets the interval is %s, want %s", busy, c.statusInterval(), want)
+		}
+	}
+}
+
+func TestChangeIsAcknowledgedAtOnceUnlessManySetsAreBusy(t *testing.T) {
+	for busy, want := range map[int64]int{0: 1, 100: 0} {
+		f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
+		f.StatusInterval = 5 * time.Second
+		f.busy.Store(busy)
+		if _, err := f.sync(); err != nil || len(f.quorate.Actions()) != want {
+			t.Errorf("with %d busy sets, status was written %d times, with error %v", busy, len(f.quorate.Actions()), err)
+		}
 	}
 }
 

@@ -19,11 +19,12 @@ import (
 type memory struct {
 	uid types.UID
 	// unseen holds a test for each write that the caches may not show yet.
-	unseen   []func() bool
+	unseen []func() bool
 	// doubts holds a read for each write whose outcome is not known.
-	doubts []func(context.Context) error
+	doubts   []func(context.Context) error
 	statusAt time.Time
-	busy bool
+	held     heldChange
+	busy     bool
 	desired  desired
 	verdicts map[member.Attempt]member.Verdict
 	refusals map[member.Attempt]string

@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -28,13 +29,16 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	if collisions := s.memory.desired.collisions; collisions > 0 {
 		next.CollisionCount = &collisions
 	}
+	if held := s.memory.held; held.revision == next.UpdateRevision && len(held.changes) > 0 {
+		next.Changes = held.changes
+	}
 	s.noteBusy(s.memory, meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionProgressing))
 	if equality.Semantic.DeepEqual(old, next) {
 		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
 		return nil
 	}
 	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
-	if early := s.memory.statusAt.Add(s.statusInterval()).Sub(now); early > 0 && !status.Urgent(old, next) {
+	if early := s.statusDue(old, next, now).Sub(now); early > 0 {
 		s.requeue(early)
 		return nil
 	}
@@ -50,12 +54,33 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		return fmt.Errorf("writing status: %w", err)
 	}
 	s.memory.expect(s.caches.sets, written)
-	s.memory.statusAt = now
+	s.memory.statusAt, s.memory.held = now, heldChange{}
 	s.announceConditions(ctx, old, next)
 	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
 		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
 	}
 	return nil
+}
+
+// heldChange is a change that status has yet to acknowledge. Its fields are kept,
+// since a plan lists them only until the last member has taken them.
+type heldChange struct {
+	since    time.Time
+	revision string
+	changes  []v1alpha1.Change
+}
+
+// statusDue is when a status that differs from the stored one is to be written.
+func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
+	switch {
+	case status.Urgent(old, next):
+		return now
+	case status.Acknowledges(old, next):
+		// That is at once, unless many sets are busy.
+		s.memory.held = heldChange{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
+		return s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
+	}
+	return s.memory.statusAt.Add(s.statusInterval())
 }
 
 const (

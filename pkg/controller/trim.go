@@ -5,6 +5,7 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -30,6 +31,8 @@ func trim(item any) (any, error) {
 			ClaimRef: object.Spec.ClaimRef, NodeAffinity: object.Spec.NodeAffinity,
 			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: object.Spec.HostPath},
 		}
+	case *policyv1.PodDisruptionBudget:
+		object.Status.Conditions = nil
 	case *corev1.Service:
 		if object.Labels[v1alpha1.LabelSet] == "" {
 			*object = corev1.Service{ObjectMeta: nameOnly(&object.ObjectMeta)}
@@ -54,6 +57,9 @@ func trimPod(pod *corev1.Pod) {
 		status.VolumeMounts, status.User, status.AllocatedResources = nil, nil, nil
 		status.LastTerminationState = corev1.ContainerState{}
 	}
+	pod.Status.Conditions = slices.Clone(slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.PodInitialized || c.Type == corev1.ContainersReady || c.Type == corev1.PodReadyToStartContainers
+	}))
 	pod.Status.PodIPs, pod.Status.HostIPs = nil, nil
 }
 

@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/watch"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/hack/cluster"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -21,8 +21,6 @@ import (
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	"quorate.dev/quorate/test/framework"
 )
-
-const namespace = metav1.NamespaceDefault
 
 type contender string
 
@@ -36,8 +34,8 @@ type subject struct {
 	// agent is part of its user agent, and address where Quorate serves HTTP.
 	agent, address string
 	create         func(context.Context, *v1alpha1.QuorumSet) error
-	patch          func(ctx context.Context, name string, jsonPatch []byte) error
-	version func(context.Context) (string, error)
+	patch          func(ctx context.Context, set cache.ObjectName, jsonPatch []byte) error
+	version        func(context.Context) (string, error)
 	watch          func(context.Context, metav1.ListOptions) (watch.Interface, error)
 	settled        func(runtime.Object) bool
 }
@@ -48,21 +46,22 @@ func startBaseline(c *cluster.Cluster, which contender) (*subject, error) {
 		args = append(append(args, limits...), "--concurrent-statefulset-syncs=16")
 	}
 	process, err := c.Start(string(which), c.Program("kube-controller-manager"), args...)
-	client := c.Client.AppsV1().StatefulSets(namespace)
+	in := c.Client.AppsV1().StatefulSets
+	client := in(metav1.NamespaceAll)
 	return &subject{
 		Process: process, agent: "/statefulset-controller", watch: client.Watch, version: versionOf(client.List),
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
 			spec := &set.Spec
-			_, budgetErr := c.Client.PolicyV1().PodDisruptionBudgets(namespace).Create(ctx, &policyv1.PodDisruptionBudget{
+			_, budgetErr := c.Client.PolicyV1().PodDisruptionBudgets(set.Namespace).Create(ctx, &policyv1.PodDisruptionBudget{
 				ObjectMeta: set.ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: spec.Selector, MinAvailable: new(intstr.FromInt(spec.Size()/2 + 1))},
 			}, metav1.CreateOptions{})
-			_, err := client.Create(ctx, &appsv1.StatefulSet{ObjectMeta: set.ObjectMeta, Spec: appsv1.StatefulSetSpec{
+			_, err := in(set.Namespace).Create(ctx, &appsv1.StatefulSet{ObjectMeta: set.ObjectMeta, Spec: appsv1.StatefulSetSpec{
 				Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template, ServiceName: spec.ServiceName, PodManagementPolicy: spec.PodManagementPolicy,
 			}}, metav1.CreateOptions{})
 			return errors.Join(budgetErr, err)
 		},
-		patch: func(ctx context.Context, name string, patch []byte) error {
-			_, err := client.Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+		patch: func(ctx context.Context, set cache.ObjectName, patch []byte) error {
+			_, err := in(set.Namespace).Patch(ctx, set.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 			return err
 		},
 		settled: func(object runtime.Object) bool {
@@ -86,15 +85,16 @@ func startQuorate(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 		return nil, err
 	}
 	process, err := c.Start(controller.Name, binary, append(limits, "--workers=16", "--leader-elect=false", "--profiling", "--http-address="+address)...)
-	client := versioned.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumSets(namespace)
+	in := versioned.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumSets
+	client := in(metav1.NamespaceAll)
 	return &subject{
-		Process: process, agent: controller.Name, address: fmt.Sprint("http://", address), watch: client.Watch, version: versionOf(client.List),
+		Process: process, agent: controller.Name, address: "http://" + address, watch: client.Watch, version: versionOf(client.List),
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
-			_, err := client.Create(ctx, set, metav1.CreateOptions{})
+			_, err := in(set.Namespace).Create(ctx, set, metav1.CreateOptions{})
 			return err
 		},
-		patch: func(ctx context.Context, name string, patch []byte) error {
-			_, err := client.Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{})
+		patch: func(ctx context.Context, set cache.ObjectName, patch []byte) error {
+			_, err := in(set.Namespace).Patch(ctx, set.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 			return err
 		},
 		settled: func(object runtime.Object) bool {

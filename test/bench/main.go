@@ -27,6 +27,7 @@ func main() {
 	stockUpTo := pflag.Int("stock-up-to", 100, "the most sets to run the stock baseline on; it takes over a second a set")
 	large := pflag.Int("large", 300, "the members of the one large set, or 0")
 	unrelated := pflag.Int("unrelated", 20000, "the pods to add beside the most sets, or 0")
+	namespaces := pflag.Int("namespaces", 1, "the namespaces to deal the sets to")
 	only := pflag.String("only", "", "run only stock, tuned or quorate")
 	profiles := pflag.String("profiles", "", "an absolute directory for Quorate's CPU and heap profiles")
 	pflag.Parse()
@@ -49,6 +50,7 @@ func main() {
 		if *only != "" && *only != string(t.Contender) {
 			continue
 		}
+		t.Namespaces = *namespaces
 		log.Printf("Running %s on %d sets of %d", t.Contender, t.Sets, t.Members)
 		if err := spawn(&t); err != nil {
 			log.Fatal(err)

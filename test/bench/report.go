@@ -19,7 +19,9 @@ func report(out io.Writer, trials []trial) {
 		for _, t := range trials {
 			c, size := phase.of(t), fmt.Sprintf("%d of %d", t.Sets, t.Members)
 			fmt.Fprintf(table, "%s\t%s\t%s\t%.1f\t%.2f\t%.0f\t%.1f\t%.1f\n", size, phase.name, t.Contender, c.Wall, c.CPU, c.MiB, c.Writes, c.DryRuns)
-			i := slices.IndexFunc(trials, func(other trial) bool { return other.Contender == tuned && other.Sets == t.Sets && other.Members == t.Members })
+			i := slices.IndexFunc(trials, func(other trial) bool {
+				return other.Contender == tuned && other.Sets == t.Sets && other.Members == t.Members
+			})
 			if i >= 0 && t.Contender == quorate {
 				base := phase.of(trials[i])
 				fmt.Fprintf(table, "%s\t%s\tquorate / tuned\t%.2f\t%.2f\t%.2f\t%.2f\t%.2f with them\n",

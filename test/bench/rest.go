@@ -42,9 +42,9 @@ func measureRest(ctx context.Context, c *cluster.Cluster, s *subject, unrelated 
 		return nil, err
 	}
 	began := time.Now()
-	err = errors.Join(heartbeats(ctx, c), forEach("unrelated", unrelated, func(name string) error {
+	err = errors.Join(heartbeats(ctx, c), forEach(unrelated, func(i int) error {
 		_, err := c.Client.CoreV1().Pods(metav1.NamespacePublic).Create(ctx, &corev1.Pod{
-			ObjectMeta: metav1.ObjectMeta{Name: name},
+			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("unrelated", i)},
 			Spec:       corev1.PodSpec{SchedulerName: "none", Containers: []corev1.Container{{Name: "main", Image: "unrelated"}}},
 		}, metav1.CreateOptions{})
 		return err

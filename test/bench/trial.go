@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
@@ -25,9 +26,9 @@ import (
 
 // trial is one controller on one number of sets, and what that cost.
 type trial struct {
-	Contender                contender
-	Sets, Members, Unrelated int
-	Profiles                 string
+	Contender                            contender
+	Sets, Members, Namespaces, Unrelated int
+	Profiles                             string
 
 	Create, Roll cost
 	Rest         *rest
@@ -42,8 +43,16 @@ type cost struct {
 
 const service = "members"
 
-func (t *trial) newSet(name string) *v1alpha1.QuorumSet {
-	set := given.Set(name, int32(t.Members))
+func namespace(i int) string { return fmt.Sprint("sets", i) }
+
+// key deals the sets to the namespaces in turn.
+func (t *trial) key(i int) cache.ObjectName {
+	return cache.NewObjectName(namespace(i%max(t.Namespaces, 1)), fmt.Sprint("set", i))
+}
+
+func newSet(key cache.ObjectName, members int) *v1alpha1.QuorumSet {
+	set := given.Set(key.Name, int32(members))
+	set.Namespace = key.Namespace
 	set.Spec.ServiceName, set.Spec.VolumeClaimTemplates, set.Spec.Template.Spec.TerminationGracePeriodSeconds = service, nil, new(int64(0))
 	return set
 }
@@ -58,38 +67,47 @@ func (t *trial) run(ctx context.Context, c *cluster.Cluster) (err error) {
 	if err != nil {
 		return err
 	}
-	// With no selector the Service costs neither side any endpoints.
-	_, err = c.Client.CoreV1().Services(namespace).Create(ctx,
-		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: service}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}, metav1.CreateOptions{})
-	if err != nil {
+	if err := forEach(max(t.Namespaces, 1), func(i int) error { return addNamespace(ctx, c, namespace(i)) }); err != nil {
 		return err
 	}
-	if err := s.drive(ctx, "warm-up", 1, 1, func(name string) error { return s.create(ctx, given.Set(name, 0)) }); err != nil {
+	if err := s.drive(ctx, 1, 1, func(int) error { return s.create(ctx, newSet(cache.NewObjectName(namespace(0), "warm-up"), 0)) }); err != nil {
 		return err
 	}
-	if t.Create, err = t.measure(ctx, c, s, 1, func(name string) error { return s.create(ctx, t.newSet(name)) }); err != nil {
+	if t.Create, err = t.measure(ctx, c, s, 1, func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
 		return err
 	}
 	edit := []byte(`[{"op":"add","path":"/spec/template/spec/containers/0/env","value":[{"name":"EDIT","value":"1"}]}]`)
-	if t.Roll, err = t.measure(ctx, c, s, 2, func(name string) error { return s.patch(ctx, name, edit) }); err != nil || t.Unrelated == 0 {
+	if t.Roll, err = t.measure(ctx, c, s, 2, func(i int) error { return s.patch(ctx, t.key(i), edit) }); err != nil || t.Unrelated == 0 {
 		return err
 	}
 	t.Rest, err = measureRest(ctx, c, s, t.Unrelated)
 	return err
 }
 
-// forEach calls do for each of n names, as a few clients would.
-func forEach(prefix string, n int, do func(name string) error) error {
+func addNamespace(ctx context.Context, c *cluster.Cluster, name string) error {
+	core := c.Client.CoreV1()
+	_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	// With no selector the Service costs neither side any endpoints.
+	_, serviceErr := core.Services(name).Create(ctx,
+		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: service}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}}, metav1.CreateOptions{})
+	return errors.Join(err, serviceErr, wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
+		_, err := core.ServiceAccounts(name).Get(ctx, "default", metav1.GetOptions{})
+		return err == nil, nil
+	}))
+}
+
+// forEach calls do n times, as a few clients would.
+func forEach(n int, do func(i int) error) error {
 	var group errgroup.Group
 	group.SetLimit(8)
 	for i := range n {
-		group.Go(func() error { return do(fmt.Sprint(prefix, i)) })
+		group.Go(func() error { return do(i) })
 	}
 	return group.Wait()
 }
 
 // drive acts on n sets, and returns once each has settled on the given generation.
-func (s *subject) drive(ctx context.Context, prefix string, n int, generation int64, act func(name string) error) error {
+func (s *subject) drive(ctx context.Context, n int, generation int64, act func(i int) error) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
 	version, err := s.version(ctx)
@@ -101,7 +119,7 @@ func (s *subject) drive(ctx context.Context, prefix string, n int, generation in
 		return err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return forEach(prefix, n, act) })
+	group.Go(func() error { return forEach(n, act) })
 	group.Go(func() error {
 		settled := sets.New[string]()
 		_, err := watchtools.UntilWithoutRetry(ctx, watcher, func(event watch.Event) (bool, error) {
@@ -115,7 +133,7 @@ func (s *subject) drive(ctx context.Context, prefix string, n int, generation in
 	return group.Wait()
 }
 
-func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, generation int64, act func(name string) error) (cost, error) {
+func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, generation int64, act func(i int) error) (cost, error) {
 	audit, err := c.Audit(s.agent)
 	before, usageErr := s.usage()
 	// This resets the kernel's record of the process's peak memory.
@@ -124,7 +142,7 @@ func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, gen
 	}
 	stopProfile := s.profile(ctx, t.Profiles, fmt.Sprintf("%d-sets-generation-%d", t.Sets, generation))
 	began := time.Now()
-	err = s.drive(ctx, "set", t.Sets, generation, act)
+	err = s.drive(ctx, t.Sets, generation, act)
 	wall := time.Since(began)
 	after, usageErr := s.usage()
 	calls, auditErr := audit()

@@ -41,7 +41,7 @@ type memberList struct {
 		Term int `json:"raft_term"`
 	}
 	Members []struct {
-		ID uint64
+		ID        uint64
 		Name      string
 		IsLearner bool
 	}

@@ -97,7 +97,7 @@ func TestPlanWritesNothingAndMakesTheChecks(t *testing.T) {
 	}
 }
 
-// The seeds are few because each is a real rollout. The simulation tries many more.
+// The seeds are few because each is a real rollout.
 func TestPlanListsWhatTheControllerThenDoes(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(10) {

@@ -176,7 +176,9 @@ func (w *world) terminate(pod *corev1.Pod, how string) {
 	if pod.Spec.NodeName == "" {
 		w.pods.remove(pod.Name)
 	} else {
-		w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.DeletionTimestamp = new(metav1.NewTime(w.now().Add(30 * time.Second)).Rfc3339Copy()) })
+		w.pods.edit(pod.Name, func(pod *corev1.Pod) {
+			pod.DeletionTimestamp = new(metav1.NewTime(w.now().Add(30 * time.Second)).Rfc3339Copy())
+		})
 	}
 	w.deletedAt[pod.Name] = w.version
 }

@@ -47,7 +47,9 @@ func (w *world) chooseWeather() {
 
 func (w *world) set() *v1alpha1.QuorumSet { return w.sets.items[name] }
 
-func (w *world) managed() bool { return w.driven() && w.set().Spec.Membership.Mode == v1alpha1.MembershipManaged }
+func (w *world) managed() bool {
+	return w.driven() && w.set().Spec.Membership.Mode == v1alpha1.MembershipManaged
+}
 
 func (w *world) addSet() {
 	set := given.Set(name, pick[int32](w, 1, 2, 3, 3, 3, 4, 5, 5, 6))
@@ -136,7 +138,9 @@ func (w *world) breakTemplate() {
 // scale leaves Static membership alone, where the system's list is the user's to change.
 func (w *world) scale() {
 	if !w.driven() || w.managed() {
-		w.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) { spec.Replicas = new(pick[int32](w, 1, 2, 3, 3, 4, 5, 5, 7)) })
+		w.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
+			spec.Replicas = new(pick[int32](w, 1, 2, 3, 3, 4, 5, 5, 7))
+		})
 	}
 }
 
@@ -153,7 +157,9 @@ func (w *world) askReplacement() {
 	w.withPod(func(pod *corev1.Pod) {
 		w.note("a replacement is asked for", pod.Name)
 		w.replaced[pod.Name] = true
-		w.pods.edit(pod.Name, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationReplace, "true") })
+		w.pods.edit(pod.Name, func(pod *corev1.Pod) {
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationReplace, "true")
+		})
 	})
 }
 

@@ -27,13 +27,17 @@ func (w *world) addNodes() {
 	}
 }
 
-func nodeReady(node *corev1.Node) bool { return node.Status.Conditions[0].Status == corev1.ConditionTrue }
+func nodeReady(node *corev1.Node) bool {
+	return node.Status.Conditions[0].Status == corev1.ConditionTrue
+}
 
 func usable(node *corev1.Node) bool { return nodeReady(node) && !node.Spec.Unschedulable }
 
 func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZone] }
 
-func (w *world) claimOf(member string) *corev1.PersistentVolumeClaim { return w.claims.items["data-"+member] }
+func (w *world) claimOf(member string) *corev1.PersistentVolumeClaim {
+	return w.claims.items["data-"+member]
+}
 
 // homeOf is the zone of a member's volume, or "".
 func (w *world) homeOf(member string) string {

@@ -38,6 +38,7 @@ func TestNext(t *testing.T) {
 		{name: "until their pods are gone", members: "a b c a,leaving,terminating", edit: given.Replicas(3), want: "3"},
 		{name: "a member that is Ready too soon is not counted on", members: "a b c,fresh", edit: minReady, want: "3"},
 		{name: "nor one that may turn Ready", members: "a b c,unready", edit: minReady, want: "3"},
+		{name: "nor one that may be scheduled first", members: "a b c,unschedulable", edit: minReady, want: "3"},
 		{name: "nor a stray pod with the set's label", members: "a b c", and: func(f *member.Facts) { f.Strays = 1 }, want: "3"},
 
 		{name: "Domain spares one at rest", members: six, edit: domain, want: "5"},

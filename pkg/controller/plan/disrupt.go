@@ -21,7 +21,7 @@ func (p *planner) takeDown(m *member.Member, why string) *member.Wait {
 	switch {
 	case m.Expendable():
 		p.disrupt(m, Deletion, why)
-	case m.Healthy() && pdb.Spare(&p.Set.Spec, p.Voters()) > 0:
+	case p.goesByEviction(m):
 		if wait := pdb.AwaitEviction(p.Snapshot, p.budget(), m); wait != nil {
 			return wait
 		}
@@ -33,6 +33,10 @@ func (p *planner) takeDown(m *member.Member, why string) *member.Wait {
 		p.disrupt(m, Deletion, why)
 	}
 	return nil
+}
+
+func (p *planner) goesByEviction(m *member.Member) bool {
+	return m.Healthy() && pdb.Spare(&p.Set.Spec, p.Voters()) > 0
 }
 
 // closeBudget reserves a disruption that is not an eviction, and returns nil

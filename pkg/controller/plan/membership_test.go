@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
@@ -78,6 +80,12 @@ func TestLeave(t *testing.T) {
 		{name: "the pod goes once it is unlisted", members: "a,leader b c a,removing,unlisted", after: three, want: "delete db-3; wait Scaling"},
 		{name: "and the claim is marked", members: "a,leader b c a,leaving,unlisted,gone", after: three, want: "patch data-db-3; wait Scaling"},
 		{name: "it is not taken back", members: "a,leader b c a,removing", and: observed, want: "close budget; Leave db-3; wait ChangingMembership"},
+		{name: "it does not hold back the update that mends another", members: "a,leader b,down c a b,removing", after: all(env, given.Replicas(4)),
+			want: "delete db-1; wait RollingOut"},
+		{name: "nor the withdrawal of another that is down", members: "a,leader b c a,removing b,down", after: three, and: observed,
+			want: "close budget; Leave db-4; wait ChangingMembership"},
+		{name: "a leaver is mended if it cannot leave without its vote", members: "a,lagging b,down", after: all(env, given.Replicas(1)),
+			want: "delete db-1; wait RollingOut"},
 		{name: "a voter on its way out keeps a pod", members: "a b,removing,gone", after: given.Replicas(1), want: "create db-1 in b (new); wait MemberUnhealthy"},
 	}))
 }
@@ -104,6 +112,7 @@ func TestReplace(t *testing.T) {
 		{name: "nor for a bad rollout", members: "a,leader b c,new,down", after: all(patient, env), and: after(5 * time.Minute), want: "wait MemberUnhealthy"},
 		{name: "nor while its zone is out", members: "a,leader b c,unschedulable,replace", and: zoneOut, want: "wait DomainDown"},
 		{name: "nor without a quorum", members: "a,lagging b,down c,down,replace", want: "stall QuorumLost"},
+		{name: "a member that it waits for is mended first", members: "a,leader b,down c,replace", after: env, want: "delete db-1; wait RollingOut"},
 		{name: "its claim goes after its pod", members: "a,leader b c,leaving,unlisted,gone", want: "delete data-db-2; wait Scaling",
 			and: func(f *member.Facts) { f.StoredRoster.Entry(2).Replace = true }},
 	}))
@@ -128,6 +137,11 @@ func TestClusterIsFoundedOnlyFromNothing(t *testing.T) {
 	restored.Claims[1][0].Annotations = map[string]string{v1alpha1.AnnotationLeft: "true"}
 	if got := bootstrap(restored); fmt.Sprint(got) != "[existing existing existing]" {
 		t.Errorf("from claims: %v", got)
+	}
+	doomed := given.Facts("a,gone", given.Managed, nil)
+	doomed.StoredRoster, doomed.Claims[0][0].DeletionTimestamp = nil, new(metav1.NewTime(given.Now))
+	if !plan.For(doomed).Roster.Founding {
+		t.Error("a claim that is being deleted was taken for data")
 	}
 	if restored.StoredRoster = nil; plan.For(restored).Roster.Entry(1) != nil {
 		t.Error("a member that had left is back")

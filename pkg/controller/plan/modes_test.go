@@ -10,7 +10,9 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/preview"
+	"quorate.dev/quorate/pkg/controller/revision"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -104,12 +106,19 @@ func TestImageInPlace(t *testing.T) {
 		newContainer(f)
 		f.Pods[4].Status.ContainerStatuses[0].Image = "quorate.local/busybox:1"
 	}
+	relabelled := func(f *member.Facts) {
+		f.Revisions[f.Update.Name] = f.Update
+		given.Label("later")(f.Set)
+		f.Update, _, _ = revision.For(f.Set.Name, revision.InputsOf(f.Set), nil)
+	}
 	for _, s := range []scenario{
 		{name: "the budget closes first", want: "close budget; wait BudgetUnobserved"},
 		{name: "then one member is patched", and: written, want: "close budget; patch db-4; wait RollingOut"},
 		{name: "unless a drain came first", and: steps(written, func(f *member.Facts) { delete(f.Pods, 0) }), want: "close budget; create db-0 in a (new); wait RollingOut"},
 		{name: "Ready on the old container is not done", and: steps(written, written), want: "close budget; wait MemberUnhealthy"},
 		{name: "nor is a crash", and: steps(written, written, crashed), want: "close budget; wait MemberUnhealthy"},
+		{name: "a change after that needs no new pod", and: steps(written, written, newContainer, relabelled),
+			want: "close budget; patch db-4; patch db-3; wait RollingOut"},
 		{name: "a new container on the new image is", and: steps(written, written, newContainer), want: "close budget; patch db-4; patch db-3; wait RollingOut"},
 	} {
 		s.members, s.after = "a b c a b", given.All(given.InPlaceImages, given.Image("quorate.local/busybox:2"))
@@ -152,6 +161,16 @@ func TestDomainAtATime(t *testing.T) {
 		s.before, s.after = given.Policy(v1alpha1.PolicyDomain), env
 		run(t, []scenario{s})
 	}
+}
+
+func TestSetIsNotSettledWhileADomainIsOpen(t *testing.T) {
+	run(t, []scenario{{
+		name: "Kubernetes still counts an eviction", members: "a b c a b c", before: given.Policy(v1alpha1.PolicyDomain), want: "wait BudgetSpent",
+		and: func(f *member.Facts) {
+			given.Observe(f, pdb.Budget{MinAvailable: 4, Except: "a"})
+			f.Budget.Status.DisruptedPods = map[string]metav1.Time{"db-0": {}}
+		},
+	}})
 }
 
 func TestHolds(t *testing.T) {

@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
@@ -51,6 +52,12 @@ func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
 	next := rotation.Next(p.Snapshot, waiting)
 	for _, m := range next {
 		if wait := rotation.MayRestart(p.Snapshot, m); wait != nil {
+			return wait
+		}
+	}
+	// The checks would have expired by the time that the budget allows the eviction.
+	if first := next[0]; p.steps[first].mode == v1alpha1.ActionRestart && p.goesByEviction(first) {
+		if wait := pdb.AwaitEviction(p.Snapshot, p.budget(), first); wait != nil {
 			return wait
 		}
 	}

@@ -26,6 +26,7 @@ func TestGrowth(t *testing.T) {
 		{name: "OrderedReady adds one", members: "a c", after: all(ordered, given.Replicas(5)), want: "create db-2 in b (new); wait MemberUnhealthy"},
 		{name: "OrderedReady waits", members: "a b,unready", after: all(ordered, given.Replicas(3)), want: "wait MemberUnhealthy"},
 		{name: "after the rollout", members: "a b c", after: all(env, given.Replicas(5)), want: "evict db-2; wait RollingOut"},
+		{name: "and its last new pod", members: "a,new,terminating b,new c,new", after: all(env, given.Replicas(5)), want: "wait MemberUnhealthy"},
 		{name: "a new first ordinal adds before it removes", members: "a b c", after: startAt(1), want: "create db-3 in a (new); wait Scaling"},
 		{name: "and then removes", members: "a b c a", after: all(startAt(1), given.Replicas(3)), want: "evict db-0; wait Scaling"},
 	})

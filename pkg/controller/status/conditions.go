@@ -87,11 +87,18 @@ func (c conditions) setClaimsSized(cause *member.Wait) {
 // Urgent reports whether a status has news that should not wait to be written
 // together with the next.
 func Urgent(old, next *v1alpha1.QuorumSetStatus) bool {
-	for _, kind := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionStalled, v1alpha1.ConditionDegraded} {
-		if meta.IsStatusConditionTrue(old.Conditions, kind) != meta.IsStatusConditionTrue(next.Conditions, kind) {
-			return true
-		}
+	is := func(kind string) bool { return meta.IsStatusConditionTrue(next.Conditions, kind) }
+	flips := func(kind string) bool { return meta.IsStatusConditionTrue(old.Conditions, kind) != is(kind) }
+	switch {
+	case flips(v1alpha1.ConditionStalled) || flips(v1alpha1.ConditionDegraded) || is(v1alpha1.ConditionReady):
+		return true
+	case Acknowledges(old, next):
+		return !is(v1alpha1.ConditionProgressing)
 	}
-	return old.ObservedGeneration != next.ObservedGeneration || old.UpdateRevision != next.UpdateRevision ||
-		meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionReady)
+	return flips(v1alpha1.ConditionReady)
+}
+
+// Acknowledges reports whether a status is the first since the user's last change.
+func Acknowledges(old, next *v1alpha1.QuorumSetStatus) bool {
+	return old.ObservedGeneration != next.ObservedGeneration || old.UpdateRevision != next.UpdateRevision
 }
