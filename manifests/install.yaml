@@ -107,6 +107,7 @@ rules:
   resources:
   - services
   verbs:
+  - get
   - list
   - watch
   - create
@@ -155,6 +156,7 @@ rules:
   resources:
   - cronjobs
   verbs:
+  - get
   - list
   - watch
   - create
@@ -165,6 +167,7 @@ rules:
   resources:
   - poddisruptionbudgets
   verbs:
+  - get
   - list
   - watch
   - create
