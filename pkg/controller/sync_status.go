@@ -1,11 +1,9 @@
 package controller
 
 import (
-	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -60,39 +58,6 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
 	}
 	return nil
-}
-
-// heldChange is a change that status has yet to acknowledge. Its fields are kept,
-// since a plan lists them only until the last member has taken them.
-type heldChange struct {
-	since    time.Time
-	revision string
-	changes  []v1alpha1.Change
-}
-
-// statusDue is when a status that differs from the stored one is to be written.
-func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
-	switch {
-	case status.Urgent(old, next):
-		return now
-	case status.Acknowledges(old, next):
-		// That is at once, unless many sets are busy.
-		s.memory.held = heldChange{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
-		return s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
-	}
-	return s.memory.statusAt.Add(s.statusInterval())
-}
-
-const (
-	// busyPerInterval is how many sets may each report progress once in StatusInterval.
-	busyPerInterval = 5
-	longestInterval = 2 * time.Minute
-)
-
-// statusInterval grows with the number of sets at work, so that reports of
-// progress cost the API server no more for a thousand than for a few.
-func (c *Controller) statusInterval() time.Duration {
-	return max(c.StatusInterval, min(c.StatusInterval*time.Duration(c.busy.Load())/busyPerInterval, longestInterval))
 }
 
 // announced are the conditions that are worth an Event when they take a status.

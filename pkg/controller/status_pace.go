@@ -1,0 +1,42 @@
+package controller
+
+import (
+	"cmp"
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/status"
+)
+
+// heldChange is a change that status has yet to acknowledge. Its fields are kept,
+// since a plan lists them only until the last member has taken them.
+type heldChange struct {
+	since    time.Time
+	revision string
+	changes  []v1alpha1.Change
+}
+
+// statusDue is when a status that differs from the stored one is to be written.
+func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
+	switch {
+	case status.Urgent(old, next):
+		return now
+	case status.Acknowledges(old, next):
+		// That is at once, unless many sets are busy.
+		s.memory.held = heldChange{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
+		return s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
+	}
+	return s.memory.statusAt.Add(s.statusInterval())
+}
+
+const (
+	// busyPerInterval is how many sets may each report progress once in StatusInterval.
+	busyPerInterval = 5
+	longestInterval = 2 * time.Minute
+)
+
+// statusInterval grows with the number of sets at work, so that reports of
+// progress cost the API server no more for a thousand than for a few.
+func (c *Controller) statusInterval() time.Duration {
+	return max(c.StatusInterval, min(c.StatusInterval*time.Duration(c.busy.Load())/busyPerInterval, longestInterval))
+}
