@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Runs a development tool: tool.sh NAME ARGS... It comes from conda-forge at a
-# pinned version where micromamba is installed, and otherwise from PATH.
+# Runs a development tool: tool.sh NAME ARGS... It is fetched into the cache where
+# micromamba, or for promtool apt, is installed, and otherwise comes from PATH.
 set -euo pipefail
 
 name=$1
@@ -14,7 +14,15 @@ case $name in
 esac
 
 prefix=${QUORATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quorate}/tools/$package
-if [[ ! -x $prefix/bin/$name ]] && command -v micromamba >/dev/null; then
+if [[ -x $prefix/bin/$name ]]; then
+  :
+elif [[ $name == promtool ]]; then
+  # conda-forge's package has only the server.
+  if command -v apt-get >/dev/null; then
+    mkdir -p "$prefix/bin"
+    (cd "$prefix" && apt-get download -qq "$package" && dpkg-deb --extract ./*.deb . && mv usr/bin/promtool bin/ && rm -r ./*.deb usr) >&2
+  fi
+elif command -v micromamba >/dev/null; then
   micromamba create --yes --quiet --override-channels --channel conda-forge --prefix "$prefix" "$package" >&2
 fi
 if [[ -x $prefix/bin/$name ]]; then

@@ -1,7 +1,8 @@
 # Run by `make verify`, through promtool. Each set is well for ten minutes, and then is not.
 rule_files: [alerts.yaml]
 tests:
-- input_series:
+- interval: 1m
+  input_series:
   - {series: 'quorate_set_healthy_members{set_namespace="ns", set="db"}', values: 2x10 1x200}
   - {series: 'quorate_set_quorum{set_namespace="ns", set="db"}', values: 2x211}
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Stalled"}', values: 0x10 1x200}

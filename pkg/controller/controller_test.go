@@ -63,7 +63,7 @@ func TestNothingIsDisruptedFromAStaleCache(t *testing.T) {
 
 func TestNothingIsDisruptedWithoutItsRosterWrite(t *testing.T) {
 	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
-	f.refuse("patch", "configmaps", apierrors.NewConflict(corev1.Resource("configmaps"), "db-quorate", nil))
+	f.failPatches("configmaps", apierrors.NewConflict(corev1.Resource("configmaps"), "db-quorate", nil))
 	if _, err := f.sync(); err != nil || f.evicted != nil {
 		t.Errorf("evicted %v with error %v, want neither", f.evicted, err)
 	}
@@ -73,7 +73,7 @@ func TestPodReturnsThoughItsBudgetCannotBeWritten(t *testing.T) {
 	facts := given.Facts("a,gone b c", nil, nil)
 	facts.Budget.Spec.MinAvailable = nil
 	f := newFixture(t, facts)
-	f.refuse("patch", "poddisruptionbudgets", apierrors.NewForbidden(corev1.Resource("poddisruptionbudgets"), "db-quorate", nil))
+	f.failPatches("poddisruptionbudgets", apierrors.NewForbidden(corev1.Resource("poddisruptionbudgets"), "db-quorate", nil))
 	if calls, err := f.sync(); err == nil || !slices.Contains(calls, "create pods") {
 		t.Errorf("calls %v with error %v, want a pod and the error", calls, err)
 	}
@@ -84,7 +84,7 @@ func TestPodReturnsThoughItsBudgetCannotBeWritten(t *testing.T) {
 
 func TestNoPodIsCreatedUntilItsBudgetIsWritten(t *testing.T) {
 	f := newFixture(t, given.Facts("a b c", nil, given.Replicas(5)))
-	f.refuse("patch", "poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
+	f.failPatches("poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
 	if calls, err := f.sync(); err == nil || slices.Contains(calls, "create pods") {
 		t.Errorf("calls %v with error %v, want the error and no pod", calls, err)
 	}
@@ -94,7 +94,7 @@ func TestWriteWithNoAnswerIsReadBackAndWaitedFor(t *testing.T) {
 	facts := given.Facts("a b c", nil, nil)
 	facts.Budget.Spec.MinAvailable, facts.Budget.ResourceVersion = nil, "1"
 	f := newFixture(t, facts)
-	f.refuse("patch", "poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
+	f.failPatches("poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
 	if _, err := f.sync(); err == nil {
 		t.Fatal("the write did not fail")
 	}

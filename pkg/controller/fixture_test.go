@@ -99,8 +99,8 @@ func (f *fixture) add(informer cache.SharedInformer, object runtime.Object) {
 	f.must(f.kube.Tracker().Add(object))
 }
 
-func (f *fixture) refuse(verb, resource string, err error) {
-	f.kube.PrependReactor(verb, resource, func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, err })
+func (f *fixture) failPatches(resource string, err error) {
+	f.kube.PrependReactor("patch", resource, func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, err })
 }
 
 // sync runs one sync, and lists its calls on built-in kinds.

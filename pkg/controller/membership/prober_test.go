@@ -31,7 +31,7 @@ type key struct {
 func (d *door) drivers(_ context.Context, namespace string, _ *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
 	d.reads.Add(1)
 	has := d.secret.Load()
-	return key{door: d, hung: namespace == "hung", has: has}, string(rune('a' + has)), nil
+	return key{door: d, hung: namespace == "hung", has: has}, string('a' + has), nil
 }
 
 func (k key) Observe(ctx context.Context, _ []member.Peer) member.View {
