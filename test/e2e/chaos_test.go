@@ -61,8 +61,8 @@ func TestChaos(t *testing.T) {
 	}
 	nodes, size := strings.Fields(e.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}")), 3
 	actors.Go(func() {
-		repeat("rollouts", 45*time.Second, func(round int) error {
-			return patch(`[{"op":"add","path":"/spec/template/spec/containers/0/env/-","value":{"name":"EDIT%d","value":"1"}}]`, round)
+		repeat("rollouts", 30*time.Second, func(round int) error {
+			return patch(`[{"op":"add","path":"/spec/template/spec/containers/0/env","value":[{"name":"EDIT","value":"%d"}]}]`, round)
 		})
 	})
 	actors.Go(func() {
@@ -104,7 +104,7 @@ func TestChaos(t *testing.T) {
 func (e env) watchQuorum(ctx context.Context, etcd load.Etcd, hosts []string, history *framework.History) {
 	sizes := map[int]int{}
 	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 		defer cancel()
 		host := hosts[rand.IntN(len(hosts))]
 		voters, err := etcd.Voters(ctx, host)
