@@ -15,6 +15,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -87,6 +88,20 @@ func TestNoPodIsCreatedUntilItsBudgetIsWritten(t *testing.T) {
 	f.failPatches("poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
 	if calls, err := f.sync(); err == nil || slices.Contains(calls, "create pods") {
 		t.Errorf("calls %v with error %v, want the error and no pod", calls, err)
+	}
+}
+
+func TestBudgetIsNotLoweredOnAStaleCache(t *testing.T) {
+	for gone, want := range map[bool]bool{false: true, true: false} {
+		facts := given.Facts("a b c", nil, nil)
+		given.Observe(&facts, pdb.Budget{MinAvailable: 3})
+		f := newFixture(t, facts)
+		if gone {
+			f.must(f.kube.CoreV1().Pods("ns").Delete(t.Context(), "db-1", metav1.DeleteOptions{}))
+		}
+		if calls, err := f.sync(); err != nil || slices.Contains(calls, "patch poddisruptionbudgets") != want {
+			t.Errorf("with a pod gone unseen %t: calls %v with error %v", gone, calls, err)
+		}
 	}
 }
 

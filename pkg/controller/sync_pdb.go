@@ -6,8 +6,10 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
@@ -27,28 +29,28 @@ func (s *setSync) syncPDB(ctx context.Context, p *plan.Plan) error {
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.set.ChildMeta(s.set.BudgetName())}
 		change(budget)
 		return s.budgets().create(ctx, budget)
-	case p.Budget.Except != "" && p.Budget.Except != pdb.Excepted(live):
-		if err := s.confirmOthers(ctx, p, p.Budget.Except); err != nil {
+	case p.Budget.Lowers(live) || (p.Budget.Except != "" && p.Budget.Except != pdb.Excepted(live)):
+		if err := s.confirmReady(ctx, p); err != nil {
 			return err
 		}
 	}
 	return s.budgets().update(ctx, live, change)
 }
 
-// confirmOthers reads the members outside a domain past the cache, before that
-// domain is left with no budget. An eviction after this read changes the
-// budget's version, and so fails the write.
-func (s *setSync) confirmOthers(ctx context.Context, p *plan.Plan, domain string) error {
+// confirmReady reads the members past the cache before the budget is loosened,
+// since Kubernetes' count may be just as stale. An eviction after this read
+// changes the budget's version, and so fails the write.
+func (s *setSync) confirmReady(ctx context.Context, p *plan.Plan) error {
 	list, err := s.Kube.CoreV1().Pods(s.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSet + "=" + s.set.Name})
 	if err != nil {
 		return fmt.Errorf("listing the set's pods: %w", err)
 	}
-	versions := map[string]string{}
+	ready := map[types.UID]bool{}
 	for i := range list.Items {
-		versions[list.Items[i].Name] = list.Items[i].ResourceVersion
+		ready[list.Items[i].UID] = member.PodReady(&list.Items[i])
 	}
-	for _, m := range p.Members {
-		if m.Domain != domain && (m.Pod == nil || versions[m.Name] != m.Pod.ResourceVersion) {
+	for _, m := range p.Where((*member.Member).Ready) {
+		if !ready[m.Pod.UID] && (p.Budget.Except == "" || m.Domain != p.Budget.Except) {
 			return errStale
 		}
 	}

@@ -130,8 +130,8 @@ func (w *world) admitPod(old, next *corev1.Pod) {
 func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
 	if old != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
+		w.heededAt = w.pods.cached.version
 	}
-	w.heededAt = w.pods.cached.version
 	w.note("budget", next.Spec.MinAvailable.String(), metav1.FormatLabelSelector(next.Spec.Selector),
 		string(*next.Spec.UnhealthyPodEvictionPolicy), next.Annotations[v1alpha1.AnnotationClosedFor])
 }

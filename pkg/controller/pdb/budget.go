@@ -41,7 +41,7 @@ func miscounted(s *member.Snapshot, m *member.Member) bool {
 	if m.Healthy() {
 		return m.NonVoter || m.Phase == member.Removing
 	}
-	if !m.Live() && (m.Pod != nil || m.Phase == member.Leaving) {
+	if !m.Live() && m.Phase == member.Leaving {
 		return false
 	}
 	return m.Ready() || s.Set.Spec.MinReadySeconds > 0 || s.Set.Spec.Driven()

@@ -59,7 +59,7 @@ func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
 // one that covers every member, or returns nil.
 func AwaitRest(s *member.Snapshot, budget Budget) *member.Wait {
 	switch {
-	case budget.ClosedFor != "":
+	case budget.ClosedFor != "" || budget.MinAvailable > Open(s).MinAvailable:
 		return unobserved(s)
 	case budget.Except != "":
 		return spent(s.Budget)

@@ -37,6 +37,21 @@ func Next(s *member.Snapshot) Budget {
 	return wanted
 }
 
+// Lowers reports whether writing a budget would have the live one ask for fewer
+// of the same pods.
+func (b Budget) Lowers(live *policyv1.PodDisruptionBudget) bool {
+	return live != nil && b.Except == "" && Excepted(live) == "" && live.Spec.MinAvailable != nil && b.MinAvailable < int(live.Spec.MinAvailable.IntVal)
+}
+
+// Held keeps the live minimum while Kubernetes may still count a pod that has
+// gone. A lower one would hand that pod's place to an eviction.
+func (b Budget) Held(s *member.Snapshot) Budget {
+	if b.Lowers(s.Budget) && !agrees(s) {
+		b.MinAvailable = int(s.Budget.Spec.MinAvailable.IntVal)
+	}
+	return b
+}
+
 // forDomains lets go of the one domain that is disrupted already, and requires
 // every member elsewhere.
 func forDomains(s *member.Snapshot, atRest Budget) Budget {

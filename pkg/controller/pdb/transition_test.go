@@ -36,9 +36,13 @@ func TestNext(t *testing.T) {
 		{name: "a majority", members: "a b c a b", want: "3"},
 		{name: "a shrink counts the members that exist", members: "a b c a b", edit: given.Replicas(3), want: "3"},
 		{name: "until their pods are gone", members: "a b c a,leaving,terminating", edit: given.Replicas(3), want: "3"},
+		{name: "it falls once Kubernetes has seen them go", members: "a b c", live: &pdb.Budget{MinAvailable: 3}, want: "2"},
+		{name: "and not before", members: "a b c", live: &pdb.Budget{MinAvailable: 3}, want: "3",
+			and: func(f *member.Facts) { f.Budget.Status.CurrentHealthy++ }},
 		{name: "a member that is Ready too soon is not counted on", members: "a b c,fresh", edit: minReady, want: "3"},
 		{name: "nor one that may turn Ready", members: "a b c,unready", edit: minReady, want: "3"},
 		{name: "nor one that may be scheduled first", members: "a b c,unschedulable", edit: minReady, want: "3"},
+		{name: "nor one whose moment of readiness Kubernetes may yet see", members: "a b c,terminating", edit: minReady, want: "3"},
 		{name: "nor a stray pod with the set's label", members: "a b c", and: func(f *member.Facts) { f.Strays = 1 }, want: "3"},
 
 		{name: "Domain spares one at rest", members: six, edit: domain, want: "5"},
@@ -73,7 +77,8 @@ func TestNext(t *testing.T) {
 			if test.and != nil {
 				test.and(&facts)
 			}
-			if got := describe(pdb.Next(member.Take(facts))); got != test.want {
+			s := member.Take(facts)
+			if got := describe(pdb.Next(s).Held(s)); got != test.want {
 				t.Errorf("the budget is %s, want %s", got, test.want)
 			}
 		})

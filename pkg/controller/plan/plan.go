@@ -143,9 +143,9 @@ func For(facts member.Facts) *Plan {
 
 func (p *planner) budget() pdb.Budget {
 	if p.closedFor != "" {
-		return pdb.Closed(p.Snapshot, p.closedFor)
+		return pdb.Closed(p.Snapshot, p.closedFor).Held(p.Snapshot)
 	}
-	return pdb.Next(p.Snapshot)
+	return pdb.Next(p.Snapshot).Held(p.Snapshot)
 }
 
 func (p *planner) wakeAt(t time.Time) {
