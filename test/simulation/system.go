@@ -111,6 +111,9 @@ func (w *world) carryOut(call member.Call, seen int) error {
 	case call.Verb == member.Leave:
 	case call.Verb == member.Join && about == nil:
 		w.addSeat(call.About.Name, false)
+		if !w.calm && w.chance(20) {
+			w.askReplacement() // A join is too brief to meet one by chance.
+		}
 	case !able:
 		return errors.New("it has not caught up")
 	case call.Verb == member.Join:

@@ -113,6 +113,7 @@ func TestReplace(t *testing.T) {
 		{name: "nor while its zone is out", members: "a,leader b c,unschedulable,replace", and: zoneOut, want: "wait DomainDown"},
 		{name: "nor without a quorum", members: "a,lagging b,down c,down,replace", want: "stall QuorumLost"},
 		{name: "a member that it waits for is mended first", members: "a,leader b,down c,replace", after: env, want: "delete db-1; wait RollingOut"},
+		{name: "or finishes its join", members: "a,leader b c,replace a,joining,learner", want: "Join db-3; wait ChangingMembership"},
 		{name: "its claim goes after its pod", members: "a,leader b c,leaving,unlisted,gone", want: "delete data-db-2; wait Scaling",
 			and: func(f *member.Facts) { f.StoredRoster.Entry(2).Replace = true }},
 	}))

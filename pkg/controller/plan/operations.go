@@ -23,7 +23,7 @@ func (p *planner) operate() *member.Wait {
 }
 
 // orMend keeps a removal that waits for a member's health from holding back the
-// very steps that would update or withdraw that member.
+// very steps that would update, withdraw or promote that member.
 func (p *planner) orMend(removal operation) operation {
 	awaitsHealth := func(wait *member.Wait) bool { return wait != nil && wait.Reason == v1alpha1.ReasonMemberUnhealthy }
 	return func() *member.Wait {
@@ -38,7 +38,7 @@ func (p *planner) orMend(removal operation) operation {
 		if len(down) > 0 && p.halted() == nil {
 			return p.restartDown(down)
 		}
-		return wait
+		return cmp.Or(p.join(), wait)
 	}
 }
 
