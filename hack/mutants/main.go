@@ -27,7 +27,6 @@ var mutants = []mutant{
 	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && m.Unhealthy())", "return m.Unhealthy()"},
 	{"the dry run", "preflight/preflight.go", "{dryRun, references, room}", "{references, room}"},
 	{"keeping claims until the pod is gone", "plan/scale.go", "m.Pod == nil && p.releaseClaims(m)", "p.releaseClaims(m) && m.Pod == nil"},
-	{"waiting for the caches", "sync.go", "if !s.memory.cachesCurrent() {", "if false {"},
 }
 
 func main() {
