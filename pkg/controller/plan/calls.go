@@ -99,8 +99,15 @@ func (p *planner) clearCordonedNodes() {
 	for _, m := range p.Where((*member.Member).Cordoned) {
 		if m.Down() && m.Failing && m.Ready() {
 			p.takeDown(m, "from cordoned node "+m.Node.Name+", because it "+m.Why)
-		} else if to := p.successor([]*member.Member{m}); m.Leads() && to != nil && !to.Cordoned() && len(p.Disruptions) == 0 {
+		} else if to := p.successor([]*member.Member{m}); m.Leads() && to != nil && p.keepsOffCordons(to) && len(p.Disruptions) == 0 {
 			p.Wait = cmp.Or(p.Wait, p.handOff(m))
 		}
 	}
+}
+
+// keepsOffCordons reports whether leadership that a member takes would stay off
+// cordoned nodes. One that has yet to restart might hand it straight back.
+func (p *planner) keepsOffCordons(m *member.Member) bool {
+	next := p.successor([]*member.Member{m})
+	return !m.Cordoned() && (!p.Restarts(m) || next == nil || !next.Cordoned())
 }

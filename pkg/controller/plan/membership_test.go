@@ -43,7 +43,10 @@ func TestRolloutWithADriver(t *testing.T) {
 				f.Observation.Seats = append(f.Observation.Seats, member.Seat{Name: "old", Voter: true})
 			}},
 		{name: "leadership leaves a cordoned node", members: "a,leader,cordoned b,cordoned c", want: "HandOff db-2; wait ChangingMembership"},
-		{name: "but not for another", members: "a,leader,cordoned b,cordoned c,cordoned", want: "settled"},
+		{name: "but not to be handed straight back", members: "a,new,leader,cordoned b", after: env, want: "close budget; wait BudgetUnobserved"},
+		{name: "a failed member that missed its update still gets it", members: "a,down b,new,lagging", after: env, want: "delete db-0; wait RollingOut",
+			and: func(f *member.Facts) { f.StoredRoster.Rollout.Restarted = []int{1, 0} }},
+		{name: "leadership does not move to another cordoned node", members: "a,leader,cordoned b,cordoned c,cordoned", want: "settled"},
 		{name: "a member that is down but Ready does not hold up a drain", members: "a,leader b,cutoff,cordoned c", want: "delete db-1; wait MemberUnhealthy"},
 		{name: "Static keeps a voter's pod", members: "a,leader b c a", after: given.Replicas(3), want: "stall StillAVoter"},
 		{name: "and brings it back", members: "a,leader b c a,gone", after: given.Replicas(3), want: "create db-3 in a (new); stall StillAVoter"},

@@ -85,8 +85,7 @@ func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
 // them may be able to become ready without the others.
 func (p *planner) restartDown(down []*member.Member) *member.Wait {
 	if wait := rotation.Suspect(p.Snapshot); wait != nil && !p.onDelete() {
-		// A member that is on the suspect revision already cannot spread it.
-		if down = member.Where(down, func(m *member.Member) bool { return p.steps[m].to.Name == m.Revision }); len(down) == 0 {
+		if down = member.Where(down, p.exposed); len(down) == 0 {
 			return wait
 		}
 	}
@@ -97,6 +96,13 @@ func (p *planner) restartDown(down []*member.Member) *member.Wait {
 		p.restart(m) // One that has to wait for the driver goes in a later plan.
 	}
 	return member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s, already down", member.Names(down))
+}
+
+// exposed holds for a member to which a suspect revision cannot be said to spread.
+// It is on that already, or has failed and was to take it together with the
+// others, which may be unhealthy only for want of its vote.
+func (p *planner) exposed(m *member.Member) bool {
+	return p.steps[m].to.Name == m.Revision || (m.Failing && slices.Contains(p.Roster.Rollout.Restarted, m.Ordinal))
 }
 
 // restart stops a member's pod or container, or says why it has to wait.
