@@ -36,7 +36,9 @@ verify: ## Lint all code, and check that generated files are current
 	hack/verify-generated.sh
 
 test: ## Run unit tests, and integration tests on simulated nodes
-	CGO_ENABLED=1 go test $(TEST_FLAGS) ./...
+	CGO_ENABLED=1 go test $(TEST_FLAGS) -skip '^TestSimulation' ./...
+	@# A seed runs on one goroutine, so the race detector would only make it ten times slower.
+	go test -run '^TestSimulation' ./pkg/controller
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)

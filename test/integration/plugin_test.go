@@ -87,8 +87,12 @@ func TestPlanWritesNothingAndMakesTheChecks(t *testing.T) {
 	e := start(t)
 	e.running(3)
 	e.AwaitBudget("db", 1)
+	e.Stop()
+	// Kubernetes goes on writing the status of pods and budgets.
 	versions := func() string {
-		return e.Kubectl("get", "qs,pods,pdb,configmaps,controllerrevisions", "-o", "jsonpath={..resourceVersion}")
+		return e.Kubectl("get", "qs", "-o", "jsonpath={..resourceVersion}") +
+			e.Kubectl("get", "configmaps,controllerrevisions", "-l", v1alpha1.LabelSet, "-o", "jsonpath={..resourceVersion}") +
+			e.Kubectl("get", "pods,pdb", "-o", "jsonpath={.items[*].metadata['uid','generation','labels']}")
 	}
 	before, set := versions(), given.Set("db", 3)
 	given.Secret("absent")(set)
