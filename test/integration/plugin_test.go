@@ -90,9 +90,9 @@ func TestPlanWritesNothingAndMakesTheChecks(t *testing.T) {
 	e.Stop()
 	// Kubernetes goes on writing the status of pods and budgets.
 	versions := func() string {
-		return e.Kubectl("get", "qs", "-o", "jsonpath={..resourceVersion}") +
-			e.Kubectl("get", "configmaps,controllerrevisions", "-l", v1alpha1.LabelSet, "-o", "jsonpath={..resourceVersion}") +
-			e.Kubectl("get", "pods,pdb", "-o", "jsonpath={.items[*].metadata['uid','generation','labels']}")
+		return e.Kubectl("get", "qs", "-o", "jsonpath={.items[*].metadata.resourceVersion}") +
+			e.Kubectl("get", "configmaps,controllerrevisions", "-l", v1alpha1.LabelSet, "-o", "jsonpath={.items[*].metadata.resourceVersion}") +
+			e.Kubectl("get", "pods,pdb", "-o", "jsonpath={.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].metadata.labels}")
 	}
 	before, set := versions(), given.Set("db", 3)
 	given.Secret("absent")(set)
