@@ -3,7 +3,6 @@
 package plan
 
 import (
-	"cmp"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -134,8 +133,9 @@ func For(facts member.Facts) *Plan {
 	p.explain()
 	p.applyDeadline()
 	p.growClaims()
-	p.Budget = p.budget()
-	p.Wait = cmp.Or(p.Wait, pdb.AwaitRest(p.Snapshot, p.Budget))
+	if p.Budget = p.budget(); p.Wait == nil {
+		p.Wait = pdb.AwaitRest(p.Snapshot, p.Budget)
+	}
 	p.Degraded = p.degraded()
 	p.planTasks()
 	return &p.Plan
