@@ -6,7 +6,7 @@ RUN go mod download
 COPY cmd cmd
 COPY pkg pkg
 ARG TARGETARCH
-RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -ldflags='-s -w' -o /quorate-controller ./cmd/quorate-controller
+RUN CGO_ENABLED=0 GOARCH=$TARGETARCH go build -tags=grpcnotrace -ldflags='-s -w' -o /quorate-controller ./cmd/quorate-controller
 
 FROM scratch
 COPY --from=build /quorate-controller /quorate-controller

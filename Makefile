@@ -16,7 +16,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
-	go build -o bin/ ./cmd/...
+	go build -tags=grpcnotrace -o bin/ ./cmd/...
 
 dist: ## Build release archives with checksums into dist/; PLATFORMS= chooses which
 	hack/dist.sh $(PLATFORMS)

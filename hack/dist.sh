@@ -11,7 +11,7 @@ for platform in "$@"; do
   programs=(./cmd/kubectl-quorate)
   if [[ $os == linux ]]; then programs+=(./cmd/quorate-controller); fi
   mkdir -p "dist/$name"
-  GOOS=$os GOARCH=${platform#*/} go build -buildvcs=true -ldflags='-s -w' -o "dist/$name/" "${programs[@]}"
+  GOOS=$os GOARCH=${platform#*/} go build -buildvcs=true -tags=grpcnotrace -ldflags='-s -w' -o "dist/$name/" "${programs[@]}"
   cp LICENSE manifests/crd.yaml manifests/install.yaml "dist/$name"
   # Git writes both formats, and is there already.
   files=()

@@ -29,7 +29,7 @@ func main() {
 	unrelated := pflag.Int("unrelated", 20000, "the pods to add beside the most sets, or 0")
 	namespaces := pflag.Int("namespaces", 1, "the namespaces to deal the sets to")
 	only := pflag.String("only", "", "run only stock, tuned or quorate")
-	profiles := pflag.String("profiles", "", "an absolute directory for Quorate's CPU and heap profiles")
+	profiles := pflag.String("profiles", "", "an absolute directory for CPU and heap profiles of Quorate and the API server")
 	pflag.Parse()
 
 	var trials []trial
@@ -37,7 +37,7 @@ func main() {
 		if sets <= *stockUpTo {
 			trials = append(trials, trial{Contender: stock, Sets: sets, Members: 3})
 		}
-		trials = append(trials, trial{Contender: tuned, Sets: sets, Members: 3}, trial{Contender: quorate, Sets: sets, Members: 3, Profiles: *profiles})
+		trials = append(trials, trial{Contender: tuned, Sets: sets, Members: 3}, trial{Contender: quorate, Sets: sets, Members: 3})
 		if i == len(*sizes)-1 {
 			trials[len(trials)-1].Unrelated = *unrelated
 		}
@@ -50,7 +50,7 @@ func main() {
 		if *only != "" && *only != string(t.Contender) {
 			continue
 		}
-		t.Namespaces = *namespaces
+		t.Namespaces, t.Profiles = *namespaces, *profiles
 		log.Printf("Running %s on %d sets of %d", t.Contender, t.Sets, t.Members)
 		if err := spawn(&t); err != nil {
 			log.Fatal(err)

@@ -6,8 +6,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strconv"
 	"time"
@@ -98,18 +96,4 @@ func (s *subject) wakes(ctx context.Context) (int, error) {
 	}
 	count, err := strconv.ParseFloat(string(found[1]), 64)
 	return int(count), err
-}
-
-// profile takes a CPU profile of a phase's first half minute, and at its end one of the heap.
-func (s *subject) profile(ctx context.Context, dir, name string) (finish func() error) {
-	if dir == "" {
-		return func() error { return nil }
-	}
-	save := func(kind, path string) error {
-		data, err := s.get(ctx, "/debug/pprof/"+path)
-		return errors.Join(err, os.MkdirAll(dir, 0o755), os.WriteFile(filepath.Join(dir, name+"-"+kind+".prof"), data, 0o644))
-	}
-	cpu := make(chan error, 1)
-	go func() { cpu <- save("cpu", "profile?seconds=30") }()
-	return func() error { return errors.Join(<-cpu, save("heap", "heap?gc=1")) }
 }

@@ -140,7 +140,7 @@ func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, gen
 	if err = errors.Join(err, usageErr, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.Pid), []byte("5"), 0)); err != nil {
 		return cost{}, err
 	}
-	stopProfile := s.profile(ctx, t.Profiles, fmt.Sprintf("%d-sets-generation-%d", t.Sets, generation))
+	stopProfile := t.profile(ctx, c, s, phases[generation-1].name)
 	began := time.Now()
 	err = s.drive(ctx, t.Sets, generation, act)
 	wall := time.Since(began)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/image"
 )
 
 // PluginName is the kubectl plugin's program.
@@ -17,7 +18,7 @@ const PluginName = "kubectl-quorate"
 // Build compiles one of the project's programs into the cluster's directory.
 func Build(ctx context.Context, c *cluster.Cluster, program string) (string, error) {
 	path := filepath.Join(c.Dir, program)
-	build := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", path, "./cmd/"+program)
+	build := exec.CommandContext(ctx, "go", image.BuildArgs(path, program)...)
 	build.Dir, build.Stderr, build.Env = Root(), os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
 	return path, build.Run()
 }

@@ -18,12 +18,19 @@ func ControllerBinary(root string) string {
 	return filepath.Join(root, "bin", "image", "quorate-controller")
 }
 
+// BuildArgs has go build a program of cmd as it is released. gRPC's tracing pages
+// use templates, which make the linker keep every method of every API type. The
+// tag leaves them out, and with them two fifths of the controller.
+func BuildArgs(output, program string) []string {
+	return []string{"build", "-tags=grpcnotrace", "-ldflags=-s -w", "-o", output, "./cmd/" + program}
+}
+
 // Controller is the image that the Dockerfile describes, built from the
 // checkout at root.
 func Controller(root, name string) Recipe {
 	binary := ControllerBinary(root)
 	build := func(ctx context.Context) (string, error) {
-		command := exec.CommandContext(ctx, "go", "build", "-ldflags=-s -w", "-o", binary, "./cmd/quorate-controller")
+		command := exec.CommandContext(ctx, "go", BuildArgs(binary, "quorate-controller")...)
 		command.Dir, command.Env = root, append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+Architecture)
 		if out, err := command.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("building the controller: %w: %s", err, out)
