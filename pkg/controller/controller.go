@@ -58,7 +58,8 @@ type Controller struct {
 	recorder record.EventRecorder
 
 	// busy counts the sets that are progressing.
-	busy atomic.Int64
+	busy  atomic.Int64
+	turns turns
 
 	mu     sync.Mutex
 	memory map[cache.ObjectName]*memory
@@ -67,6 +68,7 @@ type Controller struct {
 // New builds a controller. Nothing runs until Run.
 func New(config Config) (*Controller, error) {
 	c := &Controller{Config: config, memory: map[cache.ObjectName]*memory{}}
+	c.turns.held = map[cache.ObjectName]time.Time{}
 	c.queue = workqueue.New("quorumsets", c.syncSet)
 	var err error
 	if c.caches, err = newCaches(config); err != nil {

@@ -23,7 +23,7 @@ type memory struct {
 	// doubts holds a read for each write whose outcome is not known.
 	doubts   []func(context.Context) error
 	statusAt time.Time
-	held     heldChange
+	held     heldStatus
 	busy     bool
 	desired  desired
 	verdicts map[member.Attempt]member.Verdict
@@ -50,6 +50,7 @@ func (c *Controller) forget(key cache.ObjectName) {
 	defer c.mu.Unlock()
 	c.noteBusy(c.memory[key], false)
 	delete(c.memory, key)
+	c.turns.follow(key, nil)
 	c.Prober.Forget(key)
 	c.Metrics.Forget(key)
 }

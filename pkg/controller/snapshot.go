@@ -4,6 +4,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/inventory"
@@ -28,6 +29,7 @@ func (s *setSync) gather() (member.Facts, error) {
 
 	facts := member.Facts{Set: s.set, Now: s.Clock.Now(), Update: s.memory.desired.update, Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain}
 	facts.Expandable, facts.Verdicts, facts.Refusals = s.caches.expandableClasses(), s.memory.verdicts, s.memory.refusals
+	facts.Crowded = s.turns.crowded(cache.MetaObjectToName(s.set))
 	if err := objects.Complete(&facts); err != nil {
 		return facts, &blockedError{Wait: member.StallOn(v1alpha1.ReasonRosterUnreadable, "%v", err)}
 	}

@@ -8,25 +8,26 @@ import (
 	"quorate.dev/quorate/pkg/controller/status"
 )
 
-// heldChange is a change that status has yet to acknowledge. Its fields are kept,
-// since a plan lists them only until the last member has taken them.
-type heldChange struct {
-	since    time.Time
+// heldStatus is what status has yet to report.
+type heldStatus struct {
+	since time.Time
+	// The changes of a revision are kept, since a plan lists them only until the last member has taken them.
 	revision string
 	changes  []v1alpha1.Change
 }
 
 // statusDue is when a status that differs from the stored one is to be written.
 func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
-	switch {
-	case status.Urgent(old, next):
+	if status.Urgent(old, next) {
 		return now
-	case status.Acknowledges(old, next):
-		// That is at once, unless many sets are busy.
-		s.memory.held = heldChange{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
-		return s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
 	}
-	return s.memory.statusAt.Add(s.statusInterval())
+	s.memory.held = heldStatus{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
+	// That is at once, unless many sets are busy.
+	due := s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
+	if earliest := s.memory.statusAt.Add(s.StatusInterval); !status.Acknowledges(old, next) && earliest.After(due) {
+		return earliest
+	}
+	return due
 }
 
 const (

@@ -56,6 +56,7 @@ var errUnobserved = errors.New("the driver has yet to observe the set")
 func stale(err error) bool { return errors.Is(err, errStale) || apierrors.IsConflict(err) }
 
 func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
+	defer func() { c.turns.pass(c.Clock.Now(), c.queue.AddAfter) }()
 	set := c.caches.sets.get(key.Namespace, key.Name)
 	if set == nil || set.DeletionTimestamp != nil {
 		c.forget(key)
@@ -83,7 +84,9 @@ func (s *setSync) run(ctx context.Context) error {
 	p, err := s.plan(ctx)
 	if errors.Is(err, errUnobserved) {
 		return nil
-	} else if err == nil {
+	}
+	s.turns.follow(cache.MetaObjectToName(s.set), p)
+	if err == nil {
 		err = s.apply(ctx, p)
 	}
 	if stale(err) {

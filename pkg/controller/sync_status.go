@@ -33,6 +33,7 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	s.noteBusy(s.memory, meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionProgressing))
 	if equality.Semantic.DeepEqual(old, next) {
 		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
+		s.memory.held = heldStatus{}
 		return nil
 	}
 	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
@@ -52,7 +53,7 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		return fmt.Errorf("writing status: %w", err)
 	}
 	s.memory.expect(s.caches.sets, written)
-	s.memory.statusAt, s.memory.held = now, heldChange{}
+	s.memory.statusAt, s.memory.held = now, heldStatus{}
 	s.announceConditions(ctx, old, next)
 	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
 		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))

@@ -49,6 +49,8 @@ type Facts struct {
 	ClusterDomain string
 	// Expandable names the storage classes that let a claim grow.
 	Expandable sets.Set[string]
+	// Crowded is set while Kubernetes has many evictions in other sets yet to count.
+	Crowded bool
 	// Verdicts answer the trials that earlier plans asked for.
 	Verdicts map[Attempt]Verdict
 	// Refusals holds the API server's reasons for not changing a pod in place.

@@ -37,6 +37,8 @@ type Plan struct {
 	RestartsInPlace bool
 	// Observe is set if the plan waits for a fresh observation.
 	Observe bool
+	// AwaitsTurn is set if only the evictions in other sets hold up the next restart.
+	AwaitsTurn bool
 	// Trials are pods that the plan needs a verdict on before it can go further.
 	Trials []member.Trial
 

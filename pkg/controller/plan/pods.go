@@ -15,8 +15,9 @@ import (
 const (
 	// finishedPodAge slows the loop in which a kubelet rejects each new pod at once.
 	finishedPodAge = 3 * time.Second
-	// evictionHold runs from the eviction, so most pods take longer than this to stop.
-	evictionHold = 10 * time.Second
+	// EvictionHold is the longest that a new pod waits for Kubernetes to count its
+	// predecessor's eviction. Most pods take longer than this to stop.
+	EvictionHold = 10 * time.Second
 )
 
 func (p *planner) clearFinished() {
@@ -74,7 +75,7 @@ func (p *planner) evictionCountedUntil(m *member.Member) time.Time {
 	if p.Facts.Budget == nil {
 		return time.Time{}
 	}
-	return p.Facts.Budget.Status.DisruptedPods[m.Name].Add(evictionHold)
+	return p.Facts.Budget.Status.DisruptedPods[m.Name].Add(EvictionHold)
 }
 
 // tendPods keeps Quorate's own labels and annotations true.

@@ -60,6 +60,9 @@ func (p *planner) restartNext(waiting []*member.Member) *member.Wait {
 		if wait := pdb.AwaitEviction(p.Snapshot, p.budget(), first); wait != nil {
 			return wait
 		}
+		if p.AwaitsTurn = p.Crowded; p.AwaitsTurn {
+			return member.WaitFor(v1alpha1.ReasonAwaitingTurn, "%s restarts once Kubernetes has counted the evictions in other sets that are rolling out", first.Name)
+		}
 	}
 	if wait := p.preflight(next); wait != nil {
 		return wait

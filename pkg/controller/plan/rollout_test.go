@@ -56,11 +56,15 @@ func TestRollout(t *testing.T) {
 }
 
 func TestRestartsSpendTheBudget(t *testing.T) {
+	crowded := func(f *member.Facts) { f.Crowded = true }
 	evicted := func(f *member.Facts) {
 		f.Budget.Status.DisruptionsAllowed, f.Budget.Status.DisruptedPods = 0, map[string]metav1.Time{"db-0": metav1.NewTime(given.Now)}
 	}
 	run(t, []scenario{
 		{name: "an eviction that the pods do not show yet", members: "a b c", after: env, and: evicted, want: "wait BudgetSpent"},
+		{name: "many evictions in other sets", members: "a b c", after: env, and: crowded, want: "wait AwaitingTurn"},
+		{name: "they hold up no repair", members: "a,down b c", after: env, and: crowded, want: "delete db-0; wait RollingOut"},
+		{name: "and no missing pod", members: "a,gone b c", after: env, and: crowded, want: "create db-0 in a (new); wait RollingOut"},
 		{name: "no budget yet", members: "a b c", after: env, and: func(f *member.Facts) { f.Budget = nil }, want: "wait BudgetUnobserved"},
 		{name: "a budget that is not observed", members: "a b c", after: env, want: "wait BudgetUnobserved",
 			and: func(f *member.Facts) { f.Budget.Generation++ }},

@@ -36,6 +36,7 @@ const (
 	ReasonClaimTerminating         Reason = "ClaimTerminating"
 	ReasonBudgetSpent              Reason = "BudgetSpent"
 	ReasonBudgetUnobserved         Reason = "BudgetUnobserved"
+	ReasonAwaitingTurn             Reason = "AwaitingTurn"
 	ReasonCompetingBudget          Reason = "CompetingBudget"
 	ReasonRollingOut               Reason = "RollingOut"
 	ReasonScaling                  Reason = "Scaling"
