@@ -64,7 +64,7 @@ func (t *turns) await(key cache.ObjectName, begun bool) {
 }
 
 // pass gives the free turns to waiting sets, and wakes those. If some are left
-// waiting, it has the first woken when a turn lapses.
+// waiting, it has a sync of no set bring it back when a turn lapses.
 func (t *turns) pass(now time.Time, wake func(cache.ObjectName, time.Duration)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -74,6 +74,6 @@ func (t *turns) pass(now time.Time, wake func(cache.ObjectName, time.Duration)) 
 		wake(t.waiting[0], 0)
 	}
 	if len(t.waiting) > 0 {
-		wake(t.waiting[0], slices.MinFunc(slices.Collect(maps.Values(t.held)), time.Time.Compare).Sub(now))
+		wake(cache.ObjectName{}, slices.MinFunc(slices.Collect(maps.Values(t.held)), time.Time.Compare).Sub(now))
 	}
 }
