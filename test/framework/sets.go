@@ -1,6 +1,7 @@
 package framework
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -59,11 +60,15 @@ func (e *Env) Await(name, what string, check func(*v1alpha1.QuorumSetStatus) boo
 	return set
 }
 
-// Settled waits until a set is Ready.
+// Settled waits until a set is Ready, and its pods bear that out. After a change
+// that leaves the generation alone, status may still be from before it.
 func (e *Env) Settled(name string) *v1alpha1.QuorumSet {
 	e.T.Helper()
 	return e.Await(name, "has settled", func(status *v1alpha1.QuorumSetStatus) bool {
-		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady)
+		return meta.IsStatusConditionTrue(status.Conditions, v1alpha1.ConditionReady) && !slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool {
+			pod, err := e.Kube.CoreV1().Pods(e.Namespace).Get(e.T.Context(), m.Name, metav1.GetOptions{})
+			return err != nil || !Up(pod)
+		})
 	})
 }
 
