@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -146,7 +147,12 @@ func (p *plugin) previewLive(ctx context.Context, n *live.Namespace, set *v1alph
 		p.warn("you may not list nodes, so every node is taken to suit")
 		facts.AssumedDomains, facts.Set.Spec.Rotation.AwaitNode = domainsOr(o.domains, set), new(false)
 	}
+	core, err := n.Kube.Discovery().ServerResourcesForGroupVersion("v1")
+	if err != nil {
+		return nil, fmt.Errorf("asking whether the cluster resizes pods: %w", err)
+	}
 	cluster := preview.New(facts)
+	cluster.CannotResize = !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" })
 	if o.checks {
 		cluster.Check = func(trial member.Trial) *member.Wait { return preflight.Check(ctx, n.Kube, trial) }
 	}

@@ -26,6 +26,8 @@ type Cluster struct {
 	member.Facts
 	// Check answers trials. With none, every pod passes.
 	Check func(member.Trial) *member.Wait
+	// CannotResize is set for a cluster whose API server does not resize pods.
+	CannotResize bool
 
 	system system
 	serial int
@@ -34,6 +36,7 @@ type Cluster struct {
 // New starts from a copy of the facts. The system is as the set's status reports it.
 func New(facts member.Facts) *Cluster {
 	facts.Pods, facts.Claims, facts.Verdicts = maps.Clone(facts.Pods), maps.Clone(facts.Claims), map[member.Attempt]member.Verdict{}
+	facts.Refusals = map[member.Attempt]string{}
 	return &Cluster{Facts: facts, system: systemOf(&facts)}
 }
 
@@ -63,8 +66,15 @@ func (c *Cluster) Apply(p *plan.Plan) (changed bool) {
 	for _, creation := range p.Creations {
 		c.create(p, creation)
 	}
-	for _, edit := range slices.Concat(p.PodEdits, p.Resizes) {
+	for _, edit := range p.PodEdits {
 		c.Pods[v1alpha1.Ordinal(edit.Old.Name)] = c.kubelet(edit)
+	}
+	for _, edit := range p.Resizes {
+		if ordinal := v1alpha1.Ordinal(edit.Old.Name); c.CannotResize {
+			c.Refusals[member.Attempt{Ordinal: ordinal, Revision: p.Update.Name}] = "the cluster cannot resize pods"
+		} else {
+			c.Pods[ordinal] = c.kubelet(edit)
+		}
 	}
 	for _, disruption := range p.Disruptions {
 		delete(c.Pods, v1alpha1.Ordinal(disruption.Pod.Name))

@@ -80,19 +80,10 @@ func (c *Cluster) want(set *v1alpha1.QuorumSet) (err error) {
 func (c *Cluster) Run() Preview {
 	p := c.Plan()
 	result := Preview{Mode: v1alpha1.ActionNone, Changes: append([]v1alpha1.Change{}, p.Changes...), Members: []Step{}}
-	done := map[string]int{}
-	note := func(m *member.Member, action v1alpha1.Action) {
-		if _, noted := done[m.Name]; !noted {
-			done[m.Name], result.Members = len(result.Members), append(result.Members, Step{Name: m.Name, Action: action})
-			result.Mode = v1alpha1.Costlier(result.Mode, action)
-		}
-		step := &result.Members[done[m.Name]]
-		step.Domain = cmp.Or(m.Domain, step.Domain)
-	}
 	// The bound is only there in case plans should ever undo each other.
 	for range 50 * (len(p.Members) + c.Set.Spec.Size() + 1) {
 		for _, m := range actedOn(p) {
-			note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart))
+			result.note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart))
 		}
 		if !c.Apply(p) {
 			break
@@ -100,7 +91,7 @@ func (c *Cluster) Run() Preview {
 		p = c.Plan()
 	}
 	for _, m := range p.Members {
-		note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone))
+		result.note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone))
 	}
 	for _, change := range result.Changes {
 		result.Mode = v1alpha1.Costlier(result.Mode, change.Mode)
@@ -109,6 +100,18 @@ func (c *Cluster) Run() Preview {
 		result.Blocked = p.Wait.Message
 	}
 	return result
+}
+
+// note keeps a member's first action, unless a restart takes the place of a change in place.
+func (p *Preview) note(m *member.Member, action v1alpha1.Action) {
+	if action == v1alpha1.ActionRestart {
+		p.Members = slices.DeleteFunc(p.Members, func(s Step) bool { return s.Name == m.Name && s.Action == v1alpha1.ActionInPlace })
+	}
+	if i := slices.IndexFunc(p.Members, func(s Step) bool { return s.Name == m.Name }); i >= 0 {
+		p.Members[i].Domain = cmp.Or(m.Domain, p.Members[i].Domain)
+		return
+	}
+	p.Members, p.Mode = append(p.Members, Step{Name: m.Name, Domain: m.Domain, Action: action}), v1alpha1.Costlier(p.Mode, action)
 }
 
 // actedOn lists the members whose pods a plan creates, changes to another
