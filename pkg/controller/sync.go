@@ -94,6 +94,10 @@ func (s *setSync) run(ctx context.Context) error {
 		s.requeue(conflictRetry)
 		return nil
 	}
+	if err != nil {
+		// Retries would renew the turn, and keep it from sets that can use it.
+		s.turns.follow(cache.MetaObjectToName(s.set), nil)
+	}
 	if p != nil && !p.Wake.IsZero() {
 		s.requeue(p.Wake.Sub(p.Now))
 	}

@@ -34,7 +34,7 @@ func (t *turns) crowded(key cache.ObjectName) bool {
 }
 
 // follow has a set take, await or give up a turn, as its plan needs. The plan
-// is nil for a set that is blocked or gone.
+// is nil for a set that is blocked, failing or gone.
 func (t *turns) follow(key cache.ObjectName, p *plan.Plan) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -45,8 +45,9 @@ func (t *turns) follow(key cache.ObjectName, p *plan.Plan) {
 		t.held[key] = p.Now.Add(plan.EvictionHold)
 	case p.AwaitsTurn:
 		t.await(key, p.Roster.Rollout.To == p.Update.Name)
-	case p.Observe || p.Call != nil:
-		// The driver has to answer before the turn can be used.
+	case p.Observe && p.Call == nil:
+		// The driver has to answer before the turn can be used. A hand-off is not
+		// waited for, since one that hangs would waste every turn that it got.
 	case p.Facts.Budget == nil || len(p.Facts.Budget.Status.DisruptedPods) == 0:
 		delete(t.held, key)
 	}

@@ -1,16 +1,21 @@
 package controller
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/tools/cache"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership"
 	"quorate.dev/quorate/pkg/controller/plan"
 	"quorate.dev/quorate/test/given"
 )
@@ -62,6 +67,58 @@ func TestTurnIsHeldUntilKubernetesHasCountedTheEviction(t *testing.T) {
 	gone.Budget.Status.DisruptedPods = nil
 	if f.turns.follow(key, plan.For(gone)); len(f.turns.held) != 0 {
 		t.Error("the turn was kept after the eviction was counted")
+	}
+}
+
+// Each retry would renew the turn, so enough such sets would stop every other rollout.
+func TestSetThatCannotEvictGivesUpItsTurn(t *testing.T) {
+	denied := apierrors.NewForbidden(schema.GroupResource{}, "db", errors.New("denied by a policy"))
+	for name, obstruct := range map[string]func(*fixture){
+		"another budget is spent": func(f *fixture) { f.evictErr = apierrors.NewTooManyRequests("spent", 0) },
+		"two budgets overlap":     func(f *fixture) { f.evictErr = apierrors.NewInternalError(errors.New("more than one budget")) },
+		"evictions are denied":    func(f *fixture) { f.evictErr = denied },
+		"the roster is refused":   func(f *fixture) { f.failPatches("configmaps", denied) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			f := crowdedFixture(t)
+			key, next := cache.MetaObjectToName(f.set), cache.NewObjectName("ns", "next")
+			f.forget(other(0))
+			f.turns.await(next, false)
+			obstruct(f)
+			if _, err := f.sync(); err == nil {
+				t.Fatal("the sync met no obstacle")
+			}
+			if !f.turns.crowded(key) || f.turns.crowded(next) {
+				t.Errorf("the turn did not pass from %s to %s", key, next)
+			}
+		})
+	}
+}
+
+// fixedView is a prober whose driver always sees the same.
+type fixedView struct {
+	Prober
+	view *member.Observation
+}
+
+func (v fixedView) Watch(cache.ObjectName, membership.Target) *member.Observation { return v.view }
+
+func TestTurnOutlastsAnObservationButNotAHandOff(t *testing.T) {
+	for name, c := range map[string]struct {
+		age  time.Duration
+		kept bool
+	}{"an observation": {5 * time.Second, true}, "a hand-off": {0, false}} {
+		t.Run(name, func(t *testing.T) {
+			facts := given.Facts("a,new b,new c,leader", given.Static, given.Env("1"))
+			facts.Observation.Ended = given.Now.Add(-c.age)
+			f, key := newFixture(t, facts), cache.MetaObjectToName(facts.Set)
+			f.Prober = fixedView{f.Prober, facts.Observation}
+			f.turns.held[key] = given.Now.Add(plan.EvictionHold)
+			f.must(f.syncSet(t.Context(), key))
+			if _, kept := f.turns.held[key]; kept != c.kept {
+				t.Errorf("the turn is kept: %t, want %t", kept, c.kept)
+			}
+		})
 	}
 }
 
