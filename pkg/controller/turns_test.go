@@ -105,11 +105,17 @@ func (v fixedView) Watch(cache.ObjectName, membership.Target) *member.Observatio
 
 func TestTurnOutlastsAnObservationButNotAHandOff(t *testing.T) {
 	for name, c := range map[string]struct {
-		age  time.Duration
-		kept bool
-	}{"an observation": {5 * time.Second, true}, "a hand-off": {0, false}} {
+		members string
+		age     time.Duration
+		kept    bool
+	}{
+		"an observation": {"a,new b,new c,leader", 5 * time.Second, true},
+		"a hand-off":     {"a,new b,new c,leader", 0, false},
+		// This plan both calls the driver and waits for an observation.
+		"a hand-off from a cordoned node": {"a,new b,new c,leader,cordoned", 0, false},
+	} {
 		t.Run(name, func(t *testing.T) {
-			facts := given.Facts("a,new b,new c,leader", given.Static, given.Env("1"))
+			facts := given.Facts(c.members, given.Static, given.Env("1"))
 			facts.Observation.Ended = given.Now.Add(-c.age)
 			f, key := newFixture(t, facts), cache.MetaObjectToName(facts.Set)
 			f.Prober = fixedView{f.Prober, facts.Observation}
