@@ -1201,6 +1201,7 @@ spec:
                                       creationTimestamp:
                                         format: date-time
                                         nullable: true
+                                        pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                                         type: string
                                       finalizers:
                                         items:
@@ -1903,6 +1904,7 @@ spec:
                       creationTimestamp:
                         format: date-time
                         nullable: true
+                        pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                         type: string
                       finalizers:
                         items:
@@ -5465,6 +5467,7 @@ spec:
                                         creationTimestamp:
                                           format: date-time
                                           nullable: true
+                                          pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                                           type: string
                                         finalizers:
                                           items:
@@ -6199,6 +6202,7 @@ spec:
                         creationTimestamp:
                           format: date-time
                           nullable: true
+                          pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                           type: string
                         finalizers:
                           items:
@@ -6360,9 +6364,11 @@ spec:
                             properties:
                               lastProbeTime:
                                 format: date-time
+                                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                                 type: string
                               lastTransitionTime:
                                 format: date-time
+                                pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                                 type: string
                               message:
                                 type: string
@@ -6411,6 +6417,7 @@ spec:
                               x-kubernetes-list-type: map
                             lastTransitionTime:
                               format: date-time
+                              pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                               type: string
                           type: object
                         modifyVolumeStatus:
@@ -6476,6 +6483,7 @@ spec:
                   properties:
                     lastTransitionTime:
                       format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
                       type: string
                     message:
                       maxLength: 32768

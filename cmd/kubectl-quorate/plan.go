@@ -183,7 +183,7 @@ func (p *plugin) checkAsApplied(ctx context.Context, n *live.Namespace, c *candi
 	}
 	c.set.UID, c.set.Status, c.set.Annotations = old.UID, old.Status, labels.Merge(old.Annotations, c.set.Annotations)
 	c.set.Spec.Replicas = cmp.Or(c.set.Spec.Replicas, old.Spec.Replicas)
-	roster, err := n.Roster(ctx, old)
-	c.check(new(member.BaselineForEdit(old, roster)))
+	base, err := n.Baseline(ctx, old)
+	c.check(&base)
 	return err
 }

@@ -17,7 +17,6 @@ import (
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
-	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/preview"
 )
 
@@ -53,11 +52,11 @@ func (p *plugin) undo(ctx context.Context, t *target, number int64, dryRun bool)
 		return err
 	}
 	set := to.restoredOn(t.set)
-	roster, err := t.Roster(ctx, t.set)
+	base, err := t.Baseline(ctx, t.set)
 	if err != nil {
 		return err
 	}
-	if errs := validation.ValidateChange(set, member.BaselineForEdit(t.set, roster)); len(errs) > 0 {
+	if errs := validation.ValidateChange(set, base); len(errs) > 0 {
 		return fmt.Errorf("%s cannot go back to revision %d: %w", set.Name, to.Number, errs.ToAggregate())
 	}
 	if dryRun {

@@ -33,6 +33,10 @@ var repeatable = []string{"env", "ports", "imagePullSecrets", "hostAliases"}
 // exponents that cannot be parsed.
 const quantity = `^[+-]?([0-9]+(\.[0-9]*)?|\.[0-9]+)([KMGTPE]i|[numkMGTPE]|[eE][+-]?[0-9]{1,2})?$`
 
+// timestamp is narrower than the date-time format, which lets through lower-case
+// letters and offsets that Go does not parse.
+const timestamp = `^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$`
+
 func main() {
 	if err := run(os.Stdin, os.Stdout); err != nil {
 		log.Fatal(err)
@@ -104,6 +108,8 @@ func bound(s *schema) {
 		}}
 		s.MinProperties, s.MaxProperties = ptr.To[int64](1), ptr.To[int64](0)
 		s.MinItems, s.MaxItems = ptr.To[int64](1), ptr.To[int64](0)
+	case s.Format == "date-time":
+		s.Pattern = timestamp
 	case s.XIntOrString || s.Format == "int32":
 		s.Minimum = ptr.To(ptr.Deref(s.Minimum, math.MinInt32))
 		s.Maximum = ptr.To(ptr.Deref(s.Maximum, math.MaxInt32))

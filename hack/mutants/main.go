@@ -12,25 +12,48 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
+	"strconv"
 	"strings"
 )
 
 // mutant replaces one piece of a file under pkg/controller.
 type mutant struct{ without, file, from, to string }
 
+// check takes a row out of the gate's table.
+func check(name, function string) mutant {
+	return mutant{"the gate's check " + strconv.Quote(name), table, strconv.Quote(name) + ", (*gate)." + function, `"", func(*gate, Proposal) *member.Wait { return nil }`}
+}
+
+const table = "internal/gate/table.go"
+
 var mutants = []mutant{
-	{"waiting for the other members", "rotation/gates.go", "known, othersHealthy, ", "known, "},
-	{"waiting for a closed budget", "plan/disrupt.go", "return pdb.AwaitClosed(p.Snapshot, p.budget())", "return nil"},
-	{"restarting through the Eviction API", "plan/disrupt.go", "p.disrupt(m, Eviction, why)", "p.disrupt(m, Deletion, why)"},
+	check("not paused", "notPaused"),
+	check("its data is intact", "dataIntact"),
+	check("it has left the system", "hasLeft"),
+	check("its health is known", "healthKnown"),
+	check("the others are healthy", "othersHealthy"),
+	check("no hold", "noHold"),
+	check("a quorum remains", "quorumRemains"),
+	check("enough pods stay Ready", "readyRemain"),
+	check("the budget allows an eviction", "evictable"),
+	check("its successor can start", "successorStarts"),
+	check("it does not lead", "handedOff"),
+	check("no eviction can race with it", "reserved"),
+	check("the view is fresh", "viewFresh"),
+	{"restarting through the Eviction API", "internal/gate/permit.go", "evicts: g.evicts(p)", "evicts: false"},
 	{"discounting a Ready pod that does not vote", "pdb/budget.go", "return miscounted(s, m)", "return false"},
 	{"a majority", "pdb/spare.go", "return others / 2", "return voters / 2"},
 	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && m.Unhealthy())", "return m.Unhealthy()"},
 	{"the dry run", "preflight/preflight.go", "{dryRun, references, room}", "{references, room}"},
-	{"keeping claims until the pod is gone", "plan/scale.go", "m.Pod == nil && p.releaseClaims(m)", "p.releaseClaims(m) && m.Pod == nil"},
 }
 
 func main() {
 	missed := 0
+	// An argument picks the mutants whose names have it.
+	if len(os.Args) > 1 {
+		mutants = slices.DeleteFunc(mutants, func(m mutant) bool { return !strings.Contains(m.without, os.Args[1]) })
+	}
 	for _, m := range mutants {
 		violation, err := m.play()
 		if err != nil {

@@ -9,10 +9,12 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 )
 
 // adoptOrphans takes back the objects that carry the set's label but not its
-// UID, as they do after a restore from backup or an orphaning delete.
+// UID, as they do after a restore from backup or an orphaning delete. The sync
+// goes on only if there is none that can be had.
 func (s *setSync) adoptOrphans(ctx context.Context) error {
 	namespace, name := s.set.Namespace, s.set.Name
 	adoptions := slices.Concat(
@@ -33,20 +35,22 @@ func (s *setSync) adoptOrphans(ctx context.Context) error {
 		return fmt.Errorf("checking that the set still exists: %w", err)
 	}
 	if fresh.UID != s.set.UID || fresh.DeletionTimestamp != nil {
-		return errStale
+		return writer.ErrStale
 	}
 	var errs []error
 	for _, adopt := range adoptions {
 		errs = append(errs, adopt(ctx))
 	}
-	if err := errors.Join(errs...); err != nil {
-		return err
+	if errs = slices.DeleteFunc(errs, func(err error) bool { return err == nil }); len(errs) < len(adoptions) {
+		s.announce(ctx, v1alpha1.ReasonAdopted, "Adopted %d objects that carry the set's label", len(adoptions)-len(errs))
+	} else if !stale(errors.Join(errs...)) {
+		s.unadopted = errs[0]
+		return nil
 	}
-	s.announce(ctx, v1alpha1.ReasonAdopted, "Adopted %d objects that carry the set's label", len(adoptions))
-	return errStale
+	return writer.ErrStale
 }
 
-func adoptionsOf[T object](s *setSync, w writer[T], candidates ...T) []func(context.Context) error {
+func adoptionsOf[T object](s *setSync, w writer.Writer[T], candidates ...T) []func(context.Context) error {
 	var adoptions []func(context.Context) error
 	for _, candidate := range candidates {
 		var none T
@@ -54,7 +58,7 @@ func adoptionsOf[T object](s *setSync, w writer[T], candidates ...T) []func(cont
 			continue
 		}
 		adoptions = append(adoptions, func(ctx context.Context) error {
-			return w.update(ctx, candidate, func(edited T) {
+			return w.Update(ctx, candidate, func(edited T) {
 				owners := slices.DeleteFunc(edited.GetOwnerReferences(), s.isFormerSelf)
 				edited.SetOwnerReferences(append(owners, *metav1.NewControllerRef(s.set, v1alpha1.QuorumSetKind)))
 			})

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -19,9 +20,11 @@ import (
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/inventory"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quorateinformers "quorate.dev/quorate/pkg/generated/informers/externalversions"
 )
 
@@ -32,6 +35,12 @@ const (
 	byService     = "service"
 	byNamespace   = "inNamespace"
 )
+
+// object is a pointer to a cached API type.
+type object interface {
+	cache.Object
+	writer.Object
+}
 
 // store is one kind's shared informer, with typed look-ups.
 type store[T object] struct {
@@ -87,6 +96,9 @@ func newCaches(config Config) (*caches, error) {
 		quorate: quorateinformers.NewSharedInformerFactoryWithOptions(config.Quorate, 0,
 			quorateinformers.WithNamespace(config.Namespace), quorateinformers.WithTransform(trim)),
 	}
+	c.quorate.InformerFor(&v1alpha1.QuorumSet{}, func(client versioned.Interface, _ time.Duration) cache.SharedIndexInformer {
+		return cache.NewSharedIndexInformer(listWatchSets(client, config.Namespace), &v1alpha1.QuorumSet{}, 0, cache.Indexers{})
+	})
 	c.sets.TypedSharedIndexInformer = c.quorate.Quorate().V1alpha1().QuorumSets().TypedInformer()
 	c.pods.TypedSharedIndexInformer = c.labelled.Core().V1().Pods().TypedInformer()
 	c.rosters.TypedSharedIndexInformer = c.labelled.Core().V1().ConfigMaps().TypedInformer()
@@ -156,14 +168,14 @@ func (c *caches) shutdown() {
 	c.quorate.Shutdown()
 }
 
-func (c *caches) expandableClasses() sets.Set[string] {
-	names := sets.New[string]()
-	for _, name := range c.classes.GetStore().ListKeys() {
+func (c *caches) storageClasses() (all, expandable sets.Set[string]) {
+	all, expandable = sets.New(c.classes.GetStore().ListKeys()...), sets.New[string]()
+	for name := range all {
 		if class := c.classes.get("", name); class != nil && ptr.Deref(class.AllowVolumeExpansion, false) {
-			names.Insert(name)
+			expandable.Insert(name)
 		}
 	}
-	return names
+	return all, expandable
 }
 
 func (c *caches) allNodes() member.Nodes {

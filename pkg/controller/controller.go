@@ -10,14 +10,13 @@ import (
 	"sync/atomic"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/client-go/tools/record"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	"quorate.dev/quorate/pkg/controller/internal/events"
 	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quoratescheme "quorate.dev/quorate/pkg/generated/clientset/versioned/scheme"
@@ -55,7 +54,7 @@ type Controller struct {
 
 	caches   *caches
 	queue    *workqueue.Queue
-	recorder record.EventRecorder
+	recorder events.Recorder
 
 	// busy counts the sets that are progressing.
 	busy  atomic.Int64
@@ -68,7 +67,7 @@ type Controller struct {
 // New builds a controller. Nothing runs until Run.
 func New(config Config) (*Controller, error) {
 	c := &Controller{Config: config, memory: map[cache.ObjectName]*memory{}}
-	c.turns.held = map[cache.ObjectName]time.Time{}
+	c.turns.taken = map[cache.ObjectName]time.Time{}
 	c.queue = workqueue.New("quorumsets", c.syncSet)
 	var err error
 	if c.caches, err = newCaches(config); err != nil {
@@ -83,10 +82,9 @@ func New(config Config) (*Controller, error) {
 // Run works until ctx is done. When it returns, no write is under way.
 func (c *Controller) Run(ctx context.Context) error {
 	logger := klog.FromContext(ctx)
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
-	defer broadcaster.Shutdown()
-	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: c.Events.Events("")})
-	c.recorder = broadcaster.NewRecorder(quoratescheme.Scheme, corev1.EventSource{Component: Name})
+	recorder, stopRecording := events.Start(ctx, c.Events, quoratescheme.Scheme, Name)
+	defer stopRecording()
+	c.recorder = recorder
 
 	defer c.caches.shutdown()
 	if err := c.caches.start(ctx); err != nil {

@@ -2,6 +2,7 @@ package controller
 
 import (
 	"encoding/json"
+	"errors"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
@@ -30,12 +31,19 @@ func (s *setSync) resolveSpec() error {
 	}
 	next := desired{generation: s.set.Generation}
 	base, accepted := member.BaselineOf(s.set, s.roster)
-	if !accepted {
-		if errs := validation.Validate(s.set); len(errs) > 0 {
-			return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", errs.ToAggregate())}
-		}
-	} else if errs := validation.ValidateChange(s.set, base); len(errs) > 0 {
-		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", errs.ToAggregate())
+	var fault error
+	switch why := s.set.Annotations[annotationUnreadable]; {
+	case why != "":
+		fault = errors.New(why)
+	case accepted:
+		fault = validation.ValidateChange(s.set, base.WithClaims(s.set, s.namedClaims())).ToAggregate()
+	default:
+		fault = validation.Validate(s.set).ToAggregate()
+	}
+	if fault != nil && !accepted {
+		return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", fault)}
+	} else if fault != nil {
+		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
 		standIn := *s.set
 		standIn.Spec = *base.Spec
 		s.set = &standIn

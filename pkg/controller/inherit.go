@@ -11,6 +11,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
@@ -22,7 +23,7 @@ func (s *setSync) mayInherit() bool {
 }
 
 // inherit gives the set's label to the pods that a StatefulSet of its name has
-// left, after which they are adopted like any orphan. It returns errStale if
+// left, after which they are adopted like any orphan. It returns writer.ErrStale if
 // there were any.
 func (s *setSync) inherit(ctx context.Context) error {
 	selector := fmt.Sprintf("%s,%s,!%s", metav1.FormatLabelSelector(s.set.Spec.Selector), appsv1.ControllerRevisionHashLabelKey, v1alpha1.LabelSet)
@@ -46,7 +47,7 @@ func (s *setSync) inherit(ctx context.Context) error {
 				return err
 			}
 		}
-		err := s.pods().update(ctx, pod, func(pod *corev1.Pod) {
+		err := s.pods().Update(ctx, pod, func(pod *corev1.Pod) {
 			pod.Labels[v1alpha1.LabelSet], pod.Labels[v1alpha1.LabelRevision] = s.set.Name, revisions[hash]
 		})
 		if err != nil {
@@ -54,7 +55,7 @@ func (s *setSync) inherit(ctx context.Context) error {
 		}
 	}
 	if len(pods) > 0 {
-		return errStale
+		return writer.ErrStale
 	}
 	return nil
 }
@@ -80,7 +81,7 @@ func (s *setSync) inheritRevision(ctx context.Context, name string) (string, err
 	}
 	object, err := rev.Object(s.set, 1)
 	if err == nil {
-		err = s.revisions().create(ctx, object)
+		err = s.revisions().Create(ctx, object)
 	}
 	if apierrors.IsAlreadyExists(err) {
 		err = nil

@@ -1,6 +1,8 @@
 package controller
 
 import (
+	"slices"
+
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -28,8 +30,11 @@ func (s *setSync) gather() (member.Facts, error) {
 	objects.Pods = s.caches.pods.by(bySet, namespace, name)
 
 	facts := member.Facts{Set: s.set, Now: s.Clock.Now(), Update: s.memory.desired.update, Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain}
-	facts.Expandable, facts.Verdicts, facts.Refusals = s.caches.expandableClasses(), s.memory.verdicts, s.memory.refusals
+	facts.Classes, facts.Expandable = s.caches.storageClasses()
+	facts.Progress, facts.Verdicts, facts.Refusals = s.memory.progress, s.memory.verdicts, s.memory.refusals
 	facts.Crowded = s.turns.crowded(cache.MetaObjectToName(s.set))
+	// A pod that could not be adopted is a member that no plan can see.
+	facts.RepairOnly = slices.ContainsFunc(objects.Pods, func(pod *corev1.Pod) bool { return s.orphaned(pod) })
 	if err := objects.Complete(&facts); err != nil {
 		return facts, &blockedError{Wait: member.StallOn(v1alpha1.ReasonRosterUnreadable, "%v", err)}
 	}

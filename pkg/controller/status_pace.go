@@ -8,8 +8,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/status"
 )
 
-// heldStatus is what status has yet to report.
-type heldStatus struct {
+// unwrittenStatus is what status has yet to report.
+type unwrittenStatus struct {
 	since time.Time
 	// The changes of a revision are kept, since a plan lists them only until the last member has taken them.
 	revision string
@@ -21,9 +21,9 @@ func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) 
 	if status.Urgent(old, next) {
 		return now
 	}
-	s.memory.held = heldStatus{cmp.Or(s.memory.held.since, now), next.UpdateRevision, next.Changes}
+	s.memory.unwritten = unwrittenStatus{cmp.Or(s.memory.unwritten.since, now), next.UpdateRevision, next.Changes}
 	// That is at once, unless many sets are busy.
-	due := s.memory.held.since.Add(s.statusInterval() - s.StatusInterval)
+	due := s.memory.unwritten.since.Add(s.statusInterval() - s.StatusInterval)
 	if earliest := s.memory.statusAt.Add(s.StatusInterval); !status.Acknowledges(old, next) && earliest.After(due) {
 		return earliest
 	}

@@ -13,6 +13,7 @@ import (
 	"k8s.io/klog/v2"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
 	"quorate.dev/quorate/pkg/controller/preflight"
@@ -25,7 +26,7 @@ const (
 	conflictRetry = 100 * time.Millisecond
 	// verdictLife is short because nothing watches what a verdict rests on.
 	verdictLife = 5 * time.Second
-	// syncTimeout keeps a request that hangs from holding a worker for good.
+	// syncTimeout keeps a request that hangs from taking a worker for good.
 	syncTimeout = 2 * time.Minute
 )
 
@@ -36,6 +37,8 @@ type setSync struct {
 	memory *memory
 	// roster is the version of the roster that the plan is made from, or nil.
 	roster *corev1.ConfigMap
+	// unadopted is why some of the set's objects could not be taken back.
+	unadopted error
 }
 
 // blockedError is a sync that cannot go on, for a reason that status reports.
@@ -47,13 +50,10 @@ type blockedError struct {
 
 func (e *blockedError) Error() string { return e.Message }
 
-// errStale ends a sync whose facts turned out to be out of date.
-var errStale = errors.New("the caches are behind")
-
 // errUnobserved ends a sync that the prober queues again once it has a view.
 var errUnobserved = errors.New("the driver has yet to observe the set")
 
-func stale(err error) bool { return errors.Is(err, errStale) || apierrors.IsConflict(err) }
+func stale(err error) bool { return errors.Is(err, writer.ErrStale) || apierrors.IsConflict(err) }
 
 func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 	defer func() { c.turns.pass(c.Clock.Now(), c.queue.AddAfter) }()
@@ -65,12 +65,10 @@ func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 	s := &setSync{Controller: c, memory: c.remember(set)}
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
-	if err := s.memory.resolveDoubts(ctx); err != nil {
-		return err
-	}
-	if !s.memory.cachesCurrent() {
-		c.queue.AddAfter(key, cacheRetry)
-		return nil
+	if met, err := s.memory.expectations.Met(ctx); !met {
+		s.set = set
+		s.requeue(cacheRetry)
+		return errors.Join(err, s.reportBlock(ctx, staleCaches(cmp.Or(err, errUnseen))))
 	}
 	// Read it again: the cache may have caught up only just now.
 	if s.set = c.caches.sets.get(key.Namespace, key.Name); s.set == nil || s.set.UID != set.UID || s.set.DeletionTimestamp != nil {
@@ -83,16 +81,17 @@ func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
 func (s *setSync) run(ctx context.Context) error {
 	p, err := s.plan(ctx)
 	if errors.Is(err, errUnobserved) {
-		return nil
+		return s.reportBlock(ctx, member.StallOn(v1alpha1.ReasonDriverUnreachable, "%v; see the controller's log", err))
 	}
 	s.turns.follow(cache.MetaObjectToName(s.set), p)
-	if err == nil {
-		err = s.apply(ctx, p)
+	if p != nil {
+		p, err = s.apply(ctx, p)
+		s.memory.progress = p.Progress
 	}
-	if stale(err) {
+	if err = errors.Join(s.unadopted, err); stale(err) {
 		klog.FromContext(ctx).V(3).Info("Planning again from fresher caches", "cause", err)
 		s.requeue(conflictRetry)
-		return nil
+		return s.reportBlock(ctx, staleCaches(err))
 	}
 	if err != nil {
 		// Retries would renew the turn, and keep it from sets that can use it.
@@ -101,13 +100,14 @@ func (s *setSync) run(ctx context.Context) error {
 	if p != nil && !p.Wake.IsZero() {
 		s.requeue(p.Wake.Sub(p.Now))
 	}
-	statusErr := s.syncStatus(ctx, p, cmp.Or(s.memory.desired.rejection, obstacle(err)))
+	statusErr := s.syncStatus(ctx, p, cmp.Or(s.memory.desired.rejection, s.obstacle(err)))
 	if blocked, ok := errors.AsType[*blockedError](err); ok && !blocked.retry {
 		err = nil
 	}
 	return errors.Join(err, statusErr)
 }
 
+// plan returns either a plan or an error.
 func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
 	if s.caches.statefulSets.get(s.set.Namespace, s.set.Name) != nil {
 		return nil, &blockedError{Wait: member.StallOn(v1alpha1.ReasonStatefulSetExists,
@@ -153,41 +153,46 @@ func (s *setSync) judge(ctx context.Context, p *plan.Plan) {
 	}
 }
 
-// apply makes a plan's writes. Each is announced by the roster and covered by
-// the budget before it is made, so the controller may die between any two.
-func (s *setSync) apply(ctx context.Context, p *plan.Plan) error {
-	if err := s.syncRevisions(ctx, p); err != nil {
-		return err
+// apply makes a plan's writes, and returns the plan that it went by. Each write is
+// announced by the roster and covered by the budget before it is made, so the
+// controller may die between any two.
+func (s *setSync) apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
+	intentErr := s.syncIntent(ctx, p)
+	if stale(intentErr) {
+		return p, intentErr
 	}
-	if err := s.syncRoster(ctx, p); err != nil {
-		return err
+	if intentErr != nil {
+		// Members get their pods back, and keep their budget, whatever else is refused.
+		facts := p.Facts
+		facts.RepairOnly = true
+		p = plan.For(facts)
 	}
 	budgetErr := s.syncPDB(ctx, p)
-	// A pod that turns Ready under too low a budget lets a healthy member be
-	// evicted. Only if the budget cannot be had at all is it better off running.
-	if budgetErr != nil && !refused(budgetErr) {
-		return budgetErr
+	if s.awaitsBudget(budgetErr) {
+		return p, errors.Join(intentErr, budgetErr)
 	}
-	err := errors.Join(budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p))
+	errs := []error{intentErr, budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p)}
 	if budgetErr != nil {
-		return err
+		return p, errors.Join(append(errs, s.clearFinished(ctx, p))...)
 	}
-	err = errors.Join(err, s.syncRotation(ctx, p))
-	s.syncMembership(ctx, p)
-	return err
+	rotationErr := s.syncRotation(ctx, p)
+	s.syncMembership(ctx, p, rotationErr)
+	errs = append(errs, rotationErr, s.deleteClaims(ctx, p))
+	if intentErr == nil {
+		errs = append(errs, s.syncHistory(ctx, p))
+	}
+	return p, errors.Join(errs...)
 }
 
-// obstacle turns a failed sync into what status says of it.
-func obstacle(err error) *member.Wait {
-	if blocked, ok := errors.AsType[*blockedError](err); ok {
-		return blocked.Wait
-	}
-	if err == nil {
+// syncIntent stores what a plan's other writes rely on.
+func (s *setSync) syncIntent(ctx context.Context, p *plan.Plan) error {
+	if p.RepairOnly {
 		return nil
 	}
-	wait := member.WaitFor(v1alpha1.ReasonWriteRefused, "%v; Quorate keeps trying", err)
-	wait.Stalled = refused(err)
-	return wait
+	if err := s.syncRevision(ctx, p); err != nil {
+		return err
+	}
+	return s.syncRoster(ctx, p)
 }
 
 // refused tells an answer that a retry would not change from a passing failure.

@@ -2,22 +2,29 @@ package controller
 
 import (
 	"context"
+	"errors"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
 
-// syncClaims changes and deletes existing claims.
+// syncClaims changes existing claims.
 func (s *setSync) syncClaims(ctx context.Context, p *plan.Plan) error {
-	for _, claim := range p.ClaimDeletions {
-		if err := s.claims().delete(ctx, claim); err != nil {
-			return err
-		}
-		s.announce(ctx, v1alpha1.ReasonClaimDeleted, "Deleted claim %s, whose member has left", claim.Name)
-	}
+	var errs []error
 	for _, edit := range p.ClaimEdits {
-		if _, err := s.claims().patch(ctx, edit.Old, edit.New); err != nil {
-			return err
+		errs = append(errs, s.claims().Patch(ctx, edit.Old, edit.New))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *setSync) deleteClaims(ctx context.Context, p *plan.Plan) error {
+	for _, permit := range p.Permits {
+		for _, claim := range permit.Claims() {
+			if err := writer.DeleteClaim(ctx, s.claims(), claim, permit); err != nil {
+				return err
+			}
+			s.announce(ctx, v1alpha1.ReasonClaimDeleted, "Deleted claim %s, whose member has left", claim.Name)
 		}
 	}
 	return nil

@@ -1,11 +1,13 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership"
 	"quorate.dev/quorate/pkg/controller/plan"
@@ -40,15 +42,21 @@ func (s *setSync) observe(facts *member.Facts) bool {
 	return facts.Observation != nil
 }
 
-// syncMembership hands the plan's call to the prober. The roster has announced it.
-func (s *setSync) syncMembership(ctx context.Context, p *plan.Plan) {
+// syncMembership hands the call that the gate has permitted to the prober. The roster has announced it.
+func (s *setSync) syncMembership(ctx context.Context, p *plan.Plan, rotationErr error) {
+	var call *member.Call
+	for _, permit := range p.Permits {
+		call = cmp.Or(call, permit.Call())
+	}
 	switch key := cache.MetaObjectToName(s.set); {
-	case p.Call != nil:
-		if last := p.Observation.Last; last.Verb != p.Call.Verb || last.About.Name != p.Call.About.Name {
-			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for a %s of %s", p.Call.Via.Name, p.Call.Verb, p.Call.About.Name)
+	case call != nil:
+		if gate.LastCall(p.Snapshot, call.Verb, call.About.Name).Verb == "" {
+			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for a %s of %s", call.Via.Name, call.Verb, call.About.Name)
 		}
-		s.Prober.Call(key, *p.Call)
-	case len(p.Disruptions) > 0 || p.RestartsInPlace:
+		s.Prober.Call(key, *call)
+	case (len(p.Disruptions) > 0 || p.RestartsInPlace) && rotationErr == nil:
+		// After a failure, the new view would wake the set to try again at once. If the
+		// write went through all the same, the change in the pod outdates the view.
 		s.Prober.Disrupted(key)
 	case p.Observe:
 		s.Prober.Refresh(key)

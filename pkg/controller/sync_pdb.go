@@ -3,12 +3,14 @@ package controller
 import (
 	"context"
 	"fmt"
+	"time"
 
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
@@ -22,19 +24,38 @@ func (s *setSync) syncPDB(ctx context.Context, p *plan.Plan) error {
 	change := func(budget *policyv1.PodDisruptionBudget) { p.Budget.Apply(s.set, budget) }
 	switch withdraw := len(p.ForeignBudgets) > 0; {
 	case withdraw && live != nil && live.DeletionTimestamp == nil:
-		return s.budgets().delete(ctx, live)
+		return writer.Delete(ctx, s.budgets(), live)
 	case withdraw || p.Budget.Matches(s.set, live):
 		return nil
 	case live == nil:
 		budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.set.ChildMeta(s.set.BudgetName())}
 		change(budget)
-		return s.budgets().create(ctx, budget)
+		return s.budgets().Create(ctx, budget)
 	case p.Budget.Lowers(live) || (p.Budget.Except != "" && p.Budget.Except != pdb.Excepted(live)):
 		if err := s.confirmReady(ctx, p); err != nil {
 			return err
 		}
 	}
-	return s.budgets().update(ctx, live, change)
+	return s.budgets().Update(ctx, live, change)
+}
+
+// budgetPatience is how long missing pods wait for a budget whose writes keep failing.
+const budgetPatience = 10 * time.Second
+
+// awaitsBudget reports whether new pods have to wait after a write of the budget.
+// One that turns Ready under too low a budget lets a healthy member be evicted, so
+// it is better off running only if the budget cannot be had at all.
+func (s *setSync) awaitsBudget(err error) bool {
+	if err == nil || stale(err) {
+		s.memory.budgetFailedAt = time.Time{}
+		return err != nil
+	}
+	left := budgetPatience - s.since(&s.memory.budgetFailedAt)
+	if refused(err) || left <= 0 {
+		return false
+	}
+	s.requeue(left)
+	return true
 }
 
 // confirmReady reads the members past the cache before the budget is loosened,
@@ -51,7 +72,7 @@ func (s *setSync) confirmReady(ctx context.Context, p *plan.Plan) error {
 	}
 	for _, m := range p.Where((*member.Member).Ready) {
 		if !ready[m.Pod.UID] && (p.Budget.Except == "" || m.Domain != p.Budget.Except) {
-			return errStale
+			return writer.ErrStale
 		}
 	}
 	return nil

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
@@ -28,8 +29,8 @@ func (s *setSync) syncPlacement(ctx context.Context, p *plan.Plan) error {
 func (s *setSync) createMember(ctx context.Context, creation plan.Creation) error {
 	for _, claim := range creation.Claims {
 		// A claim that the cache lacks may be bound already, and so overrule the pod's domain.
-		if err := s.claims().create(ctx, claim); apierrors.IsAlreadyExists(err) {
-			return errStale
+		if err := s.claims().Create(ctx, claim); apierrors.IsAlreadyExists(err) {
+			return writer.ErrStale
 		} else if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func (s *setSync) createMember(ctx context.Context, creation plan.Creation) erro
 	if pod == nil {
 		return nil
 	}
-	if err := s.pods().create(ctx, pod); apierrors.IsAlreadyExists(err) {
+	if err := s.pods().Create(ctx, pod); apierrors.IsAlreadyExists(err) {
 		return s.explainTakenName(ctx, pod.Name)
 	} else if err != nil {
 		return err
@@ -57,7 +58,7 @@ func (s *setSync) explainTakenName(ctx context.Context, name string) error {
 	pod, err := s.Kube.CoreV1().Pods(s.set.Namespace).Get(ctx, name, metav1.GetOptions{})
 	switch {
 	case apierrors.IsNotFound(err):
-		return errStale
+		return writer.ErrStale
 	case err != nil:
 		return fmt.Errorf("reading pod %s: %w", name, err)
 	case pod.DeletionTimestamp != nil:
@@ -69,7 +70,7 @@ func (s *setSync) explainTakenName(ctx context.Context, name string) error {
 		return &blockedError{retry: true, Wait: member.StallOn(v1alpha1.ReasonNameTaken,
 			"a pod named %s exists and does not belong to this set; delete it, or rename the set", name)}
 	case pod.Labels[v1alpha1.LabelSet] == s.set.Name:
-		return errStale
+		return writer.ErrStale
 	}
-	return s.pods().update(ctx, pod, func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelSet, s.set.Name) })
+	return s.pods().Update(ctx, pod, func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelSet, s.set.Name) })
 }

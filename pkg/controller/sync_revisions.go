@@ -7,34 +7,42 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/utils/ptr"
 
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
 
 const defaultHistoryLimit = 10
 
-// syncRevisions makes the update revision the newest, and prunes the history.
-func (s *setSync) syncRevisions(ctx context.Context, p *plan.Plan) error {
-	stored := s.storedRevisions()
-	var newest int64
-	if len(stored) > 0 {
-		newest = stored[len(stored)-1].Revision
+// syncRevision stores the update revision.
+func (s *setSync) syncRevision(ctx context.Context, p *plan.Plan) error {
+	if s.caches.revisions.get(s.set.Namespace, p.Update.Name) != nil {
+		return nil
 	}
-	i := slices.IndexFunc(stored, func(r *appsv1.ControllerRevision) bool { return r.Name == p.Update.Name })
-	switch {
-	case i < 0:
-		wanted, err := p.Update.Object(s.set, newest+1)
-		if err != nil {
-			return err
-		}
-		return s.revisions().create(ctx, wanted)
-	case i < len(stored)-1:
-		return s.revisions().update(ctx, stored[i], func(r *appsv1.ControllerRevision) { r.Revision = newest + 1 })
+	wanted, err := p.Update.Object(s.set, nextNumber(s.storedRevisions()))
+	if err != nil {
+		return err
 	}
-	return s.pruneRevisions(ctx, p, stored)
+	return s.revisions().Create(ctx, wanted)
 }
 
-func (s *setSync) pruneRevisions(ctx context.Context, p *plan.Plan, stored []*appsv1.ControllerRevision) error {
+func nextNumber(stored []*appsv1.ControllerRevision) int64 {
+	if len(stored) == 0 {
+		return 1
+	}
+	return stored[len(stored)-1].Revision + 1
+}
+
+// syncHistory makes the update revision the newest, and prunes the rest. Nothing
+// else depends on it.
+func (s *setSync) syncHistory(ctx context.Context, p *plan.Plan) error {
+	stored := s.storedRevisions()
+	switch i := slices.IndexFunc(stored, func(r *appsv1.ControllerRevision) bool { return r.Name == p.Update.Name }); {
+	case i < 0:
+		return nil
+	case i < len(stored)-1:
+		return s.revisions().Update(ctx, stored[i], func(r *appsv1.ControllerRevision) { r.Revision = nextNumber(stored) })
+	}
 	limit := int(ptr.Deref(s.set.Spec.RevisionHistoryLimit, defaultHistoryLimit))
 	unused := slices.DeleteFunc(stored, func(r *appsv1.ControllerRevision) bool {
 		return r.Name == p.Update.Name || p.Revisions[r.Name] != nil ||
@@ -44,7 +52,7 @@ func (s *setSync) pruneRevisions(ctx context.Context, p *plan.Plan, stored []*ap
 		return nil
 	}
 	for _, old := range unused[:len(unused)-limit] {
-		if err := s.revisions().delete(ctx, old); err != nil {
+		if err := writer.Delete(ctx, s.revisions(), old); err != nil {
 			return err
 		}
 	}

@@ -24,9 +24,9 @@ func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
 		data[member.AcceptedKey] = unsaved
 	}
 	if s.roster == nil {
-		err = s.rosters().create(ctx, &corev1.ConfigMap{ObjectMeta: s.set.ChildMeta(s.set.RosterName()), Data: data})
+		err = s.rosters().Create(ctx, &corev1.ConfigMap{ObjectMeta: s.set.ChildMeta(s.set.RosterName()), Data: data})
 	} else if !maps.Equal(data, s.roster.Data) {
-		err = s.rosters().update(ctx, s.roster, func(roster *corev1.ConfigMap) { roster.Data = data })
+		err = s.rosters().Update(ctx, s.roster, func(roster *corev1.ConfigMap) { roster.Data = data })
 	}
 	if err == nil {
 		s.memory.desired.unsaved = ""

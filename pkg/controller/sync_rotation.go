@@ -3,7 +3,7 @@ package controller
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -13,6 +13,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
@@ -26,7 +28,7 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	for _, resize := range p.Resizes {
 		// A server with no such subresource answers NotFound. So does one whose
 		// pod is gone, and then the refusal concerns nobody.
-		_, err := s.pods().patch(ctx, resize.Old, resize.New, "resize")
+		err := s.pods().Patch(ctx, resize.Old, resize.New, "resize")
 		if refused(err) || apierrors.IsNotFound(err) {
 			err = s.fallBack(ctx, p, resize.Old, err)
 		}
@@ -35,17 +37,20 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	for _, warning := range p.Warnings {
 		s.event(ctx, corev1.EventTypeWarning, warning.Reason, warning.Message)
 	}
-	for _, disruption := range p.Disruptions {
-		err := s.disrupt(ctx, disruption)
-		if errs = append(errs, err); err == nil && pendingFor(p, disruption.Pod) == v1alpha1.ActionRestart {
-			s.Metrics.Updated(cache.MetaObjectToName(s.set), v1alpha1.ActionRestart)
+	for _, permit := range p.Permits {
+		if permit.Pod() != nil {
+			errs = append(errs, s.takePod(ctx, p, permit))
 		}
 	}
 	return errors.Join(errs...)
 }
 
-func (s *setSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) error {
-	_, err := s.pods().patch(ctx, edit.Old, edit.New)
+func (s *setSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) (err error) {
+	if i := slices.IndexFunc(p.Permits, func(permit gate.Permit) bool { return permit.RestartsContainersOf(edit.Old) }); i >= 0 {
+		err = writer.RestartContainers(ctx, s.pods(), edit.Old, edit.New, p.Permits[i])
+	} else {
+		err = s.pods().Patch(ctx, edit.Old, edit.New)
+	}
 	to := edit.New.Labels[v1alpha1.LabelRevision]
 	switch {
 	case to == edit.Old.Labels[v1alpha1.LabelRevision]:
@@ -69,32 +74,37 @@ func (s *setSync) fallBack(ctx context.Context, p *plan.Plan, pod *corev1.Pod, c
 	}
 	s.memory.refusals[member.Attempt{Ordinal: v1alpha1.Ordinal(pod.Name), Revision: p.Update.Name}] = cause.Error()
 	s.announce(ctx, v1alpha1.ReasonInPlaceRefused, "%s needs a restart instead: %v", pod.Name, cause)
-	return errStale
+	return writer.ErrStale
 }
 
-func (s *setSync) disrupt(ctx context.Context, d plan.Disruption) error {
-	if d.Via != plan.Eviction {
-		if err := s.pods().delete(ctx, d.Pod); err != nil {
-			return err
+// clearFinished is the part of syncRotation that needs no budget.
+func (s *setSync) clearFinished(ctx context.Context, p *plan.Plan) error {
+	var errs []error
+	for _, permit := range p.Permits {
+		if permit.Pod() != nil && permit.Member().Finished() {
+			errs = append(errs, s.takePod(ctx, p, permit))
 		}
-		eventType, reason := corev1.EventTypeNormal, v1alpha1.ReasonDeleted
-		if d.Via == plan.Force {
-			eventType, reason = corev1.EventTypeWarning, v1alpha1.ReasonForced
-		}
-		s.event(ctx, eventType, reason, "Deleted "+d.Pod.Name+" "+d.Why)
-		return nil
 	}
-	switch err := s.Evict(ctx, d.Pod); {
-	case apierrors.IsTooManyRequests(err):
-		return &blockedError{retry: true, Wait: member.WaitFor(v1alpha1.ReasonBudgetSpent, "the eviction of %s was refused: %v", d.Pod.Name, err)}
-	case apierrors.IsNotFound(err):
-		return errStale
+	return errors.Join(errs...)
+}
+
+func (s *setSync) takePod(ctx context.Context, p *plan.Plan, permit gate.Permit) error {
+	pod := permit.Pod()
+	switch err := writer.TakePod(ctx, s.pods(), s.Evict, permit); {
+	case permit.Evicts() && apierrors.IsTooManyRequests(err):
+		return &blockedError{retry: true, Wait: member.WaitFor(v1alpha1.ReasonBudgetSpent, "the eviction of %s was refused: %v", pod.Name, errors.Unwrap(err))}
 	case err != nil:
-		s.pods().doubt(d.Pod, err)
-		return fmt.Errorf("evicting %s: %w", d.Pod.Name, err)
+		return err
+	case permit.Evicts():
+		s.announce(ctx, v1alpha1.ReasonEvicted, "Evicted %s %s", pod.Name, permit.Why())
+	case permit.Act() == gate.Force:
+		s.event(ctx, corev1.EventTypeWarning, v1alpha1.ReasonForced, "Deleted "+pod.Name+" "+permit.Why())
+	default:
+		s.announce(ctx, v1alpha1.ReasonDeleted, "Deleted %s %s", pod.Name, permit.Why())
 	}
-	s.pods().expectGone(d.Pod)
-	s.announce(ctx, v1alpha1.ReasonEvicted, "Evicted %s %s", d.Pod.Name, d.Why)
+	if pendingFor(p, pod) == v1alpha1.ActionRestart {
+		s.Metrics.Updated(cache.MetaObjectToName(s.set), v1alpha1.ActionRestart)
+	}
 	return nil
 }
 
@@ -109,7 +119,7 @@ func EvictThrough(kube kubernetes.Interface) EvictFunc {
 			DeleteOptions: &metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(pod.UID))},
 		}
 		// While a budget is unobserved the answer is 429 with Retry-After. client-go
-		// would hold this worker through ten retries, then evict on stale grounds.
+		// would keep this worker through ten retries, then evict on stale grounds.
 		return kube.PolicyV1().RESTClient().Post().AbsPath("/api/v1").Namespace(pod.Namespace).Resource("pods").
 			Name(pod.Name).SubResource("eviction").MaxRetries(0).Body(eviction).Do(ctx).Error()
 	}

@@ -19,7 +19,7 @@ func (s *setSync) syncService(ctx context.Context) error {
 	}
 	live := s.caches.services.get(s.set.Namespace, s.set.Spec.ServiceName)
 	if live == nil {
-		if err := s.services().create(ctx, render.Service(s.set)); !apierrors.IsAlreadyExists(err) {
+		if err := s.services().Create(ctx, render.Service(s.set)); !apierrors.IsAlreadyExists(err) {
 			return err
 		}
 		return nil
@@ -31,5 +31,5 @@ func (s *setSync) syncService(ctx context.Context) error {
 	if equality.Semantic.DeepEqual(live.Spec.Ports, ports) {
 		return nil
 	}
-	return s.services().update(ctx, live, func(service *corev1.Service) { service.Spec.Ports = ports })
+	return s.services().Update(ctx, live, func(service *corev1.Service) { service.Spec.Ports = ports })
 }

@@ -27,13 +27,13 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	if collisions := s.memory.desired.collisions; collisions > 0 {
 		next.CollisionCount = &collisions
 	}
-	if held := s.memory.held; held.revision == next.UpdateRevision && len(held.changes) > 0 {
-		next.Changes = held.changes
+	if unwritten := s.memory.unwritten; unwritten.revision == next.UpdateRevision && len(unwritten.changes) > 0 {
+		next.Changes = unwritten.changes
 	}
 	s.noteBusy(s.memory, meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionProgressing))
 	if equality.Semantic.DeepEqual(old, next) {
 		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
-		s.memory.held = heldStatus{}
+		s.memory.unwritten = unwrittenStatus{}
 		return nil
 	}
 	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
@@ -52,8 +52,8 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 	} else if err != nil {
 		return fmt.Errorf("writing status: %w", err)
 	}
-	s.memory.expect(s.caches.sets, written)
-	s.memory.statusAt, s.memory.held = now, heldStatus{}
+	s.memory.expectations.Expect(s.caches.sets, written)
+	s.memory.statusAt, s.memory.unwritten = now, unwrittenStatus{}
 	s.announceConditions(ctx, old, next)
 	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
 		s.announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))

@@ -10,6 +10,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/plan"
 )
 
@@ -20,14 +21,14 @@ func (s *setSync) syncTasks(ctx context.Context, p *plan.Plan) error {
 	for _, wanted := range p.Tasks {
 		i := slices.IndexFunc(live, func(job *batchv1.CronJob) bool { return job.Name == wanted.Name })
 		if i < 0 {
-			errs = append(errs, s.cronJobs().create(ctx, wanted))
+			errs = append(errs, s.cronJobs().Create(ctx, wanted))
 			continue
 		}
 		errs = append(errs, s.updateTask(ctx, live[i], wanted))
 		live = slices.Delete(live, i, i+1)
 	}
 	for _, job := range live {
-		errs = append(errs, s.cronJobs().delete(ctx, job))
+		errs = append(errs, writer.Delete(ctx, s.cronJobs(), job))
 	}
 	return errors.Join(errs...)
 }
@@ -37,7 +38,7 @@ func (s *setSync) updateTask(ctx context.Context, live, wanted *batchv1.CronJob)
 	if live.Annotations[v1alpha1.AnnotationDigest] == digest && ptr.Equal(live.Spec.Suspend, wanted.Spec.Suspend) {
 		return nil
 	}
-	return s.cronJobs().update(ctx, live, func(job *batchv1.CronJob) {
+	return s.cronJobs().Update(ctx, live, func(job *batchv1.CronJob) {
 		job.Spec = wanted.Spec
 		metav1.SetMetaDataAnnotation(&job.ObjectMeta, v1alpha1.AnnotationDigest, digest)
 	})

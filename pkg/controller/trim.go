@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/state"
 )
 
 // trim drops what no decision reads, before an object is cached. A cached
@@ -50,8 +51,14 @@ func nameOnly(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 func trimPod(pod *corev1.Pod) {
 	for i, c := range pod.Spec.Containers {
 		pod.Spec.Containers[i] = corev1.Container{Name: c.Name, Image: c.Image, Resources: c.Resources}
+		if j := slices.IndexFunc(c.Env, func(v corev1.EnvVar) bool { return v.Name == state.HostVariable }); j >= 0 {
+			pod.Spec.Containers[i].Env = []corev1.EnvVar{c.Env[j]}
+		}
 	}
-	pod.Spec = corev1.PodSpec{NodeName: pod.Spec.NodeName, Containers: pod.Spec.Containers, Tolerations: pod.Spec.Tolerations}
+	claimed := slices.Clone(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil }))
+	pod.Spec = corev1.PodSpec{
+		NodeName: pod.Spec.NodeName, Subdomain: pod.Spec.Subdomain, Containers: pod.Spec.Containers, Tolerations: pod.Spec.Tolerations, Volumes: claimed,
+	}
 	for i := range pod.Status.ContainerStatuses {
 		status := &pod.Status.ContainerStatuses[i]
 		status.VolumeMounts, status.User, status.AllocatedResources = nil, nil, nil

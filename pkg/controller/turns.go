@@ -20,8 +20,8 @@ const mostTurns = 30
 // successors inherit the evictions, which shuts each budget for two minutes.
 type turns struct {
 	mu sync.Mutex
-	// held says when each turn lapses.
-	held    map[cache.ObjectName]time.Time
+	// taken says when each turn lapses.
+	taken   map[cache.ObjectName]time.Time
 	waiting []cache.ObjectName
 }
 
@@ -29,8 +29,8 @@ type turns struct {
 func (t *turns) crowded(key cache.ObjectName) bool {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	_, holds := t.held[key]
-	return !holds && len(t.held) >= mostTurns
+	_, has := t.taken[key]
+	return !has && len(t.taken) >= mostTurns
 }
 
 // follow has a set take, await or give up a turn, as its plan needs. The plan
@@ -40,16 +40,16 @@ func (t *turns) follow(key cache.ObjectName, p *plan.Plan) {
 	defer t.mu.Unlock()
 	switch {
 	case p == nil:
-		delete(t.held, key)
+		delete(t.taken, key)
 	case slices.ContainsFunc(p.Disruptions, func(d plan.Disruption) bool { return d.Via == plan.Eviction }):
-		t.held[key] = p.Now.Add(plan.EvictionHold)
+		t.taken[key] = p.Now.Add(plan.EvictionHold)
 	case p.AwaitsTurn:
 		t.await(key, p.Roster.Rollout.To == p.Update.Name)
 	case p.Observe && p.Call == nil:
 		// The driver has to answer before the turn can be used. A hand-off is not
 		// waited for, since one that hangs would waste every turn that it got.
 	case p.Facts.Budget == nil || len(p.Facts.Budget.Status.DisruptedPods) == 0:
-		delete(t.held, key)
+		delete(t.taken, key)
 	}
 }
 
@@ -69,12 +69,12 @@ func (t *turns) await(key cache.ObjectName, begun bool) {
 func (t *turns) pass(now time.Time, wake func(cache.ObjectName, time.Duration)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	maps.DeleteFunc(t.held, func(_ cache.ObjectName, lapses time.Time) bool { return !lapses.After(now) })
-	for ; len(t.waiting) > 0 && len(t.held) < mostTurns; t.waiting = t.waiting[1:] {
-		t.held[t.waiting[0]] = now.Add(plan.EvictionHold)
+	maps.DeleteFunc(t.taken, func(_ cache.ObjectName, lapses time.Time) bool { return !lapses.After(now) })
+	for ; len(t.waiting) > 0 && len(t.taken) < mostTurns; t.waiting = t.waiting[1:] {
+		t.taken[t.waiting[0]] = now.Add(plan.EvictionHold)
 		wake(t.waiting[0], 0)
 	}
 	if len(t.waiting) > 0 {
-		wake(cache.ObjectName{}, slices.MinFunc(slices.Collect(maps.Values(t.held)), time.Time.Compare).Sub(now))
+		wake(cache.ObjectName{}, slices.MinFunc(slices.Collect(maps.Values(t.taken)), time.Time.Compare).Sub(now))
 	}
 }

@@ -27,7 +27,7 @@ func crowdedFixture(t *testing.T) *fixture {
 	t.Helper()
 	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
 	for i := range mostTurns {
-		f.turns.held[other(i)] = given.Now.Add(plan.EvictionHold)
+		f.turns.taken[other(i)] = given.Now.Add(plan.EvictionHold)
 	}
 	return f
 }
@@ -48,7 +48,7 @@ func TestRolloutWaitsForItsTurn(t *testing.T) {
 			free(f)
 			f.must(f.syncSet(t.Context(), cache.ObjectName{}))
 			if f.queue.Len() != 1 || f.turns.crowded(cache.MetaObjectToName(f.set)) {
-				t.Errorf("%d sets were woken, and turns are held by %v", f.queue.Len(), f.turns.held)
+				t.Errorf("%d sets were woken, and turns are held by %v", f.queue.Len(), f.turns.taken)
 			}
 		})
 	}
@@ -56,16 +56,16 @@ func TestRolloutWaitsForItsTurn(t *testing.T) {
 
 func TestTurnIsHeldUntilKubernetesHasCountedTheEviction(t *testing.T) {
 	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
-	if _, err := f.sync(); err != nil || len(f.evicted) != 1 || len(f.turns.held) != 1 {
-		t.Fatalf("after evicting %v, turns are held by %v, with error %v", f.evicted, f.turns.held, err)
+	if _, err := f.sync(); err != nil || len(f.evicted) != 1 || len(f.turns.taken) != 1 {
+		t.Fatalf("after evicting %v, turns are held by %v, with error %v", f.evicted, f.turns.taken, err)
 	}
 	key, gone := cache.MetaObjectToName(f.set), given.Facts("a b c,gone", nil, given.Env("1"))
 	gone.Budget.Status.DisruptedPods = map[string]metav1.Time{"db-2": metav1.NewTime(given.Now)}
-	if f.turns.follow(key, plan.For(gone)); len(f.turns.held) != 1 {
+	if f.turns.follow(key, plan.For(gone)); len(f.turns.taken) != 1 {
 		t.Error("the turn was given up before the eviction was counted")
 	}
 	gone.Budget.Status.DisruptedPods = nil
-	if f.turns.follow(key, plan.For(gone)); len(f.turns.held) != 0 {
+	if f.turns.follow(key, plan.For(gone)); len(f.turns.taken) != 0 {
 		t.Error("the turn was kept after the eviction was counted")
 	}
 }
@@ -119,9 +119,9 @@ func TestTurnOutlastsAnObservationButNotAHandOff(t *testing.T) {
 			facts.Observation.Ended = given.Now.Add(-c.age)
 			f, key := newFixture(t, facts), cache.MetaObjectToName(facts.Set)
 			f.Prober = fixedView{f.Prober, facts.Observation}
-			f.turns.held[key] = given.Now.Add(plan.EvictionHold)
+			f.turns.taken[key] = given.Now.Add(plan.EvictionHold)
 			f.must(f.syncSet(t.Context(), key))
-			if _, kept := f.turns.held[key]; kept != c.kept {
+			if _, kept := f.turns.taken[key]; kept != c.kept {
 				t.Errorf("the turn is kept: %t, want %t", kept, c.kept)
 			}
 		})

@@ -9,6 +9,7 @@ import (
 
 	admissionv1 "k8s.io/api/admission/v1"
 	autoscalingv1 "k8s.io/api/autoscaling/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -43,7 +44,10 @@ func (w *Webhook) review(ctx context.Context, request *admissionv1.AdmissionRequ
 		errs = validation.Validate(set)
 	case !equality.Semantic.DeepEqual(old.Spec, set.Spec):
 		base := w.baseline(ctx, old)
-		errs, old.Spec = validation.ValidateChange(set, base), *base.Spec
+		if errs, old.Spec = validation.ValidateChange(set, base), *base.Spec; len(errs) > 0 {
+			// Claims are read only when they may show that a change is harmless.
+			errs = validation.ValidateChange(set, w.withClaims(ctx, base, old))
+		}
 	default:
 		// Annotations and finalizers stay editable on a set that got in while the webhook was down.
 		return nil, nil
@@ -82,6 +86,18 @@ func (w *Webhook) baseline(ctx context.Context, old *v1alpha1.QuorumSet) validat
 		roster = nil
 	}
 	return member.BaselineForEdit(old, roster)
+}
+
+func (w *Webhook) withClaims(ctx context.Context, base validation.Baseline, set *v1alpha1.QuorumSet) validation.Baseline {
+	list, err := w.Kube.CoreV1().PersistentVolumeClaims(set.Namespace).List(ctx, metav1.ListOptions{})
+	if err != nil {
+		return base
+	}
+	claims := make([]*corev1.PersistentVolumeClaim, len(list.Items))
+	for i := range list.Items {
+		claims[i] = &list.Items[i]
+	}
+	return base.WithClaims(set, claims)
 }
 
 func (w *Webhook) competingBudgets(ctx context.Context, set *v1alpha1.QuorumSet) []string {

@@ -44,8 +44,10 @@ func (i InPlace) Encode() string {
 	return string(data)
 }
 
-// sameImageAge is far longer than a kubelet takes to act on a new image.
-const sameImageAge = 30 * time.Second
+// A new container on the same content counts once it is sameImageAge old, which is
+// far longer than a kubelet takes to see a new image, or seenImageAge old if the
+// kubelet says that it has seen it.
+const sameImageAge, seenImageAge = 30 * time.Second, 5 * time.Second
 
 // awaitReplacement is the condition of a member whose pod is still Ready on a
 // container that is about to be killed.
@@ -61,7 +63,9 @@ func (s *Snapshot) awaitReplacement(m *Member) (Condition, bool) {
 			return waiting, true
 		}
 		// A crash gives a new container too, and two tags can share an image.
-		waiting.Until = status.State.Running.StartedAt.Add(sameImageAge)
+		if waiting.Until = status.State.Running.StartedAt.Add(sameImageAge); seen > 0 {
+			waiting.Until = status.State.Running.StartedAt.Add(seenImageAge)
+		}
 		if status.ImageID == old.ImageID && !strings.HasSuffix(status.Image, container.Image) && waiting.Until.After(s.Now) {
 			return waiting, true
 		}

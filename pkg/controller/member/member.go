@@ -24,6 +24,8 @@ type Member struct {
 	Claims  []*corev1.PersistentVolumeClaim
 	Volumes []*corev1.PersistentVolume
 	InPlace InPlace
+	// Available is set if the pod alone, whatever a driver says, shows the member to be healthy.
+	Available bool
 	Standing
 	Condition
 }

@@ -45,6 +45,8 @@ type Seat struct {
 	Voter bool
 	// Down is set if a quorum is out of touch with the member.
 	Down bool
+	// Observer is set for a member that is meant to have no vote.
+	Observer bool
 }
 
 // View is what a driver sees of a system.
@@ -55,6 +57,8 @@ type View struct {
 	Seats []Seat
 	// Hold is a reason to disrupt nobody, however healthy each member is.
 	Hold string
+	// Alarm is a fault that the system reports, and that a restart may be needed to mend.
+	Alarm string
 }
 
 // Observation is a view, with what is needed to judge how far it counts.

@@ -37,6 +37,12 @@ type Entry struct {
 	Marked bool `json:"marked,omitempty"`
 	// Replace is set on a member that is leaving to be replaced, so its claims go too.
 	Replace bool `json:"replace,omitempty"`
+	// Stopped is set on a Leaving member that its system may still count.
+	Stopped bool `json:"stopped,omitempty"`
+	// Voted is set once the system has listed the member as a voter.
+	Voted bool `json:"voted,omitempty"`
+	// NewClaim is set from when a former voter gets an empty claim until it is healthy.
+	NewClaim bool `json:"newClaim,omitempty"`
 	// DownSince is kept only under replaceAfter.
 	DownSince time.Time `json:"downSince,omitzero"`
 }

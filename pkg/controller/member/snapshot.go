@@ -14,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
@@ -49,21 +50,33 @@ type Facts struct {
 	ClusterDomain string
 	// Expandable names the storage classes that let a claim grow.
 	Expandable sets.Set[string]
+	// Classes names all the storage classes, and is nil if they are not known.
+	Classes sets.Set[string]
 	// Crowded is set while Kubernetes has many evictions in other sets yet to count.
 	Crowded bool
 	// Verdicts answer the trials that earlier plans asked for.
 	Verdicts map[Attempt]Verdict
 	// Refusals holds the API server's reasons for not changing a pod in place.
 	Refusals map[Attempt]string
+	// Progress is that of the last plan.
+	Progress progress.Record
+	// RepairOnly asks for a plan that needs no intent to be stored first. It only
+	// keeps the budget, and gives members their pods back.
+	RepairOnly bool
 }
 
 // Blank reports whether no member is on record.
 func (f *Facts) Blank() bool { return f.StoredRoster == nil || len(f.StoredRoster.Members) == 0 }
 
-// hasData reports whether any claim is there to stay.
+// hasData reports whether any claim is there to stay, and has a volume or names
+// where one is to come from.
 func (f *Facts) hasData() bool {
 	claims := slices.Concat(slices.Collect(maps.Values(f.Claims))...)
-	return slices.ContainsFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp == nil })
+	return slices.ContainsFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
+		spec := &claim.Spec
+		return claim.DeletionTimestamp == nil &&
+			(claim.Status.Phase == corev1.ClaimBound || spec.VolumeName != "" || spec.Selector != nil || spec.DataSource != nil || spec.DataSourceRef != nil)
+	})
 }
 
 // Nodes holds the cluster's nodes by name.
@@ -77,6 +90,8 @@ type Snapshot struct {
 	Members []*Member
 	// View is empty unless there is an observation that still counts.
 	View View
+	// listIgnored is set if the system's list has been left out of View.
+	listIgnored bool
 }
 
 // Take reads the members out of the facts.
@@ -89,7 +104,9 @@ func Take(facts Facts) *Snapshot {
 		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
-		s.Roster.Founding = facts.Set.Spec.Introduces() && len(facts.Pods) == 0 && !facts.hasData()
+	}
+	if facts.Blank() && facts.Set.Spec.Introduces() && len(facts.Pods) == 0 && !facts.hasData() {
+		s.Roster.Founding = true
 	}
 	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
 		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {
@@ -99,6 +116,7 @@ func Take(facts Facts) *Snapshot {
 	if facts.Blank() && facts.Set.Spec.Managed() {
 		s.recallFromClaims()
 	}
+	s.ignoreForeignList()
 	for _, entry := range s.Roster.Members {
 		s.Members = append(s.Members, s.Describe(entry))
 	}
@@ -184,8 +202,9 @@ func (s *Snapshot) Describe(entry Entry) *Member {
 		}
 	}
 	m.Condition = s.assess(m)
+	m.Available = m.Healthy()
 	if s.Set.Spec.Driven() {
-		if seen := s.sight(m); s.Running(m) && !m.Finished() {
+		if seen := s.sight(m, entry); s.Running(m) && !m.Finished() {
 			m.Condition = s.consult(m, seen, m.Condition)
 		}
 	}

@@ -18,6 +18,8 @@ type Standing struct {
 	// Answered is set if the running container has given a report, and
 	// Unanswered if it was asked and gave none.
 	Answered, Unanswered bool
+	// demoted is set for a voter that is listed with no vote for now.
+	demoted bool
 }
 
 // settling is how long a running member may take to rejoin before it counts as failing.
@@ -57,20 +59,21 @@ func (s *Snapshot) Peers() []Peer {
 }
 
 // Voters is the number of votes that a quorum is counted from: what the driver
-// reports, or else the members that exist or should.
+// reports and those that are to be given back, or else the members that exist or should.
 func (s *Snapshot) Voters() int {
 	if s.View.Seats == nil {
 		return len(s.Members)
 	}
-	return len(slices.DeleteFunc(slices.Clone(s.View.Seats), func(seat Seat) bool { return !seat.Voter }))
+	voters := len(slices.DeleteFunc(slices.Clone(s.View.Seats), func(listed Seat) bool { return !listed.Voter }))
+	return voters + len(s.Where(func(m *Member) bool { return m.demoted }))
 }
 
 // Strangers lists the entries in the system's list that are not members of the set.
 func (s *Snapshot) Strangers() []string {
 	var names []string
-	for _, seat := range s.View.Seats {
-		if !slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Name == seat.Name }) {
-			names = append(names, seat.Name)
+	for _, listed := range s.View.Seats {
+		if !slices.ContainsFunc(s.Members, func(m *Member) bool { return m.Name == listed.Name }) {
+			names = append(names, listed.Name)
 		}
 	}
 	return names
@@ -90,24 +93,42 @@ func (m *Member) Leads() bool { return m.Role == v1alpha1.RoleLeader }
 // Expendable reports whether taking the member's pod away costs the set nothing.
 func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && m.Unhealthy()) }
 
-// sighting is what the view holds on one member.
+// ignoreForeignList drops a list that names no member. That is a mistake in the
+// driver, and acting on it would take every member for one that has left.
+func (s *Snapshot) ignoreForeignList() {
+	names := func(listed Seat) bool {
+		prefix, ordinal, ok := v1alpha1.SplitOrdinal(listed.Name)
+		return ok && prefix == s.Set.Name && s.Roster.Entry(ordinal) != nil
+	}
+	if s.View.Seats != nil && len(s.Roster.Members) > 0 && !slices.ContainsFunc(s.View.Seats, names) {
+		s.View.Seats, s.listIgnored = nil, true
+	}
+}
+
+// sighting is what the view has on one member.
 type sighting struct {
 	Report
 	// asked is set if the report is of the container that runs now.
-	asked bool
-	seat  Seat
+	asked   bool
+	listing Seat
+	// awaitsVote is set for a listed member that should vote, and does not.
+	awaitsVote bool
 }
 
-func (s *Snapshot) sight(m *Member) sighting {
+func (s *Snapshot) sight(m *Member, entry Entry) sighting {
 	var seen sighting
-	if i := slices.IndexFunc(s.View.Seats, func(seat Seat) bool { return seat.Name == m.Name }); i >= 0 {
-		seen.seat, m.Listed = s.View.Seats[i], true
+	if i := slices.IndexFunc(s.View.Seats, func(listed Seat) bool { return listed.Name == m.Name }); i >= 0 {
+		seen.listing, m.Listed = s.View.Seats[i], true
 	}
-	m.Voter, m.NonVoter = seen.seat.Voter, s.View.Seats != nil && !seen.seat.Voter
+	m.Voter, m.NonVoter = seen.listing.Voter, s.View.Seats != nil && !seen.listing.Voter
 	if report, has := s.View.Reports[m.Name]; has && s.Observation.Runs[m.Name] == s.Peer(m).Run {
 		seen.Report, seen.asked = report, true
 		m.Role, m.Answered, m.Unanswered = report.Role, !report.Silent, report.Silent
 	}
+	// Where joining is the user's job, so is keeping a member that never votes.
+	standing := seen.listing.Observer || (m.Role == v1alpha1.RoleLearner && !entry.Voted)
+	seen.awaitsVote = m.Listed && m.NonVoter && (s.Set.Spec.Managed() || !standing)
+	m.demoted = seen.awaitsVote && entry.Voted
 	return seen
 }
 
@@ -121,11 +142,13 @@ func (s *Snapshot) consult(m *Member, seen sighting, byPod Condition) Condition 
 	switch {
 	case !seen.asked:
 		return Condition{Health: v1alpha1.Unknown, Why: "has yet to be seen by the driver", Since: byPod.Since}
-	case seen.seat.Down && !seen.Healthy:
+	case seen.listing.Down && !seen.Healthy:
 		c.Health, c.Why = v1alpha1.Down, "is out of touch with the quorum"
 	case m.NonVoter && m.Phase == Joining:
 		c.Why = "is joining"
-	case m.NonVoter && !m.Listed:
+	case seen.awaitsVote:
+		c.Why = "has no vote yet"
+	case s.listIgnored || (m.NonVoter && !m.Listed):
 		c.Why = "is not in the system's own list of members"
 	case seen.Silent:
 		c.Why = "does not answer the driver: " + seen.Message

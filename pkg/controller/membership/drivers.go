@@ -15,6 +15,7 @@ import (
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 	"quorate.dev/quorate/pkg/controller/membership/etcd"
 	"quorate.dev/quorate/pkg/controller/membership/hooks"
@@ -132,5 +133,6 @@ func (k *keyring) read(ctx context.Context, drivers Drivers, namespace string, t
 	ctx, cancel := context.WithTimeout(ctx, target.timeout())
 	defer cancel()
 	k.spec, k.readAt = &target.Spec, time.Now()
+	defer recovery.Into(ctx, &k.err)
 	k.made, k.digest, k.err = drivers(ctx, namespace, k.spec)
 }

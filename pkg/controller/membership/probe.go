@@ -3,15 +3,14 @@ package membership
 import (
 	"context"
 	"errors"
-	"fmt"
 	"maps"
-	"runtime/debug"
 	"slices"
 	"time"
 
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
+	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 )
@@ -86,13 +85,6 @@ func (pr *probe) run(ctx context.Context, wake func(cache.ObjectName)) {
 
 // round makes the call that is waiting, if any, and then observes.
 func (pr *probe) round(ctx context.Context) (pause time.Duration, news bool) {
-	defer func() {
-		// One system's odd answer must not stop the work on every other.
-		if cause := recover(); cause != nil {
-			klog.FromContext(ctx).Error(fmt.Errorf("%v\n%s", cause, debug.Stack()), "A driver panicked")
-			pause = longestPause
-		}
-	}()
 	pr.mu.Lock()
 	target, call, epoch, awaited, before := pr.target, pr.call, pr.epoch, pr.awaited, pr.latest
 	pr.call, pr.awaited = nil, false
@@ -134,7 +126,8 @@ func (pr *probe) act(ctx context.Context, target Target, call member.Call) {
 	}
 }
 
-func (pr *probe) send(ctx context.Context, target Target, call member.Call) error {
+func (pr *probe) send(ctx context.Context, target Target, call member.Call) (err error) {
+	defer recovery.Into(ctx, &err)
 	d, err := pr.keys.driver(ctx, pr.drivers, pr.key.Namespace, target)
 	if err != nil {
 		return err
@@ -164,20 +157,29 @@ func (pr *probe) observe(ctx context.Context, target Target) member.View {
 	return view
 }
 
+// look takes a driver that cannot be had, or that panics, for one that no member answers.
 func (pr *probe) look(ctx context.Context, target Target) member.View {
-	d, err := pr.keys.driver(ctx, pr.drivers, pr.key.Namespace, target)
+	view, err := pr.ask(ctx, target)
 	if err != nil {
-		view := member.View{Reports: map[string]member.Report{}}
+		view = member.View{Reports: map[string]member.Report{}}
 		for _, peer := range target.Members {
 			if peer.IP != "" {
 				view.Reports[peer.Name] = driver.Silent(err)
 			}
 		}
-		return view
+	}
+	return view
+}
+
+func (pr *probe) ask(ctx context.Context, target Target) (view member.View, err error) {
+	defer recovery.Into(ctx, &err)
+	d, err := pr.keys.driver(ctx, pr.drivers, pr.key.Namespace, target)
+	if err != nil {
+		return view, err
 	}
 	ctx, cancel := context.WithTimeout(ctx, target.timeout())
 	defer cancel()
-	return d.Observe(ctx, target.Members)
+	return d.Observe(ctx, target.Members), nil
 }
 
 // timeout bounds a call or an observation, which may take several exchanges.
@@ -209,7 +211,7 @@ func (pr *probe) record(target Target, view member.View, before *member.Observat
 
 // sameView overlooks messages, which often differ by a port or a count.
 func sameView(a, b *member.Observation) bool {
-	return a.Hold == b.Hold && slices.Equal(a.Seats, b.Seats) && maps.Equal(a.Runs, b.Runs) &&
+	return a.Hold == b.Hold && a.Alarm == b.Alarm && slices.Equal(a.Seats, b.Seats) && maps.Equal(a.Runs, b.Runs) &&
 		maps.EqualFunc(a.Reports, b.Reports, func(x, y member.Report) bool {
 			return x.Role == y.Role && x.Healthy == y.Healthy && x.Silent == y.Silent
 		})

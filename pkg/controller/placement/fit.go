@@ -18,7 +18,7 @@ import (
 // empty, its present one first. If there are none, it says what rules out the last.
 func Fit(s *member.Snapshot, m *member.Member, pod *corev1.Pod) (nodes []*corev1.Node, why string) {
 	needs, requests := NeedsOf(&pod.Spec), Requests(pod)
-	others := s.Where(func(other *member.Member) bool { return other != m })
+	others := s.Where(func(other *member.Member) bool { return other.Name != m.Name })
 	nodes = slices.Collect(maps.Values(s.Nodes))
 	for _, filter := range []struct {
 		keep func(*corev1.Node) bool

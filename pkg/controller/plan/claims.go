@@ -4,62 +4,75 @@ import (
 	"maps"
 	"slices"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/metadata"
+	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/render"
 )
 
-func terminating(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }
-
-func (p *planner) missingClaims(m *member.Member) []*corev1.PersistentVolumeClaim {
-	var missing []*corev1.PersistentVolumeClaim
-	for i := range p.Set.Spec.VolumeClaimTemplates {
-		template := &p.Set.Spec.VolumeClaimTemplates[i]
-		if p.claimOf(m, template) == nil {
-			missing = append(missing, render.Claim(p.Set, template, m.Ordinal))
+// tendClaims keeps the claims' metadata true, and replaces a claim that was
+// deleted before its pod could start.
+func (p *Plan) tendClaims() {
+	p.tendOwners()
+	for _, m := range p.Members {
+		if m.Live() && !m.Scheduled() && !p.disrupted(m) {
+			p.create(m, nil)
+		}
+		switch {
+		case p.state.Removed(m) || (p.state.HasLeft(m) && m.Pod == nil && !p.state.LosesData(m)):
+			p.markLeft(m.Claims, true)
+		case m.Healthy() && m.Voter:
+			p.markLeft(m.Claims, false)
 		}
 	}
-	return missing
-}
-
-func (p *planner) claimOf(m *member.Member, template *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	name := p.Set.ClaimName(template.Name, m.Ordinal)
-	for _, claim := range m.Claims {
-		if claim.Name == name {
-			return claim
+	for _, m := range p.state.Staying() {
+		for i := range p.Set.Spec.VolumeClaimTemplates {
+			template := &p.Set.Spec.VolumeClaimTemplates[i]
+			if claim := p.state.ClaimOf(m, template); claim != nil && !state.Terminating(claim) && !metadata.Follows(claim, template) {
+				metadata.Follow(p.editClaim(claim), template, p.Set.Spec.Selector.MatchLabels)
+			}
 		}
 	}
-	return nil
+	// Only a system that is whole is believed on who does not belong to it.
+	if p.Set.Spec.Managed() && p.View.Seats != nil && p.Observation.Current && len(p.Strangers()) == 0 && !slices.ContainsFunc(p.Members, (*member.Member).Unhealthy) {
+		for _, ordinal := range p.state.Former() {
+			p.markLeft(p.Claims[ordinal], true)
+		}
+	}
 }
 
-// tendClaims keeps the claims' owners in line with the retention policy, and
-// replaces a claim that was deleted before its pod could start.
-func (p *planner) tendClaims() {
+// tendOwners keeps the claims' owners in line with the retention policy.
+func (p *Plan) tendOwners() {
 	for _, ordinal := range slices.Sorted(maps.Keys(p.Claims)) {
 		for _, claim := range p.Claims[ordinal] {
 			owners := render.ClaimOwners(p.Set, claim.OwnerReferences)
 			// A claim that only shares the name is not the set's to delete.
 			takesOver := len(claim.OwnerReferences) == 0 && p.Roster.Entry(ordinal) == nil
-			if !terminating(claim) && !takesOver && !equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
+			if !state.Terminating(claim) && !takesOver && !equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 				p.editClaim(claim).OwnerReferences = owners
-			}
-		}
-	}
-	for _, m := range p.Members {
-		if m.Live() && !m.Scheduled() && !p.disrupted(m) {
-			if missing := p.missingClaims(m); missing != nil {
-				p.Creations = append(p.Creations, Creation{Claims: missing})
 			}
 		}
 	}
 }
 
-func (p *planner) editClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
+func (p *Plan) markLeft(claims []*corev1.PersistentVolumeClaim, left bool) {
+	for _, claim := range claims {
+		switch {
+		case member.Left(claim) == left:
+		case left:
+			metav1.SetMetaDataAnnotation(&p.editClaim(claim).ObjectMeta, v1alpha1.AnnotationLeft, "true")
+		default:
+			delete(p.editClaim(claim).Annotations, v1alpha1.AnnotationLeft)
+		}
+	}
+}
+
+func (p *Plan) editClaim(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
 	for _, edit := range p.ClaimEdits {
 		if edit.Old == claim {
 			return edit.New
@@ -68,23 +81,4 @@ func (p *planner) editClaim(claim *corev1.PersistentVolumeClaim) *corev1.Persist
 	edited := claim.DeepCopy()
 	p.ClaimEdits = append(p.ClaimEdits, Edit[corev1.PersistentVolumeClaim]{Old: claim, New: edited})
 	return edited
-}
-
-// releaseClaims deals with the claims of a member that has left and whose pod
-// is gone, and reports whether nothing remains to be done.
-func (p *planner) releaseClaims(m *member.Member) bool {
-	if p.Roster.Entry(m.Ordinal).Replace || p.Set.Spec.Retention().WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType {
-		doomed := slices.DeleteFunc(slices.Clone(m.Claims), terminating)
-		p.ClaimDeletions = append(p.ClaimDeletions, doomed...)
-		// Managed growth can use the ordinal again only once its claims are gone.
-		return len(doomed) == 0 && (len(m.Claims) == 0 || !p.Set.Spec.Managed())
-	}
-	unmarked := slices.DeleteFunc(slices.Clone(m.Claims), member.Left)
-	if !p.Set.Spec.Managed() {
-		return true
-	}
-	for _, claim := range unmarked {
-		metav1.SetMetaDataAnnotation(&p.editClaim(claim).ObjectMeta, v1alpha1.AnnotationLeft, "true")
-	}
-	return len(unmarked) == 0
 }

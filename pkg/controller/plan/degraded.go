@@ -4,32 +4,40 @@ import (
 	"cmp"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
-	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // degraded says why the set is less safe than it should be, or returns nil. The
 // first cause that is found is reported.
-func (p *planner) degraded() *member.Wait {
-	return cmp.Or(pdb.Competing(p.Snapshot), p.longUnreachable(), p.domainDown(), p.failingMember(), rotation.Held(p.Snapshot), p.strangers(), p.declined)
+func (p *Plan) degraded() *member.Wait {
+	return cmp.Or(gate.DataAtRisk(p.Snapshot), p.alarm(), pdb.Competing(p.Snapshot), p.longUnreachable(), p.ignoredList(), p.domainDown(), p.failingMember(),
+		gate.Hold(p.Snapshot), p.unknownMembers(), p.state.Declined)
 }
 
-func (p *planner) longUnreachable() *member.Wait {
+func (p *Plan) alarm() *member.Wait {
+	if p.View.Alarm == "" {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonSystemAlarm, "%s", p.View.Alarm)
+}
+
+func (p *Plan) longUnreachable() *member.Wait {
 	if wait := p.unreachable(); wait != nil && wait.Stalled {
 		return wait
 	}
 	return nil
 }
 
-func (p *planner) domainDown() *member.Wait {
+func (p *Plan) domainDown() *member.Wait {
 	if out := p.Layout.Out(p.Snapshot); len(out) > 0 {
 		return member.WaitFor(v1alpha1.ReasonDomainDown, "no node is ready in %s; members with volumes there wait for it to return", member.List(out))
 	}
 	return nil
 }
 
-func (p *planner) failingMember() *member.Wait {
+func (p *Plan) failingMember() *member.Wait {
 	for _, m := range p.Members {
 		if m.Failing {
 			return member.WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s", m.Name, m.Why)
@@ -38,7 +46,7 @@ func (p *planner) failingMember() *member.Wait {
 	return nil
 }
 
-func (p *planner) strangers() *member.Wait {
+func (p *Plan) unknownMembers() *member.Wait {
 	if names := p.Strangers(); len(names) > 0 {
 		return member.WaitFor(v1alpha1.ReasonStranger,
 			"the system lists %s, which the set does not have and cannot count on; remove that from the system's list", member.List(names))

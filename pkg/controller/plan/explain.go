@@ -4,37 +4,74 @@ import (
 	"cmp"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
-	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
+// report completes what the plan says of the set.
+func (p *Plan) report() {
+	p.awaitHealth()
+	p.Wait = cmp.Or(p.cause(), p.Wait, gate.Hold(p.Snapshot), p.misnamed())
+	if p.Wait == nil {
+		p.Wait = pdb.AwaitRest(p.Snapshot, p.Budget)
+	}
+	p.applyDeadline()
+	p.Degraded = p.degraded()
+	p.planTasks()
+}
+
 // awaitHealth keeps a set with nothing left to do from counting as settled
-// while a member or the system is not healthy.
-func (p *planner) awaitHealth() {
+// while a member is not healthy.
+func (p *Plan) awaitHealth() {
 	for _, m := range p.Where((*member.Member).Unhealthy) {
 		p.wakeAt(m.Until)
 		if p.Wait == nil {
 			p.Wait = p.Await(m, "the set settles once it is healthy")
 		}
 	}
-	p.Wait = cmp.Or(p.Wait, rotation.Held(p.Snapshot))
 	if p.Observation != nil {
 		p.wakeAt(p.Observation.Expires)
 	}
 }
 
-// explain replaces a wait for one member by its cause, where that concerns them all.
-func (p *planner) explain() {
-	if p.Wait == nil || p.Wait.Reason != v1alpha1.ReasonMemberUnhealthy {
-		return
+// cause is what lies behind the wait for one member or for the budget, or nil.
+func (p *Plan) cause() *member.Wait {
+	if p.Wait == nil {
+		return gate.DataAtRisk(p.Snapshot)
 	}
-	p.Wait = cmp.Or(p.unreachable(), p.quorumLost(), p.Wait)
+	switch p.Wait.Reason {
+	case v1alpha1.ReasonMemberUnhealthy:
+		return cmp.Or(gate.DataAtRisk(p.Snapshot), p.unreachable(), p.ignoredList(), p.quorumLost())
+	case v1alpha1.ReasonBudgetSpent:
+		return gate.DataAtRisk(p.Snapshot)
+	}
+	return nil
+}
+
+func (p *Plan) ignoredList() *member.Wait {
+	names := p.state.IgnoredList()
+	if names == nil {
+		return nil
+	}
+	return member.StallOn(v1alpha1.ReasonStranger,
+		"the system's list has %s, and none of the set's members, so Quorate does not act on it; have the driver name each member as its pod is named, such as %s",
+		member.List(names), p.Members[0].Name)
+}
+
+// misnamed reports a pod that needs a restart which OnDelete leaves to the user.
+func (p *Plan) misnamed() *member.Wait {
+	for _, m := range p.Members {
+		if why := p.state.Misnamed(m); why != "" {
+			return member.StallOn(v1alpha1.ReasonRestartNeeded, "%s needs a restart, because %s; give it the %s annotation", m.Name, why, v1alpha1.AnnotationRestart)
+		}
+	}
+	return nil
 }
 
 // unreachable reports a driver that gets no answer from any member, though
 // some are Ready. Otherwise it returns nil.
-func (p *planner) unreachable() *member.Wait {
+func (p *Plan) unreachable() *member.Wait {
 	silent := p.Where(func(m *member.Member) bool { return m.Unanswered && m.Ready() })
 	if len(silent) == 0 || len(p.Where(func(m *member.Member) bool { return m.Answered })) > 0 {
 		return nil
@@ -45,7 +82,7 @@ func (p *planner) unreachable() *member.Wait {
 	return wait
 }
 
-func (p *planner) quorumLost() *member.Wait {
+func (p *Plan) quorumLost() *member.Wait {
 	lost := p.Where(func(m *member.Member) bool { return m.Failing && m.Down() && m.Phase != member.Leaving })
 	if !p.Set.Spec.Driven() || p.Roster.Founding || p.View.Seats != nil || p.Voters()-len(lost) >= pdb.Quorum(p.Snapshot) {
 		return nil

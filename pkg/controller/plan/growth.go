@@ -8,26 +8,29 @@ import (
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
 // growClaims brings the members' claims up to the size of their templates. A
-// claim that cannot grow is reported, but does not keep the set from settling:
-// the template cannot be made smaller again.
-func (p *planner) growClaims() {
+// claim that cannot grow is reported, but does not keep the set from settling.
+func (p *Plan) growClaims() {
 	var growing *member.Wait
-	for _, m := range p.staying() {
+	for _, m := range p.state.Staying() {
 		for i := range p.Set.Spec.VolumeClaimTemplates {
 			template := &p.Set.Spec.VolumeClaimTemplates[i]
-			if claim := p.claimOf(m, template); claim != nil && claim.Status.Phase == corev1.ClaimBound && !terminating(claim) {
+			if claim := p.state.ClaimOf(m, template); claim != nil && claim.Status.Phase == corev1.ClaimBound && !state.Terminating(claim) {
 				growing = cmp.Or(p.growClaim(m, claim, template), growing)
 			}
 		}
 	}
-	p.Wait, p.Undersized = cmp.Or(p.Wait, growing), cmp.Or(p.Undersized, growing)
+	p.Undersized = cmp.Or(p.Undersized, growing)
+	if !slices.ContainsFunc(p.Members, (*member.Member).Unhealthy) {
+		p.Wait = cmp.Or(p.Wait, growing)
+	}
 }
 
-func (p *planner) growClaim(m *member.Member, claim, template *corev1.PersistentVolumeClaim) *member.Wait {
+func (p *Plan) growClaim(m *member.Member, claim, template *corev1.PersistentVolumeClaim) *member.Wait {
 	wanted, requested, has := template.Spec.Resources.Requests.Storage(), claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
 	class := ptr.Deref(claim.Spec.StorageClassName, "")
 	switch {
@@ -36,10 +39,10 @@ func (p *planner) growClaim(m *member.Member, claim, template *corev1.Persistent
 	case requested.Cmp(*wanted) >= 0:
 	case !p.Expandable.Has(class):
 		p.Undersized = cmp.Or(p.Undersized, member.WaitFor(v1alpha1.ReasonClaimNotExpandable,
-			"claim %s stays at %s instead of %s, because StorageClass %q does not allow expansion; set its allowVolumeExpansion, or replace the member",
+			"claim %s stays at %s instead of %s, because StorageClass %q does not allow expansion; set its allowVolumeExpansion, replace the member, or take the new size back",
 			claim.Name, has, wanted, class))
 		return nil
-	case p.paused():
+	case p.state.Paused():
 		return member.WaitFor(v1alpha1.ReasonPaused, "claim %s grows once the set's %s annotation is removed", claim.Name, v1alpha1.AnnotationPaused)
 	default:
 		p.editClaim(claim).Spec.Resources.Requests[corev1.ResourceStorage] = *wanted

@@ -9,10 +9,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/operation"
+	"quorate.dev/quorate/pkg/controller/internal/progress"
+	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
-	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // Plan is the writes of one sync. The roster and the budget must be written
@@ -22,6 +25,10 @@ type Plan struct {
 	*member.Snapshot
 	Layout placement.Layout
 	Budget pdb.Budget
+
+	// Permits are what the controller acts on. Disruptions, ClaimDeletions, Call and
+	// RestartsInPlace only describe them.
+	Permits []gate.Permit
 
 	Creations      []Creation
 	PodEdits       []Edit[corev1.Pod]
@@ -37,7 +44,7 @@ type Plan struct {
 	RestartsInPlace bool
 	// Observe is set if the plan waits for a fresh observation.
 	Observe bool
-	// AwaitsTurn is set if only the evictions in other sets hold up the next restart.
+	// AwaitsTurn is set if only the evictions in other sets delay the next restart.
 	AwaitsTurn bool
 	// Trials are pods that the plan needs a verdict on before it can go further.
 	Trials []member.Trial
@@ -57,11 +64,16 @@ type Plan struct {
 	// Wake is when to plan again even if nothing changes, or zero.
 	Wake time.Time
 
-	steps map[*member.Member]step
+	// Progress is for the next plan's facts.
+	Progress progress.Record
+
+	state *state.State
 }
 
 // Restarts reports whether a container of the member has yet to be stopped for a change.
-func (p *Plan) Restarts(m *member.Member) bool { return p.steps[m].disruptive() }
+func (p *Plan) Restarts(m *member.Member) bool {
+	return p.state != nil && p.state.Steps[m].Disruptive()
+}
 
 // Creation is the claims that a member lacks, and its pod if it lacks that too.
 type Creation struct {
@@ -94,64 +106,53 @@ const (
 	Force
 )
 
-// planner holds what the steps of one plan share.
-type planner struct {
-	Plan
-	// leavers are the members that the spec has no room for, in the order in which they go.
-	leavers []*member.Member
-	// closedFor is set by a step that needs the budget closed.
-	closedFor string
-	// declined says why a request on a member is not followed.
-	declined *member.Wait
-	// finishing is the wait for pods that have been patched in place.
-	finishing *member.Wait
-	layouts   map[string]placement.Layout
-	diffs     map[diffKey]rotation.Diff
-}
-
 // For plans the next writes for a set.
 func For(facts member.Facts) *Plan {
-	p := &planner{Plan: Plan{Snapshot: member.Take(facts), Pending: map[int]v1alpha1.Action{}}}
-	p.steps, p.layouts, p.diffs = map[*member.Member]step{}, map[string]placement.Layout{}, map[diffKey]rotation.Diff{}
-	p.Layout = p.layoutOf(p.Update)
+	s := state.Of(facts)
+	operations := operation.All
+	if facts.RepairOnly {
+		operations = operation.Repairs
+	}
+	work := propose(s, operations)
+	decision := gate.Authorize(request(s, work))
 
-	p.locate()
-	p.confirm()
-	p.finishLeaving()
-	p.chooseLeavers()
-	p.classify()
-	p.chooseReplacements()
+	p := &Plan{
+		Snapshot: s.Snapshot, Layout: s.Layout, Changes: s.Changes, Pending: s.Pending(), Wake: s.Wake, state: s,
+		Trials: decision.Trials, Observe: decision.Observe, AwaitsTurn: decision.AwaitsTurn,
+	}
+	p.wakeAt(decision.Wake)
 	p.finishInPlace()
+	p.commit(work, decision)
+	p.tend()
+	p.Budget = gate.Budget(p.Snapshot, decision.ClosedFor)
+	p.report()
+	return p
+}
 
-	p.Wait = p.operate()
+func propose(s *state.State, operations []operation.Operation) []operation.Work {
+	work := make([]operation.Work, len(operations))
+	for i, wanted := range operations {
+		work[i] = wanted(s)
+	}
+	return work
+}
 
-	p.clearCordonedNodes()
-	p.clearFinished()
-	p.moveStranded()
+func request(s *state.State, work []operation.Work) gate.Request {
+	r := gate.Request{Snapshot: s.Snapshot, Vacancies: s.Vacancies()}
+	for _, w := range work {
+		for _, proposal := range w.Proposals {
+			r.Proposals = append(r.Proposals, proposal.Proposal)
+		}
+	}
+	return r
+}
+
+// tend makes the writes that take nothing away.
+func (p *Plan) tend() {
 	p.createMissing()
 	p.tendPods()
 	p.tendClaims()
-	p.awaitHealth()
-	p.explain()
-	p.applyDeadline()
 	p.growClaims()
-	if p.Budget = p.budget(); p.Wait == nil {
-		p.Wait = pdb.AwaitRest(p.Snapshot, p.Budget)
-	}
-	p.Degraded = p.degraded()
-	p.planTasks()
-	return &p.Plan
 }
 
-func (p *planner) budget() pdb.Budget {
-	if p.closedFor != "" {
-		return pdb.Closed(p.Snapshot, p.closedFor).Held(p.Snapshot)
-	}
-	return pdb.Next(p.Snapshot).Held(p.Snapshot)
-}
-
-func (p *planner) wakeAt(t time.Time) {
-	if t.After(p.Now) && (p.Wake.IsZero() || t.Before(p.Wake)) {
-		p.Wake = t
-	}
-}
+func (p *Plan) wakeAt(t time.Time) { p.Wake = gate.Earliest(p.Now, p.Wake, t) }

@@ -6,39 +6,28 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/render"
 )
 
-const (
-	// finishedPodAge slows the loop in which a kubelet rejects each new pod at once.
-	finishedPodAge = 3 * time.Second
-	// EvictionHold is the longest that a new pod waits for Kubernetes to count its
-	// predecessor's eviction. Most pods take longer than this to stop.
-	EvictionHold = 10 * time.Second
-)
-
-func (p *planner) clearFinished() {
-	for _, m := range p.Where((*member.Member).Finished) {
-		if due := m.Pod.CreationTimestamp.Add(finishedPodAge); due.After(p.Now) {
-			p.wakeAt(due)
-		} else {
-			p.disrupt(m, Deletion, "because it "+m.Why)
-		}
-	}
-}
+// EvictionHold is the longest that a new pod waits for Kubernetes to count its
+// predecessor's eviction. Most pods take longer than this to stop.
+const EvictionHold = 10 * time.Second
 
 // createMissing gives every member a pod, all at once whatever the management
 // policy: a quorum system cannot become ready one member at a time.
-func (p *planner) createMissing() {
+func (p *Plan) createMissing() {
 	for _, m := range p.Members {
 		if m.Pod != nil || !p.needsPod(m) {
 			continue
 		}
 		p.Pending[m.Ordinal] = v1alpha1.ActionCreate
-		if i := slices.IndexFunc(m.Claims, terminating); i >= 0 {
+		if i := slices.IndexFunc(m.Claims, state.Terminating); i >= 0 {
 			p.Wait = member.WaitFor(v1alpha1.ReasonClaimTerminating,
 				"claim %s is being deleted; %s starts on a new one once it is gone, so check its finalizers if this lasts", m.Claims[i].Name, m.Name)
 			continue
@@ -47,31 +36,40 @@ func (p *planner) createMissing() {
 			p.wakeAt(until)
 			continue
 		}
-		rev := p.revisionOf(m)
-		pod := p.nextPod(m, rev)
+		rev := p.state.RevisionOf(m)
+		pod := p.state.NextPod(m, rev)
 		m.Revision, m.Domain = rev.Name, pod.Labels[v1alpha1.LabelDomain]
 		entry := p.Roster.Entry(m.Ordinal)
 		entry.Revision, entry.Domain = m.Revision, m.Domain
-		p.Creations = append(p.Creations, Creation{Pod: pod, Claims: p.missingClaims(m)})
+		p.create(m, pod)
 	}
 }
 
-// needsPod holds for a leaver too while a driver counts on its vote, since the
+// create makes the claims that a member lacks, and its pod unless that is nil.
+func (p *Plan) create(m *member.Member, pod *corev1.Pod) {
+	missing, entry := p.state.MissingClaims(m), p.Roster.Entry(m.Ordinal)
+	if pod != nil || missing != nil {
+		entry.NewClaim = entry.NewClaim || (entry.Voted && missing != nil)
+		p.Creations = append(p.Creations, Creation{Pod: pod, Claims: missing})
+	}
+}
+
+// needsPod is true of a leaver too while a driver counts on its vote, since the
 // removal itself may need that vote.
-func (p *planner) needsPod(m *member.Member) bool {
+func (p *Plan) needsPod(m *member.Member) bool {
 	switch {
 	case m.Phase == member.Adding || m.Phase == member.Leaving:
 		return false
-	case slices.Contains(p.leavers, m):
-		return p.Set.Spec.Driven() && !m.NonVoter
+	case p.state.Leaves(m):
+		return p.state.Paused() || (p.Set.Spec.Driven() && !m.NonVoter)
 	}
 	return true
 }
 
-// evictionCountedUntil is how long to hold a member's new pod for Kubernetes to
+// evictionCountedUntil is how long to delay a member's new pod for Kubernetes to
 // see that the evicted one is gone. A pod that takes the name before then
 // inherits the eviction, and keeps the budget at zero for two minutes.
-func (p *planner) evictionCountedUntil(m *member.Member) time.Time {
+func (p *Plan) evictionCountedUntil(m *member.Member) time.Time {
 	if p.Facts.Budget == nil {
 		return time.Time{}
 	}
@@ -79,7 +77,7 @@ func (p *planner) evictionCountedUntil(m *member.Member) time.Time {
 }
 
 // tendPods keeps Quorate's own labels and annotations true.
-func (p *planner) tendPods() {
+func (p *Plan) tendPods() {
 	for _, m := range p.Members {
 		if !m.Live() || p.disrupted(m) {
 			continue
@@ -97,9 +95,20 @@ func (p *planner) tendPods() {
 	}
 }
 
+// tendSafeToEvict corrects the annotation once a member's volumes are known.
+func (p *Plan) tendSafeToEvict(m *member.Member) {
+	has, set := m.Pod.Annotations[placement.AnnotationSafeToEvict]
+	switch value, wanted := state.SafeToEvict(m, p.state.RevisionOf(m)); {
+	case wanted && !set:
+		metav1.SetMetaDataAnnotation(&p.edit(m).ObjectMeta, placement.AnnotationSafeToEvict, value)
+	case !wanted && has == value:
+		delete(p.edit(m).Annotations, placement.AnnotationSafeToEvict)
+	}
+}
+
 // tendRole keeps the last known role on a member that does not answer, so that
 // a Service loses no endpoint just because the driver is cut off.
-func (p *planner) tendRole(m *member.Member) {
+func (p *Plan) tendRole(m *member.Member) {
 	has, role := m.Pod.Labels[v1alpha1.LabelRole], strings.ToLower(string(m.Role))
 	deposed := has == strings.ToLower(string(v1alpha1.RoleLeader)) && p.Leader() != nil
 	switch {
@@ -112,7 +121,7 @@ func (p *planner) tendRole(m *member.Member) {
 }
 
 // edit returns the copy of a member's pod whose changes are patched onto it.
-func (p *planner) edit(m *member.Member) *corev1.Pod {
+func (p *Plan) edit(m *member.Member) *corev1.Pod {
 	for _, edit := range p.PodEdits {
 		if edit.Old == m.Pod {
 			return edit.New

@@ -2,6 +2,7 @@ package preflight
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -18,6 +19,8 @@ import (
 type kind string
 
 const configMap, secret, claim kind = "ConfigMap", "Secret", "claim"
+
+var errTerminating = errors.New("it is being deleted")
 
 // object is something that a pod cannot start without, and a dry run does not look for.
 type object struct {
@@ -42,6 +45,8 @@ func references(ctx context.Context, kube kubernetes.Interface, trial member.Tri
 		switch missing := next.keys[needed].Difference(keys); {
 		case apierrors.IsNotFound(err):
 			return member.StallOn(v1alpha1.ReasonReferenceMissing, "%s %s does not exist; create it, or correct the template", needed.kind, needed.name), nil
+		case errors.Is(err, errTerminating):
+			return member.StallOn(v1alpha1.ReasonClaimTerminating, "claim %s is being deleted, and goes with the last pod that mounts it; save its data first", needed.name), nil
 		case apierrors.IsForbidden(err) && (trial.Proven || (inUse && oldKeys.IsSuperset(next.keys[needed]))):
 			// That a member started with it is the best evidence left.
 		case apierrors.IsForbidden(err):
@@ -72,7 +77,10 @@ func keysOf(ctx context.Context, kube kubernetes.Interface, namespace string, o 
 		}
 		return sets.KeySet(found.Data), nil
 	default:
-		_, err := core.PersistentVolumeClaims(namespace).Get(ctx, o.name, metav1.GetOptions{})
+		found, err := core.PersistentVolumeClaims(namespace).Get(ctx, o.name, metav1.GetOptions{})
+		if err == nil && found.DeletionTimestamp != nil {
+			err = errTerminating
+		}
 		return nil, err
 	}
 }

@@ -9,12 +9,13 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/metadata"
 )
 
 // Claim is a member's claim from one template.
 func Claim(set *v1alpha1.QuorumSet, template *corev1.PersistentVolumeClaim, ordinal int) *corev1.PersistentVolumeClaim {
 	template = template.DeepCopy()
-	return &corev1.PersistentVolumeClaim{
+	claim := &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{
 			Name:            set.ClaimName(template.Name, ordinal),
 			Namespace:       set.Namespace,
@@ -25,6 +26,8 @@ func Claim(set *v1alpha1.QuorumSet, template *corev1.PersistentVolumeClaim, ordi
 		},
 		Spec: template.Spec,
 	}
+	metadata.Follow(claim, template, set.Spec.Selector.MatchLabels)
+	return claim
 }
 
 // ClaimOwners is a claim's owners under the set's retention policy. Neither the

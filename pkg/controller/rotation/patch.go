@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"quorate.dev/quorate/pkg/controller/internal/metadata"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -19,8 +20,8 @@ func (d Diff) NewImage() bool {
 // touches only what differs between the templates, so what others have put on
 // the pod stays. It adds to pending what the kubelet then has to do.
 func (d Diff) Patch(pod *corev1.Pod, pending member.InPlace) member.InPlace {
-	patchKeys(&pod.Labels, d.From.Labels, d.To.Labels)
-	patchKeys(&pod.Annotations, d.From.Annotations, d.To.Annotations)
+	metadata.PatchKeys(&pod.Labels, d.From.Labels, d.To.Labels)
+	metadata.PatchKeys(&pod.Annotations, d.From.Annotations, d.To.Annotations)
 	for _, added := range addedTolerations(d.From, d.To) {
 		tolerate(&pod.Spec, added)
 	}
@@ -38,22 +39,6 @@ func (d Diff) Patch(pod *corev1.Pod, pending member.InPlace) member.InPlace {
 	}
 	pending.Replace = replace
 	return pending
-}
-
-func patchKeys(live *map[string]string, from, to map[string]string) {
-	for key := range from {
-		if _, kept := to[key]; !kept {
-			delete(*live, key)
-		}
-	}
-	for key, value := range to {
-		if old, had := from[key]; !had || old != value {
-			if *live == nil {
-				*live = map[string]string{}
-			}
-			(*live)[key] = value
-		}
-	}
 }
 
 // tolerate adds a toleration. Of one that a pod has, only the seconds may change.

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -51,9 +52,9 @@ func QOS(spec *corev1.PodSpec) corev1.PodQOSClass {
 	return corev1.PodQOSBestEffort
 }
 
-func readsResource(spec *corev1.PodSpec, container, resource string) bool {
+func readsResource(spec *corev1.PodSpec, container, field string) bool {
 	reads := func(ref *corev1.ResourceFieldSelector, within string) bool {
-		return ref != nil && ref.Resource == resource && (ref.ContainerName == container || (ref.ContainerName == "" && within == container))
+		return ref != nil && ref.Resource == field && (ref.ContainerName == container || (ref.ContainerName == "" && within == container))
 	}
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		if slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool { return e.ValueFrom != nil && reads(e.ValueFrom.ResourceFieldRef, c.Name) }) {
@@ -123,12 +124,22 @@ func ResizeDone(m *member.Member) bool {
 			continue
 		}
 		if actual == nil || slices.ContainsFunc(resizableResources, func(r corev1.ResourceName) bool {
-			return !same(live.Resources.Requests[r], actual.Requests[r]) || !same(live.Resources.Limits[r], actual.Limits[r])
+			return !enforced(r, live.Resources.Requests[r], actual.Requests[r]) || !enforced(r, live.Resources.Limits[r], actual.Limits[r])
 		}) {
 			return false
 		}
 	}
 	return true
+}
+
+// enforced allows for a kubelet's rounding: a cgroup takes whole bytes, and has a
+// least share and quota of CPU.
+func enforced(name corev1.ResourceName, asked, actual resource.Quantity) bool {
+	const leastMilliCPU = 10
+	if name == corev1.ResourceCPU {
+		return asked.MilliValue() == actual.MilliValue() || (asked.MilliValue() < actual.MilliValue() && actual.MilliValue() <= leastMilliCPU)
+	}
+	return asked.Value() == actual.Value()
 }
 
 // resizePatience is how long a kubelet may put a resize off.

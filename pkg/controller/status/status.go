@@ -8,6 +8,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/condition"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
@@ -20,9 +21,9 @@ const mostChanges = 100
 func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.Time) *v1alpha1.QuorumSetStatus {
 	status := set.Status.DeepCopy()
 	status.ObservedGeneration = set.Generation
-	c := conditions{list: &status.Conditions, generation: set.Generation, now: now}
+	c := condition.List{Conditions: &status.Conditions, Generation: set.Generation, Now: now}
 	if p == nil {
-		c.setProgress(obstacle)
+		c.SetProgress(obstacle)
 		return status
 	}
 	status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
@@ -44,13 +45,13 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	if obstacle == nil {
 		obstacle = p.Wait
 	}
-	c.setProgress(obstacle)
-	c.setAvailable(status)
-	c.setTrouble(v1alpha1.ConditionDegraded, p.Degraded)
-	c.setDrainable(p)
-	c.setClaimsSized(p.Undersized)
+	c.SetProgress(obstacle)
+	c.SetAvailable(p.Snapshot)
+	c.SetTrouble(v1alpha1.ConditionDegraded, p.Degraded)
+	c.SetDrainable(p.Snapshot, p.Budget)
+	setClaimsSized(c, p.Undersized)
 	tolerance := p.Layout.Tolerance(p.Snapshot, int(status.Quorum))
-	c.set(v1alpha1.ConditionDomainFaultTolerant, tolerance.Tolerant, tolerance.Reason, tolerance.Message)
+	c.Set(v1alpha1.ConditionDomainFaultTolerant, tolerance.Tolerant, tolerance.Reason, tolerance.Message)
 	return status
 }
 

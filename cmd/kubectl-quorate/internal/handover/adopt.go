@@ -133,14 +133,14 @@ func (h *handover) createSet(ctx context.Context) error {
 func (h *handover) awaitController(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) (string, error) {
 		set, err := h.Sets.Get(ctx, h.name, metav1.GetOptions{})
-		if err != nil || held(set) {
+		if err != nil || awaitsStatefulSet(set) {
 			return "", err
 		}
 		return "Quorate's controller to report on the set", nil
 	})
 }
 
-func held(set *v1alpha1.QuorumSet) bool {
+func awaitsStatefulSet(set *v1alpha1.QuorumSet) bool {
 	stalled := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionStalled)
 	return stalled != nil && stalled.Reason == string(v1alpha1.ReasonStatefulSetExists)
 }
@@ -159,7 +159,7 @@ func (h *handover) orphanPods(ctx context.Context) error {
 func (h *handover) awaitAdoption(ctx context.Context) error {
 	return await(ctx, func(ctx context.Context) (string, error) {
 		set, err := h.Sets.Get(ctx, h.name, metav1.GetOptions{})
-		if err != nil || held(set) || set.Status.UpdateRevision == "" {
+		if err != nil || awaitsStatefulSet(set) || set.Status.UpdateRevision == "" {
 			return "the StatefulSet to go, and Quorate to notice", err
 		}
 		pods, err := h.podsOf(ctx, set.Spec.Selector)

@@ -17,6 +17,7 @@ import (
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/inventory"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/revision"
@@ -133,4 +134,15 @@ func (n *Namespace) survey(ctx context.Context, facts *member.Facts) error {
 		}
 	}
 	return nil
+}
+
+// Baseline is what an edit of a stored set is judged against.
+func (n *Namespace) Baseline(ctx context.Context, set *v1alpha1.QuorumSet) (validation.Baseline, error) {
+	roster, err := n.Roster(ctx, set)
+	base := member.BaselineForEdit(set, roster)
+	// A user who may not list claims has the edit judged by the spec alone.
+	if claims, err := n.Kube.CoreV1().PersistentVolumeClaims(n.Name).List(ctx, metav1.ListOptions{}); err == nil {
+		base = base.WithClaims(set, pointers(claims.Items))
+	}
+	return base, err
 }

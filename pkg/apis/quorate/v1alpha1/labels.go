@@ -26,6 +26,9 @@ const (
 	// AnnotationLeft on a claim says that its member has left the system, so
 	// that no pod may mount it again.
 	AnnotationLeft = "quorate.dev/left"
+	// AnnotationFromTemplate on a claim records the labels and annotations that
+	// its template has given it, so that one taken off the template can go too.
+	AnnotationFromTemplate = "quorate.dev/from-template"
 	// AnnotationDigest on a CronJob identifies what it was made from.
 	AnnotationDigest = "quorate.dev/digest"
 )

@@ -4,9 +4,11 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -20,6 +22,31 @@ type Baseline struct {
 	Spec *v1alpha1.QuorumSetSpec
 	// Occupied holds the domains that have members.
 	Occupied sets.Set[string]
+	// bound has, by template, the largest size that a bound claim has taken. It is
+	// nil if the claims are not known, and they are then taken to be as the spec has them.
+	bound map[string]resource.Quantity
+}
+
+// WithClaims has changes to a set's claim templates judged by the claims that
+// exist. Claims that are not the set's are passed over.
+func (b Baseline) WithClaims(set *v1alpha1.QuorumSet, claims []*corev1.PersistentVolumeClaim) Baseline {
+	b.bound = map[string]resource.Quantity{}
+	for _, claim := range claims {
+		prefix, _, _ := v1alpha1.SplitOrdinal(claim.Name)
+		template, own := strings.CutSuffix(prefix, "-"+set.Name)
+		if !own || claim.Spec.VolumeName == "" {
+			continue
+		}
+		// A volume may be larger than was asked for, or have failed to grow.
+		size := claim.Spec.Resources.Requests.Storage()
+		if capacity := claim.Status.Capacity.Storage(); !capacity.IsZero() && capacity.Cmp(*size) < 0 {
+			size = capacity
+		}
+		if size.Cmp(b.bound[template]) > 0 {
+			b.bound[template] = *size
+		}
+	}
+	return b
 }
 
 // BaselineOf takes the members from a set's status. With none there, as in a
@@ -43,12 +70,12 @@ func ValidateChange(set *v1alpha1.QuorumSet, base Baseline) field.ErrorList {
 		return errs
 	}
 	from, to := base.Spec, &set.Spec
-	return tidy(slices.Concat(Validate(set), ValidateIdentity(from, to), occupiedDomainsStay(base, to), frozen(set, from)))
+	return tidy(slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(base, to), occupiedDomainsStay(base, to), frozen(set, from)))
 }
 
 // ValidateIdentity checks that two specs can have the same pods and claims.
 func ValidateIdentity(from, to *v1alpha1.QuorumSetSpec) field.ErrorList {
-	return append(immutables(from, to), claimsOnlyGrow(from, to)...)
+	return append(immutables(from, to), claimsOnlyGrow(Baseline{Spec: from}, to)...)
 }
 
 func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
@@ -84,15 +111,21 @@ func claimNames(spec *v1alpha1.QuorumSetSpec) []string {
 	return names
 }
 
-func claimsOnlyGrow(from, to *v1alpha1.QuorumSetSpec) field.ErrorList {
-	old := claimNames(from)
+func claimsOnlyGrow(base Baseline, to *v1alpha1.QuorumSetSpec) field.ErrorList {
+	from, old := base.Spec, claimNames(base.Spec)
 	if names := claimNames(to); !sets.New(old...).Equal(sets.New(names...)) {
 		return field.ErrorList{field.Invalid(claimsPath, names, fmt.Sprintf("claim templates cannot be added, removed or renamed; keep %q, %s", old, recreate))}
 	}
 	var errs field.ErrorList
 	for i, claim := range to.VolumeClaimTemplates {
 		path, was := claimsPath.Index(i).Child("spec"), from.VolumeClaimTemplates[slices.Index(old, claim.Name)].Spec
-		if size, oldSize := claim.Spec.Resources.Requests.Storage(), was.Resources.Requests.Storage(); size.Cmp(*oldSize) < 0 {
+		oldSize := was.Resources.Requests.Storage()
+		if taken, bound := base.bound[claim.Name]; base.bound != nil && !bound {
+			continue // No volume has been made from it.
+		} else if bound && taken.Cmp(*oldSize) < 0 {
+			oldSize = &taken
+		}
+		if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*oldSize) < 0 {
 			errs = append(errs, field.Invalid(path.Child("resources", "requests").Key("storage"), size.String(), fmt.Sprintf("claims only grow; use %s or more", oldSize)))
 		}
 		if !same(sizeless(was), sizeless(claim.Spec)) {

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -78,6 +79,7 @@ func AskEach[T any](ctx context.Context, members []member.Peer, timeout time.Dur
 		asking.Go(func() error {
 			ctx, cancel := context.WithTimeout(ctx, timeout)
 			defer cancel()
+			defer recovery.Into(ctx, &answer.Err)
 			answer.Value, answer.Err = ask(ctx, peer)
 			return nil
 		})

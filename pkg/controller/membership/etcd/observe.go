@@ -24,7 +24,8 @@ import (
 type state struct {
 	member.Report
 	cluster uint64
-	corrupt bool
+	// alarms is the text of those that the member knows of.
+	alarms string
 	// list is given by a member that is healthy.
 	list []*etcdserverpb.Member
 }
@@ -39,8 +40,11 @@ func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 			continue
 		}
 		view.Reports[answer.Name] = answer.Value.Report
-		if answer.Value.corrupt {
+		if strings.Contains(answer.Value.alarms, etcdserverpb.AlarmType_CORRUPT.String()) {
 			view.Hold = "etcd has raised its CORRUPT alarm"
+		}
+		if strings.Contains(answer.Value.alarms, etcdserverpb.AlarmType_NOSPACE.String()) {
+			view.Alarm = "etcd is out of space, and refuses writes; raise --quota-backend-bytes or compact and defragment it, then disarm its NOSPACE alarm"
 		}
 		if answer.Value.list != nil {
 			if clusters[answer.Value.cluster] = true; witness == nil || answer.Value.Role == v1alpha1.RoleLeader {
@@ -51,7 +55,7 @@ func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 	if len(clusters) > 1 {
 		view.Hold = "the members belong to more than one etcd cluster"
 	} else if witness != nil {
-		view.Seats = e.seats(ctx, witness, members, view.Reports)
+		view.Seats = e.memberList(ctx, witness, members, view.Reports)
 	}
 	return view
 }
@@ -67,7 +71,10 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 	if err != nil {
 		return state{}, rpctypes.Error(err)
 	}
-	s := state{cluster: status.Header.ClusterId, corrupt: strings.Contains(strings.Join(status.Errors, " "), etcdserverpb.AlarmType_CORRUPT.String())}
+	if status.Header == nil {
+		return state{}, errors.New("its status has no header")
+	}
+	s := state{cluster: status.Header.ClusterId, alarms: strings.Join(status.Errors, " ")}
 	switch {
 	case status.Leader == 0:
 		s.Message = "it has no leader"
@@ -92,26 +99,26 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 	return s, nil
 }
 
-func (e *etcd) seats(ctx context.Context, witness *driver.Answer[state], members []member.Peer, reports map[string]member.Report) []member.Seat {
-	var seats []member.Seat
+func (e *etcd) memberList(ctx context.Context, witness *driver.Answer[state], members []member.Peer, reports map[string]member.Report) []member.Seat {
+	var list []member.Seat
 	var metrics []string
 	for _, entry := range witness.Value.list {
-		seat := member.Seat{Name: cmp.Or(strings.Join(entry.PeerURLs, ","), entry.Name), Voter: !entry.IsLearner}
+		listed := member.Seat{Name: cmp.Or(strings.Join(entry.PeerURLs, ","), entry.Name), Voter: !entry.IsLearner}
 		if i := slices.IndexFunc(members, func(peer member.Peer) bool { return is(entry, peer) }); i >= 0 {
-			seat.Name = members[i].Name
+			listed.Name = members[i].Name
 		} else if name := nameIn(entry, witness.Peer); name != "" {
-			seat.Name = name
+			listed.Name = name
 		}
-		if report, asked := reports[seat.Name]; asked && !report.Healthy && witness.Value.Role == v1alpha1.RoleLeader {
+		if report, asked := reports[listed.Name]; asked && !report.Healthy && witness.Value.Role == v1alpha1.RoleLeader {
 			if metrics == nil {
 				metrics = e.activePeers(ctx, witness.Peer)
 			}
-			seat.Down = slices.ContainsFunc(metrics, func(line string) bool { return strings.HasSuffix(line, fmt.Sprintf(`Remote="%x"} 0`, entry.ID)) })
+			listed.Down = slices.ContainsFunc(metrics, func(line string) bool { return strings.HasSuffix(line, fmt.Sprintf(`Remote="%x"} 0`, entry.ID)) })
 		}
-		seats = append(seats, seat)
+		list = append(list, listed)
 	}
-	slices.SortFunc(seats, func(a, b member.Seat) int { return cmp.Compare(a.Name, b.Name) })
-	return seats
+	slices.SortFunc(list, func(a, b member.Seat) int { return cmp.Compare(a.Name, b.Name) })
+	return list
 }
 
 // nameIn names an entry whose peer URL is under the same Service as a member's.

@@ -17,17 +17,18 @@ import (
 
 // reply is what an observe hook answers.
 type reply struct {
-	Healthy *bool         `json:"healthy"`
-	Role    v1alpha1.Role `json:"role"`
-	Message string        `json:"message"`
-	Hold    string        `json:"hold"`
-	Members []seat        `json:"members"`
+	Healthy *bool          `json:"healthy"`
+	Role    v1alpha1.Role  `json:"role"`
+	Message string         `json:"message"`
+	Hold    string         `json:"hold"`
+	Members []listedMember `json:"members"`
 }
 
-type seat struct {
-	Name  string `json:"name"`
-	Voter bool   `json:"voter"`
-	Down  bool   `json:"down"`
+type listedMember struct {
+	Name     string `json:"name"`
+	Voter    bool   `json:"voter"`
+	Down     bool   `json:"down"`
+	Observer bool   `json:"observer"`
 }
 
 var roles = []v1alpha1.Role{v1alpha1.RoleLeader, v1alpha1.RoleFollower, v1alpha1.RoleLearner}
@@ -69,14 +70,14 @@ func (r reply) check() error {
 	return nil
 }
 
-// seats is nil for an empty list too. No system with a healthy member is empty,
+// memberList is nil for an empty list too. No system with a healthy member is empty,
 // and to believe so would confirm every leave.
-func (r reply) seats() []member.Seat {
-	var seats []member.Seat
-	for _, s := range r.Members {
-		seats = append(seats, member.Seat(s))
+func (r reply) memberList() []member.Seat {
+	var list []member.Seat
+	for _, listed := range r.Members {
+		list = append(list, member.Seat(listed))
 	}
-	return seats
+	return list
 }
 
 func viewOf(answers []*driver.Answer[reply]) member.View {
@@ -90,7 +91,7 @@ func viewOf(answers []*driver.Answer[reply]) member.View {
 		view.Reports[answer.Name] = member.Report{Role: r.Role, Healthy: *r.Healthy, Message: abridge(r.Message)}
 		view.Hold = cmp.Or(view.Hold, abridge(r.Hold))
 		if *r.Healthy && len(r.Members) > 0 && (view.Seats == nil || r.Role == v1alpha1.RoleLeader) {
-			view.Seats = r.seats()
+			view.Seats = r.memberList()
 		}
 	}
 	return view

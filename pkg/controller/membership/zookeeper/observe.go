@@ -22,7 +22,7 @@ func (e ensemble) Observe(ctx context.Context, members []member.Peer) member.Vie
 		return view
 	}
 	if err := e.inSession(ctx, head.Peer, func(_ session, c config) error {
-		view.Seats = seats(c, members, head.Peer)
+		view.Seats = memberList(c, members, head.Peer)
 		return nil
 	}); err != nil {
 		view.Reports[head.Name] = member.Report{Role: v1alpha1.RoleLeader, Message: err.Error()}
@@ -63,8 +63,8 @@ func report(a, head *answer, members int) member.Report {
 	return member.Report{Message: "is not serving: it is starting, catching up, or without a quorum"}
 }
 
-// seats names the servers in the list that head gave.
-func seats(c config, members []member.Peer, head member.Peer) []member.Seat {
+// memberList names the servers in the list that head gave.
+func memberList(c config, members []member.Peer, head member.Peer) []member.Seat {
 	names := map[int64]string{}
 	for _, peer := range members {
 		if s, listed := c.find(peer); listed {
@@ -79,7 +79,7 @@ func seats(c config, members []member.Peer, head member.Peer) []member.Seat {
 	}
 	list := make([]member.Seat, len(c.servers))
 	for i, s := range c.servers {
-		list[i] = member.Seat{Name: cmp.Or(names[s.id], s.String()), Voter: s.votes}
+		list[i] = member.Seat{Name: cmp.Or(names[s.id], s.String()), Voter: s.votes, Observer: !s.votes}
 	}
 	return list
 }
@@ -99,7 +99,7 @@ func markLearners(view member.View) {
 // counts its followers but does not name them, so those are down only if the
 // ones that did show themselves make up the whole count.
 func (e ensemble) markDown(ctx context.Context, view member.View, head *answer, answers []*answer) {
-	missing := func(seat member.Seat) bool { return seat.Voter && !view.Reports[seat.Name].Healthy }
+	missing := func(listed member.Seat) bool { return listed.Voter && !view.Reports[listed.Name].Healthy }
 	if !slices.ContainsFunc(view.Seats, missing) {
 		return
 	}
@@ -111,8 +111,8 @@ func (e ensemble) markDown(ctx context.Context, view member.View, head *answer, 
 	}
 	reply, _ := e.say(ctx, head.Peer, "mntr") // No reply gives no count.
 	if synced, known := parseSynced(reply); known && synced == following {
-		for i, seat := range view.Seats {
-			view.Seats[i].Down = missing(seat)
+		for i, listed := range view.Seats {
+			view.Seats[i].Down = missing(listed)
 		}
 	}
 }

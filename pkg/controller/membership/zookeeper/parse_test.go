@@ -138,18 +138,18 @@ func FuzzParseConfig(f *testing.F) {
 		if c.version < 0 || len(c.servers) == 0 {
 			t.Errorf("accepted %#v", c)
 		}
-		// A member with two seats would be counted twice towards the quorum.
+		// A member with two entries would be counted twice towards the quorum.
 		head, seen := member.Peer{Name: "zk-0", Host: "zk-0.zk"}, map[string]bool{}
-		for _, seat := range seats(c, []member.Peer{head, {Name: "zk-1", Run: member.Run{IP: "10.0.0.7"}}}, head) {
-			if seat.Name == "" || seen[seat.Name] {
-				t.Errorf("the seat %q is unnamed or repeated", seat.Name)
+		for _, listed := range memberList(c, []member.Peer{head, {Name: "zk-1", Run: member.Run{IP: "10.0.0.7"}}}, head) {
+			if listed.Name == "" || seen[listed.Name] {
+				t.Errorf("the entry %q is unnamed or repeated", listed.Name)
 			}
-			seen[seat.Name] = true
+			seen[listed.Name] = true
 		}
 	})
 }
 
-func TestSeatsAreNamedAfterMembers(t *testing.T) {
+func TestServersAreNamedAfterMembers(t *testing.T) {
 	members := []member.Peer{
 		{Name: "zk-0", Host: "zk-0.zk.new.svc", Run: member.Run{IP: "10.0.0.1"}},
 		{Name: "zk-1", Host: "zk-1.zk.new.svc", Run: member.Run{IP: "fd00::2"}},
@@ -169,8 +169,8 @@ func TestSeatsAreNamedAfterMembers(t *testing.T) {
 			c.servers = append(c.servers, server{id: int64(i + 1), host: host})
 		}
 		var got []string
-		for _, seat := range seats(c, members, members[0]) {
-			got = append(got, seat.Name)
+		for _, listed := range memberList(c, members, members[0]) {
+			got = append(got, listed.Name)
 		}
 		if strings.Join(got, " ") != want {
 			t.Errorf("%s are named %v, want %s", hosts, got, want)

@@ -16,14 +16,14 @@ func (e ensemble) Join(ctx context.Context, via, joiner member.Peer) error {
 	}
 	said, unanswered := e.state(ctx, joiner)
 	return e.inSession(ctx, via, func(s session, c config) error {
-		seat, listed := c.find(joiner)
+		line, listed := c.find(joiner)
 		id := int64(render.ZooKeeperID(joiner))
 		holder, taken := c.withID(id)
 		switch {
-		case listed && seat.votes:
+		case listed && line.votes:
 			return nil
-		case listed && seat.id != id:
-			return fmt.Errorf("%s is listed as %s, but its myid must be %d; remove that line", joiner.Name, seat, id)
+		case listed && line.id != id:
+			return fmt.Errorf("%s is listed as %s, but its myid must be %d; remove that line", joiner.Name, line, id)
 		case taken && !listed:
 			return fmt.Errorf("%s needs the id %d, which %s has; remove that server", joiner.Name, id, holder.host)
 		case unanswered != nil:
@@ -37,7 +37,7 @@ func (e ensemble) Join(ctx context.Context, via, joiner member.Peer) error {
 		if listed && is(err, errNoNewQuorum) {
 			// An observer does not count towards the new quorum. Taken off the
 			// list it becomes a follower without a vote, which does.
-			return s.remove(c, seat)
+			return s.remove(c, line)
 		}
 		return err
 	})
@@ -47,8 +47,8 @@ func (e ensemble) Join(ctx context.Context, via, joiner member.Peer) error {
 // quorum has taken it up, and that the leaver can be stopped.
 func (e ensemble) Leave(ctx context.Context, via, leaver member.Peer) error {
 	return e.inSession(ctx, via, func(s session, c config) error {
-		if seat, listed := c.find(leaver); listed {
-			if err := s.remove(c, seat); err != nil {
+		if line, listed := c.find(leaver); listed {
+			if err := s.remove(c, line); err != nil {
 				return err
 			}
 		}

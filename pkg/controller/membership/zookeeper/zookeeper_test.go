@@ -22,7 +22,7 @@ var (
 	hangUp         = func(net.Conn) {}
 )
 
-// describe writes a view as each member's role, and then each seat.
+// describe writes a view as each member's role, and then each listed member.
 func describe(view member.View, peers []member.Peer) string {
 	var words []string
 	for _, peer := range peers {
@@ -36,14 +36,14 @@ func describe(view member.View, peers []member.Peer) string {
 		}
 	}
 	words = append(words, "|")
-	for _, seat := range view.Seats {
-		if !seat.Voter {
-			seat.Name += ",voteless"
+	for _, listed := range view.Seats {
+		if !listed.Voter {
+			listed.Name += ",voteless"
 		}
-		if seat.Down {
-			seat.Name += ",down"
+		if listed.Down {
+			listed.Name += ",down"
 		}
-		words = append(words, seat.Name)
+		words = append(words, listed.Name)
 	}
 	return strings.Join(words, " ")
 }
@@ -56,7 +56,7 @@ func TestObserve(t *testing.T) {
 	}{
 		{"at rest", script{states: []string{follows, leads, follows}, servers: "0 1 2"}, "Follower Leader Follower | zk-0 zk-1 zk-2"},
 		{"a joiner and an observer", script{states: []string{leads, follows, srvr(observer, 1)}, servers: "0 2:observer"}, "Leader Learner Learner | zk-0 zk-2,voteless"},
-		{"a stranger", script{states: []string{leads, follows}, servers: "0 1 8"}, "Leader Follower | zk-0 zk-1 server.9"},
+		{"a server that is no member", script{states: []string{leads, follows}, servers: "0 1 8"}, "Leader Follower | zk-0 zk-1 server.9"},
 		{"lost to the leader too", script{states: []string{leads, follows, ""}, servers: "0 1 2", mntr: mntr(1, 0)}, "Leader Follower silent | zk-0 zk-1 zk-2,down"},
 		{"lost to the driver alone", script{states: []string{leads, follows, ""}, servers: "0 1 2", mntr: mntr(2, 0)}, "Leader Follower silent | zk-0 zk-1 zk-2"},
 		{"lost, with no mntr", script{states: []string{leads, follows, ""}, servers: "0 1 2"}, "Leader Follower silent | zk-0 zk-1 zk-2"},

@@ -1,0 +1,38 @@
+package controller
+
+import (
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	"quorate.dev/quorate/pkg/controller/internal/writer"
+)
+
+func (s *setSync) pods() writer.Writer[*corev1.Pod] {
+	return writer.New("pod", s.Kube.CoreV1().Pods(s.set.Namespace), s.caches.pods, &s.memory.expectations)
+}
+
+func (s *setSync) claims() writer.Writer[*corev1.PersistentVolumeClaim] {
+	return writer.New("claim", s.Kube.CoreV1().PersistentVolumeClaims(s.set.Namespace), s.caches.claims, &s.memory.expectations)
+}
+
+func (s *setSync) services() writer.Writer[*corev1.Service] {
+	return writer.New("Service", s.Kube.CoreV1().Services(s.set.Namespace), s.caches.services, &s.memory.expectations)
+}
+
+func (s *setSync) rosters() writer.Writer[*corev1.ConfigMap] {
+	return writer.New("ConfigMap", s.Kube.CoreV1().ConfigMaps(s.set.Namespace), s.caches.rosters, &s.memory.expectations)
+}
+
+func (s *setSync) revisions() writer.Writer[*appsv1.ControllerRevision] {
+	return writer.New("ControllerRevision", s.Kube.AppsV1().ControllerRevisions(s.set.Namespace), s.caches.revisions, &s.memory.expectations)
+}
+
+func (s *setSync) budgets() writer.Writer[*policyv1.PodDisruptionBudget] {
+	return writer.New("PodDisruptionBudget", s.Kube.PolicyV1().PodDisruptionBudgets(s.set.Namespace), s.caches.budgets, &s.memory.expectations)
+}
+
+func (s *setSync) cronJobs() writer.Writer[*batchv1.CronJob] {
+	return writer.New("CronJob", s.Kube.BatchV1().CronJobs(s.set.Namespace), s.caches.cronJobs, &s.memory.expectations)
+}

@@ -1,0 +1,90 @@
+package gate
+
+import (
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// freshness is the age up to which an observation may justify an act.
+const freshness = 2 * time.Second
+
+// viewFresh waits until the driver has just seen the set, and has seen the effect
+// of the last disruption or call.
+func (g *gate) viewFresh(p Proposal) *member.Wait {
+	switch {
+	case !g.Set.Spec.Driven():
+	case p.Act.verb() != "":
+		return g.awaitCall(p)
+	case !g.Running(p.Member) && p.Act != DeleteData:
+		// That a member is down is only the driver's word if it is running.
+	case !g.observed():
+		return member.WaitFor(v1alpha1.ReasonObserving, "the driver is looking at the members")
+	}
+	return nil
+}
+
+func (g *gate) observed() bool {
+	o := g.Observation
+	fresh := o != nil && o.Current && !g.called && o.Ended.Add(freshness).After(g.Now)
+	g.Observe = g.Observe || !fresh
+	return fresh
+}
+
+// awaitCall lets the driver do one thing at a time, and not repeat it at once.
+func (g *gate) awaitCall(p Proposal) *member.Wait {
+	call, first := g.callFor(p), !g.calling && len(g.going) == 0
+	g.calling = true
+	switch again := LastCall(g.Snapshot, call.Verb, call.About.Name).Again; {
+	case !first:
+	case again.After(g.Now):
+		g.wakeAt(again)
+	case g.observed():
+		return nil
+	}
+	return Calling(g.Snapshot, p)
+}
+
+func (g *gate) callFor(p Proposal) member.Call {
+	if p.Act == HandOff {
+		return member.Call{Verb: member.HandOff, Via: g.Peer(p.Member), About: g.Peer(p.NextLeader)}
+	}
+	return member.Call{Verb: p.Act.verb(), Via: g.Peer(p.Via), About: g.Peer(p.Member)}
+}
+
+// Calling is the wait for the driver's call that a proposal amounts to.
+func Calling(s *member.Snapshot, p Proposal) *member.Wait {
+	doing, about := "removing "+p.Member.Name+" from the system", p.Member
+	switch p.Act {
+	case Join:
+		doing = "adding " + about.Name + " to the system"
+	case HandOff:
+		doing, about = "handing leadership from "+about.Name+" to "+p.NextLeader.Name, p.NextLeader
+	}
+	if last := LastCall(s, p.Act.verb(), about.Name); last.Err != "" {
+		doing += "; the last try got: " + last.Err
+	}
+	return member.WaitFor(v1alpha1.ReasonChangingMembership, "%s", doing)
+}
+
+// LastCall is the outcome of the latest call if it was the given one, or else zero.
+func LastCall(s *member.Snapshot, verb member.Verb, about string) member.Outcome {
+	if o := s.Observation; o != nil && o.Last.Verb == verb && o.Last.About.Name == about {
+		return o.Last
+	}
+	return member.Outcome{}
+}
+
+// handedOff moves leadership away from a member that has passed every check so
+// far. Any earlier, and a restart that is then refused would cost an election.
+func (g *gate) handedOff(p Proposal) *member.Wait {
+	if !p.Member.Leads() || p.NextLeader == nil || !g.Set.Spec.Membership.HandsOff() {
+		return nil
+	}
+	p.Act = HandOff
+	if refusal := g.authorize(p); refusal != nil {
+		return refusal
+	}
+	return Calling(g.Snapshot, p)
+}

@@ -1,0 +1,145 @@
+package gate
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+)
+
+func (g *gate) notPaused(Proposal) *member.Wait { return Paused(g.Snapshot) }
+
+// Paused is the wait of a set that its user has paused, or nil.
+func Paused(s *member.Snapshot) *member.Wait {
+	if !v1alpha1.Asked(&s.Set.ObjectMeta, v1alpha1.AnnotationPaused) {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonPaused, "the set is paused; remove its %s annotation to go on", v1alpha1.AnnotationPaused)
+}
+
+// healthKnown keeps doubt from justifying anything.
+func (g *gate) healthKnown(p Proposal) *member.Wait {
+	if m := p.Member; m.Expendable() || m.Phase == member.Leaving || (m.Healthy() && p.Act != Recreate) {
+		return nil
+	}
+	return g.awaitKnown(p.Member)
+}
+
+func (g *gate) awaitKnown(m *member.Member) *member.Wait {
+	return g.Await(m, "it goes once it is healthy, or if you force it")
+}
+
+func (g *gate) goes(m *member.Member) bool { return slices.Contains(g.going, m) }
+
+func (g *gate) othersHealthy(p Proposal) *member.Wait {
+	then := p.Member.Name + " goes once it is healthy"
+	if p.Act == DeleteData {
+		then = "the claims of " + p.Member.Name + " are deleted once it is healthy"
+	}
+	for _, m := range g.Members {
+		switch {
+		case m == p.Member || g.alongside(p, m):
+		case g.goes(m):
+			return member.WaitFor(v1alpha1.ReasonRollingOut, "taking %s down", m.Name)
+		case m.Phase == member.Leaving && (m.NonVoter || m.Pod == nil):
+		case m.Phase == member.Removing && p.Member.Phase == member.Removing && m.Healthy():
+			// Each would wait for the other. The driver makes one call at a time.
+		case m.Unhealthy() || m.Phase != "":
+			return g.Await(m, then)
+		}
+	}
+	// A vacancy is filled only after a removal that has begun.
+	if g.Vacancies > 0 && p.Member.Phase != member.Removing && p.Member.Phase != member.Leaving {
+		return member.WaitFor(v1alpha1.ReasonScaling, "%s goes once the set has all its members", p.Member.Name)
+	}
+	return nil
+}
+
+// alongside reports whether another member is restarting with the rest of the same domain.
+func (g *gate) alongside(p Proposal, other *member.Member) bool {
+	restarting := g.goes(other) || (other.Down() && !other.Failing)
+	return p.Act.restarts() && other.Domain == p.Member.Domain && restarting && pdb.ByDomain(g.Snapshot)
+}
+
+func (g *gate) noHold(Proposal) *member.Wait { return Hold(g.Snapshot) }
+
+// Hold is the driver's objection to any disruption, or nil.
+func Hold(s *member.Snapshot) *member.Wait {
+	if s.View.Hold == "" {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonClusterUnhealthy, "no healthy member is disrupted, and none removed, while the driver reports: %s", s.View.Hold)
+}
+
+// quorumRemains matters where the system counts voters that are down or are not
+// members, on whom nothing can rest.
+func (g *gate) quorumRemains(p Proposal) *member.Wait {
+	if !p.Member.Voter {
+		return nil
+	}
+	others := len(g.Where(func(m *member.Member) bool { return m != p.Member && m.Voter && m.Healthy() && !g.goes(m) }))
+	needed := pdb.Quorum(g.Snapshot)
+	if p.Act.verb() == member.Leave {
+		needed = (g.Voters()-1)/2 + 1
+	}
+	// A set that can spare nobody still restarts, if all the others are well.
+	if others >= needed || (others+1 == g.Voters() && p.Act.verb() != member.Leave) {
+		return nil
+	}
+	if names := g.Strangers(); len(names) > 0 {
+		return member.StallOn(v1alpha1.ReasonStranger,
+			"without %s there would be no quorum, because the system also counts %s; remove from its list what is not in the set", p.Member.Name, member.List(names))
+	}
+	return AwaitQuorum(g.Snapshot, p.Member.Name+" goes")
+}
+
+// AwaitQuorum is the wait for a healthy member that can give the system's list.
+func AwaitQuorum(s *member.Snapshot, then string) *member.Wait {
+	if unhealthy := s.Where((*member.Member).Unhealthy); len(unhealthy) > 0 {
+		return s.Await(unhealthy[0], then+" once there is a quorum")
+	}
+	return member.StallOn(v1alpha1.ReasonNoMemberList,
+		"the driver gives no list of members; %s once it does, so have the system report one, or set membership.mode to Static", then)
+}
+
+// readyRemain looks at pods alone, so that nothing a driver says can have Ready
+// ones go faster than the policy spares them.
+func (g *gate) readyRemain(p Proposal) *member.Wait {
+	if !p.Member.Ready() {
+		return nil
+	}
+	others := g.Where(func(m *member.Member) bool {
+		return m != p.Member && m.Phase != member.Adding && m.Phase != member.Leaving
+	})
+	out := member.Where(others, func(m *member.Member) bool { return !m.Available || g.goes(m) })
+	elsewhere := slices.ContainsFunc(out, func(m *member.Member) bool { return m.Domain != p.Member.Domain })
+	if len(out) < max(1, pdb.Spare(&g.Set.Spec, len(others)+1)) || (!elsewhere && pdb.ByDomain(g.Snapshot)) {
+		return nil
+	}
+	return g.Await(out[0], p.Member.Name+", whose pod is Ready, goes once the policy can spare it")
+}
+
+// hasLeft keeps the pod and the data of a member that may still vote.
+func (g *gate) hasLeft(p Proposal) *member.Wait {
+	m := p.Member
+	switch {
+	case m.Voter:
+		return member.StallOn(v1alpha1.ReasonStillAVoter,
+			"%s is still a voter; remove it from the system's own list, or set membership.mode to Managed to have Quorate do that", m.Name)
+	case p.Act == DeleteData && (m.Pod != nil || m.Phase != member.Leaving):
+		return AwaitGone(g.Snapshot, m)
+	case m.Phase == member.Leaving || !g.Set.Spec.Driven():
+	case g.View.Seats == nil && !slices.ContainsFunc(g.Members, (*member.Member).Healthy):
+		return AwaitQuorum(g.Snapshot, m.Name+" leaves")
+	}
+	return nil
+}
+
+// AwaitGone is the wait for the pod of a member that is leaving.
+func AwaitGone(s *member.Snapshot, m *member.Member) *member.Wait {
+	if m.Failing && !m.Live() {
+		return s.Await(m, "it is removed once its pod is gone")
+	}
+	return member.WaitFor(v1alpha1.ReasonScaling, "removing %s", m.Name)
+}

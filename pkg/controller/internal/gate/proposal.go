@@ -1,0 +1,83 @@
+package gate
+
+import (
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// Act is something that is done to a member. Each is a column of the table.
+type Act int
+
+const (
+	// Update takes a member to a revision, and stops nothing.
+	Update Act = iota
+	// Join has the driver take a member one step towards a vote.
+	Join
+	// HandOff has the driver move leadership away from a member.
+	HandOff
+	// Recreate takes away the pod of a member that is down, so that it gets the same again.
+	Recreate
+	// RestartPod takes away a member's pod, so that it gets a new one.
+	RestartPod
+	// RestartContainer gives a member's containers new images in place.
+	RestartContainer
+	// Stop takes away a member's pod, and gives it no other.
+	Stop
+	// Leave has the driver take a member off the system's list.
+	Leave
+	// Replace is Leave for a member whose claims then go, and whose place another takes.
+	Replace
+	// DeleteData deletes a member's claims.
+	DeleteData
+	// Force deletes a member's pod because its user said so.
+	Force
+
+	acts
+)
+
+// Proposal is what an operation wants.
+type Proposal struct {
+	Member *member.Member
+	Act    Act
+	// Why completes the sentence "Evicted etcd-0 ...".
+	Why string
+	// Via is the member that the driver asks for a Join, a Leave or a Replace.
+	Via *member.Member
+	// NextLeader takes over if the member leads. It is nil if nobody can.
+	NextLeader *member.Member
+	// Successor is a function because rendering a pod is costly, and most
+	// proposals are refused before that is needed. Only an Update may have none.
+	Successor func() Successor
+}
+
+// Successor is the pod that follows a member's present one.
+type Successor struct {
+	member.Trial
+	// Member is the member as it is when that pod is placed.
+	Member *member.Member
+	// Normal and OldNormal are the trial's pods with Kubernetes' defaults applied.
+	Normal, OldNormal *corev1.Pod
+	// Claims are those that have to be created for it.
+	Claims []*corev1.PersistentVolumeClaim
+}
+
+// verb is the driver's call that an act amounts to, or "".
+func (a Act) verb() member.Verb {
+	switch a {
+	case Join:
+		return member.Join
+	case HandOff:
+		return member.HandOff
+	case Leave, Replace:
+		return member.Leave
+	}
+	return ""
+}
+
+func (a Act) takesPod() bool { return a == Recreate || a == RestartPod || a == Stop || a == Force }
+
+func (a Act) restarts() bool { return a == RestartPod || a == RestartContainer }
+
+// interrupts reports whether the member stops serving.
+func (a Act) interrupts() bool { return a.takesPod() || a.restarts() || a.verb() == member.Leave }

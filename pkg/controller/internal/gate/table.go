@@ -1,0 +1,56 @@
+package gate
+
+import "quorate.dev/quorate/pkg/controller/member"
+
+// check says why a proposal has to wait, or returns nil.
+type check func(*gate, Proposal) *member.Wait
+
+// cell says whether a check applies to an act. One that is not yes is an
+// exemption, and its value is the reason.
+type cell string
+
+const (
+	yes     cell = "the check is made"
+	ifUp    cell = "the member is down, so the act costs no quorum, and may be what mends the set"
+	runs    cell = "the member keeps running"
+	repair  cell = "the member is down, and gets the same pod back"
+	returns cell = "the member stays in the system"
+	leaves  cell = "the member is meant to go, and to need its data no longer"
+	this    cell = "this act is what the check waits for"
+	mounts  cell = "the pod keeps its volumes mounted"
+	closes  cell = "no eviction can do this, so the budget is closed for it"
+	named   cell = "a user named this member, or it is known to be down"
+	left    cell = "the member has left, and has no pod"
+	forced  cell = "a user asked for this by name, whatever it costs"
+)
+
+// table is every check against every act. The first refusal is what the set
+// waits for, so a check that asks for something, such as a dry run or a closed
+// budget, comes after those that only look.
+var table = []row{
+	//                                          Update  Join  HandOff  Recreate  RestartPod  RestartContainer  Stop  Leave  Replace  DeleteData  Force
+	{"not paused", (*gate).notPaused, cells{yes, runs, runs, repair, yes, yes, yes, yes, yes, yes, forced}},
+	{"its data is intact", (*gate).dataIntact, cells{runs, runs, runs, yes, yes, mounts, yes, leaves, leaves, leaves, forced}},
+	{"it has left the system", (*gate).hasLeft, cells{runs, runs, runs, repair, returns, returns, yes, this, this, yes, forced}},
+	{"its health is known", (*gate).healthKnown, cells{runs, runs, runs, yes, yes, yes, yes, yes, named, left, forced}},
+	{"the others are healthy", (*gate).othersHealthy, cells{runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, yes, forced}},
+	{"no hold", (*gate).noHold, cells{runs, runs, yes, repair, ifUp, ifUp, ifUp, yes, yes, yes, forced}},
+	{"a quorum remains", (*gate).quorumRemains, cells{runs, runs, runs, repair, ifUp, ifUp, ifUp, yes, yes, left, forced}},
+	{"enough pods stay Ready", (*gate).readyRemain, cells{runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
+	{"the budget allows an eviction", (*gate).evictable, cells{runs, runs, runs, repair, ifUp, closes, ifUp, closes, closes, left, forced}},
+	{"its successor can start", (*gate).successorStarts, cells{yes, runs, runs, repair, yes, yes, leaves, leaves, yes, left, forced}},
+	{"it does not lead", (*gate).handedOff, cells{runs, runs, this, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
+	{"no eviction can race with it", (*gate).reserved, cells{runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
+	{"the view is fresh", (*gate).viewFresh, cells{runs, yes, yes, yes, yes, yes, yes, yes, yes, yes, forced}},
+}
+
+type row struct {
+	name  string
+	check check
+	cells cells
+}
+
+type cells [acts]cell
+
+// applies takes a cell that was left out for yes.
+func (c cell) applies(m *member.Member) bool { return c == yes || c == "" || (c == ifUp && !m.Expendable()) }

@@ -1,0 +1,100 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/state"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// Grow admits the members that the set lacks.
+func Grow(s *state.State) Work {
+	switch {
+	case s.Shortfall() == 0:
+		return Work{}
+	case s.Paused():
+		return waiting(gate.Paused(s.Snapshot))
+	case s.Set.Spec.Managed() && !founders(s):
+		return announce(s)
+	case s.Vacancies() > 0 && !founders(s):
+		return Return(s)
+	case rollingOut(s) && !founders(s):
+		return Work{}
+	}
+	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return betweenPods(s, m) }); i >= 0 {
+		return waiting(s.Await(s.Members[i], "the set grows once it has its new pod"))
+	}
+	work, members := waiting(growing(s)), slices.Clone(s.Members)
+	for range s.Shortfall() {
+		entry, m := newMember(s, freeOrdinal(s, members))
+		// An ordinal whose claims exist has been a member, and the others may need its vote to become ready.
+		ordered := s.Set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && len(m.Claims) == 0 && !(s.Set.Spec.Driven() && founders(s))
+		if i := slices.IndexFunc(members, (*member.Member).Unhealthy); ordered && i >= 0 {
+			work.Wait = s.Await(members[i], m.Name+" is created once it is healthy")
+			break
+		}
+		work.Admissions, members = append(work.Admissions, entry), append(members, m)
+	}
+	return work
+}
+
+// Return admits former members, all at once and before any other work, since the
+// system may still count them. Under FullestDomain the gaps are in no order, so
+// they return to the emptiest domain first.
+func Return(s *state.State) (work Work) {
+	if s.Paused() || s.Set.Spec.Managed() || s.Vacancies() == 0 {
+		return work
+	}
+	var former []member.Entry
+	for _, ordinal := range s.Returning() {
+		entry, _ := newMember(s, ordinal)
+		former = append(former, entry)
+	}
+	counts := member.CountByDomain(s.Members)
+	for range s.Vacancies() {
+		next := former[0]
+		if s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
+			next = slices.MinFunc(former, func(a, b member.Entry) int { return cmp.Compare(counts[a.Domain], counts[b.Domain]) })
+		}
+		counts[next.Domain]++
+		work.Admissions, former = append(work.Admissions, next), slices.DeleteFunc(former, func(e member.Entry) bool { return e.Ordinal == next.Ordinal })
+	}
+	work.Wait = growing(s)
+	return work
+}
+
+func growing(s *state.State) *member.Wait {
+	return member.WaitFor(v1alpha1.ReasonScaling, "growing to %d members", s.Set.Spec.Size())
+}
+
+func newMember(s *state.State, ordinal int) (member.Entry, *member.Member) {
+	entry := member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)}
+	m := s.Describe(entry)
+	m.Domain = s.Layout.Locate(m, s.Nodes)
+	entry.Domain = m.Domain
+	return entry, m
+}
+
+// betweenPods is true of the last member of a rollout, which has no step left.
+func betweenPods(s *state.State, m *member.Member) bool {
+	return !m.Live() && !m.Failing && m.Phase == "" && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal)
+}
+
+// founders reports whether this plan admits the members that found the system.
+// They start together, and any later member has to join them.
+func founders(s *state.State) bool { return s.Roster.Founding && s.Blank() }
+
+// freeOrdinal is the lowest that no member has. Under Managed membership, no new
+// member may mount the volume of one that has left its system.
+func freeOrdinal(s *state.State, members []*member.Member) int {
+	ordinal := s.Set.Spec.FirstOrdinal()
+	for slices.ContainsFunc(members, func(m *member.Member) bool { return m.Ordinal == ordinal }) || (s.Set.Spec.Managed() && len(s.Claims[ordinal]) > 0) {
+		ordinal++
+	}
+	return ordinal
+}

@@ -1,0 +1,69 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/state"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// announce records one new member of a Managed set, of which the system is then told.
+func announce(s *state.State) Work {
+	entry, m := newMember(s, freeOrdinal(s, s.Members))
+	if wait := cmp.Or(s.Halted, mayJoin(s, m.Name)); wait != nil {
+		// What a member that has left still waits for says more.
+		if wait.Reason == v1alpha1.ReasonScaling && len(Release(s).Proposals) > 0 {
+			return Work{}
+		}
+		return waiting(wait)
+	}
+	entry.Phase = member.Adding
+	if slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Revision == entry.Revision }) {
+		return Work{Admissions: []member.Entry{entry}, Wait: growing(s)}
+	}
+	// The system is not told of a member on an untried revision that could not start.
+	update := gate.Proposal{Member: m, Act: gate.Update, Successor: s.Successor(m, s.RevisionOf(m))}
+	return proposing(growing(s), Proposal{Proposal: update, Admission: &entry})
+}
+
+// mayJoin says why a new member may not be added now, or returns nil.
+func mayJoin(s *state.State, name string) *member.Wait {
+	if s.View.Seats == nil {
+		return gate.AwaitQuorum(s.Snapshot, name+" joins")
+	}
+	if unknown := slices.DeleteFunc(s.Strangers(), func(listed string) bool { return listed == name }); len(unknown) > 0 {
+		return member.StallOn(v1alpha1.ReasonStranger, "%s joins once you have removed %s, which is not in the set, from the system's list", name, member.List(unknown))
+	}
+	for _, m := range s.Members {
+		switch {
+		case m.Phase == member.Leaving && m.Failing && !m.Live():
+			// Its pod cannot finish terminating, but it has left, and need not keep its successor waiting.
+		case m.Phase == member.Leaving:
+			return member.WaitFor(v1alpha1.ReasonScaling, "%s joins once %s is gone, with any claims that are being deleted", name, m.Name)
+		case m.Unhealthy() || m.Phase != "":
+			return s.Await(m, name+" joins once it is healthy")
+		}
+	}
+	return gate.Hold(s.Snapshot)
+}
+
+// Join takes the member that is on its way in one step further.
+func Join(s *state.State) Work {
+	staying := s.Staying()
+	i := slices.IndexFunc(staying, func(m *member.Member) bool { return m.Phase == member.Adding || m.Phase == member.Joining })
+	if i < 0 {
+		return Work{}
+	}
+	m := staying[i]
+	join := gate.Proposal{Member: m, Act: gate.Join, Via: s.Via(m)}
+	switch {
+	case join.Via == nil:
+		return waiting(gate.AwaitQuorum(s.Snapshot, m.Name+" joins"))
+	case m.Phase == member.Joining && !s.Running(m) && (m.Listed || m.Pod == nil || gate.LastCall(s.Snapshot, member.Join, m.Name).Verb != ""):
+		return waiting(s.Await(m, "it joins once it is running"))
+	}
+	return proposing(gate.Calling(s.Snapshot, join), Proposal{Proposal: join})
+}

@@ -1,0 +1,52 @@
+package operation
+
+import (
+	"cmp"
+	"slices"
+
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/state"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// nextLeader prefers a member that has no reason to give leadership up again. It
+// is nil if there is nobody to take over from those that are going.
+func nextLeader(s *state.State, going ...*member.Member) *member.Member {
+	able := member.Where(s.Staying(), func(m *member.Member) bool {
+		return m.Healthy() && !m.NonVoter && m.Phase == "" && !slices.Contains(going, m)
+	})
+	if len(able) == 0 {
+		return nil
+	}
+	drawbacks := func(m *member.Member) (n int) {
+		if m.Cordoned() {
+			n += 2
+		}
+		if s.Steps[m].Disruptive() || s.Replacing(m) {
+			n++
+		}
+		return n
+	}
+	return slices.MinFunc(able, func(a, b *member.Member) int { return cmp.Compare(drawbacks(a), drawbacks(b)) })
+}
+
+// ClearCordoned gets ahead of a drain. Leadership moves in an orderly way, and a
+// member that is down but still Ready, whose eviction the budget would refuse, goes.
+func ClearCordoned(s *state.State) (work Work) {
+	for _, m := range s.Where((*member.Member).Cordoned) {
+		if m.Down() && m.Failing && m.Ready() {
+			work.Proposals = append(work.Proposals, recreate(m, "from cordoned node "+m.Node.Name+", because it "+m.Why))
+		} else if to := nextLeader(s, m); m.Leads() && to != nil && keepsOffCordons(s, to) && s.Set.Spec.Membership.HandsOff() {
+			handOff := gate.Proposal{Member: m, Act: gate.HandOff, NextLeader: to}
+			work.Proposals, work.Wait = append(work.Proposals, Proposal{Proposal: handOff}), gate.Calling(s.Snapshot, handOff)
+		}
+	}
+	return work
+}
+
+// keepsOffCordons reports whether leadership that a member takes would stay off
+// cordoned nodes. One that has yet to restart might hand it straight back.
+func keepsOffCordons(s *state.State, m *member.Member) bool {
+	next := nextLeader(s, m)
+	return !m.Cordoned() && (!s.Steps[m].Disruptive() || next == nil || !next.Cordoned())
+}

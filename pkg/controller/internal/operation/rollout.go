@@ -1,0 +1,116 @@
+package operation
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/state"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// Force takes down the members whose pods ask for that.
+func Force(s *state.State) (work Work) {
+	for _, m := range s.Where(func(m *member.Member) bool { return m.Asked(v1alpha1.AnnotationForce) }) {
+		why := "past the budget and every check, as its " + v1alpha1.AnnotationForce + " annotation asked"
+		work.Proposals = append(work.Proposals, Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Force, Why: why}, Advances: advances(s, m)})
+		work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "forcing %s", m.Name)
+	}
+	return work
+}
+
+// RestartDown updates all the members that are down together, because none of
+// them may be able to become ready without the others.
+func RestartDown(s *state.State) Work {
+	down := member.Where(awaitingRestart(s), (*member.Member).Expendable)
+	if s.Halted != nil || len(down) == 0 {
+		return waiting(s.Halted)
+	}
+	// No member of a system that has never served can be healthy by itself.
+	if suspect := rotation.Suspect(s.Snapshot); suspect != nil && !s.OnDelete() && !(s.Roster.Founding && s.Set.Spec.Driven()) {
+		if down = member.Where(down, func(m *member.Member) bool { return exposed(s, m) }); len(down) == 0 {
+			return waiting(suspect)
+		}
+	}
+	work := waiting(member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s, already down", member.Names(down)))
+	for _, m := range slices.Backward(down) {
+		work.Proposals = append(work.Proposals, restart(s, m, nil))
+	}
+	return work
+}
+
+// exposed is true of a member to which a suspect revision cannot be said to spread.
+// It is on that already, or has failed and was to take it together with the
+// others, which may be unhealthy only for want of its vote.
+func exposed(s *state.State, m *member.Member) bool {
+	return s.Steps[m].To.Name == m.Revision || (m.Failing && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal))
+}
+
+// Restart takes the next member that is not down, or the next domain, through its step.
+func Restart(s *state.State) Work {
+	awaiting := awaitingRestart(s)
+	if s.Halted != nil || len(awaiting) == 0 || slices.ContainsFunc(awaiting, (*member.Member).Expendable) || changingMembers(s) {
+		return Work{}
+	}
+	next := rotation.Next(s.Snapshot, awaiting)
+	leader := nextLeader(s, next...)
+	if i := slices.IndexFunc(next, (*member.Member).Leads); i >= 0 && leader != nil && s.Set.Spec.Membership.HandsOff() {
+		next = next[i : i+1] // The rest of its domain waits for its hand-off.
+	}
+	work := waiting(member.WaitFor(v1alpha1.ReasonRollingOut, "restarting %s", member.Names(next)))
+	for _, m := range next {
+		work.Proposals = append(work.Proposals, restart(s, m, leader))
+	}
+	return work
+}
+
+func awaitingRestart(s *state.State) []*member.Member {
+	return s.Where(func(m *member.Member) bool { return s.Steps[m].Disruptive() })
+}
+
+func restart(s *state.State, m, leader *member.Member) Proposal {
+	step, act := s.Steps[m], gate.RestartPod
+	if step.Mode == v1alpha1.ActionInPlace {
+		act = gate.RestartContainer
+	}
+	return Proposal{Proposal: gate.Proposal{Member: m, Act: act, Why: step.Why, NextLeader: leader, Successor: s.Successor(m, step.To)}, Advances: advances(s, m)}
+}
+
+func advances(s *state.State, m *member.Member) bool {
+	return s.Steps[m].To == s.Update && m.Revision != s.Update.Name
+}
+
+// UpdateQuietly makes, on all members at once, the changes that stop nothing.
+func UpdateQuietly(s *state.State) (work Work) {
+	quiet := s.Where(func(m *member.Member) bool { return s.Steps[m].To != nil && !s.Steps[m].Disruptive() })
+	if s.Halted != nil || len(quiet) == 0 {
+		return work
+	}
+	for _, m := range quiet {
+		update := gate.Proposal{Member: m, Act: gate.Update}
+		// A template that cannot start must not be waiting for the next drain.
+		if step := s.Steps[m]; step.Mode != v1alpha1.ActionNone {
+			update.Successor = s.Successor(m, step.To)
+		}
+		work.Proposals = append(work.Proposals, Proposal{Proposal: update})
+	}
+	work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "updating %s with no restart", member.Names(quiet))
+	return work
+}
+
+// FinishInPlace waits for the kubelets of pods that have been patched.
+func FinishInPlace(s *state.State) (work Work) {
+	for _, m := range s.Where(func(m *member.Member) bool { return m.InPlace.Pending() }) {
+		work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "waiting for the kubelet to finish changing %s in place", m.Name)
+		if len(m.InPlace.Replace) > 0 && m.Unhealthy() {
+			return waiting(s.Await(m, "the rollout goes on once it is healthy"))
+		}
+	}
+	return work
+}
+
+// rollingOut reports whether any member has a step to take or to finish.
+func rollingOut(s *state.State) bool {
+	return len(s.Steps) > 0 || slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.InPlace.Pending() })
+}

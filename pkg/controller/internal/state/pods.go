@@ -1,0 +1,79 @@
+package state
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/render"
+	"quorate.dev/quorate/pkg/controller/revision"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// NextPod is the pod that a member gets if it is recreated on a revision.
+func (s *State) NextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
+	layout, domain := s.LayoutOf(rev).Next(s.Seed(), m, s.Staying(), s.Nodes)
+	pod := render.Pod(s.Set, rev, layout, m.Ordinal, domain)
+	if value, wanted := SafeToEvict(m, rev); wanted {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, value)
+	}
+	if s.Set.Spec.Introduces() {
+		render.Introduce(pod, &s.Set.Spec, render.Introduction{
+			Self: s.Peer(m), Peers: s.Peers(), Domain: domain, Founding: s.Roster.Founding, Joining: m.Phase == member.Joining,
+		})
+	}
+	if m.Marked {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationRemove, "true")
+	}
+	return pod
+}
+
+// Successor is what the gate checks before a member goes to a revision.
+func (s *State) Successor(m *member.Member, to *revision.Revision) func() gate.Successor {
+	return func() gate.Successor {
+		trial := member.Trial{Attempt: member.Attempt{Ordinal: m.Ordinal, Revision: to.Name}, Replaces: m.Pod != nil}
+		trial.Pod, trial.Old = s.NextPod(m, to), s.NextPod(m, s.RevisionOf(m))
+		trial.Proven = slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Revision == to.Name && other.Healthy() })
+		for _, template := range s.Set.Spec.VolumeClaimTemplates {
+			trial.OwnClaims = append(trial.OwnClaims, s.Set.ClaimName(template.Name, m.Ordinal))
+		}
+		return gate.Successor{Trial: trial, Member: m, Normal: rotation.Normalised(trial.Pod), OldNormal: rotation.Normalised(trial.Old), Claims: s.MissingClaims(m)}
+	}
+}
+
+// SafeToEvict is the autoscaler's annotation for a member, if it should have one.
+func SafeToEvict(m *member.Member, rev *revision.Revision) (value string, wanted bool) {
+	if own, set := rev.Template.Annotations[placement.AnnotationSafeToEvict]; set {
+		return own, true
+	}
+	return "true", !placement.KeepsDataOnNode(&rev.Template.Spec, m)
+}
+
+// RevisionOf is the member's own revision, or the update revision if that is lost.
+func (s *State) RevisionOf(m *member.Member) *revision.Revision { return s.RevisionNamed(m.Revision) }
+
+// RevisionNamed is a revision, or the update revision if that is lost.
+func (s *State) RevisionNamed(name string) *revision.Revision {
+	if known := s.Revision(name); known != nil {
+		return known
+	}
+	return s.Update
+}
+
+// LayoutOf is the domains that a revision's pods can go to.
+func (s *State) LayoutOf(rev *revision.Revision) placement.Layout {
+	layout, known := s.layouts[rev.Name]
+	if !known {
+		layout = placement.Survey(&rev.Inputs, s.Nodes, s.AssumedDomains...)
+		s.layouts[rev.Name] = layout
+	}
+	return layout
+}
+
+// Seed breaks ties. It is not the UID, so that a set restored from a backup chooses alike.
+func (s *State) Seed() string { return s.Set.Namespace + "/" + s.Set.Name }

@@ -1,0 +1,67 @@
+package state
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// Replacing reports whether a member's replacement is due or under way.
+func (s *State) Replacing(m *member.Member) bool {
+	return s.Roster.Entry(m.Ordinal).Replace || slices.Contains(s.Replacements, m)
+}
+
+// chooseReplacements finds the members that the user, or replaceAfter, wants replaced.
+func (s *State) chooseReplacements() {
+	for _, m := range s.Members {
+		asked := m.Pod != nil && v1alpha1.Asked(&m.Pod.ObjectMeta, v1alpha1.AnnotationReplace)
+		switch dead := s.dead(m); {
+		case s.Leaves(m) || m.Phase == member.Adding:
+		case asked && (!s.Set.Spec.Managed() || len(s.Members) == 1):
+			s.Declined = member.WaitFor(v1alpha1.ReasonCannotReplace,
+				"replacing %s takes Managed membership and another member; remove its %s annotation", m.Name, v1alpha1.AnnotationReplace)
+		case asked || dead:
+			s.Replacements = append(s.Replacements, m)
+		}
+	}
+}
+
+// cordonedPatience multiplies replaceAfter for a member whose node is under maintenance.
+const cordonedPatience = 3
+
+// dead applies replaceAfter. The time is kept in the roster, because pods come and go.
+func (s *State) dead(m *member.Member) bool {
+	entry, patience := s.Roster.Entry(m.Ordinal), s.Set.Spec.Membership.Patience()
+	// Time without a quorum does not count, nor does a member that a rollout broke lose its data for it.
+	broken := s.Roster.Rollout.To == m.Revision && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal) && s.CurrentRevision() != m.Revision
+	if patience == 0 || !s.Set.Spec.Managed() || m.Healthy() || m.Phase != "" || broken || s.View.Seats == nil {
+		entry.DownSince = time.Time{}
+		return false
+	}
+	if !m.Down() || !m.Failing {
+		return false
+	}
+	if entry.DownSince.IsZero() {
+		entry.DownSince = s.Now.Truncate(time.Second).UTC()
+	}
+	if s.underMaintenance(m) {
+		patience *= cordonedPatience
+	}
+	due := entry.DownSince.Add(patience)
+	s.wakeAt(due)
+	return !due.After(s.Now)
+}
+
+func (s *State) underMaintenance(m *member.Member) bool {
+	if m.Scheduled() {
+		return m.Cordoned()
+	}
+	nodes, _ := placement.Fit(s.Snapshot, m, rotation.Normalised(s.NextPod(m, s.RevisionOf(m))))
+	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node.Spec.Unschedulable })
+}

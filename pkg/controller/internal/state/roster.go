@@ -1,0 +1,158 @@
+package state
+
+import (
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// Terminating reports whether a claim is being deleted.
+func Terminating(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }
+
+// Former lists the ordinals that are not members, but whose data is there, and is
+// not known to have left the system.
+func (s *State) Former() []int {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Claims)), func(ordinal int) bool {
+		return s.Roster.Entry(ordinal) != nil || slices.ContainsFunc(s.Claims[ordinal], member.Left) || slices.ContainsFunc(s.Claims[ordinal], Terminating)
+	})
+}
+
+// recall brings back the former members that the system still counts, as after a stop.
+func (s *State) recall() {
+	if !s.Set.Spec.Driven() || s.Roster.Founding {
+		return
+	}
+	managed, former := s.Set.Spec.Managed(), s.Former()
+	for _, listed := range s.View.Seats {
+		prefix, ordinal, _ := v1alpha1.SplitOrdinal(listed.Name)
+		if prefix != s.Set.Name || s.Roster.Entry(ordinal) != nil {
+			continue
+		}
+		switch entry, claims := (member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)}), s.Claims[ordinal]; {
+		case managed && !listed.Voter:
+			entry.Phase = member.Joining // The roster was lost in the middle of its join.
+			s.Admit(entry)
+		case slices.Contains(former, ordinal) || (managed && len(claims) > 0 && !slices.ContainsFunc(claims, Terminating)):
+			s.Admit(entry)
+		}
+	}
+	// With no list, they may be the quorum without which nobody can join, or give one.
+	leaderless := !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return !m.Answered || !m.Failing })
+	for _, ordinal := range former {
+		if managed && s.View.Seats == nil && (leaderless || len(s.Members) < s.Set.Spec.Size()) {
+			s.Admit(member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)})
+		}
+	}
+}
+
+// Removed reports whether a member of a Managed set has turned out to be off the
+// system's list, as one can that was recalled with no list to go by. Only a system
+// that is whole without it is believed.
+func (s *State) Removed(m *member.Member) bool {
+	return s.Set.Spec.Managed() && m.Phase == "" && m.NonVoter && !m.Listed && m.Failing && !m.Ready() && len(m.Claims) > 0 && s.Observation.Current &&
+		len(s.Strangers()) == 0 && !slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Unhealthy() && (other.Listed || other.Ready()) })
+}
+
+// record brings the roster into line with the pods and the driver's view. That
+// also takes back an intent whose write never went through, such as a refused eviction.
+func (s *State) record() {
+	s.Roster.Founding = s.Roster.Founding && !s.founded()
+	for _, m := range s.Members {
+		m.Domain = s.Layout.Locate(m, s.Nodes)
+		entry := s.Roster.Entry(m.Ordinal)
+		entry.Domain, entry.Revision, entry.Marked = m.Domain, m.Revision, m.Marked
+		entry.Voted, entry.NewClaim = entry.Voted || m.Voter, entry.NewClaim && m.Unhealthy()
+		s.setPhase(m, s.confirmed(m, entry))
+	}
+}
+
+// confirmed is the phase that the facts show a member to be in. Only this ends a
+// join or a leave: a call that succeeded does not.
+func (s *State) confirmed(m *member.Member, entry *member.Entry) member.Phase {
+	announced := gate.LastCall(s.Snapshot, member.Join, m.Name)
+	switch phase, managed := m.Phase, s.Set.Spec.Managed(); {
+	case phase == member.Leaving && entry.Stopped && (managed || m.Live()):
+		return "" // It has to leave its system first, or its pod never went.
+	case phase == member.Leaving && (s.HasDriver() || !m.Live()):
+	case !managed:
+		return ""
+	case s.View.Seats == nil || !s.Observation.Current:
+	case (phase == member.Adding || phase == member.Joining) && m.Voter:
+		return ""
+	case phase == member.Adding && (m.Listed || (announced.Verb != "" && announced.Err == "")):
+		return member.Joining
+	case phase == "" && m.NonVoter && (m.Listed || m.Role == v1alpha1.RoleLearner):
+		return member.Joining // The roster was lost in the middle of its join.
+	case phase == member.Removing && !m.Listed:
+		return member.Leaving
+	case s.Removed(m) && slices.ContainsFunc(m.Claims, member.Left):
+		return member.Leaving
+	}
+	return m.Phase
+}
+
+func (s *State) setPhase(m *member.Member, phase member.Phase) {
+	entry := s.Roster.Entry(m.Ordinal)
+	m.Phase, entry.Phase = phase, phase
+	if phase != member.Removing && phase != member.Leaving {
+		entry.Replace, entry.Stopped = false, false
+	}
+}
+
+// founded reports whether the system has been seen to work.
+func (s *State) founded() bool {
+	if s.Set.Spec.Driven() {
+		return slices.ContainsFunc(s.Members, (*member.Member).Healthy) || s.View.Seats != nil || s.IgnoredList() != nil
+	}
+	return len(s.Members) > 0 && !slices.ContainsFunc(s.Members, (*member.Member).Unhealthy)
+}
+
+// IgnoredList is the names in a list of the system's that matches no member, or nil.
+func (s *State) IgnoredList() (names []string) {
+	if s.View.Reports != nil && s.View.Seats == nil {
+		for _, listed := range s.Observation.Seats {
+			names = append(names, listed.Name)
+		}
+	}
+	return names
+}
+
+// finishLeaving forgets members whose removal is complete. One that the spec
+// wants back before then stays, with its data, unless Quorate had it leave its system.
+func (s *State) finishLeaving() {
+	for _, m := range s.Where(func(m *member.Member) bool { return m.Phase == member.Leaving }) {
+		switch {
+		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > 0:
+			s.setPhase(m, "")
+		case m.Pod == nil && s.claimsReleased(m):
+			s.Drop(m)
+		}
+	}
+}
+
+// LosesData reports whether the user has asked for a leaving member's claims to
+// be deleted. A system that is only stopped counts on its members' data still.
+func (s *State) LosesData(m *member.Member) bool {
+	// Claims that were kept once are the user's to delete.
+	scaledAway := s.Set.Spec.Retention().WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !slices.ContainsFunc(m.Claims, member.Left)
+	return (s.Roster.Entry(m.Ordinal).Replace || scaledAway) && (s.Set.Spec.Driven() || !s.HasDriver())
+}
+
+func (s *State) claimsReleased(m *member.Member) bool {
+	if !s.LosesData(m) {
+		return !s.HasLeft(m) || !slices.ContainsFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return !member.Left(claim) })
+	}
+	// Managed growth can use the ordinal again only once its claims are gone.
+	return !slices.ContainsFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return !Terminating(claim) || s.Set.Spec.Managed() })
+}
+
+// HasLeft reports whether a member has been seen to be off its system's list for good.
+func (s *State) HasLeft(m *member.Member) bool {
+	return m.Phase == member.Leaving && s.HasDriver() && !s.Roster.Entry(m.Ordinal).Stopped
+}

@@ -1,0 +1,77 @@
+package state
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// InRange reports whether the spec allows an ordinal. Ordinals may have gaps,
+// so they have an upper bound only while ordinals.start is being changed.
+func (s *State) InRange(ordinal int) bool {
+	first := s.Set.Spec.FirstOrdinal()
+	return ordinal >= first && (first == s.Roster.FirstOrdinal || ordinal < first+s.Set.Spec.Size())
+}
+
+// Staying lists the members that count towards the spec's size.
+func (s *State) Staying() []*member.Member {
+	return s.Where(func(m *member.Member) bool {
+		return m.Phase != member.Leaving && m.Phase != member.Removing && s.InRange(m.Ordinal) && !s.Leaves(m)
+	})
+}
+
+// Leaves reports whether a member is one of the leavers.
+func (s *State) Leaves(m *member.Member) bool { return slices.Contains(s.Leavers, m) }
+
+// Shortfall is how many members the set has yet to gain.
+func (s *State) Shortfall() int { return max(0, s.Set.Spec.Size()-len(s.Staying())) }
+
+// Returning lists the ordinals that the set can grow by, and that the system may
+// count already. Under Managed membership, recall has brought back all of those.
+func (s *State) Returning() []int {
+	if s.Set.Spec.Managed() || s.Shortfall() == 0 {
+		return nil
+	}
+	ordinals := s.Former()
+	for _, name := range s.Strangers() {
+		if prefix, ordinal, _ := v1alpha1.SplitOrdinal(name); prefix == s.Set.Name && !slices.Contains(ordinals, ordinal) {
+			ordinals = append(ordinals, ordinal)
+		}
+	}
+	return slices.DeleteFunc(ordinals, func(ordinal int) bool { return !s.InRange(ordinal) })
+}
+
+// Vacancies is the part of the shortfall that comes before any healthy member
+// goes: the successor of one that was replaced, or those that the system may
+// still count.
+func (s *State) Vacancies() int {
+	if s.Set.Spec.Managed() {
+		return s.Shortfall()
+	}
+	return min(s.Shortfall(), len(s.Returning()))
+}
+
+// chooseLeavers settles who goes before anything is restarted, so that no
+// restart is spent on a member that is about to be removed.
+func (s *State) chooseLeavers() {
+	staying := s.Staying()
+	s.Leavers = s.Where(func(m *member.Member) bool { return !slices.Contains(staying, m) })
+	slices.Reverse(s.Leavers)
+	if !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return !s.InRange(m.Ordinal) }) {
+		s.Roster.FirstOrdinal = s.Set.Spec.FirstOrdinal()
+	}
+	if surplus := len(staying) - s.Set.Spec.Size(); surplus > 0 {
+		s.Leavers = append(s.Leavers, s.Layout.Leavers(s.Seed(), s.Snapshot, staying, surplus)...)
+	}
+}
+
+// Via is the voter through which to change another's membership: the leader if
+// possible. It is nil if there is no quorum to ask.
+func (s *State) Via(about *member.Member) *member.Member {
+	able := s.Where(func(m *member.Member) bool { return m != about && m.Voter && m.Healthy() })
+	if len(able) == 0 {
+		return nil
+	}
+	return able[max(0, slices.IndexFunc(able, (*member.Member).Leads))]
+}

@@ -1,0 +1,95 @@
+// Package state works out where a QuorumSet stands: its members, with the roster
+// brought into line with the facts, and what each of them still needs. It
+// decides nothing that takes a member away.
+package state
+
+import (
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// State is what the operations read. None of its exported methods changes it.
+type State struct {
+	*member.Snapshot
+	Layout placement.Layout
+	// Leavers are the members that the spec has no room for, in the order in which they go.
+	Leavers []*member.Member
+	// Replacements are the members whose replacement is due, and has yet to begin.
+	Replacements []*member.Member
+	// Steps has an entry for each member that is not yet as the spec has it.
+	Steps map[*member.Member]Step
+	// Changes are the fields in which members differ from the update revision.
+	Changes []v1alpha1.Change
+	// Halted is set while a failed rollout waits for the user, and Declined says
+	// why a request on a member is not followed.
+	Halted, Declined *member.Wait
+	// Wake is when time alone changes the state, or zero.
+	Wake time.Time
+
+	layouts map[string]placement.Layout
+	diffs   map[diffKey]rotation.Diff
+}
+
+// Of reads a set's state out of its facts.
+func Of(facts member.Facts) *State {
+	s := &State{Snapshot: member.Take(facts), Steps: map[*member.Member]Step{}, layouts: map[string]placement.Layout{}, diffs: map[diffKey]rotation.Diff{}}
+	s.Layout = s.LayoutOf(s.Update)
+
+	// Who the members are.
+	s.recall()
+	s.record()
+	s.finishLeaving()
+	// What is wrong with them.
+	s.distrustCopies()
+	s.blameClaims()
+	// What they need.
+	s.chooseLeavers()
+	s.chooseReplacements()
+	s.classify()
+	s.halt()
+	return s
+}
+
+// Pending says, by ordinal, what remains to be done to each member.
+func (s *State) Pending() map[int]v1alpha1.Action {
+	pending := map[int]v1alpha1.Action{}
+	for _, m := range s.Members {
+		switch step, needed := s.Steps[m]; {
+		case s.Replacing(m):
+			pending[m.Ordinal] = v1alpha1.ActionReplace
+		case needed:
+			pending[m.Ordinal] = step.Mode
+		case s.Leaves(m):
+			pending[m.Ordinal] = v1alpha1.ActionRemove
+		case m.InPlace.Pending():
+			pending[m.Ordinal] = v1alpha1.ActionInPlace
+		}
+	}
+	return pending
+}
+
+// Paused reports whether the user has paused the set.
+func (s *State) Paused() bool { return gate.Paused(s.Snapshot) != nil }
+
+// HasDriver is Driven, also for a set that is scaled to zero.
+func (s *State) HasDriver() bool {
+	m := &s.Set.Spec.Membership
+	return m.Etcd != nil || m.ZooKeeper != nil || m.Hooks != nil
+}
+
+// Deadline is how long the set may wait for anything.
+func (s *State) Deadline() time.Duration {
+	return time.Duration(s.Set.Spec.Rotation.ProgressDeadlineSeconds) * time.Second
+}
+
+// Overdue reports whether a member has been unhealthy for longer than the deadline.
+func (s *State) Overdue(m *member.Member) bool {
+	return m.Unhealthy() && !m.Since.IsZero() && !m.Since.Add(s.Deadline()).After(s.Now)
+}
+
+func (s *State) wakeAt(t time.Time) { s.Wake = gate.Earliest(s.Now, s.Wake, t) }

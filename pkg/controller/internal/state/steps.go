@@ -1,0 +1,188 @@
+package state
+
+import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
+	"quorate.dev/quorate/pkg/controller/render"
+	"quorate.dev/quorate/pkg/controller/revision"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// Step is what one member needs, to be on a revision.
+type Step struct {
+	To   *revision.Revision
+	Diff rotation.Diff
+	Mode v1alpha1.Action
+	// Why completes the sentence "Evicted etcd-0 ...".
+	Why string
+}
+
+// Disruptive reports whether the step stops a container.
+func (s Step) Disruptive() bool {
+	return s.Mode == v1alpha1.ActionRestart || (s.Mode == v1alpha1.ActionInPlace && s.Diff.NewImage())
+}
+
+// classify finds the step of every member that needs one.
+func (s *State) classify() {
+	for _, m := range append(s.Staying(), member.Where(s.Leavers, s.neededToLeave)...) {
+		next, needed := Step{To: s.RevisionOf(m)}, false
+		request := s.restartRequest(m)
+		if m.Revision != s.Update.Name && (s.takesUpdate(m, request != "") || s.equivalent(m)) {
+			next, needed = s.updateStep(m), true
+		}
+		if request != "" && next.Mode != v1alpha1.ActionRestart {
+			next.Mode, next.Why, needed = v1alpha1.ActionRestart, request, true
+		}
+		// No restart is spent on a member that is to be replaced, unless that needs its vote.
+		if needed && (!slices.Contains(s.Replacements, m) || s.neededToLeave(m)) {
+			s.Steps[m] = next
+		}
+	}
+}
+
+// neededToLeave is true of a leaver that has failed, and without whose vote it
+// cannot be removed. The update may be what mends it.
+func (s *State) neededToLeave(m *member.Member) bool {
+	return s.Set.Spec.Driven() && m.Phase != member.Leaving && m.Down() && (m.Failing || !m.Live()) && s.Via(m) == nil
+}
+
+// restartRequest says why a member needs a new pod whatever its revision, or returns "".
+func (s *State) restartRequest(m *member.Member) string {
+	if m.Asked(v1alpha1.AnnotationRestart) || m.Asked(v1alpha1.AnnotationForce) {
+		return "on request"
+	}
+	if why := s.Misnamed(m); why != "" && (!s.OnDelete() || m.Down()) {
+		return "because " + why
+	}
+	why, final := s.Refusal(m)
+	if s.wakeAt(final); why != "" {
+		return "because the change could not be made in place: " + why
+	}
+	return ""
+}
+
+func (s *State) updateStep(m *member.Member) Step {
+	next := Step{To: s.Update, Mode: v1alpha1.ActionRestart, Why: "to update it to revision " + s.Update.Name}
+	own := s.Revision(m.Revision)
+	if own == nil {
+		return next
+	}
+	if next.Diff = s.diff(own, m.Domain); len(m.InPlace.Resize) > 0 && next.Diff.Mode() == v1alpha1.ActionRestart && s.Resized(m) != nil {
+		next.Diff = s.diff(unresized(own, m), m.Domain)
+	}
+	switch mode := next.Diff.Mode(); {
+	case !m.Live() || mode == v1alpha1.ActionRestart:
+	case mode != v1alpha1.ActionNone && len(m.InPlace.Replace) > 0 && m.Unhealthy():
+		// There is no telling which of two images the kubelet has acted on.
+	case next.Diff.Touches("spec") && !s.Running(m):
+		// It may be stuck on what has changed, and has nothing to lose.
+	case s.displaced(m, next.Diff):
+		next.Why = "because node " + m.Node.Name + " no longer suits it"
+	default:
+		next.Mode = mode
+	}
+	return next
+}
+
+// displaced follows up a scheduling change. Of two members that may no longer
+// share a node, the higher ordinal moves.
+func (s *State) displaced(m *member.Member, diff rotation.Diff) bool {
+	if m.Node == nil {
+		return false
+	}
+	lower := s.Where(func(other *member.Member) bool { return other.Ordinal < m.Ordinal })
+	pod := &corev1.Pod{ObjectMeta: m.Pod.ObjectMeta, Spec: diff.To.Spec}
+	return diff.Displaces(m.Node) || (diff.Touches("spec.affinity") && placement.Repelled(pod, m.Node, lower))
+}
+
+type diffKey struct{ revision, domain string }
+
+// diff compares a revision with the update revision, both as this binary
+// renders them. It never looks at a live pod, which injectors have changed.
+func (s *State) diff(own *revision.Revision, domain string) rotation.Diff {
+	key := diffKey{own.Name, domain}
+	diff, known := s.diffs[key]
+	if known {
+		return diff
+	}
+	diff = rotation.Compare(s.template(own, domain), s.template(s.Update, domain), &s.Set.Spec)
+	if token := s.Update.Restart; token != "" && token != own.Restart {
+		diff.Changes = append(diff.Changes, v1alpha1.Change{Path: "metadata.annotations[" + v1alpha1.AnnotationRestart + "]", Mode: v1alpha1.ActionRestart})
+	}
+	s.diffs[key] = diff
+	for _, change := range diff.Changes {
+		if i := slices.IndexFunc(s.Changes, func(c v1alpha1.Change) bool { return c.Path == change.Path }); i >= 0 {
+			s.Changes[i].Mode = v1alpha1.Costlier(s.Changes[i].Mode, change.Mode)
+		} else {
+			s.Changes = append(s.Changes, change)
+		}
+	}
+	return diff
+}
+
+func (s *State) template(rev *revision.Revision, domain string) *corev1.PodTemplateSpec {
+	return render.Template(s.Set.Name, &rev.Inputs, s.LayoutOf(rev), domain)
+}
+
+// equivalent reports whether the update revision makes the very pod that a member
+// has, as after an adoption. No strategy has a reason to delay that.
+func (s *State) equivalent(m *member.Member) bool {
+	own := s.Revision(m.Revision)
+	return own != nil && s.diff(own, m.Domain).Mode() == v1alpha1.ActionNone
+}
+
+// takesUpdate applies OnDelete and partition.
+func (s *State) takesUpdate(m *member.Member, restarting bool) bool {
+	if s.OnDelete() {
+		return restarting || !m.Live()
+	}
+	return !s.belowPartition(m.Ordinal)
+}
+
+// OnDelete reports whether pods take an update only when something else takes them away.
+func (s *State) OnDelete() bool {
+	return s.Set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+}
+
+func (s *State) belowPartition(ordinal int) bool {
+	return ordinal < s.Set.Spec.FirstOrdinal()+int(ptr.Deref(s.Set.Spec.RollingUpdate().Partition, 0))
+}
+
+// FirstRevision is the revision that a new member starts on.
+func (s *State) FirstRevision(ordinal int) string {
+	if s.belowPartition(ordinal) {
+		return s.CurrentRevision()
+	}
+	return s.Update.Name
+}
+
+// halt applies onFailure: Pause. The halt lasts until the user changes the
+// template or the resume annotation, even if the member recovers.
+func (s *State) halt() {
+	rollout, token := &s.Roster.Rollout, s.Set.Annotations[v1alpha1.AnnotationResume]
+	outdated := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return s.Steps[m].To == s.Update && m.Revision != s.Update.Name })
+	if rollout.To != s.Update.Name || !outdated || s.Set.Spec.Rotation.OnFailure != v1alpha1.OnFailurePause {
+		rollout.Halt = nil
+		return
+	}
+	if rollout.Halt != nil && rollout.Halt.Resume != token {
+		rollout.Halt = nil
+	}
+	for _, m := range s.Members {
+		if rollout.Halt == nil && m.Revision == s.Update.Name && slices.Contains(rollout.Restarted, m.Ordinal) && s.Overdue(m) {
+			rollout.Halt = &member.Halt{Ordinal: m.Ordinal, Resume: token}
+		}
+	}
+	if rollout.Halt != nil {
+		s.Halted = member.StallOn(v1alpha1.ReasonRolloutHalted,
+			"%s was not healthy within %s of its update; change the template, or once it is healthy give the set's %s annotation a new value",
+			s.Set.MemberName(rollout.Halt.Ordinal), s.Deadline(), v1alpha1.AnnotationResume)
+	}
+}

@@ -1,0 +1,124 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/internal/operation"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// commit records in the roster what the gate has granted, lists the writes that
+// its permits allow, and chooses the wait to report.
+func (p *Plan) commit(work []operation.Work, decision gate.Decision) {
+	refusals := decision.Refusals
+	for _, w := range work {
+		own := refusals[:len(w.Proposals)]
+		refusals = refusals[len(own):]
+		for i, proposal := range w.Proposals {
+			if own[i] == nil {
+				p.record(proposal)
+			}
+		}
+		for _, entry := range w.Admissions {
+			p.admit(entry)
+		}
+		p.wakeAt(w.Wake)
+		p.consider(w, own)
+	}
+	p.Permits = decision.Permits
+	for _, permit := range p.Permits {
+		p.describe(permit)
+	}
+}
+
+// consider keeps the most urgent wait. One for a member's health gives way to work
+// that is being done, which may be what mends that member.
+func (p *Plan) consider(w operation.Work, refusals []*member.Wait) {
+	switch granted := slices.Contains(refusals, nil); {
+	case w.Wait == nil:
+	case granted && (p.Wait == nil || p.Wait.Reason == v1alpha1.ReasonMemberUnhealthy):
+		p.Wait = w.Wait
+	default:
+		p.Wait = cmp.Or(p.Wait, cmp.Or(refusals...), w.Wait)
+	}
+}
+
+func (p *Plan) admit(entry member.Entry) {
+	if p.Admit(entry); entry.Phase == member.Adding {
+		p.Pending[entry.Ordinal] = v1alpha1.ActionCreate
+	}
+}
+
+// record stores the intent of a proposal that has been granted.
+func (p *Plan) record(proposal operation.Proposal) {
+	if proposal.Admission != nil {
+		p.admit(*proposal.Admission)
+		return
+	}
+	m := proposal.Member
+	entry := p.Roster.Entry(m.Ordinal)
+	switch act := proposal.Act; {
+	case act == gate.Update || act == gate.RestartContainer:
+		p.patch(m)
+	case act == gate.Leave || act == gate.Replace:
+		entry.Phase, entry.Replace = member.Removing, act == gate.Replace
+	case m.Phase == member.Leaving:
+	case act == gate.Stop || (act == gate.Force && p.state.Leaves(m) && !p.Set.Spec.Managed()):
+		// A user who forces a leaver out of a running system means it not to be recalled.
+		counted := p.state.HasDriver() && (m.Listed || !m.NonVoter) && (act == gate.Stop || !p.Set.Spec.Driven())
+		entry.Phase, entry.Stopped = member.Leaving, counted
+	}
+	if proposal.Advances {
+		p.advance(m)
+	}
+	entry.Domain = cmp.Or(proposal.Domain, entry.Domain)
+	m.Phase, m.Domain = entry.Phase, entry.Domain
+}
+
+// advance records that a member's next pod is made from the update revision.
+func (p *Plan) advance(m *member.Member) {
+	rollout := &p.Roster.Rollout
+	if rollout.To != p.Update.Name {
+		*rollout = member.Rollout{From: p.CurrentRevision(), To: p.Update.Name}
+	}
+	if !slices.Contains(rollout.Restarted, m.Ordinal) {
+		rollout.Restarted = append(rollout.Restarted, m.Ordinal)
+	}
+	p.Roster.Entry(m.Ordinal).Revision = p.Update.Name
+	if !m.Live() {
+		m.Revision = p.Update.Name
+	}
+}
+
+// describe lists a permit among the plan's writes.
+func (p *Plan) describe(permit gate.Permit) {
+	p.Call = cmp.Or(p.Call, permit.Call())
+	p.ClaimDeletions = append(p.ClaimDeletions, permit.Claims()...)
+	p.RestartsInPlace = p.RestartsInPlace || permit.Act() == gate.RestartContainer
+	pod, via := permit.Pod(), Deletion
+	switch {
+	case pod == nil:
+		return
+	case permit.Evicts():
+		via = Eviction
+	case permit.Act() == gate.Force:
+		via = Force
+	}
+	p.Disruptions = append(p.Disruptions, Disruption{Pod: pod, Via: via, Why: permit.Why()})
+	// A write to the pod would fail the precondition of its deletion.
+	ofPod := func(edit Edit[corev1.Pod]) bool { return edit.Old == pod }
+	p.PodEdits, p.Resizes = slices.DeleteFunc(p.PodEdits, ofPod), slices.DeleteFunc(p.Resizes, ofPod)
+	if spec := &p.Set.Spec; permit.Act() == gate.Stop && !spec.Driven() && spec.Size() > 0 && spec.Disruption.Policy == v1alpha1.PolicyQuorum {
+		p.Warnings = append(p.Warnings, member.WaitFor(v1alpha1.ReasonStillAVoter,
+			"With no driver, taking %s off the system's own list of members is up to you; until then it counts as a voter that is down", pod.Name))
+	}
+}
+
+func (p *Plan) disrupted(m *member.Member) bool {
+	return slices.ContainsFunc(p.Disruptions, func(d Disruption) bool { return d.Pod == m.Pod })
+}

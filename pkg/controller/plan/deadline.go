@@ -1,0 +1,50 @@
+package plan
+
+import (
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/progress"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// applyDeadline turns a wait that has taken too long into a stall. A pause is
+// the user's own wait, and turns are sure to come round.
+func (p *Plan) applyDeadline() {
+	deadline := p.state.Deadline()
+	for _, m := range p.Where((*member.Member).Unhealthy) {
+		p.wakeAt(m.Since.Add(deadline))
+	}
+	if p.Wait == nil || p.Wait.Reason == v1alpha1.ReasonPaused || p.Wait.Reason == v1alpha1.ReasonAwaitingTurn {
+		return
+	}
+	p.Progress = p.Facts.Progress.With(p.Now, p.milestones()...)
+	due := p.Progress.At.Add(deadline + time.Duration(p.Set.Spec.MinReadySeconds)*time.Second)
+	forMember := p.Wait.Reason == v1alpha1.ReasonMemberUnhealthy
+	if forMember {
+		due = due.Add(deadline) // A member's own deadline comes first, unless it keeps starting over.
+	}
+	switch late := slices.IndexFunc(p.Members, p.state.Overdue); {
+	case late >= 0 && forMember:
+		m := p.Members[late]
+		p.Wait = member.StallOn(v1alpha1.ReasonProgressDeadlineExceeded,
+			"%s %s, and has not been healthy for over %s; mend it, or revert the change that broke it", m.Name, m.Why, deadline)
+	case p.Wait.Stalled:
+	case due.After(p.Now):
+		p.wakeAt(due)
+	default:
+		p.Wait = member.StallOn(p.Wait.Reason, "%s; there has been no progress for over %s", p.Wait.Message, deadline)
+	}
+}
+
+func (p *Plan) milestones() []progress.Milestone {
+	reached := []progress.Milestone{{Object: string(p.Set.UID), Revision: p.Update.Name, Count: p.Set.Generation}, {Count: int64(len(p.Members))}}
+	for _, m := range p.Members {
+		reached = append(reached, progress.Milestone{Object: m.Name, Phase: string(m.Phase)})
+		if m.Healthy() {
+			reached = append(reached, progress.Milestone{Object: string(m.Pod.UID), Revision: m.Revision, Count: int64(len(m.InPlace.Replace) + len(m.InPlace.Resize))})
+		}
+	}
+	return reached
+}

@@ -1,0 +1,72 @@
+package integration
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+const badTime = `{"spec":{"template":{"metadata":{"creationTimestamp":"2026-01-01t00:00:00z"}}}}`
+
+func TestTimeThatGoCannotParseIsRefused(t *testing.T) {
+	e := start(t)
+	e.Create(given.Set("db", 0))
+	e.Eventually("the time is refused", func() error {
+		out, err := e.TryKubectl("", "patch", "qs/db", "--dry-run=server", "--type=merge", "-p", badTime)
+		return framework.Unless(err != nil && strings.Contains(fmt.Sprint(out, err), "creationTimestamp"), "%s, with error %v", out, err)
+	})
+}
+
+// It runs before the parallel tests, since it takes the check out of the CRD, as an earlier release had it.
+func TestSetThatCannotBeReadStopsNoOther(t *testing.T) {
+	e := &env{Env: framework.New(t, local), system: &given.System{}}
+	const schema = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/template/properties/metadata/properties/creationTimestamp"
+	e.Kubectl("patch", "crd/quorumsets.quorate.dev", "--type=json", "-p", `[{"op":"replace","path":"`+schema+`","value":{"type":"string","nullable":true}}]`)
+	defer func() {
+		e.Kubectl("delete", "qs", "--all")
+		e.Kubectl("replace", "-f", framework.Root("manifests", "crd.yaml"))
+	}()
+	spoil := func(name string) {
+		e.Eventually("the bad time is stored", func() error {
+			_, err := e.TryKubectl("", "patch", "qs/"+name, "--type=merge", "-p", badTime)
+			return err
+		})
+	}
+	awaitReport := func(name string) {
+		e.Kubectl("wait", "qs/"+name, "--timeout=3m", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=InvalidSpec`)
+		e.expectText(e.Kubectl("get", "qs/"+name, "-o", "jsonpath={.status.conditions}"), "2026-01-01t00:00:00z")
+	}
+	e.Create(given.Set("listed", 1))
+	spoil("listed")
+	e.startController()
+	before := e.running(3)
+	awaitReport("listed")
+
+	spoil("db")
+	awaitReport("db")
+	e.Must(e.Kube.CoreV1().Pods(e.Namespace).Delete(t.Context(), "db-1", metav1.DeleteOptions{}))
+	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
+}
+
+func TestIrreversibleActsAreRecordedAfterManyEvents(t *testing.T) {
+	e := start(t)
+	e.running(3, given.DeleteClaimsWhenScaled)
+	for i := range 8 {
+		e.Edit("db", given.Label(fmt.Sprint(i)))
+		e.Settled("db")
+	}
+	before := e.Pods("db")
+	e.Kubectl("annotate", "pod/db-0", v1alpha1.AnnotationForce+"=true")
+	e.AwaitReplaced("db", framework.Pods{"db-0": before["db-0"]})
+	e.Edit("db", given.Replicas(2))
+	e.AwaitEvent(corev1.EventTypeWarning, v1alpha1.ReasonForced, "db-0")
+	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonClaimDeleted, "data-db-2")
+	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonEvicted, "db-2")
+}
