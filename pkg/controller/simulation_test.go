@@ -24,6 +24,7 @@ import (
 
 var (
 	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation plays")
+	from  = flag.Uint64("from", 1, "the first of those seeds")
 	seed  = flag.Uint64("seed", 0, "the one seed to play, with its whole trace")
 )
 
@@ -113,7 +114,7 @@ func TestSimulation(t *testing.T) {
 	var playing errgroup.Group
 	playing.SetLimit(atOnce)
 	counts, failures := map[string]int{}, make(chan string, mostFailures+atOnce)
-	for seed := uint64(1); seed <= *seeds && len(failures) < mostFailures; seed++ {
+	for seed := *from; seed < *from+*seeds && len(failures) < mostFailures; seed++ {
 		playing.Go(func() error {
 			result := play(t, seed)
 			if result.Violation != "" {
@@ -136,6 +137,9 @@ func TestSimulation(t *testing.T) {
 	for _, what := range []string{
 		"the controller evicts", "the controller deletes", "the controller patches", "the controller deletes a claim", "the controller is killed",
 		"a drain evicts", "crash", "power is lost", "its answer is lost", "the set is restored", "Join", "Leave", "HandOff",
+		"a second set", "pause", "the controller forces", "a replacement is asked for", "partition or OnDelete", "an edit is reverted", "the set is stopped",
+		"the set is deleted and applied again", "the budget is withdrawn", "a user deletes a claim", "a write is refused", "the driver answers wrongly",
+		"back with no vote", "an outside voter is added", "a set ends Stalled",
 	} {
 		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() {
 			t.Errorf("%q never happened", what)

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	jsonpatch "gopkg.in/evanphx/json-patch.v4"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
@@ -17,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	clienttesting "k8s.io/client-go/testing"
 
@@ -41,7 +39,7 @@ func (w *world) call(handle func() error) error {
 	}
 	before := w.version
 	err := handle()
-	w.account()
+	w.each((*workload).account)
 	switch {
 	case w.calm || w.version == before:
 	case w.chance(w.killRate):
@@ -54,9 +52,21 @@ func (w *world) call(handle func() error) error {
 	return err
 }
 
+// refuse is an admission policy, or a webhook that is down.
+func (w *world) refuse(action clienttesting.Action) error {
+	if w.refused != (write{action.GetVerb(), action.GetResource().Resource}) {
+		return nil
+	}
+	w.note("a write is refused", w.refused.verb, w.refused.resource)
+	w.patchRefused = w.patchRefused || w.refused == write{"patch", "pods"}
+	return w.refusal
+}
+
 func (w *world) serve(action clienttesting.Action) (handled bool, answer runtime.Object, err error) {
 	err = w.call(func() (err error) {
-		answer, err = w.route(action)
+		if err = w.refuse(action); err == nil {
+			answer, err = w.route(action)
+		}
 		return err
 	})
 	if err != nil {
@@ -75,11 +85,22 @@ func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 	case "poddisruptionbudgets":
 		return serveTable(w.budgets, action, w.admitBudget)
 	case "persistentvolumeclaims":
-		return serveTable(w.claims, action, w.checkClaim)
+		if action, deletes := action.(clienttesting.DeleteActionImpl); deletes {
+			claim, err := doomed(w.claims, action)
+			if err == nil {
+				w.ownerOf(claim.Name).checkClaimDeletion(claim)
+				w.deleteClaim(claim, "the controller deletes a claim")
+			}
+			return nil, err
+		}
+		return serveTable(w.claims, action, w.checkClaimOwners)
 	case "quorumsets":
-		return serveTable(w.sets, action, w.admitStatus)
+		if patch, is := action.(clienttesting.PatchActionImpl); is {
+			return w.patchStatus(patch)
+		}
+		return serveTable(w.sets, action, nil)
 	case "configmaps":
-		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", terse.Replace(next.Data[rosterKey])) })
+		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", next.Name, terse.Replace(next.Data[rosterKey])) })
 	case "controllerrevisions":
 		return serveTable(w.revisions, action, nil)
 	case "services":
@@ -105,7 +126,7 @@ func (w *world) servePods(action clienttesting.Action) (runtime.Object, error) {
 	case clienttesting.DeleteActionImpl:
 		pod, err := doomed(w.pods, action)
 		if err == nil {
-			w.checkDeletion(pod, action.DeleteOptions)
+			w.ownerOf(pod.Name).checkDeletion(pod, action.DeleteOptions)
 			w.terminate(pod, "the controller deletes")
 		}
 		return nil, err
@@ -122,23 +143,36 @@ func (w *world) admitPod(old, next *corev1.Pod) {
 	if !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
 		w.note("the controller patches", next.Name, describe(&next.Spec))
-		w.checkPatch(old, next)
+		w.ownerOf(old.Name).checkPatch(old, next)
 		w.touch(next)
 	}
 }
 
 func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
+	if next == nil {
+		w.note("the budget is withdrawn", old.Name)
+		return
+	}
 	if old != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
-		w.heededAt = w.pods.cached.version
+		w.ownerOf(next.Name).heededAt = w.pods.cached.version
 	}
 	w.note("budget", next.Spec.MinAvailable.String(), metav1.FormatLabelSelector(next.Spec.Selector),
 		string(*next.Spec.UnhealthyPodEvictionPolicy), next.Annotations[v1alpha1.AnnotationClosedFor])
 }
 
-func (w *world) admitStatus(_, next *v1alpha1.QuorumSet) {
-	ready := readyCondition(next)
-	w.note("status", ready.Reason, ready.Message)
+// patchStatus takes the one JSON patch that the controller sends: a test of the UID, and a whole status.
+func (w *world) patchStatus(action clienttesting.PatchActionImpl) (runtime.Object, error) {
+	var uid string
+	next := *w.sets.items[action.Name]
+	next.Status = v1alpha1.QuorumSetStatus{}
+	operations := [2]struct{ Value any }{{&uid}, {&next.Status}}
+	if err := json.Unmarshal(action.Patch, &operations); err != nil || uid != string(next.UID) {
+		return nil, errors.Join(err, errModified)
+	}
+	ready := readyCondition(&next)
+	w.note("status", next.Name, ready.Reason, ready.Message)
+	return w.sets.record(&next, false), nil
 }
 
 // serveTable answers for one kind. Admit sees each write, with nil for no object.
@@ -193,13 +227,7 @@ func patched[T Object](old T, action clienttesting.PatchActionImpl) (T, error) {
 	if err != nil {
 		return next, err
 	}
-	if action.PatchType != types.JSONPatchType {
-		data, err = strategicpatch.StrategicMergePatch(data, action.Patch, old)
-	} else if patch, decodeErr := jsonpatch.DecodePatch(action.Patch); decodeErr != nil {
-		return next, decodeErr
-	} else {
-		data, err = patch.Apply(data)
-	}
+	data, err = strategicpatch.StrategicMergePatch(data, action.Patch, old)
 	if err = errors.Join(err, json.Unmarshal(data, next)); err == nil && next.GetResourceVersion() != old.GetResourceVersion() {
 		err = apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
 	}
@@ -220,8 +248,11 @@ func doomed[T Object](t *table[T], action clienttesting.DeleteActionImpl) (T, er
 }
 
 func (w *world) serveEviction(_ context.Context, wanted *corev1.Pod) error {
+	w.ownerOf(wanted.Name).checkEvictionAsked(wanted)
 	return w.call(func() error {
 		switch pod := w.pods.items[wanted.Name]; {
+		case w.refused == write{"create", "evictions"}:
+			return w.refusal
 		case pod == nil:
 			return apierrors.NewNotFound(corev1.Resource("pods"), wanted.Name)
 		case pod.UID != wanted.UID:
@@ -229,7 +260,7 @@ func (w *world) serveEviction(_ context.Context, wanted *corev1.Pod) error {
 		case w.mayEvict(pod) == refusal:
 			return apierrors.NewTooManyRequests("the budget allows no disruption", 0)
 		default:
-			w.checkRestart(pod)
+			w.ownerOf(pod.Name).checkStop(pod, false)
 			w.spend(pod)
 			w.terminate(pod, "the controller evicts")
 			return nil

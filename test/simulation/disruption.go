@@ -11,6 +11,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // evictionMemory is how long a budget counts an eviction whose pod is still there.
@@ -19,18 +21,27 @@ const evictionMemory = 2 * time.Minute
 // disruption is the Eviction API, and the controller that keeps a budget's status.
 type disruption struct {
 	podView *view[*corev1.Pod]
-	// countedAt is the version of the pods that the status was counted from, and
-	// countedFor that of the budget. counted names the pods that were ready then.
-	countedAt, countedFor int
-	counted               []string
+	counts  map[string]count
 	// granted holds the pods whose eviction has spent the budget, and has yet to delete them.
 	granted   map[types.UID]bool
 	deletedAt map[string]int
 }
 
-func (w *world) budget() *policyv1.PodDisruptionBudget { return w.budgets.items[name+"-quorate"] }
+// count is how a budget's status was last worked out.
+type count struct {
+	// pods and budget are the versions that it was counted from.
+	pods, budget int
+	ready        []string
+}
+
+func (w *world) budgetsOf(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
+	return slices.DeleteFunc(slices.Clone(w.budgets.all), func(budget *policyv1.PodDisruptionBudget) bool { return !selects(budget, pod) })
+}
 
 func selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+	if budget.Spec.Selector.MatchLabels["app"]+budget.Spec.Selector.MatchLabels[v1alpha1.LabelSet] != pod.Labels["app"] {
+		return false
+	}
 	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
 	return err == nil && selector.Matches(labels.Set(pod.Labels))
 }
@@ -47,18 +58,18 @@ func (w *world) disruptionCache() []move {
 }
 
 func (w *world) disruptionController() []move {
-	budget := w.budget()
-	if budget == nil {
-		return nil
+	var moves []move
+	for _, budget := range w.budgets.all {
+		last := w.counts[budget.Name]
+		due := last.pods != w.podView.version || last.budget != versionOf(budget)
+		for name, at := range budget.Status.DisruptedPods {
+			due = due || w.forgets(name, at)
+		}
+		if due {
+			moves = append(moves, func() { w.count(budget) })
+		}
 	}
-	due := w.countedAt != w.podView.version || w.countedFor != versionOf(budget)
-	for name, at := range budget.Status.DisruptedPods {
-		due = due || w.forgets(name, at)
-	}
-	if !due {
-		return nil
-	}
-	return []move{w.count}
+	return moves
 }
 
 // forgets reports whether an eviction no longer needs to be counted apart. Like
@@ -69,27 +80,26 @@ func (w *world) forgets(name string, at metav1.Time) bool {
 	return seen && (pod == nil || pod.DeletionTimestamp != nil || w.now().After(at.Add(evictionMemory)))
 }
 
-func (w *world) count() {
-	budget := w.budget()
+func (w *world) count(budget *policyv1.PodDisruptionBudget) {
 	status := policyv1.PodDisruptionBudgetStatus{
 		ObservedGeneration: budget.Generation, DesiredHealthy: budget.Spec.MinAvailable.IntVal, DisruptedPods: maps.Clone(budget.Status.DisruptedPods),
 	}
 	maps.DeleteFunc(status.DisruptedPods, w.forgets)
-	w.counted = nil
+	var counted []string
 	for name, pod := range w.podView.items {
 		if _, evicted := status.DisruptedPods[name]; ready(pod) && !evicted && selects(budget, pod) {
-			w.counted = append(w.counted, name)
+			counted = append(counted, name)
 		}
 	}
-	slices.Sort(w.counted)
-	status.CurrentHealthy = int32(len(w.counted))
+	slices.Sort(counted)
+	status.CurrentHealthy = int32(len(counted))
 	status.DisruptionsAllowed = max(0, status.CurrentHealthy-status.DesiredHealthy)
 	if old := budget.Status; old.ObservedGeneration != status.ObservedGeneration || old.CurrentHealthy != status.CurrentHealthy ||
 		old.DisruptionsAllowed != status.DisruptionsAllowed || len(old.DisruptedPods) != len(status.DisruptedPods) {
 		budget = w.budgets.edit(budget.Name, func(b *policyv1.PodDisruptionBudget) { b.Status = status })
-		w.note("Kubernetes counts", fmt.Sprint(w.counted, " as of v", w.podView.version, ", and allows ", status.DisruptionsAllowed))
+		w.note("Kubernetes counts", fmt.Sprint(counted, " as of v", w.podView.version, ", and allows ", status.DisruptionsAllowed))
 	}
-	w.countedAt, w.countedFor = w.podView.version, versionOf(budget)
+	w.counts[budget.Name] = count{w.podView.version, versionOf(budget), counted}
 }
 
 type answer int
@@ -101,12 +111,14 @@ const (
 )
 
 func (w *world) mayEvict(pod *corev1.Pod) answer {
-	budget := w.budget()
-	if budget == nil || !selects(budget, pod) || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending {
+	budgets := w.budgetsOf(pod)
+	if len(budgets) == 0 || pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodPending {
 		return free
 	}
-	status := budget.Status
+	budget, status := budgets[0], budgets[0].Status
 	switch {
+	case len(budgets) > 1:
+		return refusal
 	case !ready(pod) && *budget.Spec.UnhealthyPodEvictionPolicy == policyv1.AlwaysAllow:
 		return free
 	case !ready(pod) && status.CurrentHealthy >= status.DesiredHealthy && status.DesiredHealthy > 0:
@@ -122,7 +134,7 @@ func (w *world) spend(pod *corev1.Pod) {
 		return
 	}
 	w.deletedAt[pod.Name] = 0
-	w.budgets.edit(w.budget().Name, func(budget *policyv1.PodDisruptionBudget) {
+	w.budgets.edit(w.budgetsOf(pod)[0].Name, func(budget *policyv1.PodDisruptionBudget) {
 		if budget.Status.DisruptionsAllowed--; budget.Status.DisruptedPods == nil {
 			budget.Status.DisruptedPods = map[string]metav1.Time{}
 		}
@@ -145,7 +157,7 @@ func (w *world) drains() []move {
 
 func (w *world) drain(pod *corev1.Pod) {
 	w.greed--
-	w.checkDrain(pod)
+	w.ownerOf(pod.Name).checkDrain(pod)
 	if w.mayEvict(pod) == free {
 		w.terminate(pod, "a drain evicts")
 		return

@@ -7,37 +7,17 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/test/given"
 )
 
-func (w *world) set() *v1alpha1.QuorumSet { return w.sets.items[name] }
-
-func (w *world) managed() bool {
-	return w.driven() && w.set().Spec.Membership.Mode == v1alpha1.MembershipManaged
-}
-
-func (w *world) addSet() {
-	set := given.Set(name, pick[int32](w, 1, 2, 3, 3, 3, 4, 5, 5, 6))
-	set.Namespace = namespace
-	spec := &set.Spec
-	spec.PodManagementPolicy, spec.MinReadySeconds = pick(w, appsv1.ParallelPodManagement, appsv1.OrderedReadyPodManagement), pick[int32](w, 0, 0, 0, 2)
-	spec.Disruption = v1alpha1.DisruptionSpec{Policy: pick(w, v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain, v1alpha1.PolicyOneAtATime)}
-	spec.Placement = v1alpha1.PlacementSpec{ScaleIn: pick(w, v1alpha1.ScaleInHighestOrdinal, v1alpha1.ScaleInFullestDomain)}
-	spec.Rotation = v1alpha1.RotationSpec{InPlaceImages: pick(w, nil, []string{"main"})}
-	spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
-		WhenScaled: pick(w, appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType),
-	}
-	mode := pick(w, "", "", "", v1alpha1.MembershipStatic, v1alpha1.MembershipManaged, v1alpha1.MembershipManaged)
-	if mode != "" {
-		spec.Disruption.Policy, spec.Membership = v1alpha1.PolicyQuorum, v1alpha1.MembershipSpec{Mode: mode, Etcd: &v1alpha1.EtcdDriver{}}
-	}
-	spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Mi")}
-	w.fewestAsked = spec.Size()
-	w.sets.add(set)
-	w.note("a set", fmt.Sprint("of ", spec.Size()), string(spec.Disruption.Policy), string(mode), string(spec.Placement.ScaleIn), string(spec.Retention().WhenScaled))
-}
+const (
+	// edited is the variable that edits change. Two of its values break a pod.
+	edited                     = "EDIT"
+	refusedValue, missingValue = "refused", "missing"
+	badImage                   = "bad"
+)
 
 // variable is the value of one of the main container's variables.
 func variable(spec *corev1.PodSpec, name string) string {
@@ -52,61 +32,140 @@ func variable(spec *corev1.PodSpec, name string) string {
 	}
 }
 
+// broken reports whether the checks before a restart can tell that a pod would not start.
+func broken(spec *corev1.PodSpec) bool {
+	value := variable(spec, edited)
+	return value == refusedValue || value == missingValue
+}
+
 func describe(spec *corev1.PodSpec) string {
 	main := spec.Containers[0]
 	return fmt.Sprintf("env=%s image=%s memory=%s", variable(spec, edited), main.Image, main.Resources.Requests.Memory())
 }
 
-func (w *world) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container)) {
-	set := w.sets.edit(name, func(set *v1alpha1.QuorumSet) {
+func (s *workload) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container)) {
+	s.history = append(s.history, s.set().Spec)
+	spec := &s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) {
 		set.Generation++
 		change(&set.Spec, &set.Spec.Template.Spec.Containers[0])
-	})
-	w.fewestAsked = min(w.fewestAsked, set.Spec.Size())
-	w.note("edit", fmt.Sprint("replicas=", set.Spec.Size()), describe(&set.Spec.Template.Spec))
+	}).Spec
+	if spec.Size() > 0 || !s.driven() {
+		s.fewestAsked = min(s.fewestAsked, spec.Size())
+	}
+	s.unguarded = s.unguarded || spec.Size() == 0
+	s.note("edit", s.name, fmt.Sprint("replicas=", spec.Size()), string(spec.Membership.Mode), describe(&spec.Template.Spec), string(spec.UpdateStrategy.Type))
 }
 
-func (w *world) setEnv(v corev1.EnvVar) {
+func (s *workload) setEnv(v corev1.EnvVar) {
 	v.Name = edited
-	w.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Env = []corev1.EnvVar{v} })
+	s.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Env = []corev1.EnvVar{v} })
 }
 
-func (w *world) editEnv() { w.setEnv(corev1.EnvVar{Value: pick(w, "1", "2", "3")}) }
+func (s *workload) editEnv() { s.setEnv(corev1.EnvVar{Value: pick(s.world, "1", "2", "3")}) }
 
-func (w *world) editImage() {
-	w.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Image = pick(w, "db:1", "db:2", "db:3") })
+func (s *workload) editImage() {
+	s.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) {
+		main.Image = pick(s.world, "db:1", "db:2", "db:3")
+	})
 }
 
 // editQuietly makes a change that needs no restart.
-func (w *world) editQuietly() {
-	w.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
-		switch w.rng.IntN(3) {
+func (s *workload) editQuietly() {
+	s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
+		switch s.rng.IntN(3) {
 		case 0:
-			spec.Template.Labels["edit"] = fmt.Sprint(w.version)
+			spec.Template.Labels["edit"] = fmt.Sprint(s.version)
 		case 1:
-			spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(w.version))
+			spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(s.version))
 		default:
-			main.Resources.Requests[corev1.ResourceMemory] = resource.MustParse(fmt.Sprint(w.version, "Mi"))
+			main.Resources.Requests[corev1.ResourceMemory] = resource.MustParse(fmt.Sprint(s.version, "Mi"))
+		}
+		spec.RevisionHistoryLimit = new(int32(0))
+	})
+}
+
+func (s *workload) breakTemplate() {
+	switch s.rng.IntN(3) {
+	case 0:
+		s.setEnv(corev1.EnvVar{Value: refusedValue})
+	case 1:
+		s.setEnv(corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}, Key: "key"}}})
+	default:
+		s.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Image = badImage })
+	}
+}
+
+func (s *workload) editStrategy() {
+	s.note("partition or OnDelete")
+	s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
+		spec.UpdateStrategy = pick(s.world, appsv1.StatefulSetUpdateStrategy{}, appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
+			appsv1.StatefulSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(pick[int32](s.world, 1, 2, 9))}})
+	})
+}
+
+func (s *workload) resize(replicas int32, mode v1alpha1.MembershipMode) {
+	s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
+		if spec.Replicas, spec.Membership.Mode = &replicas, mode; mode != v1alpha1.MembershipManaged {
+			spec.Membership.ReplaceAfter = ""
 		}
 	})
 }
 
-func (w *world) breakTemplate() {
-	switch w.rng.IntN(3) {
-	case 0:
-		w.setEnv(corev1.EnvVar{Value: refusedValue})
-	case 1:
-		w.setEnv(corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}, Key: "key"}}})
-	default:
-		w.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Image = badImage })
+// scale leaves alone a Static system that has yet to be founded, since its list is
+// then the user's to get right.
+func (s *workload) scale() {
+	if s.mode != v1alpha1.MembershipStatic || s.founded {
+		s.resize(pick[int32](s.world, 1, 2, 3, 3, 4, 5, 5, 7), s.mode)
 	}
 }
 
-// scale leaves Static membership alone, where the system's list is the user's to change.
-func (w *world) scale() {
-	if !w.driven() || w.managed() {
-		w.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
-			spec.Replicas = new(pick[int32](w, 1, 2, 3, 3, 4, 5, 5, 7))
-		})
+// toggleStop scales to zero and keeps the members, as the manual says to, or undoes that.
+func (s *workload) toggleStop() {
+	switch {
+	case s.set().Spec.Size() == 0:
+		s.revert()
+	case s.driven():
+		s.note("the set is stopped")
+		s.resize(0, v1alpha1.MembershipStatic)
+	default:
+		s.resize(0, "")
+	}
+}
+
+// revert takes the last edit back.
+func (s *workload) revert() {
+	if len(s.history) > 0 {
+		s.note("an edit is reverted")
+		earlier := s.history[len(s.history)-1]
+		s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) { *spec = *earlier.DeepCopy() })
+	}
+}
+
+func paused(set *v1alpha1.QuorumSet) bool {
+	return set.Annotations[v1alpha1.AnnotationPaused] == "true"
+}
+
+func (s *workload) togglePause() {
+	set := s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) {
+		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationPaused, fmt.Sprint(!paused(set)))
+	})
+	s.note("pause", s.name, fmt.Sprint(paused(set)))
+}
+
+func (s *workload) ask(what, annotation string) {
+	s.withPod(func(pod *corev1.Pod) {
+		s.note(what, pod.Name)
+		s.replaced[pod.Name] = s.replaced[pod.Name] || annotation == v1alpha1.AnnotationReplace
+		s.pods.edit(pod.Name, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, annotation, "true") })
+	})
+}
+
+func (s *workload) askRestart() { s.ask("a restart is asked for", v1alpha1.AnnotationRestart) }
+
+func (s *workload) askForce() { s.ask("force is asked for", v1alpha1.AnnotationForce) }
+
+func (s *workload) askReplacement() {
+	if s.managed() {
+		s.ask("a replacement is asked for", v1alpha1.AnnotationReplace)
 	}
 }

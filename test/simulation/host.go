@@ -45,24 +45,31 @@ type host struct {
 
 	// subject is nil between two lives, and killed is set for the rest of a sync that it died in.
 	subject Subject
-	prober  *Prober
 	killed  bool
-	queued  bool
-	timer   time.Time
 	calls   int
+	// syncing is the set whose sync is under way.
+	syncing *workload
+}
+
+// queue is one set's place in the controller's queue.
+type queue struct {
+	queued bool
+	timer  time.Time
 }
 
 func (w *world) show(change Change) {
 	w.subject.Show(Change{clone(change.Object), change.Deleted})
-	w.queued = true
+	for _, s := range w.workloads {
+		s.queued = s.queued || change.Object.GetNamespace() == "" || s == w.ownerOf(change.Object.GetName())
+	}
 }
 
-func (w *world) worker() []move {
+func (s *workload) worker() []move {
 	switch {
-	case w.subject == nil:
-		return []move{w.start}
-	case w.queued || (!w.timer.IsZero() && !w.timer.After(w.now())):
-		return []move{w.sync}
+	case s.subject == nil:
+		return []move{s.start}
+	case s.queued || (!s.timer.IsZero() && !s.timer.After(s.now())):
+		return []move{s.sync}
 	}
 	return nil
 }
@@ -72,8 +79,8 @@ func (w *world) start() {
 	kube, quorate := &kubefake.Clientset{}, &quoratefake.Clientset{}
 	kube.AddReactor("*", "*", w.serve)
 	quorate.AddReactor("*", "*", w.serve)
-	w.prober, w.killed, w.timer = &Prober{w: w}, false, time.Time{}
-	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Evict: w.serveEviction, Prober: w.prober, Clock: w.clock, Requeue: w.requeue})
+	w.killed = false
+	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Evict: w.serveEviction, Prober: &Prober{w}, Clock: w.clock, Requeue: w.requeue})
 	for _, list := range w.lists {
 		list()
 	}
@@ -82,30 +89,30 @@ func (w *world) start() {
 func (w *world) stop() {
 	if w.subject != nil {
 		w.subject.Stop()
-		w.prober.abandon()
-		w.subject, w.prober = nil, nil
+		w.subject = nil
+		w.each((*workload).abandonProbe)
 	}
 }
 
 // requeue keeps only the earliest timer, as the real queue does.
 func (w *world) requeue(after time.Duration) {
-	if due := w.now().Add(after); w.timer.IsZero() || due.Before(w.timer) {
-		w.timer = due
+	if s, due := w.syncing, w.now().Add(after); s.timer.IsZero() || due.Before(s.timer) {
+		s.timer = due
 	}
 }
 
-func (w *world) sync() {
-	if w.queued = false; !w.timer.After(w.now()) {
-		w.timer = time.Time{}
+func (s *workload) sync() {
+	if s.queued, s.syncing = false, s; !s.timer.After(s.now()) {
+		s.timer = time.Time{}
 	}
-	calls := w.calls
-	if err := w.subject.Sync(cache.NewObjectName(namespace, name)); err != nil {
-		w.requeue(3 * time.Second)
+	calls := s.calls
+	if err := s.subject.Sync(cache.NewObjectName(namespace, s.name)); err != nil {
+		s.requeue(3 * time.Second)
 	}
-	if w.calls == calls && !slices.ContainsFunc(w.watches, func(watch actor) bool { return watch() != nil }) {
-		w.heededAt = w.pods.cached.version
+	if s.calls == calls && !slices.ContainsFunc(s.watches, func(watch actor) bool { return watch() != nil }) {
+		s.heed()
 	}
-	if w.killed {
-		w.stop()
+	if s.killed {
+		s.stop()
 	}
 }

@@ -22,6 +22,8 @@ const (
 	started
 	// warm passes the readiness probe. With no driver, it serves too.
 	warm
+	// voteless has caught up, in a system that gives a vote back only some time after a restart.
+	voteless
 	caughtUp
 )
 
@@ -85,7 +87,7 @@ func (w *world) obstacle(pod *corev1.Pod) string {
 		return "ImagePullBackOff"
 	case variable(&pod.Spec, edited) == missingValue:
 		return "CreateContainerConfigError"
-	case !w.admits(pod):
+	case !w.ownerOf(pod.Name).admits(pod):
 		return "CrashLoopBackOff"
 	}
 	return ""
@@ -94,7 +96,7 @@ func (w *world) obstacle(pod *corev1.Pod) string {
 func (w *world) launch(pod *corev1.Pod, p *process) {
 	*p = process{stage: started, image: pod.Spec.Containers[0].Image, runs: p.runs + 1, startedAt: metav1.NewTime(w.now()).Rfc3339Copy(), unreported: true}
 	w.note("starts", pod.Name)
-	w.enrol(pod)
+	w.ownerOf(pod.Name).enrol(pod)
 }
 
 func (w *world) reports() []move {

@@ -1,15 +1,15 @@
 package simulation
 
 import (
-	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
@@ -21,28 +21,19 @@ type Rule string
 const (
 	OneBudget   Rule = "one budget"
 	NotForced   Rule = "no pod is force-deleted"
+	NotDown     Rule = "unknown is not down"
 	Needed      Rule = "no needless restart"
 	CanComeBack Rule = "never take down what cannot come back"
 	KeepsData   Rule = "data outlives mistakes"
+	WrongDriver Rule = "a wrong driver cannot cause an outage"
+	Heeds       Rule = "a pause and a hold are heeded"
+	LeaderLast  Rule = "a leader hands off first"
 	Resumes     Rule = "crash anywhere"
-	Quiet       Rule = "quiet at rest"
+	Repairs     Rule = "a repair depends on no other write"
+	Quiet       Rule = "no needless call"
 	Explained   Rule = "never silently stuck"
 	Settles     Rule = "settles once the faults stop"
 )
-
-// ledger is what the oracle remembers.
-type ledger struct {
-	// crashes holds the members that stopped by themselves, each with the version
-	// at which the API first showed that, or 0.
-	crashes map[string]int
-	// served holds, in a set with no driver, the members that count as voters.
-	served      map[string]bool
-	replaced    map[string]bool
-	departed    []string
-	fewestAsked int
-	// heededAt is the version of the pods that the controller has had its chance to fit the budget to.
-	heededAt int
-}
 
 func (w *world) violate(rule Rule, format string, args ...any) {
 	if w.Violation == "" {
@@ -50,186 +41,246 @@ func (w *world) violate(rule Rule, format string, args ...any) {
 	}
 }
 
-// serving is the truth about a member. One that is certain to be stopped does not count.
-func (w *world) serving(member string) bool {
-	pod, p, needed := w.pods.items[member], w.processOf(member), warm
-	if w.driven() {
-		needed = caughtUp
-	}
-	return p.stage >= needed && !w.granted[pod.UID] && p.image == pod.Spec.Containers[0].Image
+func asked(pod *corev1.Pod, annotation string) bool {
+	return pod != nil && pod.Annotations[annotation] == "true"
 }
 
-func (w *world) voters() []string {
-	if !w.driven() {
-		return slices.Sorted(maps.Keys(w.served))
-	}
-	var names []string
-	for _, seat := range w.seats {
-		if seat.voter {
-			names = append(names, seat.name)
-		}
-	}
-	return names
-}
-
-func (w *world) left(member string) bool { return slices.Contains(w.departed, member) }
-
-func (w *world) noteCrash(member string) {
-	if w.serving(member) {
-		w.crashes[member] = 0
-	}
-}
-
-// account brings the ledger up to date after every move.
-func (w *world) account() {
-	for member, shownAt := range w.crashes {
-		if shown := !ready(w.pods.items[member]); !shown && w.serving(member) && !w.processOf(member).unreported {
-			delete(w.crashes, member)
-		} else if shown && shownAt == 0 {
-			w.crashes[member] = versionOf(w.pods.log[len(w.pods.log)-1].Object)
-		}
-	}
-	for _, pod := range w.pods.all {
-		if !w.driven() && ready(pod) {
-			w.served[pod.Name] = true
-		}
-	}
-	maps.DeleteFunc(w.served, func(member string, _ bool) bool { return w.pods.items[member] == nil && !w.onRoster(member) })
-}
-
-const rosterKey = "roster.json"
-
-// onRoster reads the stored roster, which alone tells a member that was scaled
-// away from one that is between two pods.
-func (w *world) onRoster(member string) bool {
-	type entry struct {
-		Ordinal int
-		Phase   string
-	}
-	var roster struct{ Members []entry }
-	if stored := w.rosters.items[name+"-quorate"]; stored == nil || json.Unmarshal([]byte(stored.Data[rosterKey]), &roster) != nil {
-		return true
-	}
-	return slices.ContainsFunc(roster.Members, func(e entry) bool { return fmt.Sprint(name, "-", e.Ordinal) == member && e.Phase != "Leaving" })
-}
-
-// out lists the voters that do not serve, apart from crashes that someone who has
-// seen the pods up to a version cannot know of.
-func (w *world) out(seen int) []string {
-	return slices.DeleteFunc(w.voters(), func(member string) bool {
-		shownAt, crashed := w.crashes[member]
-		return w.serving(member) || (crashed && (shownAt == 0 || shownAt > seen))
-	})
-}
-
-// checkBudget judges the loss of a serving member while others are out.
-func (w *world) checkBudget(who, member string, out []string) {
-	voters, allowed := w.voters(), false
-	switch w.set().Spec.Disruption.Policy {
+// spares reports whether the policy lets a member go while others are out.
+func (s *workload) spares(member string, voters int, out []string) bool {
+	switch s.set().Spec.Disruption.Policy {
 	case v1alpha1.PolicyQuorum:
-		allowed = 2*(len(voters)-len(out)-1) > len(voters)
+		return 2*(voters-len(out)-1) > voters
 	case v1alpha1.PolicyDomain:
-		allowed = len(out)+1 < len(voters) && !slices.ContainsFunc(out, func(other string) bool { return w.homeOf(other) != w.homeOf(member) })
-	case v1alpha1.PolicyOneAtATime:
-		allowed = len(out) == 0 && len(voters) > 1
+		return len(out)+1 < voters && !slices.ContainsFunc(out, func(other string) bool { return s.homeOf(other) != s.homeOf(member) })
+	}
+	return len(out) == 0 && voters > 1
+}
+
+// checkBudget judges the loss of a serving member while others are out. After a
+// wrong answer from the driver, readiness is all that anybody has to go by.
+func (s *workload) checkBudget(who, member string, out []string) {
+	if s.misled {
+		out = slices.DeleteFunc(out, func(other string) bool {
+			return ready(s.pods.items[other]) || ready(s.pods.cached.items[other]) || !s.onRoster(other)
+		})
 	}
 	// A set that can spare nobody still rolls out, one member at a time.
-	if !allowed && (who == "a drain" || len(out) > 0) && slices.Contains(voters, member) {
-		w.violate(OneBudget, "%s takes %s while %v of %v are out", who, member, out, voters)
+	if voters := s.voters(); !s.spares(member, len(voters), out) && (len(out) > 0 || who == "a drain") && slices.Contains(voters, member) {
+		s.violate(OneBudget, "%s takes %s while %v of %v are out", who, member, out, voters)
 	}
 }
 
-func (w *world) checkDrain(pod *corev1.Pod) {
-	if !w.serving(pod.Name) || !ready(pod) {
+func (s *workload) checkDrain(pod *corev1.Pod) {
+	budget := s.budget()
+	if s.unguarded || budget == nil {
+		s.noteCrash(pod.Name)
 		return
 	}
-	seen := w.countedAt
-	if budget := w.budget(); budget != nil && !selects(budget, pod) {
-		seen = w.heededAt // Nothing is counted for an open domain. Only the controller can close it.
+	if claim := s.claimOf(pod.Name); claim != nil && claim.DeletionTimestamp != nil && s.heededClaims >= versionOf(claim) && s.heededAt >= versionOf(pod) && s.onRoster(pod.Name) && ready(pod) {
+		s.violate(KeepsData, "a drain takes %s, whose claim is being deleted", pod.Name)
+	}
+	if !s.serving(pod.Name) || !ready(pod) {
+		return
+	}
+	count := s.counts[budget.Name]
+	if !selects(budget, pod) {
+		count.pods = s.heededAt // Nothing is counted for an open domain. Only the controller can close it.
 	}
 	// Readiness is all that Kubernetes has, so it cannot know that a crashed member is back but not yet voting.
-	out := slices.DeleteFunc(w.out(seen), func(member string) bool {
-		_, crashed := w.crashes[member]
-		return crashed && w.driven() && slices.Contains(w.counted, member)
+	out := slices.DeleteFunc(s.out(count.pods, s.heededOutsider && s.listing(outsider).Voter), func(member string) bool {
+		_, crashed := s.crashes[member]
+		return crashed && s.driven() && slices.Contains(count.ready, member)
 	})
-	w.checkBudget("a drain", pod.Name, out)
+	s.checkBudget("a drain", pod.Name, out)
 }
 
-// healthy reports whether a member serves, and the controller could know it.
-func (w *world) healthy(member string) bool {
-	if w.driven() {
-		return w.serving(member) && w.processOf(member).observed && slices.Contains(w.voters(), member)
+func (s *workload) checkEvictionAsked(pod *corev1.Pod) {
+	if budget := s.budgets.cached.items[s.name+"-quorate"]; budget != nil && selects(budget, pod) && budget.Status.DisruptionsAllowed == 0 && s.budgets.cached.items[s.name+"-chart"] == nil {
+		s.violate(Quiet, "the eviction of %s is asked for under a budget that is known to allow none", pod.Name)
 	}
-	return w.serving(member) && ready(w.pods.items[member])
 }
 
-func (w *world) checkDeletion(pod *corev1.Pod, options metav1.DeleteOptions) {
+func (s *workload) checkDeletion(pod *corev1.Pod, options metav1.DeleteOptions) {
 	if grace := options.GracePeriodSeconds; grace != nil && *grace == 0 {
-		w.violate(NotForced, "%s is deleted with no grace", pod.Name)
+		s.violate(NotForced, "%s is deleted with no grace", pod.Name)
 	}
-	w.checkRestart(pod)
+	// That is the user's own deletion. What follows it is judged like anything else.
+	if asked(pod, v1alpha1.AnnotationForce) {
+		s.note("the controller forces", pod.Name)
+		s.noteCrash(pod.Name)
+		return
+	}
+	s.checkStop(pod, false)
 }
 
-func (w *world) checkPatch(old, next *corev1.Pod) {
+func (s *workload) checkPatch(old, next *corev1.Pod) {
 	if old.Spec.Containers[0].Image != next.Spec.Containers[0].Image {
-		w.checkRestart(old)
+		s.checkStop(old, true)
 	}
 }
 
-// checkRestart judges the controller's stopping a pod, by what its caches hold.
-func (w *world) checkRestart(pod *corev1.Pod) {
-	// A system that the driver has never seen to serve is the one exception to "unknown is not down".
-	if roster := w.rosters.items[name+"-quorate"]; !w.healthy(pod.Name) || (w.driven() && roster != nil && strings.Contains(roster.Data[rosterKey], "founding")) {
+// checkStop judges the controller's stopping a pod or its container, by what its caches have.
+func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
+	spec, cached, leaves := &s.cachedSet().Spec, s.pods.cached.items[pod.Name], !s.onRoster(pod.Name)
+	if claim := s.claims.cached.items["data-"+pod.Name]; claim != nil && claim.DeletionTimestamp != nil && cached.Spec.NodeName != "" && !inPlace && !leaves {
+		s.violate(KeepsData, "%s goes while its claim is being deleted", pod.Name)
+	}
+	if spec.Size() == 0 {
+		s.noteCrash(pod.Name) // The user has asked for all of them to go.
+		s.checkUnpaused(pod.Name)
 		return
 	}
-	w.checkBudget("the controller", pod.Name, w.out(w.pods.cached.version))
-	spec := &w.sets.cached.items[name].Spec
-	wanted := &spec.Template.Spec
-	if !w.driven() && !w.onRoster(pod.Name) {
-		w.checkShrink(pod.Name)
+	s.checkReadiness(pod.Name)
+	s.stoppedPods[pod.UID] = !inPlace
+	if running(cached) {
+		s.checkView(pod.Name)
+	}
+	if s.misled || !s.healthy(pod.Name) {
 		return
 	}
-	if variable(wanted, edited) == variable(&pod.Spec, edited) && wanted.Containers[0].Image == pod.Spec.Containers[0].Image {
-		w.violate(Needed, "%s already runs %s", pod.Name, describe(wanted))
-	}
-	if broken(wanted) {
-		w.violate(CanComeBack, "%s goes for %s", pod.Name, describe(wanted))
-	}
-	inPlace := len(spec.Rotation.InPlaceImages) > 0 && variable(wanted, edited) == variable(&pod.Spec, edited)
-	hasNode := slices.ContainsFunc(slices.Collect(maps.Values(w.nodes.cached.items)), func(n *corev1.Node) bool { return usable(n) && zoneOf(n) == w.homeOf(pod.Name) })
-	if !hasNode && !inPlace {
-		w.violate(CanComeBack, "%s goes while no node in its zone takes pods", pod.Name)
+	s.checkHealthyMemberGoes(pod.Name)
+	switch {
+	case leaves && s.driven():
+		s.violate(CanComeBack, "%s loses its pod for good while it votes", pod.Name)
+	case leaves:
+		s.checkShrink(pod.Name)
+	default:
+		s.checkRestart(pod, inPlace)
 	}
 }
 
-func (w *world) checkShrink(member string) {
-	if members := max(len(w.seats), len(w.pods.all), len(w.claims.all)); members <= w.fewestAsked && !w.replaced[member] {
-		w.violate(Needed, "%s is removed from %d members, though nobody asked for fewer than %d", member, members, w.fewestAsked)
-	}
+func running(pod *corev1.Pod) bool {
+	return pod != nil && len(pod.Status.ContainerStatuses) > 0 && pod.Status.ContainerStatuses[0].State.Running != nil
 }
 
-func (w *world) checkLeave(leaver *seat, seen int) {
-	w.checkShrink(leaver.name)
-	w.departed = append(w.departed, leaver.name)
-	out := slices.DeleteFunc(w.out(seen), func(member string) bool { return member == leaver.name })
-	if staying := len(w.voters()) - 1; leaver.voter && 2*(staying-len(out)) <= staying {
-		w.violate(OneBudget, "%s leaves while %v of %v are out", leaver.name, out, w.voters())
+// checkReadiness judges by pods alone, and so whatever the driver has said.
+func (s *workload) checkReadiness(member string) {
+	if !ready(s.pods.cached.items[member]) {
+		return
 	}
-}
-
-func (w *world) checkClaim(old, next *corev1.PersistentVolumeClaim) {
-	if next != nil {
-		if slices.ContainsFunc(next.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Pod" }) {
-			w.violate(KeepsData, "a pod owns %s", next.Name)
+	members, out := 1, []string{}
+	for other, phase := range s.roster() {
+		if other != member && phase != "Adding" && phase != "Leaving" {
+			if members++; !ready(s.pods.cached.items[other]) || s.stoppedPods[s.pods.cached.items[other].UID] {
+				out = append(out, other)
+			}
 		}
-		return
 	}
-	member := old.Name[len("data-"):]
-	w.note("the controller deletes a claim", old.Name)
-	switch seat := w.seatOf(member); {
-	case w.set().Spec.Retention().WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !w.replaced[member]:
-		w.violate(KeepsData, "nobody asked for %s to be deleted", old.Name)
-	case w.pods.items[member] != nil || w.onRoster(member) || (seat != nil && seat.started):
-		w.violate(KeepsData, "%s is deleted before its member has left", old.Name)
+	if slices.Sort(out); len(out) > 0 && !s.spares(member, members, out) && s.set().Spec.Disruption.Policy != v1alpha1.PolicyDomain {
+		s.violate(WrongDriver, "Ready %s goes while %v of %d are not Ready", member, out, members)
+	}
+}
+
+// checkView judges an act that rests on the driver's word.
+func (s *workload) checkView(member string) {
+	o := s.probe.given
+	switch listed := s.listing(member); {
+	case !s.driven():
+	case o == nil || !o.Current || s.now().Sub(o.Ended) > 2*time.Second:
+		s.violate(NotDown, "%s goes on a view that is not fresh", member)
+	case o.Reports[member].Silent && listed.Voter && !listed.Down && !s.replaced[member] && running(s.pods.cached.items[member]):
+		s.violate(NotDown, "%s goes while nobody knows how it is", member)
+	}
+}
+
+func (s *workload) checkUnpaused(member string) {
+	if paused(s.cachedSet()) {
+		s.violate(Heeds, "%s goes while the set is paused", member)
+	}
+}
+
+func (s *workload) checkNoHold(member string) {
+	if o := s.probe.given; o != nil && o.Hold != "" {
+		s.violate(Heeds, "%s goes during a hold", member)
+	}
+}
+
+// checkHealthyMemberGoes is what has to be true whatever the cause.
+func (s *workload) checkHealthyMemberGoes(member string) {
+	s.checkUnpaused(member)
+	s.checkNoHold(member)
+	s.checkBudget("the controller", member, s.out(s.pods.cached.version, s.listing(outsider).Voter))
+	if o := s.probe.given; o != nil && o.Reports[member].Role == v1alpha1.RoleLeader && min(s.cachedSet().Spec.Size(), len(s.voters())) > 1 {
+		s.violate(LeaderLast, "%s goes while it leads", member)
+	}
+}
+
+func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
+	spec := &s.cachedSet().Spec
+	wanted, requested := &spec.Template.Spec, asked(pod, v1alpha1.AnnotationRestart)
+	onDelete, below := spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, belowPartition(spec, pod.Name)
+	outdated := variable(wanted, edited) != variable(&pod.Spec, edited) || wanted.Containers[0].Image != pod.Spec.Containers[0].Image ||
+		wanted.Containers[0].Resources.Requests.Memory().Cmp(*pod.Spec.Containers[0].Resources.Requests.Memory()) < 0
+	// A lost revision cannot be compared, and a refused patch leaves only a restart.
+	outdated = outdated || s.revisions.cached.items[pod.Labels[v1alpha1.LabelRevision]] == nil || s.patchRefused
+	if !requested && (!outdated || onDelete || below) && !s.patchRefused {
+		s.violate(Needed, "%s runs %s, and need not take %s", pod.Name, describe(&pod.Spec), describe(wanted))
+	}
+	if broken(wanted) && !below {
+		s.violate(CanComeBack, "%s goes for %s", pod.Name, describe(wanted))
+	}
+	hasNode := slices.ContainsFunc(slices.Collect(maps.Values(s.nodes.cached.items)), func(n *corev1.Node) bool { return usable(n) && zoneOf(n) == s.homeOf(pod.Name) })
+	if !hasNode && !inPlace {
+		s.violate(CanComeBack, "%s goes while no node in its zone takes pods", pod.Name)
+	}
+	if s.managed() && spec.Membership.Mode == s.mode && len(s.voters()) < min(3, spec.Size()) {
+		s.violate(OneBudget, "%s restarts while the set has only %v of its %d members", pod.Name, s.voters(), spec.Size())
+	}
+}
+
+func belowPartition(spec *v1alpha1.QuorumSetSpec, member string) bool {
+	return v1alpha1.Ordinal(member) < int(ptr.Deref(spec.RollingUpdate().Partition, 0))
+}
+
+func (s *workload) checkShrink(member string) {
+	if members := max(len(s.peers), len(own(s, s.pods)), len(own(s, s.claims)), len(s.roster())); members <= s.fewestAsked && !s.replaced[member] {
+		s.violate(Needed, "%s is removed from %d members, though nobody asked for fewer than %d", member, members, s.fewestAsked)
+	}
+}
+
+// checkLeave judges the controller's asking for a member to be taken off the list.
+func (s *workload) checkLeave(member string) {
+	spec := &s.cachedSet().Spec
+	s.checkUnpaused(member)
+	s.checkNoHold(member)
+	s.checkReadiness(member)
+	// replaceAfter asks for any member that stays down.
+	s.replaced[member] = s.replaced[member] || (spec.Membership.ReplaceAfter != "" && (!s.healthy(member) || s.misled))
+	s.checkView(member)
+	s.checkShrink(member)
+	if s.replacing(member) && broken(&spec.Template.Spec) && !belowPartition(spec, member) {
+		s.violate(CanComeBack, "%s is replaced by one that runs %s", member, describe(&spec.Template.Spec))
+	}
+}
+
+// checkLeft judges a member's coming off the list.
+func (s *workload) checkLeft(leaver *peer, seen int) {
+	s.departed = append(s.departed, leaver.name)
+	out := slices.DeleteFunc(s.out(seen, s.listing(outsider).Voter), func(member string) bool { return member == leaver.name })
+	if staying := len(s.voters()) - 1; leaver.voter && 2*(staying-len(out)) <= staying && !s.misled {
+		s.violate(OneBudget, "%s leaves while %v of %v are out", leaver.name, out, s.voters())
+	}
+}
+
+func (w *world) checkClaimOwners(_, next *corev1.PersistentVolumeClaim) {
+	if slices.ContainsFunc(next.OwnerReferences, func(owner metav1.OwnerReference) bool { return owner.Kind == "Pod" }) {
+		w.violate(KeepsData, "a pod owns %s", next.Name)
+	}
+}
+
+func (s *workload) checkClaimDeletion(claim *corev1.PersistentVolumeClaim) {
+	member := memberOf(claim)
+	s.checkUnpaused(claim.Name)
+	s.checkNoHold(claim.Name)
+	switch listed := s.peerOf(member); {
+	case s.cachedSet().Spec.Retention().WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !s.replaced[member]:
+		s.violate(KeepsData, "nobody asked for %s to be deleted", claim.Name)
+	case s.pods.items[member] != nil || s.onRoster(member) || (listed != nil && listed.started && !s.misled):
+		s.violate(KeepsData, "%s is deleted before its member has left", claim.Name)
+	}
+	for _, other := range slices.Sorted(maps.Keys(s.roster())) {
+		if s.onRoster(other) && !ready(s.pods.cached.items[other]) {
+			s.violate(KeepsData, "%s is deleted while %s is down", claim.Name, other)
+		}
 	}
 }

@@ -7,15 +7,16 @@ import (
 
 	"k8s.io/client-go/tools/cache"
 
-	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership"
 )
 
-// Prober keeps the real prober's contract, with the model's system behind it
+// Prober keeps the real prober's contract, with the model's systems behind it
 // and the seed in place of goroutines.
-type Prober struct {
-	w      *world
+type Prober struct{ w *world }
+
+// probe is what the prober knows of one set.
+type probe struct {
 	target *membership.Target
 	call   *member.Call
 	// callSeen is the version of the pods that the call was decided on.
@@ -24,81 +25,91 @@ type Prober struct {
 	awaited     bool
 	last        member.Outcome
 	latest      *member.Observation
+	// given is the observation that the controller last planned with, or nil.
+	given *member.Observation
 	// finish ends the round that is under way.
 	finish move
 }
 
 // Watch says what to observe.
-func (p *Prober) Watch(key cache.ObjectName, target membership.Target) *member.Observation {
+func (r *Prober) Watch(key cache.ObjectName, target membership.Target) *member.Observation {
+	p := &r.w.ownerOf(key.Name).probe
 	if p.target != nil && p.target.UID != target.UID {
-		p.Forget(key)
+		r.Forget(key)
 	}
 	if p.target == nil || p.target.Generation != target.Generation || !slices.Equal(p.target.Members, target.Members) {
 		p.target = &target
-		p.Disrupted(key)
+		r.Disrupted(key)
 	}
-	if p.latest == nil {
-		return nil
+	if p.latest != nil {
+		p.given = new(*p.latest)
+		p.given.Current = p.seen == p.epoch
 	}
-	observation := *p.latest
-	observation.Current = p.seen == p.epoch
-	return &observation
+	return p.given
 }
 
 // Refresh asks for an observation.
-func (p *Prober) Refresh(cache.ObjectName) { p.awaited = true }
+func (r *Prober) Refresh(key cache.ObjectName) { r.w.ownerOf(key.Name).probe.awaited = true }
 
 // Disrupted outdates the observations begun so far.
-func (p *Prober) Disrupted(cache.ObjectName) { p.epoch, p.awaited = p.epoch+1, true }
+func (r *Prober) Disrupted(key cache.ObjectName) {
+	p := &r.w.ownerOf(key.Name).probe
+	p.epoch, p.awaited = p.epoch+1, true
+}
 
 // Call has the driver act in its next round.
-func (p *Prober) Call(key cache.ObjectName, call member.Call) {
-	if !p.w.killed {
-		p.call, p.callSeen = &call, p.w.pods.cached.version
-		p.Disrupted(key)
+func (r *Prober) Call(key cache.ObjectName, call member.Call) {
+	if s := r.w.ownerOf(key.Name); !s.killed {
+		if call.Verb == member.Leave {
+			s.checkLeave(call.About.Name)
+		}
+		s.probe.call, s.probe.callSeen = &call, s.pods.cached.version
+		r.Disrupted(key)
 	}
 }
 
 // Forget stops observing.
-func (p *Prober) Forget(cache.ObjectName) { *p = Prober{w: p.w} }
+func (r *Prober) Forget(key cache.ObjectName) { r.w.ownerOf(key.Name).probe = probe{} }
 
 // Run has nothing to do: rounds are moves of the model.
-func (p *Prober) Run(context.Context, func(cache.ObjectName)) {}
+func (r *Prober) Run(context.Context, func(cache.ObjectName)) {}
 
-// abandon may still deliver the call of a controller that has died.
-func (p *Prober) abandon() {
-	if p.call != nil && p.w.chance(50) {
-		_ = p.w.carryOut(*p.call, p.callSeen)
+// abandonProbe may still deliver the call of a controller that has died.
+func (s *workload) abandonProbe() {
+	if p := s.probe; p.call != nil && s.chance(50) {
+		_ = s.carryOut(*p.call, p.callSeen)
 	}
+	s.probe, s.queue = probe{}, queue{}
 }
 
-func (w *world) driverRounds() []move {
-	switch p := w.prober; {
-	case p == nil || p.target == nil:
+func (s *workload) driverRounds() []move {
+	switch p := &s.probe; {
+	case p.target == nil:
 	case p.finish != nil:
 		return []move{p.finish}
-	case p.awaited || w.now().Sub(p.latest.Ended) >= 2*time.Second:
-		return []move{p.begin}
+	case p.awaited || s.now().Sub(p.latest.Ended) >= 2*time.Second:
+		return []move{s.beginRound}
 	}
 	return nil
 }
 
-func (p *Prober) begin() {
-	w, epoch, awaited := p.w, p.epoch, p.awaited
+func (s *workload) beginRound() {
+	p := &s.probe
+	epoch, awaited := p.epoch, p.awaited
 	if p.call != nil {
-		p.last = member.Outcome{Call: *p.call, Again: w.now().Add(200 * time.Millisecond)}
-		if err := w.carryOut(*p.call, p.callSeen); err != nil {
+		p.last = member.Outcome{Call: *p.call, Again: s.now().Add(200 * time.Millisecond)}
+		if err := s.carryOut(*p.call, p.callSeen); err != nil {
 			p.last.Err = err.Error()
-		} else if !w.calm && w.chance(w.failRate) {
+		} else if !s.calm && s.chance(s.failRate) {
 			p.last.Err = "the answer was lost"
 		}
 	}
 	p.call, p.awaited = nil, false
-	o := &member.Observation{View: w.look(p.target.Members), Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: p.last}
+	o := &member.Observation{View: s.look(p.target.Members), Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: p.last}
 	var found []func()
 	for _, peer := range p.target.Members {
 		o.Runs[peer.Name] = peer.Run
-		if process := w.processOf(peer.Name); process.stage == caughtUp && peer.IP == string(w.pods.items[peer.Name].UID) {
+		if process := s.processOf(peer.Name); process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {
 			runs := process.runs
 			found = append(found, func() { process.observed = process.runs == runs })
 		}
@@ -108,10 +119,10 @@ func (p *Prober) begin() {
 			mark()
 		}
 		before := p.latest
-		o.Ended, o.Expires = w.now(), w.now().Add(38*time.Second)
-		w.queued = w.queued || awaited || before == nil || !before.Expires.After(o.Ended) || !slices.Equal(before.Seats, o.Seats)
+		o.Ended, o.Expires = s.now(), s.now().Add(38*time.Second)
+		s.queued = s.queued || awaited || before == nil || !before.Expires.After(o.Ended) || !slices.Equal(before.Seats, o.Seats) || before.Hold != o.Hold
 		for name, report := range o.Reports {
-			w.queued = w.queued || before.Reports[name] != report
+			s.queued = s.queued || before.Reports[name] != report
 			if report.Healthy {
 				continue
 			}
@@ -121,31 +132,4 @@ func (p *Prober) begin() {
 		}
 		p.latest, p.seen, p.finish = o, epoch, nil
 	}
-}
-
-func (w *world) look(peers []member.Peer) member.View {
-	view, listed := member.View{Reports: map[string]member.Report{}}, false
-	for _, peer := range peers {
-		if peer.IP == "" {
-			continue
-		}
-		seat, p := w.seatOf(peer.Name), w.processOf(peer.Name)
-		if w.blind || seat == nil || p.stage < warm || w.pods.items[peer.Name].UID != peer.UID {
-			view.Reports[peer.Name] = member.Report{Silent: true, Message: "no answer"}
-			continue
-		}
-		report := member.Report{Role: v1alpha1.RoleFollower, Healthy: p.stage == caughtUp && w.hasQuorum()}
-		if !seat.voter {
-			report.Role = v1alpha1.RoleLearner
-		} else if report.Healthy && w.leader == peer.Name {
-			report.Role = v1alpha1.RoleLeader
-		}
-		view.Reports[peer.Name], listed = report, listed || (report.Healthy && seat.voter)
-	}
-	for _, seat := range w.seats {
-		if listed {
-			view.Seats = append(view.Seats, member.Seat{Name: seat.name, Voter: seat.voter, Down: w.processOf(seat.name).stage < warm})
-		}
-	}
-	return view
 }

@@ -3,6 +3,7 @@ package simulation
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
@@ -56,7 +57,7 @@ func (w *world) scheduler() []move {
 		home, required := w.homeOf(pod.Name), nodeaffinity.GetRequiredNodeAffinity(pod)
 		fitting := slices.DeleteFunc(slices.Clone(w.nodes.all), func(node *corev1.Node) bool {
 			suits, _ := required.Match(node)
-			return !suits || !usable(node) || (home != "" && home != zoneOf(node)) || w.claimOf(pod.Name) == nil
+			return !suits || !usable(node) || (home != "" && home != zoneOf(node)) || w.claimOf(pod.Name) == nil || w.claimOf(pod.Name).DeletionTimestamp != nil
 		})
 		if len(fitting) > 0 {
 			moves = append(moves, func() { w.bind(pod, pick(w, fitting...)) })
@@ -69,6 +70,33 @@ func (w *world) scheduler() []move {
 		}
 	}
 	return moves
+}
+
+func (w *world) deleteClaim(claim *corev1.PersistentVolumeClaim, how string) {
+	if claim.DeletionTimestamp == nil {
+		w.note(how, claim.Name)
+		w.claims.edit(claim.Name, func(claim *corev1.PersistentVolumeClaim) {
+			claim.DeletionTimestamp = new(metav1.NewTime(w.now()).Rfc3339Copy())
+		})
+	}
+}
+
+// claimProtection lets a deleted claim go once no pod on a node has it.
+func (w *world) claimProtection() []move {
+	var moves []move
+	for _, claim := range w.claims.all {
+		if claim.DeletionTimestamp == nil {
+			continue
+		}
+		if pod := w.pods.items[memberOf(claim)]; pod == nil || pod.Spec.NodeName == "" {
+			moves = append(moves, func() { w.claims.remove(claim.Name); w.note("gone", claim.Name) })
+		}
+	}
+	return moves
+}
+
+func memberOf(claim *corev1.PersistentVolumeClaim) string {
+	return strings.TrimPrefix(claim.Name, "data-")
 }
 
 // bind makes the volume where its first pod lands.

@@ -12,115 +12,144 @@ import (
 
 // system is a replicated store in the manner of etcd. Only a set with a driver has one.
 type system struct {
-	seats  []*seat
+	peers  []*peer
 	leader string
-	// data holds, by volume, the seat whose data is on it.
+	// data has, by volume, the id of the peer whose data is on it.
 	data   map[string]int
 	lastID int
-	// blind is set while the driver reaches nobody.
-	blind bool
+	// demotes is set if a member that restarts is listed with no vote for a while, as in Consul.
+	demotes bool
+	hold    string
+	driverFaults
 }
 
-type seat struct {
+// peer is an entry in the system's own list.
+type peer struct {
 	name           string
 	id             int
 	voter, started bool
 }
 
-func (w *world) driven() bool { return w.set().Spec.Membership.Etcd != nil }
+// outsider is a voter that is no member of the set, and is never up.
+const outsider = "elsewhere"
 
-func (w *world) seatOf(member string) *seat {
-	if i := slices.IndexFunc(w.seats, func(s *seat) bool { return s.name == member }); i >= 0 {
-		return w.seats[i]
+func (s *workload) peerOf(member string) *peer {
+	if i := slices.IndexFunc(s.peers, func(p *peer) bool { return p.name == member }); i >= 0 {
+		return s.peers[i]
 	}
 	return nil
 }
 
-func (w *world) addSeat(member string, voter bool) {
-	w.lastID++
-	w.seats = append(w.seats, &seat{name: member, id: w.lastID, voter: voter})
+func (s *workload) addPeer(member string, voter bool) {
+	s.lastID++
+	s.peers = append(s.peers, &peer{name: member, id: s.lastID, voter: voter})
+}
+
+func (s *workload) removePeer(member string) {
+	s.peers = slices.DeleteFunc(s.peers, func(p *peer) bool { return p.name == member })
 }
 
 func founds(pod *corev1.Pod) bool { return variable(&pod.Spec, "QUORATE_BOOTSTRAP") == "found" }
 
 // admits reports whether a pod's process would get past its start.
-func (w *world) admits(pod *corev1.Pod) bool {
-	if !w.driven() {
+func (s *workload) admits(pod *corev1.Pod) bool {
+	if !s.driven() {
 		return true
 	}
-	seat := w.seatOf(pod.Name)
-	if id := w.data[w.claimOf(pod.Name).Spec.VolumeName]; id != 0 {
-		return seat != nil && seat.id == id
+	listed := s.peerOf(pod.Name)
+	if id := s.data[s.claimOf(pod.Name).Spec.VolumeName]; id != 0 {
+		return listed != nil && listed.id == id
 	}
-	return founds(pod) || (seat != nil && !seat.started)
+	// A founder that finds its peers running does not start unless they expect it.
+	return (founds(pod) && (s.lastID == 0 || (s.managed() && !s.damaged && !s.left(pod.Name)))) || (listed != nil && !listed.started)
 }
 
-func (w *world) enrol(pod *corev1.Pod) {
-	volume := w.claimOf(pod.Name).Spec.VolumeName
-	if !w.driven() || w.data[volume] != 0 {
+func (s *workload) enrol(pod *corev1.Pod) {
+	volume := s.claimOf(pod.Name).Spec.VolumeName
+	if !s.driven() || s.data[volume] != 0 {
 		return
 	}
-	if w.lastID == 0 {
+	if s.lastID == 0 {
 		for host := range strings.SplitSeq(variable(&pod.Spec, "QUORATE_PEERS"), ",") {
 			founder, _, _ := strings.Cut(host, ".")
-			w.addSeat(founder, true)
+			s.addPeer(founder, true)
 		}
 	}
-	if seat := w.seatOf(pod.Name); seat != nil && !seat.started {
-		seat.started, w.data[volume] = true, seat.id
-	} else if !w.left(pod.Name) {
-		w.violate(Resumes, "%s founds a second cluster", pod.Name)
+	if listed := s.peerOf(pod.Name); listed != nil && !listed.started {
+		listed.started, s.data[volume] = true, listed.id
+	} else {
+		s.violate(Resumes, "%s founds a second cluster", pod.Name)
 	}
 }
 
-func (w *world) hasQuorum() bool {
-	voters := w.voters()
-	return 2*len(slices.DeleteFunc(slices.Clone(voters), func(v string) bool { return w.processOf(v).stage < warm })) > len(voters)
+func (s *workload) hasQuorum() bool {
+	voters, up := 0, 0
+	for _, p := range s.peers {
+		if p.voter {
+			if voters++; s.processOf(p.name).stage >= warm {
+				up++
+			}
+		}
+	}
+	return 2*up > voters
 }
 
 // raft lets members catch up, and elects a leader.
-func (w *world) raft() []move {
-	if !w.driven() || !w.hasQuorum() {
+func (s *workload) raft() []move {
+	if !s.hasQuorum() {
 		return nil
 	}
 	var moves []move
-	leaderless := w.processOf(w.leader).stage < caughtUp || w.seatOf(w.leader) == nil
-	for _, seat := range w.seats {
-		switch p := w.processOf(seat.name); {
+	leaderless := s.processOf(s.leader).stage < caughtUp || s.peerOf(s.leader) == nil
+	for _, listed := range s.peers {
+		switch p := s.processOf(listed.name); {
+		case p.stage == warm && s.demotes && listed.voter && !leaderless:
+			moves = append(moves, func() { p.stage = voteless; s.note("back with no vote", listed.name) })
 		case p.stage == warm:
-			moves = append(moves, func() { p.stage = caughtUp; w.note("caught up", seat.name) })
-		case p.stage == caughtUp && seat.voter && leaderless:
-			moves = append(moves, func() { w.leader = seat.name })
+			moves = append(moves, func() { p.stage = caughtUp; s.note("caught up", listed.name) })
+		case p.stage == caughtUp && listed.voter && leaderless:
+			moves = append(moves, func() { s.leader = listed.name })
+		}
+	}
+	return moves
+}
+
+// promotions give votes back.
+func (s *workload) promotions() []move {
+	var moves []move
+	for _, listed := range s.peers {
+		if p := s.processOf(listed.name); p.stage == voteless {
+			moves = append(moves, func() { p.stage = caughtUp; s.note("caught up", listed.name) })
 		}
 	}
 	return moves
 }
 
 // carryOut is a driver's call arriving. The controller had seen the pods up to a version.
-func (w *world) carryOut(call member.Call, seen int) error {
-	about, via := w.seatOf(call.About.Name), w.pods.items[call.Via.Name]
-	if w.blind || !w.hasQuorum() || via == nil || via.UID != call.Via.UID || w.processOf(via.Name).stage < caughtUp {
+func (s *workload) carryOut(call member.Call, seen int) error {
+	about, via := s.peerOf(call.About.Name), s.pods.items[call.Via.Name]
+	if s.blind || !s.hasQuorum() || via == nil || via.UID != call.Via.UID || s.processOf(via.Name).stage < caughtUp {
 		return errors.New("no answer")
 	}
-	able := about != nil && w.processOf(about.name).stage == caughtUp
+	able := about != nil && s.processOf(about.name).stage == caughtUp
 	switch {
 	case call.Verb == member.Leave && about != nil:
-		w.checkLeave(about, seen)
-		w.seats = slices.DeleteFunc(w.seats, func(s *seat) bool { return s == about })
-		w.processOf(about.name).halt()
+		s.checkLeft(about, seen)
+		s.removePeer(about.name)
+		s.processOf(about.name).halt()
 	case call.Verb == member.Leave:
 	case call.Verb == member.Join && about == nil:
-		w.addSeat(call.About.Name, false)
-		if !w.calm && w.chance(20) {
-			w.askReplacement() // A join is too brief to meet one by chance.
+		s.addPeer(call.About.Name, false)
+		if !s.calm && s.chance(20) {
+			s.askReplacement() // A join is too brief to meet one by chance.
 		}
 	case !able:
 		return errors.New("it has not caught up")
 	case call.Verb == member.Join:
 		about.voter = true
 	case about.voter:
-		w.leader = about.name
+		s.leader = about.name
 	}
-	w.note(string(call.Verb), call.About.Name)
+	s.note(string(call.Verb), call.About.Name)
 	return nil
 }

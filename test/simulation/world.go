@@ -6,6 +6,7 @@ package simulation
 import (
 	"fmt"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"time"
 
@@ -19,10 +20,12 @@ import (
 )
 
 const (
-	namespace, name = "ns", "db"
+	namespace = "ns"
 	// stormSteps is long enough for several rollouts, and moodSteps is how long
 	// the actors keep their speeds.
 	stormSteps, moodSteps = 900, 60
+	// deadline is the sets' progress deadline.
+	deadline = time.Minute
 )
 
 // Result is the outcome of one seed.
@@ -45,7 +48,8 @@ type world struct {
 	clock *clocktesting.FakePassiveClock
 	began time.Time
 	// calm is set once the faults have stopped.
-	calm bool
+	calm   bool
+	calmAt time.Time
 
 	version   int
 	sets      *table[*v1alpha1.QuorumSet]
@@ -58,12 +62,11 @@ type world struct {
 	services  *table[*corev1.Service]
 	nodes     *table[*corev1.Node]
 
+	workloads []*workload
 	machines
 	disruption
-	system
 	host
 	weather
-	ledger
 }
 
 // move is something that can happen next, and an actor lists those of one part of the cluster.
@@ -73,17 +76,18 @@ type (
 )
 
 // Run plays one seed: a storm of faults, a lull in which nothing is mended, and
-// then a sound cluster, in which the set must settle and fall quiet.
+// then a sound cluster, in which each set must settle and fall quiet.
 func Run(seed uint64, boot Boot) Result {
 	w := newWorld(seed, boot)
 	defer w.stop()
 	w.storm()
-	w.calm = true
-	w.runFor(time.Minute)
-	w.checkExplained()
+	w.calm, w.calmAt = true, w.now()
+	w.runFor(pick(w, time.Minute, time.Minute, 3*deadline))
+	w.each((*workload).checkRepaired)
+	w.each((*workload).checkExplained)
 	w.mend()
 	w.runFor(30 * time.Minute)
-	w.checkSettled()
+	w.each((*workload).checkSettled)
 	w.checkQuiet()
 	return w.Result
 }
@@ -95,36 +99,44 @@ func newWorld(seed uint64, boot Boot) *world {
 	w.rosters, w.revisions, w.claims = newTable[*corev1.ConfigMap](w), newTable[*appsv1.ControllerRevision](w), newTable[*corev1.PersistentVolumeClaim](w)
 	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
 	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}}
-	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}}
-	w.system = system{data: map[string]int{}}
-	w.ledger = ledger{crashes: map[string]int{}, served: map[string]bool{}, replaced: map[string]bool{}}
+	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, counts: map[string]count{}}
 	w.boot = boot
 	w.addNodes()
-	w.addSet()
+	for _, name := range []string{"db", "kv"}[:pick(w, 1, 1, 1, 2)] {
+		w.addWorkload(name)
+	}
 	w.chooseWeather()
 	return w
 }
 
 // cluster lists the actors that can act in the middle of a sync.
 func (w *world) cluster() []actor {
-	return []actor{w.scheduler, w.kubelets, w.reports, w.nodeController, w.disruptionCache, w.disruptionController, w.evictions, w.drains, w.raft}
+	actors := []actor{w.scheduler, w.kubelets, w.reports, w.nodeController, w.claimProtection, w.disruptionCache, w.disruptionController, w.evictions, w.drains}
+	for _, s := range w.workloads {
+		actors = append(actors, s.raft, s.promotions)
+	}
+	return actors
 }
 
 func (w *world) actors() []actor {
-	return append(append(w.cluster(), w.driverRounds, w.worker), w.watches...)
+	actors := w.cluster()
+	for _, s := range w.workloads {
+		actors = append(actors, s.driverRounds, s.worker)
+	}
+	return append(actors, w.watches...)
 }
 
 func (w *world) storm() {
 	actors := w.actors()
 	speeds := make([]int, len(actors))
-	for step := 0; step < stormSteps && w.Violation == ""; step++ {
+	for step := 0; step < stormSteps*(1+len(w.workloads))/2 && w.Violation == ""; step++ {
 		if step%moodSteps == 0 {
 			for i := range speeds {
 				speeds[i] = pick(w, 1, 30, 30, 100, 100)
 			}
 		}
 		if w.chance(w.faultRate) {
-			pick(w, w.faults...)(w)
+			pick(w, w.faults...)(pick(w, w.workloads...))
 		}
 		pause := 100 * time.Millisecond
 		if !w.step(actors, speeds) {
@@ -152,12 +164,12 @@ func (w *world) step(actors []actor, speeds []int) bool {
 	}
 	if chosen != nil {
 		pick(w, chosen...)()
-		w.account()
+		w.each((*workload).account)
 	}
 	return chosen != nil
 }
 
-// runFor lets everything happen that can, until the set has settled or the time is up.
+// runFor lets everything happen that can, until every set has come to its end or the time is up.
 func (w *world) runFor(limit time.Duration) {
 	const mostMoves = 5000
 	actors := w.actors()
@@ -167,12 +179,18 @@ func (w *world) runFor(limit time.Duration) {
 			w.violate(Settles, "%d moves in no time, and more to come", moves)
 		case w.step(actors, nil):
 			moves++
-		case w.unsettled() == "" && w.claimsReady():
+		case !slices.ContainsFunc(w.workloads, (*workload).busy):
 			return
 		default:
 			moves = 0
 			w.clock.SetTime(w.now().Add(2 * time.Second))
 		}
+	}
+}
+
+func (w *world) each(do func(*workload)) {
+	for _, s := range w.workloads {
+		do(s)
 	}
 }
 

@@ -1,0 +1,93 @@
+package simulation
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// driverFaults are what is wrong with a set's driver.
+type driverFaults struct {
+	// blind is set while it reaches nobody, and muted is the one member that it cannot reach.
+	blind bool
+	muted string
+	// lie changes what it has seen, or is nil.
+	lie func(*member.View)
+}
+
+var lies = []func(*member.View){
+	// It names the members by host.
+	func(view *member.View) {
+		for i := range view.Seats {
+			view.Seats[i].Name += ".peers"
+		}
+	},
+	// It lists only one.
+	func(view *member.View) { view.Seats = view.Seats[:min(1, len(view.Seats))] },
+	// It takes all but one for down.
+	func(view *member.View) {
+		for i := 1; i < len(view.Seats); i++ {
+			view.Seats[i].Down, view.Reports[view.Seats[i].Name] = true, member.Report{}
+		}
+	},
+	// It gives nobody a vote.
+	func(view *member.View) {
+		for i := range view.Seats {
+			view.Seats[i].Voter = false
+		}
+	},
+	// It finds nobody healthy.
+	func(view *member.View) {
+		for name := range view.Reports {
+			view.Seats, view.Reports[name] = nil, member.Report{}
+		}
+	},
+}
+
+func (s *workload) look(peers []member.Peer) member.View {
+	view, listed := member.View{Reports: map[string]member.Report{}}, false
+	for _, peer := range peers {
+		if peer.IP != "" {
+			report := s.reportOf(peer)
+			view.Reports[peer.Name], listed = report, listed || (report.Healthy && report.Role != v1alpha1.RoleLearner)
+		}
+	}
+	if !listed {
+		return view
+	}
+	for _, p := range s.peers {
+		stage := s.processOf(p.name).stage
+		view.Seats = append(view.Seats, member.Seat{Name: p.name, Voter: p.voter && stage != voteless, Down: stage < warm})
+	}
+	if view.Hold = s.hold; s.lie != nil {
+		s.misled = true
+		s.note("the driver answers wrongly")
+		s.lie(&view)
+	}
+	return view
+}
+
+func (s *workload) reportOf(peer member.Peer) member.Report {
+	listed, p := s.peerOf(peer.Name), s.processOf(peer.Name)
+	if s.blind || s.muted == peer.Name || listed == nil || p.stage < warm || s.pods.items[peer.Name].UID != peer.UID {
+		return member.Report{Silent: true, Message: "no answer"}
+	}
+	report := member.Report{Role: v1alpha1.RoleFollower, Healthy: p.stage >= voteless && s.hasQuorum()}
+	if !listed.voter {
+		report.Role = v1alpha1.RoleLearner
+	} else if report.Healthy && p.stage == caughtUp && s.leader == peer.Name {
+		report.Role = v1alpha1.RoleLeader
+	}
+	return report
+}
+
+// listing is a member's entry in the list that the controller last planned with.
+func (s *workload) listing(name string) member.Seat {
+	if o := s.probe.given; o != nil {
+		if i := slices.IndexFunc(o.Seats, func(listed member.Seat) bool { return listed.Name == name }); i >= 0 {
+			return o.Seats[i]
+		}
+	}
+	return member.Seat{}
+}
