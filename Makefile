@@ -27,13 +27,14 @@ image: ## Build the controller's image into bin/, with no daemon; IMAGE= names i
 generate: ## Regenerate clients and manifests
 	hack/generate.sh
 
-verify: ## Lint all code, and check that generated files are current
+verify: ## Lint all code, and check that generated files are current and that the Go API is kept
 	go build ./...
 	go vet -tags e2e ./...
 	$(TOOL) golangci-lint run
 	$(TOOL) shellcheck .ci/run $$(find hack -name '*.sh')
 	$(TOOL) promtool test rules manifests/monitoring/alerts_test.yaml
 	hack/verify-generated.sh
+	hack/verify-api.sh
 
 test: ## Run unit tests, and integration tests on simulated nodes
 	CGO_ENABLED=1 go test $(TEST_FLAGS) -skip '^TestSimulation' ./...

@@ -18,9 +18,30 @@ const PluginName = "kubectl-quorate"
 // Build compiles one of the project's programs into the cluster's directory.
 func Build(ctx context.Context, c *cluster.Cluster, program string) (string, error) {
 	path := filepath.Join(c.Dir, program)
+	return path, compile(ctx, Root(), program, path)
+}
+
+func compile(ctx context.Context, source, program, path string) error {
 	build := exec.CommandContext(ctx, "go", image.BuildArgs(path, program)...)
-	build.Dir, build.Stderr, build.Env = Root(), os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
-	return path, build.Run()
+	build.Dir, build.Stderr, build.Env = source, os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
+	return build.Run()
+}
+
+// StartRelease runs, for the namespace, the controller of the release that must keep working.
+func (e *Env) StartRelease() *cluster.Process {
+	e.T.Helper()
+	const noHistory = 3
+	source := e.Run("", Root("hack", "release-source.sh"))
+	if source.Code == noHistory {
+		e.T.Skip(source.Err)
+	}
+	e.Must(Unless(source.Code == 0, "%s", source.Err))
+	path := filepath.Join(e.Cluster.Dir, e.Namespace+"-release")
+	e.Must(compile(e.T.Context(), strings.TrimSpace(source.Out), "quorate-controller", path))
+	process, err := e.Cluster.Start(filepath.Base(path), path, "--leader-elect=false", "--namespace", e.Namespace)
+	e.Must(err)
+	e.T.Cleanup(func() { _ = process.Kill() }) // The test may have ended it.
+	return process
 }
 
 // InstallPlugin builds the plugin, and puts it where kubectl finds it.

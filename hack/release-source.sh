@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Prints a folder that has the source of the release that must keep working. It
+# exits with 3 in a copy that has no history to take it from.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+release=6a7f4da
+dir=${QUORATE_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/quorate}/releases/$release
+if [[ ! -d $dir ]]; then
+  if [[ $(git rev-parse --is-shallow-repository 2>/dev/null) == true ]]; then
+    git fetch --quiet --unshallow >&2 || true
+  fi
+  git cat-file -e "$release^{commit}" 2>/dev/null || { echo "this copy does not have commit $release; clone the whole history" >&2; exit 3; }
+  mkdir -p "$(dirname "$dir")"
+  unpacked=$(mktemp -d "$dir.XXXXXX")
+  git archive "$release" | tar -x -C "$unpacked"
+  mv "$unpacked" "$dir"
+fi
+echo "$dir"
