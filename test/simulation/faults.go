@@ -225,6 +225,13 @@ func (w *world) mend() {
 	w.each((*workload).mendSet)
 }
 
+// matchStaticList gives a Static set as many members as its system lists, which is its user's job.
+func (s *workload) matchStaticList() {
+	if listed := len(s.peers); s.mode == v1alpha1.MembershipStatic && listed > 0 && listed != s.set().Spec.Size() {
+		s.resize(int32(listed), s.mode)
+	}
+}
+
 func (s *workload) mendSet() {
 	s.driverFaults, s.hold, s.mendedAt = driverFaults{}, "", s.now()
 	s.removePeer(outsider)
@@ -240,9 +247,7 @@ func (s *workload) mendSet() {
 			s.terminate(pod, "a user gives up the data of")
 		}
 	}
-	if s.mode == v1alpha1.MembershipStatic && len(s.peers) > 0 {
-		s.resize(int32(len(s.peers)), s.mode)
-	} else if s.set().Spec.Size() == 0 {
+	if s.matchStaticList(); s.set().Spec.Size() == 0 {
 		s.resize(int32(max(3, len(s.peers))), s.mode)
 	}
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {

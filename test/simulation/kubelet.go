@@ -13,6 +13,7 @@ import (
 type machines struct {
 	processes map[types.UID]*process
 	off       map[string]bool
+	homes     map[string]string
 }
 
 type stage int

@@ -51,7 +51,7 @@ func (s *workload) spares(member string, voters int, out []string) bool {
 	case v1alpha1.PolicyQuorum:
 		return 2*(voters-len(out)-1) > voters
 	case v1alpha1.PolicyDomain:
-		return len(out)+1 < voters && !slices.ContainsFunc(out, func(other string) bool { return s.homeOf(other) != s.homeOf(member) })
+		return len(out)+1 < voters && !slices.ContainsFunc(out, func(other string) bool { return s.lastHomeOf(other) != s.lastHomeOf(member) })
 	}
 	return len(out) == 0 && voters > 1
 }

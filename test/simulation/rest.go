@@ -7,6 +7,7 @@ import (
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -36,7 +37,10 @@ func (s *workload) busy() bool { return !s.settled() && !s.needsUser() }
 
 // unsettled says how the cluster differs from the one end that the spec allows, or returns "".
 func (s *workload) unsettled() string {
-	spec, pods := &s.set().Spec, own(s, s.pods)
+	// A pod that an earlier set left on a machine that is off is not this one's.
+	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), func(pod *corev1.Pod) bool {
+		return pod.DeletionTimestamp != nil && !metav1.IsControlledBy(pod, s.set())
+	})
 	size := spec.Size()
 	if voters := s.voters(); len(pods) != size || (size > 0 && (len(voters) != size || len(s.peers) > size)) {
 		return fmt.Sprintf("there are %d pods and the voters %v, for %d replicas", len(pods), voters, size)
@@ -94,7 +98,7 @@ func (s *workload) checkExplained() {
 	why, condition := s.unsettled(), readyCondition(s.set())
 	switch {
 	case why == "" || s.refused.resource == "quorumsets":
-	case s.says(v1alpha1.ConditionReady) && s.says(v1alpha1.ConditionDegraded) && (s.misled || s.peerOf(outsider) != nil):
+	case s.says(v1alpha1.ConditionReady) && s.says(v1alpha1.ConditionDegraded) && (s.misled || len(s.peers) > s.set().Spec.Size()):
 	case s.says(v1alpha1.ConditionReady) && s.lie != nil:
 	case s.says(v1alpha1.ConditionReady) || condition.Message == "" || s.set().Status.ObservedGeneration != s.set().Generation:
 		s.violate(Explained, "%s, and status says %s: %q", why, condition.Reason, condition.Message)

@@ -1,6 +1,7 @@
 package simulation
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -39,6 +40,9 @@ func zoneOf(node *corev1.Node) string { return node.Labels[corev1.LabelTopologyZ
 func (w *world) claimOf(member string) *corev1.PersistentVolumeClaim {
 	return w.claims.items["data-"+member]
 }
+
+// lastHomeOf is homeOf, also for a member whose claim has gone.
+func (w *world) lastHomeOf(member string) string { return cmp.Or(w.homeOf(member), w.homes[member]) }
 
 // homeOf is the zone of a member's volume, or "".
 func (w *world) homeOf(member string) string {
@@ -113,6 +117,6 @@ func (w *world) bind(pod *corev1.Pod, node *corev1.Node) {
 		})
 	}
 	w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status.Conditions = node.Name, nil })
-	w.processes[pod.UID] = &process{}
+	w.processes[pod.UID], w.homes[pod.Name] = &process{}, zoneOf(node)
 	w.note("scheduled", pod.Name, node.Name)
 }

@@ -86,6 +86,8 @@ func Run(seed uint64, boot Boot) Result {
 	w.each((*workload).checkRepaired)
 	w.each((*workload).checkExplained)
 	w.mend()
+	w.runFor(time.Minute)
+	w.each((*workload).matchStaticList)
 	w.runFor(30 * time.Minute)
 	w.each((*workload).checkSettled)
 	w.checkQuiet()
@@ -98,7 +100,7 @@ func newWorld(seed uint64, boot Boot) *world {
 	w.sets, w.pods, w.budgets = newTable[*v1alpha1.QuorumSet](w), newTable[*corev1.Pod](w), newTable[*policyv1.PodDisruptionBudget](w)
 	w.rosters, w.revisions, w.claims = newTable[*corev1.ConfigMap](w), newTable[*appsv1.ControllerRevision](w), newTable[*corev1.PersistentVolumeClaim](w)
 	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
-	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}}
+	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}, homes: map[string]string{}}
 	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, counts: map[string]count{}}
 	w.boot = boot
 	w.addNodes()

@@ -19,6 +19,9 @@ type Roster struct {
 	Format int `json:"format"`
 	// Founding is set from when a set starts from nothing until it is seen to work.
 	Founding bool `json:"founding,omitempty"`
+	// StoppedFounders lists the founders that were stopped before then. The others
+	// may have started, and count on their votes.
+	StoppedFounders []int `json:"stoppedFounders,omitempty"`
 	// FirstOrdinal is the spec's ordinals.start as of the last time that the
 	// members agreed with it.
 	FirstOrdinal int     `json:"firstOrdinal,omitempty"`

@@ -106,7 +106,7 @@ func Take(facts Facts) *Snapshot {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
 	}
 	if facts.Blank() && facts.Set.Spec.Introduces() && len(facts.Pods) == 0 && !facts.hasData() {
-		s.Roster.Founding = true
+		s.Roster.Founding, s.Roster.StoppedFounders = true, nil
 	}
 	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
 		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {

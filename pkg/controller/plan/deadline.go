@@ -10,13 +10,14 @@ import (
 )
 
 // applyDeadline turns a wait that has taken too long into a stall. A pause is
-// the user's own wait, and turns are sure to come round.
+// the user's own wait, and turns are sure to come round. Time counts only from
+// the end of those, or of a stall that has another cause.
 func (p *Plan) applyDeadline() {
 	deadline := p.state.Deadline()
 	for _, m := range p.Where((*member.Member).Unhealthy) {
 		p.wakeAt(m.Since.Add(deadline))
 	}
-	if p.Wait == nil || p.Wait.Reason == v1alpha1.ReasonPaused || p.Wait.Reason == v1alpha1.ReasonAwaitingTurn {
+	if p.Wait == nil || p.Wait.Stalled || p.Wait.Reason == v1alpha1.ReasonPaused || p.Wait.Reason == v1alpha1.ReasonAwaitingTurn {
 		return
 	}
 	p.Progress = p.Facts.Progress.With(p.Now, p.milestones()...)
@@ -30,7 +31,6 @@ func (p *Plan) applyDeadline() {
 		m := p.Members[late]
 		p.Wait = member.StallOn(v1alpha1.ReasonProgressDeadlineExceeded,
 			"%s %s, and has not been healthy for over %s; mend it, or revert the change that broke it", m.Name, m.Why, deadline)
-	case p.Wait.Stalled:
 	case due.After(p.Now):
 		p.wakeAt(due)
 	default:

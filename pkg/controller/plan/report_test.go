@@ -43,7 +43,7 @@ func TestPodsThatOutliveTheirSetAreRenewed(t *testing.T) {
 		{name: "with another claim template", members: "a b c", and: added, want: "evict db-2; wait RollingOut"},
 		{name: "in another namespace", members: "a b c", before: etcd, and: steps(madeIn("original"), observed), want: "delete db-2; wait RollingOut"},
 		{name: "but not for another cluster domain", members: "a b c", before: etcd, and: madeIn("ns"), want: "settled"},
-		{name: "no call goes through a copy", members: "a,leader b c a", before: given.Managed, after: all(given.Replicas(3), given.Annotate(v1alpha1.AnnotationPaused, "true")),
+		{name: "no call goes through a copy", members: "a,leader b c a,joining,learner", before: given.Managed, after: given.Annotate(v1alpha1.AnnotationPaused, "true"),
 			and: steps(madeIn("original"), observed), want: "wait Paused"},
 	})
 }
@@ -69,8 +69,8 @@ func TestChangesInPlaceFinish(t *testing.T) {
 	run(t, []scenario{
 		{name: "a size that is no whole number of bytes", members: "a b c", before: given.Memory("1Gi"), after: given.Memory("1.2Gi"),
 			and: steps(written, written, rounded, written, written), want: "settled"},
-		{name: "a resize that is taken back before it is made", members: "a", before: given.Memory("1Gi"), after: given.Memory("2Gi"),
-			and: steps(written, reverted), want: "patch db-0; wait RollingOut"},
+		{name: "a resize that is taken back before it is made", members: "a b c", before: given.Memory("1Gi"), after: given.Memory("2Gi"),
+			and: steps(written, reverted), want: allPatched},
 		{name: "another name for the same image", members: "a b c", after: all(given.InPlaceImages, given.Image("sha256:25d1")),
 			and: steps(written, written, sameContent), want: "close budget; patch db-2; patch db-1; wait RollingOut"},
 	})

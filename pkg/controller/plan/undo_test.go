@@ -66,3 +66,17 @@ func TestClaimsThatNeverBoundDoNotPreventFounding(t *testing.T) {
 		t.Error("claims with no volume were taken for data")
 	}
 }
+
+func TestFoundersThatWereStoppedComeBackTogether(t *testing.T) {
+	facts := given.Facts("a,gone b,gone c,gone", given.Managed, nil)
+	running := facts.Set
+	facts.StoredRoster.Founding, facts.Set = true, running.DeepCopy()
+	facts.Set.Spec.Replicas, facts.Set.Spec.Membership.Mode = new(int32(0)), v1alpha1.MembershipStatic
+	delete(facts.Claims, 2)
+	steps(written, written)(&facts)
+	facts.Set = running
+	given.Replicas(7)(running)
+	if p := passing(facts); len(p.Creations) != 3 || !p.Roster.Founding {
+		t.Errorf("%s, with founding %t", transcript(p), p.Roster.Founding)
+	}
+}

@@ -53,4 +53,6 @@ type row struct {
 type cells [acts]cell
 
 // applies takes a cell that was left out for yes.
-func (c cell) applies(m *member.Member) bool { return c == yes || c == "" || (c == ifUp && !m.Expendable()) }
+func (c cell) applies(m *member.Member) bool {
+	return c == yes || c == "" || (c == ifUp && !m.Expendable())
+}

@@ -87,7 +87,9 @@ func betweenPods(s *state.State, m *member.Member) bool {
 
 // founders reports whether this plan admits the members that found the system.
 // They start together, and any later member has to join them.
-func founders(s *state.State) bool { return s.Roster.Founding && s.Blank() }
+func founders(s *state.State) bool {
+	return s.Roster.Founding && s.Blank() && s.Roster.StoppedFounders == nil
+}
 
 // freeOrdinal is the lowest that no member has. Under Managed membership, no new
 // member may mount the volume of one that has left its system.

@@ -25,7 +25,15 @@ func (s *State) Former() []int {
 
 // recall brings back the former members that the system still counts, as after a stop.
 func (s *State) recall() {
-	if !s.Set.Spec.Driven() || s.Roster.Founding {
+	if !s.Set.Spec.Driven() {
+		return
+	}
+	for _, ordinal := range s.Roster.StoppedFounders {
+		if s.Roster.Entry(ordinal) == nil {
+			s.Admit(member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)})
+		}
+	}
+	if s.Roster.Founding {
 		return
 	}
 	managed, former := s.Set.Spec.Managed(), s.Former()
@@ -62,7 +70,9 @@ func (s *State) Removed(m *member.Member) bool {
 // record brings the roster into line with the pods and the driver's view. That
 // also takes back an intent whose write never went through, such as a refused eviction.
 func (s *State) record() {
-	s.Roster.Founding = s.Roster.Founding && !s.founded()
+	if s.Roster.Founding && s.founded() {
+		s.Roster.Founding, s.Roster.StoppedFounders = false, nil
+	}
 	for _, m := range s.Members {
 		m.Domain = s.Layout.Locate(m, s.Nodes)
 		entry := s.Roster.Entry(m.Ordinal)
@@ -110,7 +120,7 @@ func (s *State) founded() bool {
 	if s.Set.Spec.Driven() {
 		return slices.ContainsFunc(s.Members, (*member.Member).Healthy) || s.View.Seats != nil || s.IgnoredList() != nil
 	}
-	return len(s.Members) > 0 && !slices.ContainsFunc(s.Members, (*member.Member).Unhealthy)
+	return !s.HasDriver() && len(s.Members) > 0 && !slices.ContainsFunc(s.Members, (*member.Member).Unhealthy)
 }
 
 // IgnoredList is the names in a list of the system's that matches no member, or nil.
@@ -131,7 +141,9 @@ func (s *State) finishLeaving() {
 		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > 0:
 			s.setPhase(m, "")
 		case m.Pod == nil && s.claimsReleased(m):
-			s.Drop(m)
+			if s.Drop(m); s.Roster.Founding && s.HasDriver() && !slices.Contains(s.Roster.StoppedFounders, m.Ordinal) {
+				s.Roster.StoppedFounders = append(slices.Clip(s.Roster.StoppedFounders), m.Ordinal)
+			}
 		}
 	}
 }
