@@ -12,7 +12,7 @@ import (
 func (p *plugin) pauseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "pause NAME",
-		Short:             "Hold a set's rollouts and scaling",
+		Short:             "Pause a set's rollouts and scaling",
 		Long:              "A paused set still recreates missing pods, and keeps its budget.",
 		Example:           "  kubectl quorate pause etcd",
 		Args:              cobra.ExactArgs(1),

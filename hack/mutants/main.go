@@ -45,7 +45,7 @@ var mutants = []mutant{
 	{"discounting a Ready pod that does not vote", "pdb/budget.go", "return miscounted(s, m)", "return false"},
 	{"a majority", "pdb/spare.go", "return others / 2", "return voters / 2"},
 	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && m.Unhealthy())", "return m.Unhealthy()"},
-	{"the dry run", "preflight/preflight.go", "{dryRun, references, room}", "{references, room}"},
+	{"the dry run", "preflight/preflight.go", "{dryRun, dryRunClaims, ", "{dryRunClaims, "},
 }
 
 func main() {

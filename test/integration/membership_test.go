@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/hack/cluster"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -101,4 +102,20 @@ func TestDeadMemberIsReplacedOnlyWithAQuorum(t *testing.T) {
 	}
 	e.ExpectNewClaim("db", "db-1", func() { e.setState("", "db-0") })
 	e.expectMembers("db-0", "db-1", "db-2")
+}
+
+func TestMemberIsNotReplacedByOneWhoseClaimIsRefused(t *testing.T) {
+	e := start(t)
+	before := e.running(3, given.Managed)
+	e.Apply(`---
+{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 1Mi}}]}}`)
+	e.Eventually("the limit is enforced", func() error {
+		_, err := e.TryKubectl(`---
+{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: x}, spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
+			"create", "--dry-run=server", "-f", "-")
+		return framework.Unless(err != nil, "it is not")
+	})
+	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationReplace+"=true")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonTemplateRefused), "data-db-1")
+	e.ExpectRestarted("db", before)
 }

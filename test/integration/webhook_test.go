@@ -160,3 +160,14 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 		e.awaitWebhook()
 	}
 }
+
+func TestWebhookJudgesASizeByTheClaims(t *testing.T) {
+	e := start(t)
+	e.startWebhook()
+	e.running(3, func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("fixed") })
+	e.Edit("db", given.Storage("100Gi"))
+	e.Settled("db")
+	e.expectText(fmt.Sprint(e.TryEdit("db", given.Storage("1Mi"))), "use 1Gi or more")
+	e.Edit("db", given.Storage("1Gi"))
+	e.Settled("db")
+}

@@ -31,6 +31,8 @@ type Trial struct {
 	Proven bool
 	// OwnClaims are the claims that Quorate creates if they are missing.
 	OwnClaims []string
+	// NewClaims are those of them that have to be created for this pod.
+	NewClaims []*corev1.PersistentVolumeClaim
 	// Nodes, if there are any, are those of which one must have room for the pod.
 	Nodes []*corev1.Node
 }

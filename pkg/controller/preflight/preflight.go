@@ -16,7 +16,7 @@ import (
 
 type check func(context.Context, kubernetes.Interface, member.Trial) (*member.Wait, error)
 
-var checks = []check{dryRun, references, room}
+var checks = []check{dryRun, dryRunClaims, references, room}
 
 // Check says why a trial's pod could not start, or returns nil. It stores nothing.
 func Check(ctx context.Context, kube kubernetes.Interface, trial member.Trial) *member.Wait {
@@ -42,8 +42,26 @@ func dryRun(ctx context.Context, kube kubernetes.Interface, trial member.Trial) 
 		return nil, nil
 	case overQuota(err):
 		return netOfOldPod(ctx, kube, trial, err)
-	case apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err):
+	case refused(err):
 		return member.StallOn(v1alpha1.ReasonTemplateRefused, "%v; correct the template", err), nil
 	}
 	return nil, err
+}
+
+// dryRunClaims passes over quotas, since a claim that is replaced frees its share first.
+func dryRunClaims(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (*member.Wait, error) {
+	for _, claim := range trial.NewClaims {
+		switch _, err := kube.CoreV1().PersistentVolumeClaims(claim.Namespace).Create(ctx, claim, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
+		case err == nil || apierrors.IsAlreadyExists(err) || overQuota(err):
+		case refused(err):
+			return member.StallOn(v1alpha1.ReasonTemplateRefused, "%v; correct the claim template", err), nil
+		default:
+			return nil, err
+		}
+	}
+	return nil, nil
+}
+
+func refused(err error) bool {
+	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }

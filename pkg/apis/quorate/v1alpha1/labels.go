@@ -36,7 +36,7 @@ const (
 // Annotations by which a user asks for something on a set. They are not fields,
 // because GitOps tools revert edits to a spec.
 const (
-	// AnnotationPaused holds back rollouts and scaling. Missing pods are still
+	// AnnotationPaused stops rollouts and scaling. Missing pods are still
 	// recreated, and the budget is kept.
 	AnnotationPaused = "quorate.dev/paused"
 	// AnnotationRestart restarts every member each time it gets a new value. On

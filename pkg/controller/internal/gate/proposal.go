@@ -58,8 +58,6 @@ type Successor struct {
 	Member *member.Member
 	// Normal and OldNormal are the trial's pods with Kubernetes' defaults applied.
 	Normal, OldNormal *corev1.Pod
-	// Claims are those that have to be created for it.
-	Claims []*corev1.PersistentVolumeClaim
 }
 
 // verb is the driver's call that an act amounts to, or "".

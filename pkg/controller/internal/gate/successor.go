@@ -50,7 +50,7 @@ func (g *gate) verdict(trial member.Trial) *member.Wait {
 }
 
 func (g *gate) awaitClasses(next Successor) *member.Wait {
-	for _, claim := range next.Claims {
+	for _, claim := range next.NewClaims {
 		if class := ptr.Deref(claim.Spec.StorageClassName, ""); class != "" && g.Classes != nil && !g.Classes.Has(class) {
 			return member.StallOn(v1alpha1.ReasonReferenceMissing, "a new claim for %s would need StorageClass %q, which does not exist; create it", next.Member.Name, class)
 		}

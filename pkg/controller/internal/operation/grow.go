@@ -33,8 +33,8 @@ func Grow(s *state.State) Work {
 	for range s.Shortfall() {
 		entry, m := newMember(s, freeOrdinal(s, members))
 		// An ordinal whose claims exist has been a member, and the others may need its vote to become ready.
-		ordered := s.Set.Spec.PodManagementPolicy != appsv1.ParallelPodManagement && len(m.Claims) == 0 && !(s.Set.Spec.Driven() && founders(s))
-		if i := slices.IndexFunc(members, (*member.Member).Unhealthy); ordered && i >= 0 {
+		parallel := s.Set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || len(m.Claims) > 0 || (s.Set.Spec.Driven() && founders(s))
+		if i := slices.IndexFunc(members, (*member.Member).Unhealthy); !parallel && i >= 0 {
 			work.Wait = s.Await(members[i], m.Name+" is created once it is healthy")
 			break
 		}

@@ -30,7 +30,7 @@ func Withdraw(s *state.State) (work Work) {
 			up = append(up, remove(s, m))
 		}
 	}
-	if proposals := append(down, up...); len(proposals) > 0 {
+	if proposals := slices.Concat(down, up); len(proposals) > 0 {
 		return proposing(removing(s, proposals[0]), proposals...)
 	}
 	return work

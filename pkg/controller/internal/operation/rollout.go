@@ -28,7 +28,8 @@ func RestartDown(s *state.State) Work {
 		return waiting(s.Halted)
 	}
 	// No member of a system that has never served can be healthy by itself.
-	if suspect := rotation.Suspect(s.Snapshot); suspect != nil && !s.OnDelete() && !(s.Roster.Founding && s.Set.Spec.Driven()) {
+	neverServed := s.Roster.Founding && s.Set.Spec.Driven()
+	if suspect := rotation.Suspect(s.Snapshot); suspect != nil && !s.OnDelete() && !neverServed {
 		if down = member.Where(down, func(m *member.Member) bool { return exposed(s, m) }); len(down) == 0 {
 			return waiting(suspect)
 		}

@@ -10,7 +10,7 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// Into, when deferred, turns a panic into an error, and logs its stack.
+// Into turns a panic into an error, and logs its stack. It has to be deferred.
 func Into(ctx context.Context, err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the driver panicked: %v", cause)

@@ -36,13 +36,13 @@ func (s *State) NextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
 // Successor is what the gate checks before a member goes to a revision.
 func (s *State) Successor(m *member.Member, to *revision.Revision) func() gate.Successor {
 	return func() gate.Successor {
-		trial := member.Trial{Attempt: member.Attempt{Ordinal: m.Ordinal, Revision: to.Name}, Replaces: m.Pod != nil}
+		trial := member.Trial{Attempt: member.Attempt{Ordinal: m.Ordinal, Revision: to.Name}, Replaces: m.Pod != nil, NewClaims: s.MissingClaims(m)}
 		trial.Pod, trial.Old = s.NextPod(m, to), s.NextPod(m, s.RevisionOf(m))
 		trial.Proven = slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Revision == to.Name && other.Healthy() })
 		for _, template := range s.Set.Spec.VolumeClaimTemplates {
 			trial.OwnClaims = append(trial.OwnClaims, s.Set.ClaimName(template.Name, m.Ordinal))
 		}
-		return gate.Successor{Trial: trial, Member: m, Normal: rotation.Normalised(trial.Pod), OldNormal: rotation.Normalised(trial.Old), Claims: s.MissingClaims(m)}
+		return gate.Successor{Trial: trial, Member: m, Normal: rotation.Normalised(trial.Pod), OldNormal: rotation.Normalised(trial.Old)}
 	}
 }
 
