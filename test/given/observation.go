@@ -40,16 +40,16 @@ func observe(facts *member.Facts, words map[int][]string) {
 	}
 	snapshot, healthy, voters := member.Take(*facts), 0, 0
 	for _, m := range snapshot.Members {
-		report, seat := member.Report{Role: v1alpha1.RoleFollower, Healthy: true}, member.Seat{Name: m.Name, Voter: true}
+		report, listed := member.Report{Role: v1alpha1.RoleFollower, Healthy: true}, member.Seat{Name: m.Name, Voter: true}
 		for _, word := range words[m.Ordinal] {
 			if apply := sightings[word]; apply != nil {
-				apply(&report, &seat)
+				apply(&report, &listed)
 			}
 		}
 		if snapshot.Running(m) {
 			o.Reports[m.Name], o.Runs[m.Name] = report, snapshot.Peer(m).Run
 		}
-		if o.Seats = append(o.Seats, seat); seat.Name != "" && seat.Voter {
+		if o.Seats = append(o.Seats, listed); listed.Name != "" && listed.Voter {
 			voters++
 			if o.Reports[m.Name].Healthy {
 				healthy++
