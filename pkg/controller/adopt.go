@@ -30,7 +30,7 @@ func (s *setSync) adoptOrphans(ctx context.Context) error {
 	}
 	// The garbage collector orphans a deleted set's objects. Taking them back
 	// from a stale cache would get them deleted with it.
-	fresh, err := s.Quorate.QuorateV1alpha1().QuorumSets(namespace).Get(ctx, name, metav1.GetOptions{})
+	fresh, err := setClient{s.Quorate, namespace}.get(ctx, name)
 	if err != nil {
 		return fmt.Errorf("checking that the set still exists: %w", err)
 	}

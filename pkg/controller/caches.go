@@ -97,7 +97,7 @@ func newCaches(config Config) (*caches, error) {
 			quorateinformers.WithNamespace(config.Namespace), quorateinformers.WithTransform(trim)),
 	}
 	c.quorate.InformerFor(&v1alpha1.QuorumSet{}, func(client versioned.Interface, _ time.Duration) cache.SharedIndexInformer {
-		return cache.NewSharedIndexInformer(listWatchSets(client, config.Namespace), &v1alpha1.QuorumSet{}, 0, cache.Indexers{})
+		return cache.NewSharedIndexInformer(setClient{client, config.Namespace}.listWatch(), &v1alpha1.QuorumSet{}, 0, cache.Indexers{})
 	})
 	c.sets.TypedSharedIndexInformer = c.quorate.Quorate().V1alpha1().QuorumSets().TypedInformer()
 	c.pods.TypedSharedIndexInformer = c.labelled.Core().V1().Pods().TypedInformer()

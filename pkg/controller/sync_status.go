@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -46,7 +45,7 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		return err
 	}
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, s.set.UID, data)
-	written, err := s.Quorate.QuorateV1alpha1().QuorumSets(s.set.Namespace).Patch(ctx, s.set.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	written, err := setClient{s.Quorate, s.set.Namespace}.patchStatus(ctx, s.set.Name, patch)
 	if apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {

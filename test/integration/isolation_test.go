@@ -51,6 +51,9 @@ func TestSetThatCannotBeReadStopsNoOther(t *testing.T) {
 
 	spoil("db")
 	awaitReport("db")
+	e.AwaitEvent(corev1.EventTypeWarning, v1alpha1.ReasonInvalidSpec, "2026-01-01t00:00:00z")
+	e.Kubectl("patch", "pod/db-0", "--type=merge", "-p", `{"metadata":{"ownerReferences":null}}`)
+	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonAdopted, "Adopted 1")
 	e.Must(e.Kube.CoreV1().Pods(e.Namespace).Delete(t.Context(), "db-1", metav1.DeleteOptions{}))
 	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
 }

@@ -119,3 +119,14 @@ func TestMemberIsNotReplacedByOneWhoseClaimIsRefused(t *testing.T) {
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonTemplateRefused), "data-db-1")
 	e.ExpectRestarted("db", before)
 }
+
+func TestReplacementIsJudgedNetOfTheOldClaim(t *testing.T) {
+	e := start(t)
+	before := e.running(3, given.Managed)
+	e.Kubectl("create", "quota", "full", "--hard=persistentvolumeclaims=3,requests.storage=2Gi")
+	e.Kubectl("wait", "quota/full", "--for=jsonpath={.status.used.persistentvolumeclaims}=3", "--timeout", framework.Patience.String())
+	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationReplace+"=true")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonQuotaExceeded), "would need 3Gi of requests.storage and allows 2Gi")
+	e.ExpectRestarted("db", before)
+	e.ExpectNewClaim("db", "db-1", func() { e.Kubectl("patch", "quota/full", "-p", `{"spec":{"hard":{"requests.storage":"3Gi"}}}`) })
+}

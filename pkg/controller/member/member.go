@@ -26,6 +26,8 @@ type Member struct {
 	InPlace InPlace
 	// Available is set if the pod alone, whatever a driver says, shows the member to be healthy.
 	Available bool
+	// Copied is set if the pod was made for a set in another namespace, and serves that one.
+	Copied bool
 	Standing
 	Condition
 }

@@ -22,6 +22,8 @@ type Roster struct {
 	// StoppedFounders lists the founders that were stopped before then. The others
 	// may have started, and count on their votes.
 	StoppedFounders []int `json:"stoppedFounders,omitempty"`
+	// Successors counts the members that were replaced, and whose places are still empty.
+	Successors int `json:"successors,omitempty"`
 	// FirstOrdinal is the spec's ordinals.start as of the last time that the
 	// members agreed with it.
 	FirstOrdinal int     `json:"firstOrdinal,omitempty"`

@@ -51,6 +51,7 @@ func (p *Plan) consider(w operation.Work, refusals []*member.Wait) {
 func (p *Plan) admit(entry member.Entry) {
 	if p.Admit(entry); entry.Phase == member.Adding {
 		p.Pending[entry.Ordinal] = v1alpha1.ActionCreate
+		p.Roster.Successors = max(0, p.Roster.Successors-1)
 	}
 }
 

@@ -72,6 +72,10 @@ func TestReplacementPassesEveryCheck(t *testing.T) {
 	}
 	dead := steps(written, later(time.Hour), func(f *member.Facts) { f.Observation.Ended = f.Now }, hold, observed)
 	replaced := func(f *member.Facts) { f.StoredRoster.Entry(2).Replace = true }
+	vacant := func(f *member.Facts) { f.StoredRoster.Successors = 1 }
+	stranger := func(f *member.Facts) { f.Observation.Seats = append(f.Observation.Seats, member.Seat{Name: "other"}) }
+	haltOnFailure := func(set *v1alpha1.QuorumSet) { set.Spec.Rotation.OnFailure = v1alpha1.OnFailurePause }
+	halted := func(f *member.Facts) { f.StoredRoster.Rollout.Halt = &member.Halt{Ordinal: 2} }
 	paused := given.Annotate(v1alpha1.AnnotationPaused, "true")
 	run(t, with(given.Managed, []scenario{
 		{name: "its successor must be able to start", members: "a,leader b,replace c", and: steps(refused, observed), want: "stall ReferenceMissing"},
@@ -81,7 +85,10 @@ func TestReplacementPassesEveryCheck(t *testing.T) {
 		{name: "which also heeds a pause", members: "a,leader b c,leaving,unlisted,gone", after: paused, and: replaced, want: "wait Paused"},
 		{name: "and waits until the system is whole", members: "a,leader b,down c,leaving,unlisted,gone a b", and: replaced, want: "wait MemberUnhealthy"},
 		{name: "the successor joins before a rollout goes on", members: "a,leader b -", after: all(env, given.Replicas(3)), and: written, want: "Join db-2; wait ChangingMembership"},
-		{name: "and before the next replacement", members: "a,leader b,replace c a -", after: given.Replicas(5), and: observed, want: "wait Scaling"},
+		{name: "and before the next replacement", members: "a,leader b,replace c a -", after: given.Replicas(5), and: steps(vacant, observed), want: "wait Scaling"},
+		{name: "but mere growth follows a rollout, which it may need", members: "a,leader b c", after: all(env, given.Replicas(5)), want: "evict db-2; wait RollingOut"},
+		{name: "a stranger would keep the successor out", members: "a,leader b,replace c a b", and: steps(stranger, observed), want: "stall Stranger"},
+		{name: "and so would a halted rollout", members: "a,leader b,replace c,new", after: all(env, haltOnFailure), and: steps(halted, observed), want: "stall RolloutHalted"},
 		{name: "a member whose vote it needs is mended first", members: "a,lagging b,down,replace", after: env, want: "delete db-1; wait RollingOut"},
 	}))
 }
@@ -112,5 +119,19 @@ func TestNoRestartCostsAMemberItsData(t *testing.T) {
 	facts := given.Facts("a b c,down", nil, nil)
 	if deleted(&facts); !plan.For(facts).Budget.GuardUnready {
 		t.Error("a drain could take the data of a member that is down")
+	}
+}
+
+func TestSuccessorJoinsBeforeTheRolloutGoesOn(t *testing.T) {
+	facts := given.Facts("a,leader b c a b,leaving,unlisted,gone", given.Managed, env)
+	facts.StoredRoster.Entry(4).Replace = true
+	delete(facts.Claims, 4)
+	paused := facts.Set.DeepCopy()
+	given.Annotate(v1alpha1.AnnotationPaused, "true")(paused)
+	paused, facts.Set = facts.Set, paused
+	written(&facts)
+	facts.Set = paused
+	if p := passing(facts); len(p.Disruptions) > 0 || len(p.Members) != 5 || p.Roster.Successors != 0 {
+		t.Errorf("%s, with %d members and %d successors to come", transcript(p), len(p.Members), p.Roster.Successors)
 	}
 }

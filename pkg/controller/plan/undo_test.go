@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -37,6 +38,13 @@ func TestFormerMembersComeBackFirst(t *testing.T) {
 		{name: "nor into its place under Static", members: "a,lagging b,former c,former", before: given.Static, after: given.Replicas(2), and: steps(noList, left(1)),
 			want: "create db-2 in c (new); wait Scaling"},
 		{name: "and before a rollout", members: "a b c,former", after: all(env, three), want: "create db-2 in c (new); wait Scaling"},
+		{name: "on the revision that works, while the update is suspect", members: "a b,new,down c,former", after: all(env, three),
+			want: "create db-2 in c (old); wait MemberUnhealthy"},
+		{name: "beyond the size if they may be the quorum", members: "a,lagging b,down c,former a,former b,former", before: given.Managed, after: given.Replicas(2),
+			and: steps(noList, later(time.Minute)), want: "create db-2 in c (new); create db-3 in a (new); create db-4 in b (new); wait MemberUnhealthy"},
+		{name: "an old claim makes no gap in the ordinals", members: "a - c,former", after: given.Replicas(2), want: "create db-1 in b (new); wait Scaling"},
+		{name: "one that is listed again leaves again", members: "a,leader b c a,leaving", before: given.Managed, after: three, and: observed,
+			want: "close budget; Leave db-3; wait ChangingMembership"},
 		{name: "one that had left after all is let go", members: "a,leader b c,down,unlisted", before: given.Managed, want: "patch data-db-2; wait MemberUnhealthy"},
 		{name: "with its claim kept", members: "a,leader b c,gone,unlisted,leaving", before: all(given.Managed, given.DeleteClaimsWhenScaled), and: left(2), want: "wait Scaling"},
 	})

@@ -48,11 +48,14 @@ func dryRun(ctx context.Context, kube kubernetes.Interface, trial member.Trial) 
 	return nil, err
 }
 
-// dryRunClaims passes over quotas, since a claim that is replaced frees its share first.
 func dryRunClaims(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (*member.Wait, error) {
 	for _, claim := range trial.NewClaims {
 		switch _, err := kube.CoreV1().PersistentVolumeClaims(claim.Namespace).Create(ctx, claim, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); {
-		case err == nil || apierrors.IsAlreadyExists(err) || overQuota(err):
+		case err == nil || apierrors.IsAlreadyExists(err):
+		case overQuota(err):
+			if objection, err := netOfOldClaims(ctx, kube, trial, err); objection != nil || err != nil {
+				return objection, err
+			}
 		case refused(err):
 			return member.StallOn(v1alpha1.ReasonTemplateRefused, "%v; correct the claim template", err), nil
 		default:

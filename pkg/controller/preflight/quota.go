@@ -1,6 +1,7 @@
 package preflight
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -32,23 +33,52 @@ func netOfOldPod(ctx context.Context, kube kubernetes.Interface, trial member.Tr
 	if !trial.Replaces {
 		return member.StallOn(v1alpha1.ReasonQuotaExceeded, "%v; raise the quota, or ask for less", refusal), nil
 	}
-	quotas, err := kube.CoreV1().ResourceQuotas(trial.Pod.Namespace).List(ctx, metav1.ListOptions{})
+	return exchange{namespace: trial.Pod.Namespace, what: "pod", next: usage(trial.Pod), old: usage(trial.Old)}.judge(ctx, kube, refusal)
+}
+
+// netOfOldClaims is netOfOldPod for claims, which a replaced member gives up first.
+func netOfOldClaims(ctx context.Context, kube kubernetes.Interface, trial member.Trial, refusal error) (*member.Wait, error) {
+	e := exchange{namespace: trial.Pod.Namespace, what: "claims", next: corev1.ResourceList{}, old: corev1.ResourceList{}}
+	for _, claim := range trial.NewClaims {
+		old, err := kube.CoreV1().PersistentVolumeClaims(e.namespace).Get(ctx, claim.Name, metav1.GetOptions{})
+		if apierrors.IsNotFound(err) {
+			addUsage(e.next, claim)
+			continue
+		} else if err != nil {
+			return nil, err
+		}
+		// A claim that names no class gets the default one, as the old claim did.
+		next := claim.DeepCopy()
+		next.Spec.StorageClassName = cmp.Or(next.Spec.StorageClassName, old.Spec.StorageClassName)
+		addUsage(e.next, next)
+		addUsage(e.old, old)
+	}
+	return e.judge(ctx, kube, refusal)
+}
+
+// exchange is what quotas gain and lose when one object takes another's place.
+type exchange struct {
+	namespace, what string
+	next, old       corev1.ResourceList
+}
+
+func (e exchange) judge(ctx context.Context, kube kubernetes.Interface, refusal error) (*member.Wait, error) {
+	quotas, err := kube.CoreV1().ResourceQuotas(e.namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
-	next, old := usage(trial.Pod), usage(trial.Old)
 	for _, quota := range quotas.Items {
 		scoped := len(quota.Spec.Scopes) > 0 || quota.Spec.ScopeSelector != nil
 		if scoped && !strings.Contains(refusal.Error(), exceeded+quota.Name+",") {
 			continue
 		}
-		for _, name := range slices.Sorted(maps.Keys(next)) {
+		for _, name := range slices.Sorted(maps.Keys(e.next)) {
 			needed := quota.Status.Used[name]
-			needed.Add(next[name])
-			needed.Sub(old[name])
+			needed.Add(e.next[name])
+			needed.Sub(e.old[name])
 			if hard, limited := quota.Status.Hard[name]; limited && needed.Cmp(hard) > 0 {
 				return member.StallOn(v1alpha1.ReasonQuotaExceeded,
-					"even with its old pod gone, ResourceQuota %s would need %s of %s and allows %s; raise the quota, or ask for less", quota.Name, &needed, name, &hard), nil
+					"even with its old %s gone, ResourceQuota %s would need %s of %s and allows %s; raise the quota, or ask for less", e.what, quota.Name, &needed, name, &hard), nil
 			}
 		}
 	}
@@ -66,4 +96,22 @@ func usage(pod *corev1.Pod) corev1.ResourceList {
 		used[name], used["requests."+name], used["limits."+name] = requests[name], requests[name], limits[name]
 	}
 	return used
+}
+
+// addUsage adds what a claim counts for.
+func addUsage(used corev1.ResourceList, claim *corev1.PersistentVolumeClaim) {
+	add := func(name corev1.ResourceName, amount resource.Quantity) {
+		amount.Add(used[name])
+		used[name] = amount
+	}
+	one, size := resource.MustParse("1"), claim.Spec.Resources.Requests.Storage()
+	add("count/persistentvolumeclaims", one)
+	prefixes := []corev1.ResourceName{""}
+	if class := claim.Spec.StorageClassName; class != nil {
+		prefixes = append(prefixes, corev1.ResourceName(*class+".storageclass.storage.k8s.io/"))
+	}
+	for _, prefix := range prefixes {
+		add(prefix+corev1.ResourcePersistentVolumeClaims, one)
+		add(prefix+corev1.ResourceRequestsStorage, size.DeepCopy())
+	}
 }

@@ -106,7 +106,7 @@ func AwaitQuorum(s *member.Snapshot, then string) *member.Wait {
 // readyRemain looks at pods alone, so that nothing a driver says can have Ready
 // ones go faster than the policy spares them.
 func (g *gate) readyRemain(p Proposal) *member.Wait {
-	if !p.Member.Ready() {
+	if !p.Member.Ready() || p.Member.Copied {
 		return nil
 	}
 	others := g.Where(func(m *member.Member) bool {

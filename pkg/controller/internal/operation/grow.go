@@ -19,12 +19,13 @@ func Grow(s *state.State) Work {
 		return Work{}
 	case s.Paused():
 		return waiting(gate.Paused(s.Snapshot))
-	case s.Set.Spec.Managed() && !founders(s):
+	case founders(s):
+	case s.Vacancies() == 0 && rollingOut(s):
+		return Work{} // New members may need the others to have the update.
+	case s.Set.Spec.Managed():
 		return announce(s)
-	case s.Vacancies() > 0 && !founders(s):
+	case s.Vacancies() > 0:
 		return Return(s)
-	case rollingOut(s) && !founders(s):
-		return Work{}
 	}
 	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return betweenPods(s, m) }); i >= 0 {
 		return waiting(s.Await(s.Members[i], "the set grows once it has its new pod"))
@@ -53,6 +54,7 @@ func Return(s *state.State) (work Work) {
 	var former []member.Entry
 	for _, ordinal := range s.Returning() {
 		entry, _ := newMember(s, ordinal)
+		entry.Revision = s.ReturnRevision(ordinal)
 		former = append(former, entry)
 	}
 	counts := member.CountByDomain(s.Members)

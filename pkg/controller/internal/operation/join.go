@@ -34,8 +34,8 @@ func mayJoin(s *state.State, name string) *member.Wait {
 	if s.View.Seats == nil {
 		return gate.AwaitQuorum(s.Snapshot, name+" joins")
 	}
-	if unknown := slices.DeleteFunc(s.Strangers(), func(listed string) bool { return listed == name }); len(unknown) > 0 {
-		return member.StallOn(v1alpha1.ReasonStranger, "%s joins once you have removed %s, which is not in the set, from the system's list", name, member.List(unknown))
+	if wait := awaitRemoval(slices.DeleteFunc(s.Strangers(), func(listed string) bool { return listed == name }), name+" joins"); wait != nil {
+		return wait
 	}
 	for _, m := range s.Members {
 		switch {
@@ -48,6 +48,14 @@ func mayJoin(s *state.State, name string) *member.Wait {
 		}
 	}
 	return gate.Hold(s.Snapshot)
+}
+
+// awaitRemoval is the wait for entries in the system's list that are not members, or nil.
+func awaitRemoval(unknown []string, then string) *member.Wait {
+	if len(unknown) == 0 {
+		return nil
+	}
+	return member.StallOn(v1alpha1.ReasonStranger, "%s once you have removed %s, which is not in the set, from the system's list", then, member.List(unknown))
 }
 
 // Join takes the member that is on its way in one step further.

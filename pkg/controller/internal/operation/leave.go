@@ -1,6 +1,7 @@
 package operation
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -105,9 +106,11 @@ func Replace(s *state.State) Work {
 		return waiting(member.WaitFor(v1alpha1.ReasonDomainDown,
 			"%s is not replaced while no node is ready in %s; if that is for good, shrink the set by the members there and grow it again", m.Name, member.List(out)))
 	}
-	switch {
+	switch noSuccessor := cmp.Or(s.Halted, awaitRemoval(s.Strangers(), m.Name+" is replaced")); {
 	case s.Via(m) == nil:
 		return waiting(gate.AwaitQuorum(s.Snapshot, m.Name+" leaves"))
+	case noSuccessor != nil && !m.Expendable():
+		return waiting(noSuccessor)
 	case slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Phase == member.Removing && other.Expendable() }):
 		return Work{}
 	}

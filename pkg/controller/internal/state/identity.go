@@ -59,6 +59,7 @@ func (s *State) madeFor(m *member.Member) string {
 func (s *State) distrustCopies() {
 	for _, m := range s.Members {
 		if namespace := s.madeFor(m); namespace != "" && namespace != s.Set.Namespace {
+			m.Copied, m.Available = true, false
 			m.Condition = member.Condition{Health: v1alpha1.Down, Why: "was made for the set in namespace " + namespace}
 		}
 	}

@@ -1,7 +1,6 @@
 package state
 
 import (
-	"maps"
 	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -14,58 +13,6 @@ import (
 
 // Terminating reports whether a claim is being deleted.
 func Terminating(claim *corev1.PersistentVolumeClaim) bool { return claim.DeletionTimestamp != nil }
-
-// Former lists the ordinals that are not members, but whose data is there, and is
-// not known to have left the system.
-func (s *State) Former() []int {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(s.Claims)), func(ordinal int) bool {
-		return s.Roster.Entry(ordinal) != nil || slices.ContainsFunc(s.Claims[ordinal], member.Left) || slices.ContainsFunc(s.Claims[ordinal], Terminating)
-	})
-}
-
-// recall brings back the former members that the system still counts, as after a stop.
-func (s *State) recall() {
-	if !s.Set.Spec.Driven() {
-		return
-	}
-	for _, ordinal := range s.Roster.StoppedFounders {
-		if s.Roster.Entry(ordinal) == nil {
-			s.Admit(member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)})
-		}
-	}
-	if s.Roster.Founding {
-		return
-	}
-	managed, former := s.Set.Spec.Managed(), s.Former()
-	for _, listed := range s.View.Seats {
-		prefix, ordinal, _ := v1alpha1.SplitOrdinal(listed.Name)
-		if prefix != s.Set.Name || s.Roster.Entry(ordinal) != nil {
-			continue
-		}
-		switch entry, claims := (member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)}), s.Claims[ordinal]; {
-		case managed && !listed.Voter:
-			entry.Phase = member.Joining // The roster was lost in the middle of its join.
-			s.Admit(entry)
-		case slices.Contains(former, ordinal) || (managed && len(claims) > 0 && !slices.ContainsFunc(claims, Terminating)):
-			s.Admit(entry)
-		}
-	}
-	// With no list, they may be the quorum without which nobody can join, or give one.
-	leaderless := !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return !m.Answered || !m.Failing })
-	for _, ordinal := range former {
-		if managed && s.View.Seats == nil && (leaderless || len(s.Members) < s.Set.Spec.Size()) {
-			s.Admit(member.Entry{Ordinal: ordinal, Revision: s.FirstRevision(ordinal)})
-		}
-	}
-}
-
-// Removed reports whether a member of a Managed set has turned out to be off the
-// system's list, as one can that was recalled with no list to go by. Only a system
-// that is whole without it is believed.
-func (s *State) Removed(m *member.Member) bool {
-	return s.Set.Spec.Managed() && m.Phase == "" && m.NonVoter && !m.Listed && m.Failing && !m.Ready() && len(m.Claims) > 0 && s.Observation.Current &&
-		len(s.Strangers()) == 0 && !slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Unhealthy() && (other.Listed || other.Ready()) })
-}
 
 // record brings the roster into line with the pods and the driver's view. That
 // also takes back an intent whose write never went through, such as a refused eviction.
@@ -89,6 +36,8 @@ func (s *State) confirmed(m *member.Member, entry *member.Entry) member.Phase {
 	switch phase, managed := m.Phase, s.Set.Spec.Managed(); {
 	case phase == member.Leaving && entry.Stopped && (managed || m.Live()):
 		return "" // It has to leave its system first, or its pod never went.
+	case phase == member.Leaving && managed && m.Voter && s.Observation.Current && !slices.ContainsFunc(m.Claims, Terminating):
+		return member.Removing // The list that showed it gone was wrong.
 	case phase == member.Leaving && (s.HasDriver() || !m.Live()):
 	case !managed:
 		return ""
@@ -141,6 +90,9 @@ func (s *State) finishLeaving() {
 		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > 0:
 			s.setPhase(m, "")
 		case m.Pod == nil && s.claimsReleased(m):
+			if s.Roster.Entry(m.Ordinal).Replace {
+				s.Roster.Successors++
+			}
 			if s.Drop(m); s.Roster.Founding && s.HasDriver() && !slices.Contains(s.Roster.StoppedFounders, m.Ordinal) {
 				s.Roster.StoppedFounders = append(slices.Clip(s.Roster.StoppedFounders), m.Ordinal)
 			}

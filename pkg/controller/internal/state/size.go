@@ -34,23 +34,35 @@ func (s *State) Returning() []int {
 		return nil
 	}
 	ordinals := s.Former()
+	if s.Set.Spec.Placement.ScaleIn != v1alpha1.ScaleInFullestDomain && (!s.Set.Spec.Driven() || s.View.Seats != nil) {
+		// Short of a sign that the system counts it, an old claim leaves no gap in the ordinals.
+		ordinals = slices.DeleteFunc(ordinals, func(ordinal int) bool {
+			below := len(s.Where(func(m *member.Member) bool { return s.InRange(m.Ordinal) && m.Ordinal < ordinal }))
+			return ordinal-s.Set.Spec.FirstOrdinal()-below >= s.Shortfall()
+		})
+	}
 	for _, name := range s.Strangers() {
 		if prefix, ordinal, _ := v1alpha1.SplitOrdinal(name); prefix == s.Set.Name && !slices.Contains(ordinals, ordinal) {
 			ordinals = append(ordinals, ordinal)
 		}
 	}
+	slices.Sort(ordinals)
 	return slices.DeleteFunc(ordinals, func(ordinal int) bool { return !s.InRange(ordinal) })
 }
 
 // Vacancies is the part of the shortfall that comes before any healthy member
-// goes: the successor of one that was replaced, or those that the system may
-// still count.
+// goes: the successor of one that was replaced, those without whom the set can
+// spare nobody, or those that the system may still count.
 func (s *State) Vacancies() int {
 	if s.Set.Spec.Managed() {
-		return s.Shortfall()
+		replaced := s.Where(func(m *member.Member) bool { return s.Roster.Entry(m.Ordinal).Replace })
+		return min(s.Shortfall(), max(s.Roster.Successors+len(replaced), smallestTolerant-len(s.Staying())))
 	}
 	return min(s.Shortfall(), len(s.Returning()))
 }
+
+// smallestTolerant is the fewest voters of whom one can be spared.
+const smallestTolerant = 3
 
 // chooseLeavers settles who goes before anything is restarted, so that no
 // restart is spent on a member that is about to be removed.
@@ -58,6 +70,7 @@ func (s *State) chooseLeavers() {
 	staying := s.Staying()
 	s.Leavers = s.Where(func(m *member.Member) bool { return !slices.Contains(staying, m) })
 	slices.Reverse(s.Leavers)
+	s.Roster.Successors = min(s.Roster.Successors, s.Shortfall())
 	if !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return !s.InRange(m.Ordinal) }) {
 		s.Roster.FirstOrdinal = s.Set.Spec.FirstOrdinal()
 	}

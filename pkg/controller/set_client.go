@@ -9,6 +9,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/types"
 	kjson "k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/rest"
@@ -17,28 +18,68 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned/scheme"
+	clientv1alpha1 "quorate.dev/quorate/pkg/generated/clientset/versioned/typed/quorate/v1alpha1"
 )
 
 // annotationUnreadable says why a cached set has no spec. It is never stored.
 const annotationUnreadable = "quorate.dev/unreadable"
 
-// listWatchSets decodes each set by itself. The API server stores values that Go
-// does not parse, and the generated client would fail on all sets for one of them.
-func listWatchSets(client versioned.Interface, namespace string) cache.ListerWatcher {
-	typed := client.QuorateV1alpha1().QuorumSets(namespace)
-	raw, _ := client.QuorateV1alpha1().RESTClient().(*rest.RESTClient)
+// setClient decodes each set by itself. The API server stores values that Go does
+// not parse, and the generated client would fail on a whole list for one of them.
+type setClient struct {
+	clientset versioned.Interface
+	namespace string
+}
+
+func (c setClient) typed() clientv1alpha1.QuorumSetInterface {
+	return c.clientset.QuorateV1alpha1().QuorumSets(c.namespace)
+}
+
+// raw is nil for a clientset in memory, which decodes nothing.
+func (c setClient) raw() *rest.RESTClient {
+	raw, _ := c.clientset.QuorateV1alpha1().RESTClient().(*rest.RESTClient)
+	return raw
+}
+
+func (c setClient) ofSets(request *rest.Request) *rest.Request {
+	return request.NamespaceIfScoped(c.namespace, c.namespace != "").Resource("quorumsets").SetHeader("Accept", runtime.ContentTypeJSON)
+}
+
+func (c setClient) get(ctx context.Context, name string) (*v1alpha1.QuorumSet, error) {
+	if c.raw() == nil {
+		return c.typed().Get(ctx, name, metav1.GetOptions{})
+	}
+	return setOf(c.ofSets(c.raw().Get()).Name(name).Do(ctx))
+}
+
+func (c setClient) patchStatus(ctx context.Context, name string, patch []byte) (*v1alpha1.QuorumSet, error) {
+	if c.raw() == nil {
+		return c.typed().Patch(ctx, name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	}
+	return setOf(c.ofSets(c.raw().Patch(types.JSONPatchType)).Name(name).SubResource("status").Body(patch).Do(ctx))
+}
+
+func setOf(result rest.Result) (*v1alpha1.QuorumSet, error) {
+	if err := result.Error(); err != nil {
+		return nil, err
+	}
+	data, _ := result.Raw() // Its error is the same.
+	set := &v1alpha1.QuorumSet{}
+	return set, decodeSet(data, set)
+}
+
+func (c setClient) listWatch() cache.ListerWatcher {
+	typed, raw := c.typed(), c.raw()
 	if raw == nil {
-		// A clientset in memory decodes nothing.
 		return cache.ToListWatcherWithWatchListSemantics(&cache.ListWatch{
 			ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 				return typed.List(ctx, options)
 			},
 			WatchFuncWithContext: typed.Watch,
-		}, client)
+		}, c.clientset)
 	}
 	get := func(options metav1.ListOptions) *rest.Request {
-		return raw.Get().NamespaceIfScoped(namespace, namespace != "").Resource("quorumsets").
-			VersionedParams(&options, scheme.ParameterCodec).SetHeader("Accept", runtime.ContentTypeJSON)
+		return c.ofSets(raw.Get()).VersionedParams(&options, scheme.ParameterCodec)
 	}
 	return &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
