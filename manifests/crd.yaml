@@ -105,7 +105,8 @@ spec:
                         type: integer
                       credentialsSecret:
                         description: CredentialsSecret names a Secret with the keys
-                          username and password.
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
                         type: string
                       peerPort:
                         description: 'PeerPort is the port in a new member''s peer
@@ -138,7 +139,8 @@ spec:
                     properties:
                       credentialsSecret:
                         description: CredentialsSecret names a Secret with the keys
-                          username and password.
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
                         type: string
                       handOff:
                         description: HandOff runs on the leader, and is told its successor.
@@ -332,12 +334,124 @@ spec:
                     - Static
                     - Managed
                     type: string
+                  mongodb:
+                    description: MongoDB drives a MongoDB replica set.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      port:
+                        description: 'Port is where members listen. Default: 27017.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                      x509:
+                        description: X509 logs in with the client certificate of tls.
+                        type: boolean
+                    type: object
+                  recipe:
+                    description: Recipe drives a system through HTTP requests and
+                      CEL expressions.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      inline:
+                        description: Inline is the recipe itself.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      name:
+                        description: 'Name is a built-in recipe: consul, nats, opensearch,
+                          patroni, rabbitmq or vault.'
+                        type: string
+                      port:
+                        description: 'Port is where members serve the recipe''s requests.
+                          Default: the recipe''s.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
                   replaceAfter:
                     description: 'ReplaceAfter is how long a member may be down, such
                       as 30m, before it is removed, its claims are DELETED, and a
                       new member joins. It is three times as long if the member only
                       waits for a cordoned node. It needs Managed. Default: never.'
                     type: string
+                  valkey:
+                    description: Valkey drives Valkey, with a Sentinel beside each
+                      server.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      port:
+                        description: 'Port is where servers listen. Default: 6379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      primaryName:
+                        description: PrimaryName is the Sentinels' name for the set's
+                          primary. It is needed only if they monitor several.
+                        type: string
+                      sentinelPort:
+                        description: 'SentinelPort is where Sentinels listen. Default:
+                          26379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
                   zookeeper:
                     description: ZooKeeper drives ZooKeeper 3.8.
                     properties:
@@ -350,7 +464,8 @@ spec:
                         type: integer
                       credentialsSecret:
                         description: CredentialsSecret names a Secret with the keys
-                          username and password.
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
                         type: string
                       electionPort:
                         description: 'ElectionPort is where members elect a leader.

@@ -62,7 +62,7 @@ func (p *plugin) connectTo(namespace string) (*live.Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &live.Namespace{Name: namespace, Kube: kube, Sets: quorate.QuorateV1alpha1().QuorumSets(namespace)}, nil
+	return &live.Namespace{Name: namespace, Config: config, Kube: kube, Sets: quorate.QuorateV1alpha1().QuorumSets(namespace)}, nil
 }
 
 // target is the set that a command is about.

@@ -69,6 +69,7 @@ func TestManifestsInTheManualAreValid(t *testing.T) {
 			switch key, _, _ := strings.Cut(block, ":"); key {
 			case "components", "resource.customizations.health.quorate.dev_QuorumSet":
 				over(set, block) // These are Kustomize's and Argo CD's, so they need only parse.
+			case "port": // This is a recipe, which the tutorial's own test runs.
 			case "metadata":
 				converted, _, _ := execute(t, "convert -f -", over(statefulSet, block), "")
 				expectValid(t, path, converted)

@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -22,7 +23,7 @@ func (p *plugin) replaceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			if !t.set.Spec.Managed() || len(t.set.Status.Members) < 2 {
+			if !profiles.Defaulted(t.set).Spec.Managed() || len(t.set.Status.Members) < 2 {
 				return fmt.Errorf("replacing %s takes spec.membership.mode: Managed, and another member to copy the data from", t.pod.Name)
 			}
 			if err := p.ask(cmd.Context(), yes, "This deletes the claims of "+t.pod.Name+", with their data. Go ahead?"); err != nil {

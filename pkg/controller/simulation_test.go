@@ -140,6 +140,7 @@ func TestSimulation(t *testing.T) {
 		"a second set", "pause", "the controller forces", "a replacement is asked for", "partition or OnDelete", "an edit is reverted", "the set is stopped",
 		"the set is deleted and applied again", "the budget is withdrawn", "a user deletes a claim", "a write is refused", "the driver answers wrongly",
 		"back with no vote", "an outside voter is added", "a set ends Stalled",
+		"BeforeRestart", "AfterRestart", "AfterHandOff", "AfterJoin", "AfterRemoval", "AfterRollout", "the system cannot spare",
 	} {
 		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() {
 			t.Errorf("%q never happened", what)

@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/client-go/tools/cache"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -33,12 +34,12 @@ type Prober interface {
 // is awaited: planning without it would close the budget of a healthy set.
 func (s *setSync) observe(facts *member.Facts) bool {
 	key := cache.MetaObjectToName(s.set)
-	if !facts.Set.Spec.Driven() {
+	if !profiles.Defaulted(facts.Set).Spec.Driven() {
 		s.Prober.Forget(key)
 		return true
 	}
 	snapshot := member.Take(*facts)
-	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Generation: s.set.Generation, Spec: snapshot.Set.Spec.Membership, Members: snapshot.Peers()})
+	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Generation: s.set.Generation, Spec: snapshot.Set.Spec.Membership, Members: membership.Asked(snapshot)})
 	return facts.Observation != nil
 }
 
@@ -51,7 +52,7 @@ func (s *setSync) syncMembership(ctx context.Context, p *plan.Plan, rotationErr 
 	switch key := cache.MetaObjectToName(s.set); {
 	case call != nil:
 		if gate.LastCall(p.Snapshot, call.Verb, call.About.Name).Verb == "" {
-			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for a %s of %s", call.Via.Name, call.Verb, call.About.Name)
+			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for the %s of %s", call.Via.Name, call.Verb, call.About.Name)
 		}
 		s.Prober.Call(key, *call)
 	case (len(p.Disruptions) > 0 || p.RestartsInPlace) && rotationErr == nil:

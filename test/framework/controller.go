@@ -130,6 +130,11 @@ func (d mortalDriver) Leave(ctx context.Context, via, leaver member.Peer) error 
 	return d.Driver.Leave(ctx, via, leaver)
 }
 
+func (d mortalDriver) Step(ctx context.Context, call member.Call, members []member.Peer) error {
+	defer d.acted()
+	return driver.Step(ctx, d.Driver, call, members)
+}
+
 // TakeCalls returns the API calls, watches aside, since it was last called.
 func (c *Controller) TakeCalls() []string {
 	c.mu.Lock()

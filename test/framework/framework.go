@@ -86,7 +86,7 @@ func New(t testing.TB, c *cluster.Cluster) *Env {
 func (e *Env) cleanUp() {
 	ctx := context.WithoutCancel(e.T.Context())
 	if e.T.Failed() {
-		for _, args := range [][]string{{"get", "qs,pods,pvc,pdb", "-o", "wide"}, {"events"}, {"logs", "-l", "quorate.dev/set", "--prefix", "--tail=25"}} {
+		for _, args := range [][]string{{"get", "qs,pods,pvc,pdb", "-o", "wide"}, {"events"}, {"logs", "-l", "quorate.dev/set", "--prefix", "--all-containers", "--tail=25"}} {
 			out, _ := e.Cluster.Kubectl(ctx, append(args, "-n", e.Namespace)...).CombinedOutput()
 			e.T.Logf("kubectl %s\n%s", strings.Join(args, " "), out)
 		}

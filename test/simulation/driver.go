@@ -47,6 +47,9 @@ var lies = []func(*member.View){
 
 func (s *workload) look(peers []member.Peer) member.View {
 	view, listed := member.View{Reports: map[string]member.Report{}}, false
+	if s.hasSteps {
+		view.Steps = allSteps
+	}
 	for _, peer := range peers {
 		if peer.IP != "" {
 			report := s.reportOf(peer)
@@ -74,6 +77,9 @@ func (s *workload) reportOf(peer member.Peer) member.Report {
 		return member.Report{Silent: true, Message: "no answer"}
 	}
 	report := member.Report{Role: v1alpha1.RoleFollower, Healthy: p.stage >= voteless && s.hasQuorum()}
+	if s.critical == peer.Name {
+		report.Critical = "it has the only copy"
+	}
 	if !listed.voter {
 		report.Role = v1alpha1.RoleLearner
 	} else if report.Healthy && p.stage == caughtUp && s.leader == peer.Name {

@@ -42,6 +42,7 @@ var faults = []struct {
 	{15, (*workload).reapply}, {10, (*workload).deleteSomeClaim}, {15, (*workload).toggleForeignBudget}, {20, (*workload).toggleRefusal},
 	{40, (*workload).cordon}, {40, (*workload).crash}, {30, (*workload).failProbe}, {30, (*workload).toggleZone},
 	{25, (*workload).toggleDriver}, {20, (*workload).toggleMute}, {25, (*workload).toggleHold}, {15, (*workload).toggleLie}, {15, (*workload).toggleOutsider},
+	{20, (*workload).toggleCritical},
 	{40, (*workload).stop}, {30, (*workload).loseStatus}, {30, (*workload).restore}, {30, (*workload).loseRoster},
 }
 
@@ -193,6 +194,9 @@ func (s *workload) reapply() {
 	for _, roster := range own(s, s.rosters) {
 		s.rosters.remove(roster.Name)
 	}
+	// Only the roster knew of the follow-ups, so the user has to make them.
+	s.probe.call = nil
+	clear(s.changed)
 	for _, revision := range own(s, s.revisions) {
 		s.revisions.remove(revision.Name)
 	}
@@ -233,7 +237,7 @@ func (s *workload) matchStaticList() {
 }
 
 func (s *workload) mendSet() {
-	s.driverFaults, s.hold, s.mendedAt = driverFaults{}, "", s.now()
+	s.driverFaults, s.hold, s.critical, s.mendedAt = driverFaults{}, "", "", s.now()
 	s.removePeer(outsider)
 	if s.foreignBudget() != nil {
 		s.toggleForeignBudget()

@@ -28,6 +28,7 @@ const (
 	WrongDriver Rule = "a wrong driver cannot cause an outage"
 	Heeds       Rule = "a pause and a hold are heeded"
 	LeaderLast  Rule = "a leader hands off first"
+	Steps       Rule = "a driver's steps are made, and followed up"
 	Resumes     Rule = "crash anywhere"
 	Repairs     Rule = "a repair depends on no other write"
 	Quiet       Rule = "no needless call"
@@ -146,6 +147,9 @@ func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
 		s.checkShrink(pod.Name)
 	default:
 		s.checkRestart(pod, inPlace)
+		if s.driven() {
+			s.checkSteps(pod.Name)
+		}
 	}
 }
 
@@ -200,6 +204,9 @@ func (s *workload) checkHealthyMemberGoes(member string) {
 	s.checkUnpaused(member)
 	s.checkNoHold(member)
 	s.checkBudget("the controller", member, s.out(s.pods.cached.version, s.listing(outsider).Voter))
+	if o := s.probe.given; o != nil && o.Reports[member].Critical != "" {
+		s.violate(Heeds, "%s goes while the system cannot spare it", member)
+	}
 	if o := s.probe.given; o != nil && o.Reports[member].Role == v1alpha1.RoleLeader && min(s.cachedSet().Spec.Size(), len(s.voters())) > 1 {
 		s.violate(LeaderLast, "%s goes while it leads", member)
 	}

@@ -29,7 +29,7 @@ func (s *workload) settled() bool { return s.says(v1alpha1.ConditionReady) && s.
 // needsUser reports whether a set that cannot be mended by a controller has long since said so.
 func (s *workload) needsUser() bool {
 	long := func(since time.Time) bool { return !since.IsZero() && s.now().Sub(since) > 3*deadline }
-	stuck := s.says(v1alpha1.ConditionStalled) || (s.misled && s.says(v1alpha1.ConditionDegraded))
+	stuck := s.says(v1alpha1.ConditionStalled) || ((s.misled || len(s.peers) > len(own(s, s.claims))) && s.says(v1alpha1.ConditionDegraded))
 	return (s.damaged || s.misled) && stuck && long(s.mendedAt)
 }
 
@@ -98,7 +98,7 @@ func (s *workload) checkExplained() {
 	why, condition := s.unsettled(), readyCondition(s.set())
 	switch {
 	case why == "" || s.refused.resource == "quorumsets":
-	case s.says(v1alpha1.ConditionReady) && s.says(v1alpha1.ConditionDegraded) && (s.misled || len(s.peers) > s.set().Spec.Size()):
+	case s.says(v1alpha1.ConditionReady) && s.says(v1alpha1.ConditionDegraded) && (s.misled || s.critical != "" || len(s.peers) > s.set().Spec.Size()):
 	case s.says(v1alpha1.ConditionReady) && s.lie != nil:
 	case s.says(v1alpha1.ConditionReady) || condition.Message == "" || s.set().Status.ObservedGeneration != s.set().Generation:
 		s.violate(Explained, "%s, and status says %s: %q", why, condition.Reason, condition.Message)
@@ -108,10 +108,13 @@ func (s *workload) checkExplained() {
 }
 
 func (s *workload) checkSettled() {
-	if s.needsUser() {
+	switch {
+	case s.needsUser():
 		s.note("a set ends Stalled", s.name)
-	} else if !s.settled() {
+	case !s.settled():
 		s.violate(Settles, "%s; status says %q", s.unsettled(), readyCondition(s.set()).Message)
+	case s.set().Spec.Size() > 0:
+		s.checkPutBack()
 	}
 }
 

@@ -20,7 +20,10 @@ type system struct {
 	// demotes is set if a member that restarts is listed with no vote for a while, as in Consul.
 	demotes bool
 	hold    string
+	// critical is the member that the system says it cannot spare.
+	critical string
 	driverFaults
+	steps
 }
 
 // peer is an entry in the system's own list.
@@ -133,6 +136,7 @@ func (s *workload) carryOut(call member.Call, seen int) error {
 	}
 	able := about != nil && s.processOf(about.name).stage == caughtUp
 	switch {
+	case s.step(call):
 	case call.Verb == member.Leave && about != nil:
 		s.checkLeft(about, seen)
 		s.removePeer(about.name)

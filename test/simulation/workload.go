@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -50,7 +51,7 @@ func (w *world) addWorkload(name string) {
 	}
 	spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Mi")}
 	w.workloads = append(w.workloads, &workload{
-		world: w, name: name, mode: mode, system: system{data: map[string]int{}, demotes: w.chance(30)},
+		world: w, name: name, mode: mode, system: system{data: map[string]int{}, demotes: w.chance(30), steps: steps{hasSteps: w.chance(40), changed: map[member.Verb]string{}}},
 		ledger: ledger{crashes: map[string]int{}, served: map[string]bool{}, replaced: map[string]bool{}, stoppedPods: map[types.UID]bool{}, fewestAsked: spec.Size()},
 	})
 	w.sets.add(set)

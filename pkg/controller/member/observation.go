@@ -14,9 +14,17 @@ type Peer struct {
 	Name    string
 	// Host is the member's full DNS name, which its peers know it by.
 	Host string
+	// Phase tells a driver who is joining or being removed.
+	Phase Phase
 	// Run is zero unless the member's main container is running.
 	Run
 }
+
+// Joining reports whether the member is on its way into the system.
+func (p Peer) Joining() bool { return p.Phase == Adding || p.Phase == Joining }
+
+// Leaving reports whether the member is on its way out.
+func (p Peer) Leaving() bool { return p.Phase == Removing || p.Phase == Leaving }
 
 // Run identifies one run of a member's main container. What a driver saw counts
 // only for the run that it saw.
@@ -36,6 +44,10 @@ type Report struct {
 	Message string
 	// Silent is set if the member gave no answer.
 	Silent bool
+	// Critical says why the system cannot do without this member now.
+	Critical string
+	// Unelectable is set if leadership cannot be handed to the member.
+	Unelectable bool
 }
 
 // Seat is one entry in the system's own list of members.
@@ -59,6 +71,24 @@ type View struct {
 	Hold string
 	// Alarm is a fault that the system reports, and that a restart may be needed to mend.
 	Alarm string
+	// Spare is the most members that may be down at once, where data has fewer
+	// copies than the system has voters. It is nil if the voters alone decide.
+	Spare *int
+	Traits
+}
+
+// Traits are the ways of a system that do not change from one view to the next.
+type Traits struct {
+	// Steps lists those that the driver has.
+	Steps []Verb
+	// NoHandOff is set if leadership cannot be moved, and NoHandOffInRollout if it
+	// must not be while members differ in their revisions.
+	NoHandOff, NoHandOffInRollout bool
+	// LeavesOnStop is set if a member needs only to stop in order to leave.
+	LeavesOnStop bool
+	// JoinsAsObserver is set if, under Managed membership, an observer is a member
+	// that has yet to be given its vote.
+	JoinsAsObserver bool
 }
 
 // Observation is a view, with what is needed to judge how far it counts.
@@ -87,10 +117,24 @@ const (
 	HandOff Verb = "HandOff"
 )
 
+// Steps are what a driver does around the other acts. Each is safe to repeat too.
+// All but the first are follow-ups.
+const (
+	BeforeRestart Verb = "BeforeRestart"
+	// AfterRestart also undoes a BeforeRestart that no restart followed.
+	AfterRestart Verb = "AfterRestart"
+	AfterHandOff Verb = "AfterHandOff"
+	AfterJoin    Verb = "AfterJoin"
+	AfterRemoval Verb = "AfterRemoval"
+	AfterRollout Verb = "AfterRollout"
+)
+
 // Call asks one member to do something about another.
 type Call struct {
 	Verb       Verb
 	Via, About Peer
+	// FollowUp is the ID of the follow-up that the call makes, or zero.
+	FollowUp int64
 }
 
 // Outcome is how a call ended.

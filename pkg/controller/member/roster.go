@@ -29,6 +29,17 @@ type Roster struct {
 	FirstOrdinal int     `json:"firstOrdinal,omitempty"`
 	Members      []Entry `json:"members,omitempty"`
 	Rollout      Rollout `json:"rollout,omitzero"`
+	// FollowUps are the steps that the driver has yet to make, oldest first.
+	FollowUps []FollowUp `json:"followUps,omitempty"`
+}
+
+// FollowUp is a step that an act calls for. It is recorded before that act, so
+// that no crash leaves the system half changed.
+type FollowUp struct {
+	// ID tells its call from an earlier one of the same step.
+	ID      int64 `json:"id"`
+	Verb    Verb  `json:"verb"`
+	Ordinal int   `json:"ordinal"`
 }
 
 // Entry is the record of one member, which outlives its pod.

@@ -97,11 +97,13 @@ type Snapshot struct {
 // Take reads the members out of the facts.
 func Take(facts Facts) *Snapshot {
 	s := &Snapshot{Facts: facts}
-	s.Set, s.View = profiles.Defaulted(facts.Set), facts.view()
+	s.Set = profiles.Defaulted(facts.Set)
+	s.View = s.view()
 	if facts.StoredRoster != nil {
 		s.Roster = *facts.StoredRoster
 		s.Roster.Members = slices.Clone(s.Roster.Members)
 		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
+		s.Roster.FollowUps = slices.Clone(s.Roster.FollowUps)
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
 	}
@@ -113,7 +115,7 @@ func Take(facts Facts) *Snapshot {
 			s.Roster.add(Entry{Ordinal: ordinal})
 		}
 	}
-	if facts.Blank() && facts.Set.Spec.Managed() {
+	if facts.Blank() && s.Set.Spec.Managed() {
 		s.recallFromClaims()
 	}
 	s.ignoreForeignList()

@@ -18,6 +18,11 @@ type Standing struct {
 	// Answered is set if the running container has given a report, and
 	// Unanswered if it was asked and gave none.
 	Answered, Unanswered bool
+	// Observer is set for a member that is meant to have no vote.
+	Observer bool
+	// Critical and Unelectable are as in its report.
+	Critical    string
+	Unelectable bool
 	// demoted is set for a voter that is listed with no vote for now.
 	demoted bool
 }
@@ -35,7 +40,7 @@ func (f *Facts) view() View {
 
 // Peer is a member as a driver addresses it.
 func (s *Snapshot) Peer(m *Member) Peer {
-	peer := Peer{Ordinal: m.Ordinal, Name: m.Name}
+	peer := Peer{Ordinal: m.Ordinal, Name: m.Name, Phase: m.Phase}
 	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s", m.Name, s.Set.Spec.ServiceName, s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
 	if s.Running(m) && m.Pod.Status.PodIP != "" {
 		container := s.MainContainer(m)
@@ -91,7 +96,7 @@ func (s *Snapshot) Leader() *Member {
 func (m *Member) Leads() bool { return m.Role == v1alpha1.RoleLeader }
 
 // Expendable reports whether taking the member's pod away costs the set nothing.
-func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && m.Unhealthy()) }
+func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && !m.Observer && m.Unhealthy()) }
 
 // ignoreForeignList drops a list that names no member. That is a mistake in the
 // driver, and acting on it would take every member for one that has left.
@@ -103,6 +108,11 @@ func (s *Snapshot) ignoreForeignList() {
 	if s.View.Seats != nil && len(s.Roster.Members) > 0 && !slices.ContainsFunc(s.View.Seats, names) {
 		s.View.Seats, s.listIgnored = nil, true
 	}
+}
+
+// Stands reports whether an entry in the list is an observer that is to remain one.
+func (t Traits) Stands(listed Seat, managed bool) bool {
+	return listed.Observer && (!managed || !t.JoinsAsObserver)
 }
 
 // sighting is what the view has on one member.
@@ -124,10 +134,13 @@ func (s *Snapshot) sight(m *Member, entry Entry) sighting {
 	if report, has := s.View.Reports[m.Name]; has && s.Observation.Runs[m.Name] == s.Peer(m).Run {
 		seen.Report, seen.asked = report, true
 		m.Role, m.Answered, m.Unanswered = report.Role, !report.Silent, report.Silent
+		m.Critical, m.Unelectable = report.Critical, report.Unelectable
 	}
-	// Where joining is the user's job, so is keeping a member that never votes.
-	standing := seen.listing.Observer || (m.Role == v1alpha1.RoleLearner && !entry.Voted)
-	seen.awaitsVote = m.Listed && m.NonVoter && (s.Set.Spec.Managed() || !standing)
+	managed := s.Set.Spec.Managed()
+	m.Observer = s.View.Stands(seen.listing, managed)
+	// Where joining is the user's job, so is keeping a learner that never votes.
+	kept := !managed && m.Role == v1alpha1.RoleLearner && !entry.Voted
+	seen.awaitsVote = m.Listed && m.NonVoter && !m.Observer && !kept
 	m.demoted = seen.awaitsVote && entry.Voted
 	return seen
 }

@@ -1,26 +1,90 @@
 package membership
 
 import (
+	"cmp"
 	"context"
-	"crypto/sha256"
-	"crypto/tls"
-	"crypto/x509"
-	"fmt"
-	"strings"
+	"errors"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 	"quorate.dev/quorate/pkg/controller/membership/etcd"
 	"quorate.dev/quorate/pkg/controller/membership/hooks"
+	"quorate.dev/quorate/pkg/controller/membership/internal/mongodb"
+	"quorate.dev/quorate/pkg/controller/membership/internal/recipes"
+	"quorate.dev/quorate/pkg/controller/membership/internal/valkey"
 	"quorate.dev/quorate/pkg/controller/membership/zookeeper"
 )
+
+// registry has every driver, by its field in a MembershipSpec.
+var registry = map[string]registration{
+	"etcd":      {new: func(c Config) (driver.Driver, error) { return etcd.New(c.Spec.Etcd, c.Access), nil }},
+	"zookeeper": {new: func(c Config) (driver.Driver, error) { return zookeeper.New(c.Spec.ZooKeeper, c.Access), nil }},
+	"valkey":    {new: func(c Config) (driver.Driver, error) { return valkey.New(c.Spec.Valkey, c.Access), nil }, credentials: sentinelPasswords},
+	"mongodb":   {new: func(c Config) (driver.Driver, error) { return mongodb.New(c.Spec.MongoDB, c.Access), nil }, timeout: mongodb.Timeout},
+	"hooks": {new: func(c Config) (driver.Driver, error) {
+		return hooks.New(c.Spec.Hooks, c.Access, c.Namespace, c.Exec), nil
+	}},
+	"recipe": {new: newRecipe, credentials: passwordOrToken, timeout: recipes.Timeout},
+}
+
+type registration struct {
+	new         func(Config) (driver.Driver, error)
+	credentials credentials
+	// timeout is zero for three exchanges.
+	timeout time.Duration
+}
+
+// credentials says which keys a driver takes from its Secret.
+type credentials int
+
+const (
+	usernameAndPassword credentials = iota
+	passwordOrToken
+	sentinelPasswords
+)
+
+// Config is what a driver is made from.
+type Config struct {
+	// Spec has its defaults applied.
+	Spec      *v1alpha1.MembershipSpec
+	Access    driver.Access
+	Namespace string
+	Exec      hooks.ExecFunc
+}
+
+// New makes the driver that a spec names. Nothing that it says has a credential in it.
+func New(c Config) (driver.Driver, error) {
+	registered, known := registry[c.Spec.Driver().Name]
+	if !known {
+		return nil, errors.New("the set has no driver; give it a profile that has one, or spec.membership")
+	}
+	made, err := registered.new(c)
+	if err != nil {
+		return nil, err
+	}
+	return redacted{made, c.Access}, nil
+}
+
+func newRecipe(c Config) (driver.Driver, error) {
+	compiled, errs := recipe.Of(c.Spec.Recipe, field.NewPath("spec", "membership", "recipe"))
+	if len(errs) > 0 {
+		return nil, errs.ToAggregate()
+	}
+	return recipes.New(compiled, c.Spec.Recipe.Port, c.Access, recipes.Pods{Namespace: c.Namespace, Exec: c.Exec}), nil
+}
+
+// Timeout bounds a call or an observation, which may take several exchanges.
+func Timeout(spec *v1alpha1.MembershipSpec) time.Duration {
+	if spec.Hooks != nil {
+		return 3 * time.Duration(spec.Hooks.TimeoutSeconds) * time.Second
+	}
+	return cmp.Or(registry[spec.Driver().Name].timeout, 3*driver.Timeout)
+}
 
 // Drivers makes the driver for a set. The digest changes when its Secrets do.
 type Drivers func(ctx context.Context, namespace string, spec *v1alpha1.MembershipSpec) (d driver.Driver, digest string, err error)
@@ -28,111 +92,11 @@ type Drivers func(ctx context.Context, namespace string, spec *v1alpha1.Membersh
 // Builtin makes the drivers that a spec can name.
 func Builtin(secrets typedcorev1.SecretsGetter, exec hooks.ExecFunc) Drivers {
 	return func(ctx context.Context, namespace string, spec *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
-		reader := secretReader{client: secrets.Secrets(namespace)}
-		access, err := reader.access(ctx, spec.Access())
-		switch {
-		case err != nil:
+		access, digest, err := ReadAccess(ctx, secrets.Secrets(namespace), spec)
+		if err != nil {
 			return nil, "", err
-		case spec.Etcd != nil:
-			return etcd.New(spec.Etcd, access), reader.digest, nil
-		case spec.ZooKeeper != nil:
-			return zookeeper.New(spec.ZooKeeper, access), reader.digest, nil
 		}
-		return hooks.New(spec.Hooks, access, namespace, exec), reader.digest, nil
+		made, err := New(Config{Spec: spec, Access: access, Namespace: namespace, Exec: exec})
+		return made, digest, err
 	}
-}
-
-type secretReader struct {
-	client typedcorev1.SecretInterface
-	digest string
-}
-
-func (r *secretReader) read(ctx context.Context, name string, required ...string) (map[string][]byte, error) {
-	secret, err := r.client.Get(ctx, name, metav1.GetOptions{})
-	if err != nil {
-		return nil, fmt.Errorf("reading Secret %s: %w", name, err)
-	}
-	for _, key := range required {
-		if len(secret.Data[key]) == 0 {
-			return nil, fmt.Errorf("the Secret %s has no key %s", name, key)
-		}
-	}
-	r.digest += fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, secret.Data)))
-	return secret.Data, nil
-}
-
-func (r *secretReader) access(ctx context.Context, spec v1alpha1.Access) (access driver.Access, err error) {
-	if name := spec.CredentialsSecret; name != "" {
-		data, err := r.read(ctx, name, corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey)
-		if err != nil {
-			return access, err
-		}
-		// A file that a Secret is made from usually ends in a newline.
-		access.Username = strings.TrimRight(string(data[corev1.BasicAuthUsernameKey]), "\r\n")
-		access.Password = strings.TrimRight(string(data[corev1.BasicAuthPasswordKey]), "\r\n")
-	}
-	if spec.TLS != nil {
-		access.TLS, err = r.tls(ctx, spec.TLS)
-	}
-	return access, err
-}
-
-func (r *secretReader) tls(ctx context.Context, spec *v1alpha1.TLS) (*tls.Config, error) {
-	data, err := r.read(ctx, spec.SecretName, corev1.ServiceAccountRootCAKey)
-	if err != nil {
-		return nil, err
-	}
-	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: spec.ServerName, MinVersion: tls.VersionTLS12}
-	if !config.RootCAs.AppendCertsFromPEM(data[corev1.ServiceAccountRootCAKey]) {
-		return nil, fmt.Errorf("ca.crt of Secret %s holds no certificate in PEM", spec.SecretName)
-	}
-	if len(data[corev1.TLSCertKey])+len(data[corev1.TLSPrivateKeyKey]) > 0 {
-		certificate, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
-		if err != nil {
-			return nil, fmt.Errorf("tls.crt and tls.key of Secret %s: %w", spec.SecretName, err)
-		}
-		config.Certificates = []tls.Certificate{certificate}
-	}
-	return config, nil
-}
-
-// rereadAfter limits how often a set that fails has its Secrets read.
-const rereadAfter = 2 * time.Second
-
-// keyring keeps a set's driver. Secrets are not watched, and a set at rest costs
-// no API call, so they are read again only when something fails.
-type keyring struct {
-	spec   *v1alpha1.MembershipSpec
-	made   driver.Driver
-	digest string
-	err    error
-	readAt time.Time
-}
-
-func (k *keyring) driver(ctx context.Context, drivers Drivers, namespace string, target Target) (driver.Driver, error) {
-	if k.spec == nil || !equality.Semantic.DeepEqual(*k.spec, target.Spec) {
-		k.read(ctx, drivers, namespace, target)
-	}
-	return k.made, k.err
-}
-
-// renew reports whether the Secrets have changed.
-func (k *keyring) renew(ctx context.Context, drivers Drivers, namespace string, target Target) bool {
-	if time.Since(k.readAt) < rereadAfter {
-		return false
-	}
-	old := *k
-	if k.read(ctx, drivers, namespace, target); k.err != nil && old.err == nil {
-		// What was read before may still do for the other members.
-		k.made, k.digest, k.err = old.made, old.digest, nil
-	}
-	return k.digest != old.digest
-}
-
-func (k *keyring) read(ctx context.Context, drivers Drivers, namespace string, target Target) {
-	ctx, cancel := context.WithTimeout(ctx, target.timeout())
-	defer cancel()
-	k.spec, k.readAt = &target.Spec, time.Now()
-	defer recovery.Into(ctx, &k.err)
-	k.made, k.digest, k.err = drivers(ctx, namespace, k.spec)
 }

@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -135,15 +136,17 @@ func (pr *probe) send(ctx context.Context, target Target, call member.Call) (err
 	if !pr.mayAct() {
 		return errors.New("this replica no longer leads")
 	}
-	ctx, cancel := context.WithTimeout(ctx, target.timeout())
+	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
 	defer cancel()
 	switch call.Verb {
 	case member.Join:
 		return d.Join(ctx, call.Via, call.About)
 	case member.Leave:
 		return d.Leave(ctx, call.Via, call.About)
-	default:
+	case member.HandOff:
 		return d.HandOff(ctx, call.Via, call.About)
+	default:
+		return driver.Step(ctx, d, call, target.Members)
 	}
 }
 
@@ -177,24 +180,16 @@ func (pr *probe) ask(ctx context.Context, target Target) (view member.View, err 
 	if err != nil {
 		return view, err
 	}
-	ctx, cancel := context.WithTimeout(ctx, target.timeout())
+	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
 	defer cancel()
 	return d.Observe(ctx, target.Members), nil
-}
-
-// timeout bounds a call or an observation, which may take several exchanges.
-func (t Target) timeout() time.Duration {
-	if t.Spec.Hooks != nil {
-		return 3 * time.Duration(t.Spec.Hooks.TimeoutSeconds) * time.Second
-	}
-	return 3 * driver.Timeout
 }
 
 func (pr *probe) record(target Target, view member.View, before *member.Observation) *member.Observation {
 	now := time.Now()
 	o := &member.Observation{
 		View: view, Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: pr.last,
-		Ended: now, Expires: now.Add(2*longestPause + 2*target.timeout()),
+		Ended: now, Expires: now.Add(2*longestPause + 2*Timeout(&target.Spec)),
 	}
 	for _, peer := range target.Members {
 		report, asked := view.Reports[peer.Name]
@@ -211,8 +206,9 @@ func (pr *probe) record(target Target, view member.View, before *member.Observat
 
 // sameView overlooks messages, which often differ by a port or a count.
 func sameView(a, b *member.Observation) bool {
-	return a.Hold == b.Hold && a.Alarm == b.Alarm && slices.Equal(a.Seats, b.Seats) && maps.Equal(a.Runs, b.Runs) &&
+	return a.Hold == b.Hold && a.Alarm == b.Alarm && ptr.Equal(a.Spare, b.Spare) && a.NoHandOff == b.NoHandOff &&
+		slices.Equal(a.Seats, b.Seats) && maps.Equal(a.Runs, b.Runs) &&
 		maps.EqualFunc(a.Reports, b.Reports, func(x, y member.Report) bool {
-			return x.Role == y.Role && x.Healthy == y.Healthy && x.Silent == y.Silent
+			return x.Role == y.Role && x.Healthy == y.Healthy && x.Silent == y.Silent && x.Unelectable == y.Unelectable && (x.Critical == "") == (y.Critical == "")
 		})
 }

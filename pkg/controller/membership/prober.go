@@ -28,6 +28,18 @@ type Target struct {
 	Members []member.Peer
 }
 
+// Asked lists the members that a set's driver is given. One that has left is among
+// them while it runs if only its stop completes that, since until then it may still lead.
+func Asked(s *member.Snapshot) []member.Peer {
+	peers := s.Peers()
+	if spec := &s.Set.Spec.Membership; spec.Valkey != nil || spec.Recipe != nil {
+		for _, m := range s.Where(func(m *member.Member) bool { return m.Phase == member.Leaving && s.Running(m) }) {
+			peers = append(peers, s.Peer(m))
+		}
+	}
+	return peers
+}
+
 // Prober keeps an observation of each set that has a driver.
 type Prober struct {
 	drivers Drivers

@@ -77,7 +77,7 @@ func TestHungMemberDelaysNoOtherSet(t *testing.T) {
 		if p.Watch(hung, target) != nil || p.Watch(other, target) == nil {
 			t.Fatal("only the other set should have been observed")
 		}
-		time.Sleep(target.timeout())
+		time.Sleep(Timeout(&target.Spec))
 		synctest.Wait()
 		if o := p.Watch(hung, target); o == nil || !o.Reports["db-0"].Silent {
 			t.Errorf("at the deadline the hung set has %+v", o)
@@ -92,7 +92,7 @@ func TestObservationBegunBeforeADisruptionIsNotCurrent(t *testing.T) {
 		synctest.Wait()
 		p.Disrupted(hung)
 		for _, want := range []bool{false, true} {
-			time.Sleep(target.timeout())
+			time.Sleep(Timeout(&target.Spec))
 			synctest.Wait()
 			if got := p.Watch(hung, target).Current; got != want {
 				t.Errorf("current is %t, want %t", got, want)

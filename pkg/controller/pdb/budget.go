@@ -25,7 +25,7 @@ type Budget struct {
 
 // Open is the budget that covers every member, and spares what the policy can.
 func Open(s *member.Snapshot) Budget {
-	needed := s.Voters() - Spare(&s.Set.Spec, s.Voters()) + len(s.Where(func(m *member.Member) bool { return miscounted(s, m) }))
+	needed := s.Voters() - Allowance(s) + len(s.Where(func(m *member.Member) bool { return miscounted(s, m) }))
 	return Budget{MinAvailable: min(needed, len(s.Members)) + s.Strays, GuardUnready: guardUnready(s)}
 }
 

@@ -3,6 +3,7 @@ package pdb
 
 import (
 	"maps"
+	"math"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/intstr"
@@ -18,6 +19,34 @@ func Spare(spec *v1alpha1.QuorumSetSpec, voters int) int {
 		spare = max(spare, min(voters, 1))
 	}
 	return min(spare, maxUnavailable(spec, voters))
+}
+
+// Allowance is Spare for a set as it stands, which its system may lower.
+func Allowance(s *member.Snapshot) int {
+	if critical(s) != nil {
+		return 0
+	}
+	return min(Spare(&s.Set.Spec, s.Voters()), systemSpares(s))
+}
+
+// systemSpares is the driver's cap on the budget.
+func systemSpares(s *member.Snapshot) int {
+	switch {
+	case s.View.Spare == nil:
+		return math.MaxInt
+	case s.Set.Spec.Disruption.WhenNoneSpare == v1alpha1.NoneSpareAllow:
+		return max(*s.View.Spare, 1)
+	}
+	return max(*s.View.Spare, 0)
+}
+
+// critical is a member that the system cannot do without, or nil. A budget cannot
+// single it out, so it allows no eviction at all.
+func critical(s *member.Snapshot) *member.Member {
+	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return m.Critical != "" }); i >= 0 {
+		return s.Members[i]
+	}
+	return nil
 }
 
 // Quorum is how many members must be healthy for a set to serve.
@@ -41,7 +70,7 @@ func tolerated(spec *v1alpha1.QuorumSetSpec, voters int) int {
 // the Domain policy acts as OneAtATime.
 func ByDomain(s *member.Snapshot) bool {
 	largest, whole := largestDomain(s)
-	return whole && largest <= maxUnavailable(&s.Set.Spec, len(s.Members))
+	return whole && largest <= min(maxUnavailable(&s.Set.Spec, len(s.Members)), systemSpares(s)) && critical(s) == nil
 }
 
 // largestDomain also reports whether the set survives the loss of a whole domain.

@@ -110,6 +110,11 @@ func Undrainable(s *member.Snapshot, budget Budget) *member.Wait {
 		return nil
 	case Spare(&s.Set.Spec, s.Voters()) == 0:
 		return member.WaitFor(v1alpha1.ReasonNoneSpare, "%s", NoneSpare(&s.Set.Spec, s.Voters()))
+	case systemSpares(s) == 0 && budget.ClosedFor == "":
+		return member.WaitFor(v1alpha1.ReasonNoneSpare, "the system can spare no member, as when some data has too few copies, so drains of its nodes are blocked; "+
+			"give that data more replicas, or accept an outage with disruption.whenNoneSpare: Allow")
+	case critical(s) != nil:
+		return member.WaitFor(v1alpha1.ReasonMemberCritical, "no member can be evicted while the system needs %s: %s", critical(s).Name, critical(s).Critical)
 	case budget.ClosedFor != "":
 		return member.WaitFor(v1alpha1.ReasonBudgetSpent, "the budget is closed: %s", budget.ClosedFor)
 	}

@@ -33,6 +33,7 @@ func (p *Plan) commit(work []operation.Work, decision gate.Decision) {
 	p.Permits = decision.Permits
 	for _, permit := range p.Permits {
 		p.describe(permit)
+		p.recordFollowUps(permit)
 	}
 }
 
@@ -52,6 +53,7 @@ func (p *Plan) admit(entry member.Entry) {
 	if p.Admit(entry); entry.Phase == member.Adding {
 		p.Pending[entry.Ordinal] = v1alpha1.ActionCreate
 		p.Roster.Successors = max(0, p.Roster.Successors-1)
+		p.followUp(member.AfterJoin, entry.Ordinal)
 	}
 }
 
@@ -59,6 +61,9 @@ func (p *Plan) admit(entry member.Entry) {
 func (p *Plan) record(proposal operation.Proposal) {
 	if proposal.Admission != nil {
 		p.admit(*proposal.Admission)
+		return
+	}
+	if proposal.Act == gate.Step {
 		return
 	}
 	m := proposal.Member

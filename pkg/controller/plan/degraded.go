@@ -13,7 +13,7 @@ import (
 // first cause that is found is reported.
 func (p *Plan) degraded() *member.Wait {
 	return cmp.Or(gate.DataAtRisk(p.Snapshot), p.alarm(), pdb.Competing(p.Snapshot), p.longUnreachable(), p.ignoredList(), p.domainDown(), p.failingMember(),
-		gate.Hold(p.Snapshot), p.unknownMembers(), p.state.Declined)
+		gate.Hold(p.Snapshot), p.unknownMembers(), p.criticalMember(), p.state.Declined)
 }
 
 func (p *Plan) alarm() *member.Wait {
@@ -41,6 +41,15 @@ func (p *Plan) failingMember() *member.Wait {
 	for _, m := range p.Members {
 		if m.Failing {
 			return member.WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s", m.Name, m.Why)
+		}
+	}
+	return nil
+}
+
+func (p *Plan) criticalMember() *member.Wait {
+	for _, m := range p.Members {
+		if m.Critical != "" {
+			return member.WaitFor(v1alpha1.ReasonMemberCritical, "the system cannot spare %s: %s", m.Name, m.Critical)
 		}
 	}
 	return nil

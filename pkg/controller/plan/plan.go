@@ -138,7 +138,7 @@ func propose(s *state.State, operations []operation.Operation) []operation.Work 
 }
 
 func request(s *state.State, work []operation.Work) gate.Request {
-	r := gate.Request{Snapshot: s.Snapshot, Vacancies: s.Vacancies()}
+	r := gate.Request{Snapshot: s.Snapshot, Vacancies: s.Vacancies(), Due: s.Due()}
 	for _, w := range work {
 		for _, proposal := range w.Proposals {
 			r.Proposals = append(r.Proposals, proposal.Proposal)

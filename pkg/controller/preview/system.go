@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
@@ -54,13 +55,25 @@ func (s *system) answer(call *member.Call) {
 	}
 }
 
+// traitsOf leaves out a driver's steps, which restart nobody.
+func traitsOf(spec *v1alpha1.MembershipSpec) member.Traits {
+	if spec.Recipe != nil {
+		if r, errs := recipe.Of(spec.Recipe, nil); len(errs) == 0 {
+			return member.Traits{NoHandOff: !r.Has(recipe.HandOff), NoHandOffInRollout: r.NoHandOffInRollout, LeavesOnStop: r.LeavesOnStop}
+		}
+	}
+	return member.Traits{LeavesOnStop: spec.Valkey != nil}
+}
+
 // observe gives no list under Static membership, whose changes are the user's to make.
 func (s *system) observe(facts member.Facts) *member.Observation {
-	if !facts.Set.Spec.Driven() {
+	spec := &driven(facts.Set).Spec
+	if !spec.Driven() {
 		return nil
 	}
 	o := &member.Observation{
-		View: member.View{Reports: map[string]member.Report{}}, Runs: map[string]member.Run{}, Ended: facts.Now, Expires: facts.Now.Add(time.Hour), Current: true,
+		View: member.View{Reports: map[string]member.Report{}, Traits: traitsOf(&spec.Membership)},
+		Runs: map[string]member.Run{}, Ended: facts.Now, Expires: facts.Now.Add(time.Hour), Current: true,
 	}
 	for _, peer := range member.Take(facts).Peers() {
 		report := member.Report{Role: v1alpha1.RoleFollower, Healthy: !s.unwell.Has(peer.Name)}
@@ -73,7 +86,7 @@ func (s *system) observe(facts member.Facts) *member.Observation {
 			o.Reports[peer.Name], o.Runs[peer.Name] = report, peer.Run
 		}
 	}
-	if facts.Set.Spec.Managed() {
+	if spec.Managed() {
 		for _, name := range slices.Sorted(maps.Keys(s.votes)) {
 			o.Seats = append(o.Seats, member.Seat{Name: name, Voter: s.votes[name]})
 		}

@@ -17,7 +17,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
-// A warning looks at a valid set that has its defaults, and at what it replaces,
+// A warning looks at a valid set that names its driver, and at what it replaces,
 // which may be nil. It returns "" if it has nothing to say.
 type warning func(old, set *v1alpha1.QuorumSet) string
 
@@ -26,12 +26,20 @@ var warnings = []warning{restarts, evenVoters, blocksDrains, blind, unmanagedShr
 // Warnings lists what a user should know before a valid set replaces old, which may be nil.
 func Warnings(old, set *v1alpha1.QuorumSet) []string {
 	var found []string
+	set = driven(set)
 	for _, warn := range warnings {
 		if text := warn(old, set); text != "" {
 			found = append(found, text)
 		}
 	}
 	return found
+}
+
+// driven is a copy of a set that names its profile's driver. Other defaults would change its revision.
+func driven(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
+	copied := *set
+	copied.Spec.Membership = profiles.Of(set.Spec.Profile).Membership(set.Spec.Membership)
+	return &copied
 }
 
 func restarts(old, set *v1alpha1.QuorumSet) string {
@@ -95,6 +103,8 @@ func blind(_, set *v1alpha1.QuorumSet) string {
 func unmanagedShrink(old, set *v1alpha1.QuorumSet) string {
 	switch {
 	case old == nil || set.Spec.Size() >= old.Spec.Size() || set.Spec.Size() == 0 || set.Spec.Managed():
+		return ""
+	case traitsOf(&set.Spec.Membership).LeavesOnStop:
 		return ""
 	case set.Spec.Driven():
 		return "spec.replicas: under Static membership, a member's pod stays until you have removed it from the system's own member list"

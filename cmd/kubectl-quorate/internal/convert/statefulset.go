@@ -54,7 +54,7 @@ func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
 	if first > 0 {
 		to.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: int32(first)}
 	}
-	if set.Spec.Driven() {
+	if s.Set.Spec.Driven() {
 		to.Spec.PodManagementPolicy = appsv1.ParallelPodManagement // Its members may never have been able to start one by one.
 	}
 	maps.DeleteFunc(to.Annotations, func(key, _ string) bool { return key == corev1.LastAppliedConfigAnnotation || IsOwnKey(key) })

@@ -13,6 +13,7 @@ import (
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -59,7 +60,7 @@ func (h *handover) prepareRelease(ctx context.Context) (err error) {
 	h.step(h.orphanMembers, "Delete QuorumSet %s, and keep its pods and claims", h.name)
 	h.note("If your own manifests bring a budget, delete %s once that is in force: a pod under two cannot be evicted", h.set.BudgetName())
 	h.note("Members stay with their volumes, but a StatefulSet places new ones by its template alone")
-	if h.set.Spec.Driven() {
+	if profiles.Defaulted(h.set).Spec.Driven() {
 		h.note("Nothing keeps the system's member list or the label %s any more", v1alpha1.LabelRole)
 	}
 	if len(h.set.Spec.Tasks) > 0 {

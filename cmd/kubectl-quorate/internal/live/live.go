@@ -14,6 +14,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -26,9 +27,10 @@ import (
 
 // Namespace is one namespace of a cluster.
 type Namespace struct {
-	Name string
-	Kube kubernetes.Interface
-	Sets quoratev1alpha1.QuorumSetInterface
+	Name   string
+	Config *rest.Config
+	Kube   kubernetes.Interface
+	Sets   quoratev1alpha1.QuorumSetInterface
 }
 
 // Of selects the objects that carry a set's label.
@@ -113,6 +115,22 @@ func (n *Namespace) Facts(ctx context.Context, set *v1alpha1.QuorumSet) (member.
 		return facts, fmt.Errorf("reading the cluster's nodes and storage classes: %w", err)
 	}
 	return facts, objects.Complete(&facts)
+}
+
+// FactsBefore gathers the pods that a set would have as members, if it were applied.
+func (n *Namespace) FactsBefore(ctx context.Context, set *v1alpha1.QuorumSet) (member.Facts, error) {
+	facts := member.Facts{Set: set, Now: time.Now(), Pods: map[int]*corev1.Pod{}}
+	pods, err := n.Pods(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(set.Spec.Selector)})
+	if err != nil {
+		return facts, err
+	}
+	for _, pod := range pods {
+		if prefix, ordinal, numbered := v1alpha1.SplitOrdinal(pod.Name); numbered && prefix == set.Name {
+			facts.Pods[ordinal] = pod
+		}
+	}
+	facts.Update, _, err = revision.For(set.Name, revision.InputsOf(set), nil)
+	return facts, err
 }
 
 func (n *Namespace) survey(ctx context.Context, facts *member.Facts) error {

@@ -17,27 +17,33 @@ func Defaulted(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	spec.Disruption.WhenNoneSpare = cmp.Or(spec.Disruption.WhenNoneSpare, profile.WhenNoneSpare)
 	spec.ResourcePolicy = profile.Resources(spec.ResourcePolicy)
 	spec.Placement = profile.Placement(spec.Placement)
+	spec.Membership = profile.Membership(spec.Membership)
 	if spec.Managed() {
 		spec.Placement.ScaleIn = cmp.Or(spec.Placement.ScaleIn, v1alpha1.ScaleInFullestDomain)
 	}
 	spec.Placement.ScaleIn = cmp.Or(spec.Placement.ScaleIn, v1alpha1.ScaleInHighestOrdinal)
 	spec.Rotation.ProgressDeadlineSeconds = cmp.Or(spec.Rotation.ProgressDeadlineSeconds, 600)
 	spec.Rotation.OnFailure = cmp.Or(spec.Rotation.OnFailure, v1alpha1.OnFailureRetry)
-	spec.Membership = *spec.Membership.DeepCopy()
-	defaultDriver(&spec.Membership)
 	return &copied
 }
 
-func defaultDriver(m *v1alpha1.MembershipSpec) {
-	if d := m.Etcd; d != nil {
-		d.ClientPort, d.PeerPort = cmp.Or(d.ClientPort, 2379), cmp.Or(d.PeerPort, 2380)
+// Membership fills in a copy of a membership. A driver of the set's own wins over the profile's.
+func (p Profile) Membership(own v1alpha1.MembershipSpec) v1alpha1.MembershipSpec {
+	m := own.DeepCopy()
+	if !m.HasDriver() && p.Driver.HasDriver() {
+		m = p.Driver.DeepCopy()
+		m.Mode, m.ReplaceAfter = own.Mode, own.ReplaceAfter
 	}
-	if d := m.ZooKeeper; d != nil {
-		d.ClientPort, d.PeerPort, d.ElectionPort = cmp.Or(d.ClientPort, 2181), cmp.Or(d.PeerPort, 2888), cmp.Or(d.ElectionPort, 3888)
+	if d := m.Recipe; d != nil && d.Inline == nil && p.Driver.Recipe != nil {
+		d.Name = cmp.Or(d.Name, p.Driver.Recipe.Name)
 	}
 	if d := m.Hooks; d != nil {
 		d.TimeoutSeconds = cmp.Or(d.TimeoutSeconds, 10)
 	}
+	for _, port := range m.Driver().Ports {
+		*port.Value = cmp.Or(*port.Value, port.Default)
+	}
+	return *m
 }
 
 // Placement fills in those of a placement's fields that shape a pod.

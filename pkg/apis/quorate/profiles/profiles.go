@@ -15,6 +15,8 @@ type Profile struct {
 	Policy        v1alpha1.Policy
 	WhenNoneSpare v1alpha1.NoneSpare
 	Hosts         v1alpha1.Hosts
+	// Driver is that of a set which names none.
+	Driver v1alpha1.MembershipSpec
 	Rules
 }
 
@@ -49,6 +51,18 @@ var table = map[string]Profile{
 	"ceph-nfs":             {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: required},
 	"ceph-rbd-mirror":      {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
 	"noobaa":               {Policy: oneAtATime, WhenNoneSpare: allow, Hosts: none},
+	"consul":               {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("consul")},
+	"mongodb":              {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: v1alpha1.MembershipSpec{MongoDB: &v1alpha1.MongoDBDriver{}}},
+	"nats":                 {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("nats")},
+	"opensearch":           {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("opensearch")},
+	"patroni":              {Policy: oneAtATime, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("patroni")},
+	"rabbitmq":             {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("rabbitmq")},
+	"valkey":               {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: v1alpha1.MembershipSpec{Valkey: &v1alpha1.ValkeyDriver{}}},
+	"vault":                {Policy: quorum, WhenNoneSpare: block, Hosts: preferred, Driver: recipe("vault")},
+}
+
+func recipe(name string) v1alpha1.MembershipSpec {
+	return v1alpha1.MembershipSpec{Recipe: &v1alpha1.RecipeDriver{Name: name}}
 }
 
 var scylla = Rules{

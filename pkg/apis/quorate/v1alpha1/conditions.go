@@ -50,6 +50,7 @@ const (
 	ReasonObserving                Reason = "Observing"
 	ReasonChangingMembership       Reason = "ChangingMembership"
 	ReasonClusterUnhealthy         Reason = "ClusterUnhealthy"
+	ReasonMemberCritical           Reason = "MemberCritical"
 	ReasonDriverUnreachable        Reason = "DriverUnreachable"
 	ReasonNoMemberList             Reason = "NoMemberList"
 	ReasonStillAVoter              Reason = "StillAVoter"

@@ -3,8 +3,8 @@ package v1alpha1
 import "time"
 
 // MembershipSpec connects a set to the system's own view of its members. It
-// names at most one driver: etcd, zookeeper or hooks. With none, a member is
-// healthy when its pod is Ready.
+// names at most one driver, and otherwise has its profile's. With none, a member
+// is healthy when its pod is Ready.
 type MembershipSpec struct {
 	// Mode is Static, the default, in which the driver observes and hands
 	// leadership off, or Managed, in which it also adds and removes members.
@@ -28,6 +28,18 @@ type MembershipSpec struct {
 	// +optional
 	ZooKeeper *ZooKeeperDriver `json:"zookeeper,omitempty"`
 
+	// Valkey drives Valkey, with a Sentinel beside each server.
+	// +optional
+	Valkey *ValkeyDriver `json:"valkey,omitempty"`
+
+	// MongoDB drives a MongoDB replica set.
+	// +optional
+	MongoDB *MongoDBDriver `json:"mongodb,omitempty"`
+
+	// Recipe drives a system through HTTP requests and CEL expressions.
+	// +optional
+	Recipe *RecipeDriver `json:"recipe,omitempty"`
+
 	// Hooks drives any other system, through commands or HTTP.
 	// +optional
 	Hooks *HooksDriver `json:"hooks,omitempty"`
@@ -49,7 +61,8 @@ type Access struct {
 	// +optional
 	TLS *TLS `json:"tls,omitempty"`
 
-	// CredentialsSecret names a Secret with the keys username and password.
+	// CredentialsSecret names a Secret with the keys username and password. A
+	// recipe takes the key token instead, and Valkey needs no username.
 	// +optional
 	CredentialsSecret string `json:"credentialsSecret,omitempty"`
 }
@@ -66,101 +79,6 @@ type TLS struct {
 	ServerName string `json:"serverName,omitempty"`
 }
 
-// EtcdDriver talks to etcd's client port.
-type EtcdDriver struct {
-	Access `json:",inline"`
-
-	// ClientPort is where members serve clients. Default: 2379.
-	// +optional
-	ClientPort int32 `json:"clientPort,omitempty"`
-
-	// PeerPort is the port in a new member's peer URL. Default: 2380.
-	// +optional
-	PeerPort int32 `json:"peerPort,omitempty"`
-
-	// PeerTLS makes a new member's peer URL https.
-	// +optional
-	PeerTLS bool `json:"peerTLS,omitempty"`
-}
-
-// ZooKeeperDriver talks to ZooKeeper's client port. Its credentials are for
-// the digest scheme.
-type ZooKeeperDriver struct {
-	Access `json:",inline"`
-
-	// ClientPort is where members serve clients. Default: 2181.
-	// +optional
-	ClientPort int32 `json:"clientPort,omitempty"`
-
-	// PeerPort is where followers reach a leader. Default: 2888.
-	// +optional
-	PeerPort int32 `json:"peerPort,omitempty"`
-
-	// ElectionPort is where members elect a leader. Default: 3888.
-	// +optional
-	ElectionPort int32 `json:"electionPort,omitempty"`
-}
-
-// HooksDriver has one hook for each thing that a driver does. Each must be safe
-// to repeat. TLS and credentials apply to HTTP hooks.
-type HooksDriver struct {
-	Access `json:",inline"`
-
-	// Observe runs on every member, and answers with a report in JSON.
-	Observe Hook `json:"observe"`
-
-	// Join runs on a healthy member: once before the new member has a pod, and
-	// then until it is listed as a voter. Managed membership needs it.
-	// +optional
-	Join *Hook `json:"join,omitempty"`
-
-	// Leave runs on a healthy member until the leaver is no longer listed.
-	// Managed membership needs it.
-	// +optional
-	Leave *Hook `json:"leave,omitempty"`
-
-	// HandOff runs on the leader, and is told its successor.
-	// +optional
-	HandOff *Hook `json:"handOff,omitempty"`
-
-	// TimeoutSeconds limits each run of a hook. Default: 10.
-	// +optional
-	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
-}
-
-// Hook has exactly one of exec and http.
-type Hook struct {
-	// Exec runs a command in the member's pod.
-	// +optional
-	Exec *ExecHook `json:"exec,omitempty"`
-
-	// HTTP sends a request to the member's pod.
-	// +optional
-	HTTP *HTTPHook `json:"http,omitempty"`
-}
-
-// ExecHook is a command, which no shell interprets.
-type ExecHook struct {
-	// Command is the program and its arguments. All hooks but observe get four
-	// more: the other member's name, DNS name, ordinal and IP address.
-	// +listType=atomic
-	Command []string `json:"command"`
-
-	// Container is where the command runs. Default: the main container.
-	// +optional
-	Container string `json:"container,omitempty"`
-}
-
-// HTTPHook is a request to a member's own address: a GET for observe, and
-// otherwise a POST that describes the other member in JSON.
-type HTTPHook struct {
-	// Port is the pod's port.
-	Port int32 `json:"port"`
-
-	// Path begins with a slash, and may have a query.
-	Path string `json:"path"`
-}
-
 // Role is a member's part in its system.
 type Role string
 
@@ -172,33 +90,19 @@ const (
 )
 
 // Driven reports whether a driver is at work. A set that is scaled to zero is
-// being stopped as a whole, which is no change of membership.
-func (s *QuorumSetSpec) Driven() bool { return s.Size() > 0 && s.Membership.hasDriver() }
-
-func (m *MembershipSpec) hasDriver() bool {
-	return m.Etcd != nil || m.ZooKeeper != nil || m.Hooks != nil
-}
+// being stopped as a whole, which is no change of membership. A profile's driver
+// counts only in a spec that has its defaults applied.
+func (s *QuorumSetSpec) Driven() bool { return s.Size() > 0 && s.Membership.HasDriver() }
 
 // Managed reports whether the driver adds and removes members.
 func (s *QuorumSetSpec) Managed() bool { return s.Driven() && s.Membership.Mode == MembershipManaged }
 
-// HandsOff reports whether the driver can move leadership.
-func (m *MembershipSpec) HandsOff() bool {
-	return m.Etcd != nil || (m.Hooks != nil && m.Hooks.HandOff != nil)
-}
+// HandsOff reports whether the driver may be able to move leadership. Its view
+// of the system has the last word.
+func (m *MembershipSpec) HandsOff() bool { return m.Driver().HandsOff }
 
 // Access is the driver's, or empty if there is none.
-func (m *MembershipSpec) Access() Access {
-	switch {
-	case m.Etcd != nil:
-		return m.Etcd.Access
-	case m.ZooKeeper != nil:
-		return m.ZooKeeper.Access
-	case m.Hooks != nil:
-		return m.Hooks.Access
-	}
-	return Access{}
-}
+func (m *MembershipSpec) Access() Access { return m.Driver().Access }
 
 // Patience is replaceAfter as a duration, or zero for never.
 func (m *MembershipSpec) Patience() time.Duration {
@@ -208,4 +112,4 @@ func (m *MembershipSpec) Patience() time.Duration {
 
 // Introduces reports whether pods get the QUORATE_* variables. Those of other
 // sets come out exactly as a StatefulSet's would.
-func (s *QuorumSetSpec) Introduces() bool { return s.Membership.hasDriver() || s.Profile != "" }
+func (s *QuorumSetSpec) Introduces() bool { return s.Membership.HasDriver() || s.Profile != "" }

@@ -2,13 +2,14 @@ package validation
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -17,20 +18,24 @@ const maxHookSeconds = 120
 var membershipPath = specPath.Child("membership")
 
 func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	own := &spec.Membership
+	own := new(profiles.Of(spec.Profile).Membership(spec.Membership))
 	errs := oneOf(membershipPath.Child("mode"), own.Mode, v1alpha1.MembershipStatic, v1alpha1.MembershipManaged)
 	var drivers []string
-	if d, path := own.Etcd, membershipPath.Child("etcd"); d != nil {
-		drivers = append(drivers, "etcd")
-		errs = slices.Concat(errs, access(path, d.Access), optionalPort(path.Child("clientPort"), d.ClientPort), optionalPort(path.Child("peerPort"), d.PeerPort))
-	}
-	if d, path := own.ZooKeeper, membershipPath.Child("zookeeper"); d != nil {
-		drivers = append(drivers, "zookeeper")
-		errs = slices.Concat(errs, access(path, d.Access), optionalPort(path.Child("clientPort"), d.ClientPort),
-			optionalPort(path.Child("peerPort"), d.PeerPort), optionalPort(path.Child("electionPort"), d.ElectionPort))
+	for _, d := range own.Drivers() {
+		path := membershipPath.Child(d.Name)
+		drivers, errs = append(drivers, d.Name), append(errs, access(path, d.Access)...)
+		for _, port := range d.Ports {
+			errs = append(errs, optionalPort(path.Child(port.Name), *port.Value)...)
+		}
 	}
 	if own.Hooks != nil {
-		drivers, errs = append(drivers, "hooks"), append(errs, validateHooks(spec)...)
+		errs = append(errs, validateHooks(spec)...)
+	}
+	if own.Recipe != nil {
+		errs = append(errs, validateRecipe(own)...)
+	}
+	if d := own.MongoDB; d != nil && d.X509 && (d.TLS == nil || d.CredentialsSecret != "") {
+		errs = append(errs, field.Invalid(membershipPath.Child("mongodb", "x509"), true, "name the client certificate in tls, and leave out credentialsSecret"))
 	}
 	switch {
 	case len(drivers) > 1:
@@ -38,12 +43,20 @@ func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	case len(drivers) == 1 && spec.ServiceName == "":
 		errs = append(errs, field.Required(specPath.Child("serviceName"), "a driver knows members by their DNS names; name a headless Service"))
 	case len(drivers) == 0 && own.Mode == v1alpha1.MembershipManaged:
-		errs = append(errs, field.Required(membershipPath, "Managed needs a driver; add etcd, zookeeper or hooks"))
+		errs = append(errs, field.Required(membershipPath, "Managed needs a driver; name one, or a profile that has one"))
 	}
 	if own.Mode == v1alpha1.MembershipManaged && spec.Size() == 0 {
 		errs = append(errs, field.Invalid(specPath.Child("replicas"), 0, "the last member cannot leave; to stop the set and keep its members, set membership.mode to Static"))
 	}
 	return append(errs, validateReplaceAfter(own)...)
+}
+
+func validateRecipe(own *v1alpha1.MembershipSpec) field.ErrorList {
+	compiled, errs := recipe.Of(own.Recipe, membershipPath.Child("recipe"))
+	if len(errs) == 0 && own.Mode == v1alpha1.MembershipManaged && compiled.Unmanaged != "" {
+		return field.ErrorList{field.Invalid(membershipPath.Child("mode"), own.Mode, compiled.Unmanaged+"; use Static")}
+	}
+	return errs
 }
 
 func validateReplaceAfter(own *v1alpha1.MembershipSpec) field.ErrorList {
@@ -80,7 +93,7 @@ func access(path *field.Path, own v1alpha1.Access) field.ErrorList {
 
 func validateHooks(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	own, path := spec.Membership.Hooks, membershipPath.Child("hooks")
-	errs := slices.Concat(access(path, own.Access), invalid(path.Child("timeoutSeconds"), own.TimeoutSeconds, validation.IsInRange(int(own.TimeoutSeconds), 0, maxHookSeconds)))
+	errs := invalid(path.Child("timeoutSeconds"), own.TimeoutSeconds, validation.IsInRange(int(own.TimeoutSeconds), 0, maxHookSeconds))
 	managed := spec.Membership.Mode == v1alpha1.MembershipManaged
 	for _, h := range []struct {
 		name     string

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
@@ -45,7 +46,26 @@ func TestValues(t *testing.T) {
 	schedule := func(text string) given.Edit {
 		return given.All(given.Task("x", "Backup", ""), spec(func(s *s) { s.Tasks[0].Schedule = text }))
 	}
+	recipe := func(profile string, mode v1alpha1.MembershipMode, own *v1alpha1.RecipeDriver) given.Edit {
+		return spec(func(s *s) { s.Profile, s.Membership = profile, v1alpha1.MembershipSpec{Mode: mode, Recipe: own} })
+	}
+	inline := func(condition string) *runtime.RawExtension {
+		return &runtime.RawExtension{Raw: fmt.Appendf(nil, `{"port": 1, "requests": {"a": {"path": "/"}}, "member": {"unhealthy": [{"if": %q, "why": "x"}]}}`, condition)}
+	}
 	check(t, plain, []given.Rule{
+		{Name: "a profile alone", Edit: recipe("vault", "Managed", nil)},
+		{Name: "which needs a Service", Edit: given.All(given.Profile("mongodb"), spec(func(s *s) { s.ServiceName = "" })), Refusal: "spec.serviceName: Required"},
+		{Name: "a change to its recipe's port", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: 443})},
+		{Name: "a port that is none", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: -1}), Refusal: "spec.membership.recipe.port"},
+		{Name: "Managed where the protocol forbids it", Edit: recipe("nats", "Managed", nil), Refusal: "over its own protocol; use Static"},
+		{Name: "no recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{}), Refusal: "spec.membership.recipe.name: Required"},
+		{Name: "an unknown recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "../vault"}), Refusal: `supported values: "consul"`},
+		{Name: "two recipes", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "vault", Inline: inline("true")}), Refusal: "one of name and inline"},
+		{Name: "an inline recipe over a profile's", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")})},
+		{Name: "one that cannot remove a member", Edit: recipe("", "Managed", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")}), Refusal: "cannot remove a member"},
+		{Name: "one that does not compile", Edit: recipe("", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > b")}),
+			Refusal: `spec.membership.recipe.inline.member.unhealthy[0].if: Invalid value: "a.status > b": at line 1, column 12: undeclared reference to 'b'`},
+		{Name: "X.509 with no certificate", Edit: spec(func(s *s) { s.Membership.MongoDB = &v1alpha1.MongoDBDriver{X509: true} }), Refusal: "mongodb.x509"},
 		{Name: "an unknown profile", Edit: given.Profile("etdc"), Refusal: `supported values: "arangodb-agent"`},
 		{Name: "labels that miss the selector", Edit: spec(func(s *s) { s.Template.Labels = nil }), Refusal: "must match the selector"},
 		{Name: "two drivers", Edit: given.All(given.Static, hooks(v1alpha1.Hook{})), Refusal: "keep one driver"},

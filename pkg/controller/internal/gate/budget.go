@@ -40,7 +40,7 @@ func (g *gate) budget() pdb.Budget { return Budget(g.Snapshot, g.ClosedFor) }
 // evicts reports whether a proposal spends the same budget as other people's evictions.
 func (g *gate) evicts(p Proposal) bool {
 	m := p.Member
-	return (p.Act == RestartPod || p.Act == Stop) && m.Healthy() && m.Phase != member.Leaving && pdb.Spare(&g.Set.Spec, g.Voters()) > 0
+	return (p.Act == RestartPod || p.Act == Stop) && m.Healthy() && m.Phase != member.Leaving && pdb.Allowance(g.Snapshot) > 0
 }
 
 // evictable comes before the dry run, whose verdict would have expired by the
@@ -72,7 +72,7 @@ func (g *gate) reserved(p Proposal) *member.Wait {
 	switch {
 	case g.evicts(p):
 		return nil
-	case p.Act.verb() == member.Leave:
+	case p.Act.leaves():
 		g.ClosedFor = "removing " + m.Name + " from the system"
 		return pdb.AwaitClosed(g.Snapshot, g.budget())
 	case p.Act == RestartContainer:

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"time"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -15,7 +16,7 @@ const freshness = 2 * time.Second
 func (g *gate) viewFresh(p Proposal) *member.Wait {
 	switch {
 	case !g.Set.Spec.Driven():
-	case p.Act.verb() != "":
+	case p.verb() != "":
 		return g.awaitCall(p)
 	case !g.Running(p.Member) && p.Act != DeleteData:
 		// That a member is down is only the driver's word if it is running.
@@ -50,7 +51,7 @@ func (g *gate) callFor(p Proposal) member.Call {
 	if p.Act == HandOff {
 		return member.Call{Verb: member.HandOff, Via: g.Peer(p.Member), About: g.Peer(p.NextLeader)}
 	}
-	return member.Call{Verb: p.Act.verb(), Via: g.Peer(p.Via), About: g.Peer(p.Member)}
+	return member.Call{Verb: p.verb(), Via: g.Peer(p.Via), About: g.Peer(p.Member), FollowUp: p.Step.ID}
 }
 
 // Calling is the wait for the driver's call that a proposal amounts to.
@@ -59,10 +60,12 @@ func Calling(s *member.Snapshot, p Proposal) *member.Wait {
 	switch p.Act {
 	case Join:
 		doing = "adding " + about.Name + " to the system"
+	case Step:
+		doing = "making the driver's step " + string(p.Step.Verb) + " for " + about.Name
 	case HandOff:
 		doing, about = "handing leadership from "+about.Name+" to "+p.NextLeader.Name, p.NextLeader
 	}
-	if last := LastCall(s, p.Act.verb(), about.Name); last.Err != "" {
+	if last := LastCall(s, p.verb(), about.Name); last.Err != "" {
 		doing += "; the last try got: " + last.Err
 	}
 	return member.WaitFor(v1alpha1.ReasonChangingMembership, "%s", doing)
@@ -79,7 +82,7 @@ func LastCall(s *member.Snapshot, verb member.Verb, about string) member.Outcome
 // handedOff moves leadership away from a member that has passed every check so
 // far. Any earlier, and a restart that is then refused would cost an election.
 func (g *gate) handedOff(p Proposal) *member.Wait {
-	if !p.Member.Leads() || p.NextLeader == nil || !g.Set.Spec.Membership.HandsOff() {
+	if !p.Member.Leads() || p.NextLeader == nil {
 		return nil
 	}
 	p.Act = HandOff
@@ -87,4 +90,42 @@ func (g *gate) handedOff(p Proposal) *member.Wait {
 		return refusal
 	}
 	return Calling(g.Snapshot, p)
+}
+
+// followedUp lets nothing begin while the system has yet to be put back from
+// something else. What a member's own restart or removal calls for comes after that.
+func (g *gate) followedUp(p Proposal) *member.Wait {
+	for _, due := range g.Due {
+		if due.Ordinal != p.Member.Ordinal || due.Verb == member.AfterHandOff || due.Verb == member.AfterJoin {
+			return Calling(g.Snapshot, Proposal{Member: &member.Member{Name: g.Set.MemberName(due.Ordinal)}, Act: Step, Step: due})
+		}
+	}
+	return nil
+}
+
+// prepared has the driver make its step just before a restart. Only the latest
+// call counts, since any other may have undone it.
+func (g *gate) prepared(p Proposal) *member.Wait {
+	if !slices.Contains(g.View.Steps, member.BeforeRestart) {
+		return nil
+	}
+	if last := LastCall(g.Snapshot, member.BeforeRestart, p.Member.Name); last.Verb != "" && last.Err == "" && last.About.Run == g.Peer(p.Member).Run {
+		g.calling = true // Nothing may undo it while the later checks wait.
+		return nil
+	}
+	p.Act, p.Step, p.Via = Step, member.FollowUp{Verb: member.BeforeRestart}, Asked(g.Snapshot)
+	if refusal := g.authorize(p); refusal != nil {
+		return refusal
+	}
+	return Calling(g.Snapshot, p)
+}
+
+// Asked is the member through which a driver makes a step: the leader if it is
+// healthy, or else another that is. It is nil if none is.
+func Asked(s *member.Snapshot) *member.Member {
+	able := s.Where((*member.Member).Healthy)
+	if len(able) == 0 {
+		return nil
+	}
+	return able[max(0, slices.IndexFunc(able, (*member.Member).Leads))]
 }

@@ -18,6 +18,8 @@ type Request struct {
 	// Vacancies counts the members that the system has to get, or get back,
 	// before it is whole.
 	Vacancies int
+	// Due lists the follow-ups that the driver can make now.
+	Due []member.FollowUp
 }
 
 // Decision is the answer to a request.
@@ -68,7 +70,7 @@ func (g *gate) authorize(p Proposal) *member.Wait {
 		}
 	}
 	g.Permits = append(g.Permits, g.permit(p))
-	g.called = g.called || p.Act.verb() != ""
+	g.called = g.called || p.verb() != ""
 	if p.Act.interrupts() {
 		g.going = append(g.going, p.Member)
 	}

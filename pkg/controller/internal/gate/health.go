@@ -72,6 +72,13 @@ func Hold(s *member.Snapshot) *member.Wait {
 	return member.WaitFor(v1alpha1.ReasonClusterUnhealthy, "no healthy member is disrupted, and none removed, while the driver reports: %s", s.View.Hold)
 }
 
+func (g *gate) notCritical(p Proposal) *member.Wait {
+	if p.Member.Critical == "" {
+		return nil
+	}
+	return member.WaitFor(v1alpha1.ReasonMemberCritical, "%s goes once the system can spare it, or if you force it: %s", p.Member.Name, p.Member.Critical)
+}
+
 // quorumRemains matters where the system counts voters that are down or are not
 // members, on whom nothing can rest.
 func (g *gate) quorumRemains(p Proposal) *member.Wait {
@@ -80,11 +87,11 @@ func (g *gate) quorumRemains(p Proposal) *member.Wait {
 	}
 	others := len(g.Where(func(m *member.Member) bool { return m != p.Member && m.Voter && m.Healthy() && !g.goes(m) }))
 	needed := pdb.Quorum(g.Snapshot)
-	if p.Act.verb() == member.Leave {
+	if p.Act.leaves() {
 		needed = (g.Voters()-1)/2 + 1
 	}
 	// A set that can spare nobody still restarts, if all the others are well.
-	if others >= needed || (others+1 == g.Voters() && p.Act.verb() != member.Leave) {
+	if others >= needed || (others+1 == g.Voters() && !p.Act.leaves()) {
 		return nil
 	}
 	if names := g.Strangers(); len(names) > 0 {
@@ -124,7 +131,7 @@ func (g *gate) readyRemain(p Proposal) *member.Wait {
 func (g *gate) hasLeft(p Proposal) *member.Wait {
 	m := p.Member
 	switch {
-	case m.Voter:
+	case m.Voter && (p.Act == DeleteData || !g.View.LeavesOnStop):
 		return member.StallOn(v1alpha1.ReasonStillAVoter,
 			"%s is still a voter; remove it from the system's own list, or set membership.mode to Managed to have Quorate do that", m.Name)
 	case p.Act == DeleteData && (m.Pod != nil || m.Phase != member.Leaving):

@@ -55,7 +55,7 @@ func (g *gate) permit(p Proposal) Permit {
 	if m.Live() {
 		permit.pod = m.Pod
 	}
-	if p.Act.verb() != "" {
+	if p.verb() != "" {
 		permit.call = new(g.callFor(p))
 	}
 	for _, claim := range m.Claims {

@@ -16,6 +16,8 @@ const (
 	Join
 	// HandOff has the driver move leadership away from a member.
 	HandOff
+	// Step has the driver make one of its steps.
+	Step
 	// Recreate takes away the pod of a member that is down, so that it gets the same again.
 	Recreate
 	// RestartPod takes away a member's pod, so that it gets a new one.
@@ -42,8 +44,10 @@ type Proposal struct {
 	Act    Act
 	// Why completes the sentence "Evicted etcd-0 ...".
 	Why string
-	// Via is the member that the driver asks for a Join, a Leave or a Replace.
+	// Via is the member that the driver asks for a Join, a Step, a Leave or a Replace.
 	Via *member.Member
+	// Step is what a Step makes. That before a restart has no ID.
+	Step member.FollowUp
 	// NextLeader takes over if the member leads. It is nil if nobody can.
 	NextLeader *member.Member
 	// Successor is a function because rendering a pod is costly, and most
@@ -60,9 +64,11 @@ type Successor struct {
 	Normal, OldNormal *corev1.Pod
 }
 
-// verb is the driver's call that an act amounts to, or "".
-func (a Act) verb() member.Verb {
-	switch a {
+// verb is the driver's call that a proposal amounts to, or "".
+func (p Proposal) verb() member.Verb {
+	switch p.Act {
+	case Step:
+		return p.Step.Verb
 	case Join:
 		return member.Join
 	case HandOff:
@@ -77,5 +83,7 @@ func (a Act) takesPod() bool { return a == Recreate || a == RestartPod || a == S
 
 func (a Act) restarts() bool { return a == RestartPod || a == RestartContainer }
 
+func (a Act) leaves() bool { return a == Leave || a == Replace }
+
 // interrupts reports whether the member stops serving.
-func (a Act) interrupts() bool { return a.takesPod() || a.restarts() || a.verb() == member.Leave }
+func (a Act) interrupts() bool { return a.takesPod() || a.restarts() || a.leaves() }

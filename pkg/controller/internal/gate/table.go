@@ -28,20 +28,23 @@ const (
 // waits for, so a check that asks for something, such as a dry run or a closed
 // budget, comes after those that only look.
 var table = []row{
-	//                                          Update  Join  HandOff  Recreate  RestartPod  RestartContainer  Stop  Leave  Replace  DeleteData  Force
-	{"not paused", (*gate).notPaused, cells{yes, runs, runs, repair, yes, yes, yes, yes, yes, yes, forced}},
-	{"its data is intact", (*gate).dataIntact, cells{runs, runs, runs, yes, yes, mounts, yes, leaves, leaves, leaves, forced}},
-	{"it has left the system", (*gate).hasLeft, cells{runs, runs, runs, repair, returns, returns, yes, this, this, yes, forced}},
-	{"its health is known", (*gate).healthKnown, cells{runs, runs, runs, yes, yes, yes, yes, yes, named, left, forced}},
-	{"the others are healthy", (*gate).othersHealthy, cells{runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, yes, forced}},
-	{"no hold", (*gate).noHold, cells{runs, runs, yes, repair, ifUp, ifUp, ifUp, yes, yes, yes, forced}},
-	{"a quorum remains", (*gate).quorumRemains, cells{runs, runs, runs, repair, ifUp, ifUp, ifUp, yes, yes, left, forced}},
-	{"enough pods stay Ready", (*gate).readyRemain, cells{runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
-	{"the budget allows an eviction", (*gate).evictable, cells{runs, runs, runs, repair, ifUp, closes, ifUp, closes, closes, left, forced}},
-	{"its successor can start", (*gate).successorStarts, cells{yes, runs, runs, repair, yes, yes, leaves, leaves, yes, left, forced}},
-	{"it does not lead", (*gate).handedOff, cells{runs, runs, this, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
-	{"no eviction can race with it", (*gate).reserved, cells{runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
-	{"the view is fresh", (*gate).viewFresh, cells{runs, yes, yes, yes, yes, yes, yes, yes, yes, yes, forced}},
+	//                                          Update  Join  HandOff  Step  Recreate  RestartPod  RestartContainer  Stop  Leave  Replace  DeleteData  Force
+	{"not paused", (*gate).notPaused, cells{yes, runs, runs, runs, repair, yes, yes, yes, yes, yes, yes, forced}},
+	{"its data is intact", (*gate).dataIntact, cells{runs, runs, runs, runs, yes, yes, mounts, yes, leaves, leaves, leaves, forced}},
+	{"it has left the system", (*gate).hasLeft, cells{runs, runs, runs, runs, repair, returns, returns, yes, this, this, yes, forced}},
+	{"its health is known", (*gate).healthKnown, cells{runs, runs, runs, runs, yes, yes, yes, yes, yes, named, left, forced}},
+	{"the others are healthy", (*gate).othersHealthy, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, yes, forced}},
+	{"no hold", (*gate).noHold, cells{runs, runs, yes, runs, repair, ifUp, ifUp, ifUp, yes, yes, yes, forced}},
+	{"a quorum remains", (*gate).quorumRemains, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, yes, yes, left, forced}},
+	{"the system can spare it", (*gate).notCritical, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
+	{"no follow-up is due", (*gate).followedUp, cells{runs, runs, yes, this, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
+	{"enough pods stay Ready", (*gate).readyRemain, cells{runs, runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
+	{"the budget allows an eviction", (*gate).evictable, cells{runs, runs, runs, runs, repair, ifUp, closes, ifUp, closes, closes, left, forced}},
+	{"its successor can start", (*gate).successorStarts, cells{yes, runs, runs, runs, repair, yes, yes, leaves, leaves, yes, left, forced}},
+	{"it does not lead", (*gate).handedOff, cells{runs, runs, this, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
+	{"it is prepared", (*gate).prepared, cells{runs, runs, runs, this, repair, ifUp, ifUp, leaves, leaves, leaves, left, forced}},
+	{"no eviction can race with it", (*gate).reserved, cells{runs, runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
+	{"the view is fresh", (*gate).viewFresh, cells{runs, yes, yes, yes, yes, yes, yes, yes, yes, yes, yes, forced}},
 }
 
 type row struct {

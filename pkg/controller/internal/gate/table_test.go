@@ -9,7 +9,7 @@ import (
 )
 
 var headings = [acts]string{
-	Update: "Update", Join: "Join", HandOff: "Hand off", Recreate: "Recreate", RestartPod: "Restart pod", RestartContainer: "Restart container",
+	Update: "Update", Join: "Join", HandOff: "Hand off", Step: "Step", Recreate: "Recreate", RestartPod: "Restart pod", RestartContainer: "Restart container",
 	Stop: "Stop", Leave: "Leave", Replace: "Replace", DeleteData: "Delete data", Force: "Force",
 }
 

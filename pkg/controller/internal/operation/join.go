@@ -47,7 +47,7 @@ func mayJoin(s *state.State, name string) *member.Wait {
 			return s.Await(m, name+" joins once it is healthy")
 		}
 	}
-	return gate.Hold(s.Snapshot)
+	return cmp.Or(FollowUp(s).Wait, gate.Hold(s.Snapshot))
 }
 
 // awaitRemoval is the wait for entries in the system's list that are not members, or nil.

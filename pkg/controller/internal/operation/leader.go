@@ -13,9 +13,9 @@ import (
 // is nil if there is nobody to take over from those that are going.
 func nextLeader(s *state.State, going ...*member.Member) *member.Member {
 	able := member.Where(s.Staying(), func(m *member.Member) bool {
-		return m.Healthy() && !m.NonVoter && m.Phase == "" && !slices.Contains(going, m)
+		return m.Healthy() && !m.NonVoter && !m.Unelectable && m.Phase == "" && !slices.Contains(going, m)
 	})
-	if len(able) == 0 {
+	if len(able) == 0 || !handsOff(s) {
 		return nil
 	}
 	drawbacks := func(m *member.Member) (n int) {
@@ -30,13 +30,19 @@ func nextLeader(s *state.State, going ...*member.Member) *member.Member {
 	return slices.MinFunc(able, func(a, b *member.Member) int { return cmp.Compare(drawbacks(a), drawbacks(b)) })
 }
 
+func handsOff(s *state.State) bool {
+	// Members that OnDelete or a partition leaves behind may run an older version too.
+	midway := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return s.Steps[m].Disruptive() || m.Revision != s.Members[0].Revision })
+	return s.Set.Spec.Membership.HandsOff() && !s.View.NoHandOff && (!s.View.NoHandOffInRollout || !midway)
+}
+
 // ClearCordoned gets ahead of a drain. Leadership moves in an orderly way, and a
 // member that is down but still Ready, whose eviction the budget would refuse, goes.
 func ClearCordoned(s *state.State) (work Work) {
 	for _, m := range s.Where((*member.Member).Cordoned) {
 		if m.Down() && m.Failing && m.Ready() {
 			work.Proposals = append(work.Proposals, recreate(m, "from cordoned node "+m.Node.Name+", because it "+m.Why))
-		} else if to := nextLeader(s, m); m.Leads() && to != nil && keepsOffCordons(s, to) && s.Set.Spec.Membership.HandsOff() {
+		} else if to := nextLeader(s, m); m.Leads() && to != nil && keepsOffCordons(s, to) {
 			handOff := gate.Proposal{Member: m, Act: gate.HandOff, NextLeader: to}
 			work.Proposals, work.Wait = append(work.Proposals, Proposal{Proposal: handOff}), gate.Calling(s.Snapshot, handOff)
 		}

@@ -16,7 +16,7 @@ type Operation func(*state.State) Work
 // All are the operations, the most urgent first. That decides who gets a budget
 // that several want, and whose wait status reports.
 var All = []Operation{
-	Force, Withdraw, Replace, RestartDown, Join, Restart, UpdateQuietly, FinishInPlace, Grow, Shrink, Release, ClearFinished, MoveStranded, ClearCordoned,
+	Force, Withdraw, Replace, RestartDown, Join, Restart, UpdateQuietly, FinishInPlace, Grow, Shrink, Release, ClearFinished, MoveStranded, ClearCordoned, FollowUp,
 }
 
 // Repairs are the operations that work with no intent stored.

@@ -56,7 +56,7 @@ func Restart(s *state.State) Work {
 	}
 	next := rotation.Next(s.Snapshot, awaiting)
 	leader := nextLeader(s, next...)
-	if i := slices.IndexFunc(next, (*member.Member).Leads); i >= 0 && leader != nil && s.Set.Spec.Membership.HandsOff() {
+	if i := slices.IndexFunc(next, (*member.Member).Leads); i >= 0 && leader != nil {
 		next = next[i : i+1] // The rest of its domain waits for its hand-off.
 	}
 	work := waiting(member.WaitFor(v1alpha1.ReasonRollingOut, "restarting %s", member.Names(next)))

@@ -37,7 +37,7 @@ func (s *State) recall() {
 			continue
 		}
 		switch entry, claims := (member.Entry{Ordinal: ordinal, Revision: s.ReturnRevision(ordinal)}), s.Claims[ordinal]; {
-		case managed && !listed.Voter:
+		case managed && !listed.Voter && !s.View.Stands(listed, managed):
 			entry.Phase = member.Joining // The roster was lost in the middle of its join.
 			s.Admit(entry)
 		case slices.Contains(former, ordinal) || (managed && len(claims) > 0 && !slices.ContainsFunc(claims, Terminating)):

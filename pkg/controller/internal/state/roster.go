@@ -42,11 +42,11 @@ func (s *State) confirmed(m *member.Member, entry *member.Entry) member.Phase {
 	case !managed:
 		return ""
 	case s.View.Seats == nil || !s.Observation.Current:
-	case (phase == member.Adding || phase == member.Joining) && m.Voter:
+	case (phase == member.Adding || phase == member.Joining) && (m.Voter || m.Observer):
 		return ""
 	case phase == member.Adding && (m.Listed || (announced.Verb != "" && announced.Err == "")):
 		return member.Joining
-	case phase == "" && m.NonVoter && (m.Listed || m.Role == v1alpha1.RoleLearner):
+	case phase == "" && m.NonVoter && !m.Observer && (m.Listed || m.Role == v1alpha1.RoleLearner):
 		return member.Joining // The roster was lost in the middle of its join.
 	case phase == member.Removing && !m.Listed:
 		return member.Leaving

@@ -44,6 +44,7 @@ func Of(facts member.Facts) *State {
 	s.recall()
 	s.record()
 	s.finishLeaving()
+	s.finishFollowUps()
 	// What is wrong with them.
 	s.distrustCopies()
 	s.blameClaims()
@@ -77,10 +78,7 @@ func (s *State) Pending() map[int]v1alpha1.Action {
 func (s *State) Paused() bool { return gate.Paused(s.Snapshot) != nil }
 
 // HasDriver is Driven, also for a set that is scaled to zero.
-func (s *State) HasDriver() bool {
-	m := &s.Set.Spec.Membership
-	return m.Etcd != nil || m.ZooKeeper != nil || m.Hooks != nil
-}
+func (s *State) HasDriver() bool { return s.Set.Spec.Membership.HasDriver() }
 
 // Deadline is how long the set may wait for anything.
 func (s *State) Deadline() time.Duration {

@@ -30,11 +30,28 @@ type Driver interface {
 	HandOff(ctx context.Context, leader, successor member.Peer) error
 }
 
+// Stepper is a driver that has steps. Its views list them.
+type Stepper interface {
+	// Step makes one. The member that it is about may not be among the members any more.
+	Step(ctx context.Context, call member.Call, members []member.Peer) error
+}
+
+// Step has a driver make a step. One that it does not have is done already.
+func Step(ctx context.Context, d Driver, call member.Call, members []member.Peer) error {
+	if stepper, has := d.(Stepper); has {
+		return stepper.Step(ctx, call, members)
+	}
+	return nil
+}
+
 // Access is what a set's Secrets hold.
 type Access struct {
 	// TLS is nil for plain connections.
 	TLS                *tls.Config
 	Username, Password string
+	// Token is a recipe's, and the rest is for Valkey's Sentinels.
+	Token                              string
+	SentinelUsername, SentinelPassword string
 }
 
 // TLSFor is the configuration for one member, or nil.

@@ -1,13 +1,10 @@
 package etcd
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,6 +15,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 // state is what one member says.
@@ -33,6 +31,7 @@ type state struct {
 func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 	view := member.View{Reports: map[string]member.Report{}}
 	var witness *driver.Answer[state]
+	var leaders []string
 	clusters := map[uint64]bool{}
 	for _, answer := range driver.AskEach(ctx, members, driver.Timeout, e.ask) {
 		if answer.Err != nil {
@@ -46,33 +45,32 @@ func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 		if strings.Contains(answer.Value.alarms, etcdserverpb.AlarmType_NOSPACE.String()) {
 			view.Alarm = "etcd is out of space, and refuses writes; raise --quota-backend-bytes or compact and defragment it, then disarm its NOSPACE alarm"
 		}
+		if answer.Value.Role == v1alpha1.RoleLeader {
+			leaders = append(leaders, answer.Name)
+		}
 		if answer.Value.list != nil {
 			if clusters[answer.Value.cluster] = true; witness == nil || answer.Value.Role == v1alpha1.RoleLeader {
 				witness = answer
 			}
 		}
 	}
-	if len(clusters) > 1 {
+	switch {
+	case len(clusters) > 1:
 		view.Hold = "the members belong to more than one etcd cluster"
-	} else if witness != nil {
+	case len(leaders) > 1:
+		view.Hold = member.List(leaders) + " each claim to lead"
+	case witness != nil:
 		view.Seats = e.memberList(ctx, witness, members, view.Reports)
 	}
 	return view
 }
 
 func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
-	client, err := e.connect(ctx, peer)
+	asking := &session{etcd: e, ctx: ctx, peer: peer}
+	defer asking.close()
+	status, err := asking.status()
 	if err != nil {
 		return state{}, err
-	}
-	defer client.Close()
-	// The client's own Status would open a second connection.
-	status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(ctx, &etcdserverpb.StatusRequest{})
-	if err != nil {
-		return state{}, rpctypes.Error(err)
-	}
-	if status.Header == nil {
-		return state{}, errors.New("its status has no header")
 	}
 	s := state{cluster: status.Header.ClusterId, alarms: strings.Join(status.Errors, " ")}
 	switch {
@@ -87,15 +85,14 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 	default:
 		s.Role = v1alpha1.RoleFollower
 	}
-	// This read is linearizable: it succeeds only on a member that has caught up with a quorum.
-	list, err := client.MemberList(ctx)
+	list, err := asking.members()
 	if errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
 		return state{}, fmt.Errorf("%w; name root's credentials in credentialsSecret", err)
 	} else if err != nil {
 		s.Role, s.Message = v1alpha1.RoleFollower, "a linearizable read failed: "+err.Error()
 		return s, nil
 	}
-	s.Healthy, s.list = true, list.Members
+	s.Healthy, s.list = true, list
 	return s, nil
 }
 
@@ -135,26 +132,16 @@ func nameIn(entry *etcdserverpb.Member, known member.Peer) string {
 // activePeers returns the leader's metrics on its connections, which are the
 // only place where etcd says that a peer is out of touch. With none, nobody is.
 func (e *etcd) activePeers(ctx context.Context, leader member.Peer) []string {
-	const most = 4 << 20
-	lines := []string{}
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, e.endpoint(leader)+"/metrics", nil)
-	if err != nil {
-		return lines
-	}
-	response, err := (&http.Transport{
-		TLSClientConfig: e.access.TLSFor(leader), DisableKeepAlives: true,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) { return e.dial(ctx, leader) },
-	}).RoundTrip(request)
-	if err != nil {
-		return lines
-	}
-	defer response.Body.Close()
-	for scanner := bufio.NewScanner(io.LimitReader(response.Body, most)); scanner.Scan(); {
-		if line := scanner.Text(); strings.HasPrefix(line, "etcd_network_active_peers{") {
-			lines = append(lines, line)
+	text, _ := wire.Text(ctx, leader, "metrics", func() (kept string, err error) {
+		reply, err := wire.HTTP{Method: http.MethodGet, Port: e.spec.ClientPort, Path: "/metrics", Limit: 4 << 20}.Send(ctx, driver.Access{TLS: e.access.TLS}, leader)
+		for line := range strings.Lines(string(reply.Body)) {
+			if strings.HasPrefix(line, "etcd_network_active_peers{") {
+				kept += line
+			}
 		}
-	}
-	return lines
+		return kept, err
+	})
+	return strings.Split(text, "\n")
 }

@@ -16,6 +16,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 // ExecFunc runs a command in a container, and fails unless it exits with zero.
@@ -35,14 +36,14 @@ func ExecThrough(config *rest.Config, kube kubernetes.Interface) ExecFunc {
 	}
 }
 
-func (h *hooks) runCommand(ctx context.Context, hook *v1alpha1.ExecHook, on member.Peer, about *subject) ([]byte, error) {
+func (h *hooks) runCommand(ctx context.Context, hook *v1alpha1.ExecHook, on member.Peer, about *subject) (wire.Reply, error) {
 	command := hook.Command
 	if about != nil {
 		command = slices.Concat(command, []string{about.Name, about.Host, strconv.Itoa(about.Index), about.IP})
 	}
-	var stdout, stderr capture
+	stdout, stderr := wire.Capture{Limit: maxReply}, wire.Capture{Limit: maxReply}
 	if err := h.exec(ctx, h.namespace, on.Name, cmp.Or(hook.Container, on.Container), command, &stdout, &stderr); err != nil {
-		return nil, quoting(err, stderr.bytes())
+		return wire.Reply{}, wire.Quoting(h.access, err, stderr.Bytes())
 	}
-	return stdout.bytes(), nil
+	return wire.Reply{Body: stdout.Bytes()}, nil
 }

@@ -11,6 +11,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 type hooks struct {
@@ -44,14 +45,15 @@ func (h *hooks) HandOff(ctx context.Context, leader, successor member.Peer) erro
 func (h *hooks) timeout() time.Duration { return time.Duration(h.spec.TimeoutSeconds) * time.Second }
 
 func (h *hooks) observe(ctx context.Context, peer member.Peer) (reply, error) {
-	var answer reply
-	out, err := h.run(ctx, &h.spec.Observe, peer, nil)
-	if err == nil {
-		answer, err = parseReply(out)
-	}
+	out, err := h.run(ctx, "observe", &h.spec.Observe, peer, nil)
 	if err != nil {
 		return reply{}, fmt.Errorf("observe hook: %w", err)
 	}
+	answer, err := parseReply(out)
+	if err != nil {
+		return reply{}, wire.Quoting(h.access, fmt.Errorf("observe hook: %w", err), out)
+	}
+	answer.Message, answer.Hold = wire.Abridge(h.access, answer.Message), wire.Abridge(h.access, answer.Hold)
 	return answer, nil
 }
 
@@ -62,7 +64,7 @@ func (h *hooks) call(ctx context.Context, name string, hook *v1alpha1.Hook, via,
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.timeout())
 	defer cancel()
-	if _, err := h.run(ctx, hook, via, &subject{Name: about.Name, Host: about.Host, Index: about.Ordinal, IP: about.IP}); err != nil {
+	if _, err := h.run(ctx, name, hook, via, &subject{Name: about.Name, Host: about.Host, Index: about.Ordinal, IP: about.IP}); err != nil {
 		return fmt.Errorf("%s hook on %s: %w", name, via.Name, err)
 	}
 	return nil
@@ -77,20 +79,23 @@ type subject struct {
 }
 
 // run runs a hook on a member. Observe is about nobody.
-func (h *hooks) run(ctx context.Context, hook *v1alpha1.Hook, on member.Peer, about *subject) (out []byte, err error) {
+func (h *hooks) run(ctx context.Context, name string, hook *v1alpha1.Hook, on member.Peer, about *subject) ([]byte, error) {
+	out, err := wire.Exchange(ctx, on, name, func() (wire.Reply, error) {
+		switch {
+		case on.IP == "":
+			return wire.Reply{}, wire.ErrNotRunning
+		case hook.Exec != nil:
+			return h.runCommand(ctx, hook.Exec, on, about)
+		case hook.HTTP != nil:
+			return h.sendRequest(ctx, hook.HTTP, on, about)
+		}
+		return wire.Reply{}, errors.New("neither exec nor http is set")
+	})
 	switch {
-	case on.IP == "":
-		// A connection to an empty address would reach the controller's own host.
-		return nil, errors.New("the member is not running")
-	case hook.Exec != nil:
-		out, err = h.runCommand(ctx, hook.Exec, on, about)
-	case hook.HTTP != nil:
-		out, err = h.sendRequest(ctx, hook.HTTP, on, about)
-	default:
-		return nil, errors.New("neither exec nor http is set")
-	}
-	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+	case err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return nil, fmt.Errorf("timed out (timeoutSeconds is %d)", h.spec.TimeoutSeconds)
+	case err == nil && out.Status != 0 && out.Status/100 != 2:
+		return nil, wire.Quoting(h.access, fmt.Errorf("HTTP status %d", out.Status), out.Body)
 	}
-	return out, err
+	return out.Body, err
 }

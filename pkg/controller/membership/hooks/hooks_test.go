@@ -14,6 +14,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 func peer(ordinal int) member.Peer {
@@ -133,7 +135,7 @@ func TestFailedCommandIsQuotedAndNotBelieved(t *testing.T) {
 	expectSilent(t, d, `exit code 2: "no such socket xxx`)
 	err := d.Leave(t.Context(), peer(0), peer(1))
 	expectError(t, err, "leave hook on db-0: exit code 2")
-	if size := len(err.Error()); size > 2*maxText {
+	if size := len(err.Error()); size > 2*wire.MaxText {
 		t.Errorf("the error has %d bytes", size)
 	}
 }

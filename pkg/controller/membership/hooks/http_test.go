@@ -78,15 +78,6 @@ func TestRedirectIsNotFollowed(t *testing.T) {
 	expectError(t, d.Join(t.Context(), peer(0), peer(1)), "HTTP status 307")
 }
 
-// Go never takes a proxy from the environment for loopback, so the test checks
-// the transport itself.
-func TestNoProxy(t *testing.T) {
-	h := &hooks{spec: &v1alpha1.HooksDriver{}}
-	if h.transport(peer(0)).Proxy != nil {
-		t.Error("the transport may use a proxy")
-	}
-}
-
 func TestBadResponses(t *testing.T) {
 	for cause, handler := range map[string]http.HandlerFunc{
 		`HTTP status 503: "starting"`: func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "starting", http.StatusServiceUnavailable) },

@@ -13,7 +13,11 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
+
+// maxReply is the size of the largest answer from an observe hook.
+const maxReply = 64 << 10
 
 // reply is what an observe hook answers.
 type reply struct {
@@ -48,7 +52,7 @@ func parseReply(out []byte) (reply, error) {
 		err = cmp.Or(errors.Join(misspelt...), r.check())
 	}
 	if err != nil {
-		return reply{}, quoting(fmt.Errorf("bad answer: %s", abridge(err.Error())), out)
+		return reply{}, fmt.Errorf("bad answer: %s", wire.Shorten(err.Error(), wire.MaxText))
 	}
 	return r, nil
 }
@@ -82,17 +86,24 @@ func (r reply) memberList() []member.Seat {
 
 func viewOf(answers []*driver.Answer[reply]) member.View {
 	view := member.View{Reports: map[string]member.Report{}}
+	var leaders []string
 	for _, answer := range answers {
 		if answer.Err != nil {
 			view.Reports[answer.Name] = driver.Silent(answer.Err)
 			continue
 		}
 		r := answer.Value
-		view.Reports[answer.Name] = member.Report{Role: r.Role, Healthy: *r.Healthy, Message: abridge(r.Message)}
-		view.Hold = cmp.Or(view.Hold, abridge(r.Hold))
+		view.Reports[answer.Name] = member.Report{Role: r.Role, Healthy: *r.Healthy, Message: r.Message}
+		view.Hold = cmp.Or(view.Hold, r.Hold)
+		if *r.Healthy && r.Role == v1alpha1.RoleLeader {
+			leaders = append(leaders, answer.Name)
+		}
 		if *r.Healthy && len(r.Members) > 0 && (view.Seats == nil || r.Role == v1alpha1.RoleLeader) {
 			view.Seats = r.memberList()
 		}
+	}
+	if len(leaders) > 1 {
+		view.Seats, view.Hold = nil, member.List(leaders)+" each claim to lead"
 	}
 	return view
 }

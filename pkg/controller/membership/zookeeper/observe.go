@@ -21,13 +21,12 @@ func (e ensemble) Observe(ctx context.Context, members []member.Peer) member.Vie
 	if head == nil {
 		return view
 	}
-	if err := e.inSession(ctx, head.Peer, func(_ session, c config) error {
-		view.Seats = memberList(c, members, head.Peer)
-		return nil
-	}); err != nil {
+	c, err := e.readConfig(ctx, head.Peer)
+	if err != nil {
 		view.Reports[head.Name] = member.Report{Role: v1alpha1.RoleLeader, Message: err.Error()}
 		return view
 	}
+	view.Seats, view.JoinsAsObserver = memberList(c, members, head.Peer), true
 	markLearners(view)
 	e.markDown(ctx, view, head, answers)
 	return view

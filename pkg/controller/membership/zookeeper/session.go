@@ -14,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 const (
@@ -29,6 +30,16 @@ type session struct{ conn *zk.Conn }
 // inSession opens a session with one member, reads the list of servers, and
 // hands both to do.
 func (e ensemble) inSession(ctx context.Context, peer member.Peer, do func(session, config) error) error {
+	return e.withConfigText(ctx, peer, func(s session, text string) error {
+		c, err := parseConfig(text)
+		if err != nil {
+			return err
+		}
+		return do(s, c)
+	})
+}
+
+func (e ensemble) withConfigText(ctx context.Context, peer member.Peer, do func(session, string) error) error {
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
 	err := func() error {
@@ -36,11 +47,11 @@ func (e ensemble) inSession(ctx context.Context, peer member.Peer, do func(sessi
 		if err != nil {
 			return err
 		}
-		c, err := s.config()
+		text, _, err := s.conn.Get(configPath)
 		if err != nil {
 			return err
 		}
-		return do(s, c)
+		return do(s, string(text))
 	}()
 	if err != nil {
 		return fmt.Errorf("asking %s: %w", peer.Name, cmp.Or(ctx.Err(), explain(err)))
@@ -50,19 +61,24 @@ func (e ensemble) inSession(ctx context.Context, peer member.Peer, do func(sessi
 
 // open returns a session that ends with ctx.
 func (e ensemble) open(ctx context.Context, peer member.Peer) (session, error) {
-	socket, err := e.dial(ctx, peer)
-	if err != nil {
+	// The socket outlives ctx for as long as the session takes to close.
+	lifetime, hangUp := context.WithCancel(context.WithoutCancel(ctx))
+	connecting := context.AfterFunc(ctx, hangUp)
+	socket, err := e.dial(lifetime, peer)
+	if connecting(); err != nil {
+		hangUp()
 		return session{}, err
 	}
 	conn, _, err := zk.Connect([]string{driver.Address(peer, e.spec.ClientPort)}, sessionTimeout,
 		zk.WithDialer(once(&framed{Conn: socket})), zk.WithMaxBufferSize(mostBytes), zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err != nil {
-		return session{}, errors.Join(err, socket.Close())
+		hangUp()
+		return session{}, err
 	}
 	// Close fails pending requests at once, and then waits up to a second for the server.
 	context.AfterFunc(ctx, func() {
 		conn.Close()
-		_ = socket.Close()
+		hangUp()
 	})
 	if e.access.Username != "" {
 		err = conn.AddAuth("digest", []byte(e.access.Username+":"+e.access.Password))
@@ -82,12 +98,19 @@ func once(socket net.Conn) zk.Dialer {
 	}
 }
 
-func (s session) config() (config, error) {
-	text, _, err := s.conn.Get(configPath)
+// readConfig is the list of servers as one member has it.
+func (e ensemble) readConfig(ctx context.Context, peer member.Peer) (config, error) {
+	text, err := wire.Text(ctx, peer, "config", func() (text string, err error) {
+		err = e.withConfigText(ctx, peer, func(_ session, read string) error {
+			text = read
+			return nil
+		})
+		return text, err
+	})
 	if err != nil {
 		return config{}, err
 	}
-	return parseConfig(string(text))
+	return parseConfig(text)
 }
 
 // add and remove apply only if the list is still c.

@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 // mode is a server's own word for its part.
@@ -36,13 +37,16 @@ func (s state) epoch() uint64 { return s.zxid >> 32 }
 
 // say sends a four-letter word, which the server answers and then hangs up.
 func (e ensemble) say(ctx context.Context, peer member.Peer, word string) (string, error) {
+	return wire.Text(ctx, peer, word, func() (string, error) { return e.send(ctx, peer, word) })
+}
+
+func (e ensemble) send(ctx context.Context, peer member.Peer, word string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
 	conn, err := e.dial(ctx, peer)
 	if err != nil {
 		return "", err
 	}
-	context.AfterFunc(ctx, func() { _ = conn.Close() })
 	var reply []byte
 	if _, err = io.WriteString(conn, word); err == nil {
 		reply, err = io.ReadAll(io.LimitReader(conn, mostBytes+1))

@@ -5,13 +5,13 @@ package zookeeper
 
 import (
 	"context"
-	"crypto/tls"
 	"errors"
 	"net"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
 )
 
 // mostBytes caps a reply. The longest is a leader's mntr: 100 kB with two followers.
@@ -32,13 +32,12 @@ func (ensemble) HandOff(context.Context, member.Peer, member.Peer) error {
 }
 
 func (e ensemble) dial(ctx context.Context, peer member.Peer) (net.Conn, error) {
-	// An empty address would mean the controller's own host.
 	if peer.IP == "" {
 		return nil, errors.New(peer.Name + " is not running")
 	}
-	address := driver.Address(peer, e.spec.ClientPort)
-	if config := e.access.TLSFor(peer); config != nil {
-		return (&tls.Dialer{Config: config}).DialContext(ctx, "tcp", address)
+	conn, err := wire.Dial(ctx, peer, e.spec.ClientPort)
+	if err != nil {
+		return nil, err
 	}
-	return new(net.Dialer).DialContext(ctx, "tcp", address)
+	return wire.Secure(ctx, conn, e.access, peer)
 }

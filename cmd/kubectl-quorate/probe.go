@@ -1,0 +1,175 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/pkg/controller/membership/hooks"
+	"quorate.dev/quorate/pkg/controller/membership/probe"
+)
+
+type probeOptions struct {
+	files                                  []string
+	recipe, replies, record, clusterDomain string
+	output                                 format
+}
+
+func (p *plugin) probeCommand() *cobra.Command {
+	var o probeOptions
+	cmd := &cobra.Command{
+		Use:   "probe (NAME | --replies DIR) [-f SET] [--recipe FILE]",
+		Short: "Show what a driver sees, live or from recorded replies",
+		Long: "Asks the members through a port-forward or an exec, with your own rights, and changes nothing.\n" +
+			"Exits with 1 if a running member gives no answer, or one that does not fit, and with 2 if the input cannot be read.",
+		Example: `  kubectl quorate probe vault
+
+  # Try the driver of a set that you have yet to apply, on the pods that run now
+  kubectl quorate probe vault -f vault.yaml --record replies
+
+  # Work on a recipe with no cluster
+  kubectl quorate probe --recipe recipe.yaml --replies replies`,
+		Args: func(_ *cobra.Command, args []string) error {
+			if len(args) > 1 || (len(args) == 1) == (o.replies != "") || (o.replies != "" && o.record != "") {
+				return errors.New("give either the name of one set, or --replies, which does not go with --record")
+			}
+			return nil
+		},
+		ValidArgsFunction: p.complete(setName),
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			var result probe.Result
+			if o.replies != "" {
+				result, err = p.replay(cmd.Context(), o)
+			} else {
+				result, err = p.probeLive(cmd.Context(), args[0], o)
+			}
+			if result.Members != nil {
+				err = errors.Join(err, show(p, o.output, result, func() { view.To(p.Out).Probe(result) }))
+			}
+			if err == nil && slices.ContainsFunc(result.Members, func(m probe.Member) bool { return m.Failed }) {
+				return errReported
+			}
+			return err
+		},
+	}
+	addFilesFlag(cmd, &o.files)
+	cmd.Flags().StringVar(&o.recipe, "recipe", "", "a file with a recipe, or the name of a built-in one, to use in place of the set's driver")
+	cmd.Flags().StringVar(&o.replies, "replies", "", "a folder of recorded replies, to use in place of a cluster")
+	cmd.Flags().StringVar(&o.record, "record", "", "a new folder in which to save the replies, with credentials left out")
+	cmd.Flags().StringVar(&o.clusterDomain, "cluster-domain", member.DefaultClusterDomain, "the end of the cluster's DNS names")
+	o.output.addTo(cmd)
+	return cmd
+}
+
+// given is the set in the files: the only one, or the one of that name. It is nil if there are no files.
+func (p *plugin) given(files []string, name string) (*v1alpha1.QuorumSet, error) {
+	if len(files) == 0 {
+		return nil, nil
+	}
+	found, err := p.readSets(files)
+	if err != nil {
+		return nil, err
+	}
+	if len(found) > 1 {
+		found = slices.DeleteFunc(found, func(c candidate) bool { return c.GetName() != name })
+	}
+	if len(found) != 1 {
+		return nil, unreadableError{errors.New("the files have several sets; give one, or one with the name that you probe")}
+	}
+	if found[0].check(nil); len(found[0].errs) > 0 {
+		return nil, unreadableError{fmt.Errorf("%s is not valid: %w", found[0], errors.Join(found[0].errs...))}
+	}
+	return found[0].set, nil
+}
+
+// driverOf is the membership of a set, which may be nil, with the recipe of the flag in place of its driver.
+func driverOf(set *v1alpha1.QuorumSet, recipe string) (spec *v1alpha1.MembershipSpec, err error) {
+	var own v1alpha1.MembershipSpec
+	if set != nil {
+		own = profiles.Defaulted(set).Spec.Membership
+		spec = &own
+	}
+	if recipe == "" {
+		return spec, nil
+	}
+	chosen, err := readRecipe(recipe)
+	if err != nil {
+		return nil, unreadableError{err}
+	}
+	if chosen.Access = own.Access(); own.Recipe != nil {
+		chosen.Port = own.Recipe.Port
+	}
+	return &v1alpha1.MembershipSpec{Recipe: chosen}, nil
+}
+
+func (p *plugin) replay(ctx context.Context, o probeOptions) (result probe.Result, err error) {
+	set, err := p.given(o.files, "")
+	if err != nil {
+		return result, err
+	}
+	spec, err := driverOf(set, o.recipe)
+	if err != nil {
+		return result, err
+	}
+	if result, err = probe.Replay(ctx, o.replies, spec); err != nil {
+		return result, unreadableError{fmt.Errorf("replaying %s: %w", o.replies, err)}
+	}
+	return result, nil
+}
+
+func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions) (result probe.Result, err error) {
+	name, err := nameOf(argument, slices.Concat(setKinds, statefulSetKinds))
+	if err != nil {
+		return result, err
+	}
+	set, err := p.given(o.files, name)
+	if err != nil {
+		return result, err
+	}
+	n, err := p.connect()
+	if err != nil {
+		return result, err
+	}
+	stored, err := live.Optional(n.Sets.Get(ctx, name, metav1.GetOptions{}))
+	if err != nil && (set == nil || !apierrors.IsForbidden(err)) {
+		return result, err
+	}
+	var facts member.Facts
+	switch {
+	case stored != nil && err == nil:
+		facts, err = n.Facts(ctx, stored)
+	case set != nil:
+		set.Name, set.Namespace = name, n.Name
+		facts, err = n.FactsBefore(ctx, set)
+	default:
+		err = fmt.Errorf("there is no QuorumSet %s in namespace %s; to probe the pods of a StatefulSet, give with -f the set that kubectl quorate convert makes of it", name, n.Name)
+	}
+	if err != nil {
+		return result, err
+	}
+	facts.ClusterDomain = o.clusterDomain
+	run := probe.Live{Members: membership.Asked(member.Take(facts)), Dial: n.Forward, Record: o.record}
+	if len(run.Members) == 0 {
+		return result, fmt.Errorf("%s has no members in namespace %s", name, n.Name)
+	}
+	run.Namespace, run.Exec = n.Name, hooks.ExecThrough(n.Config, n.Kube)
+	if run.Spec, err = driverOf(cmp.Or(set, stored), o.recipe); err != nil {
+		return result, err
+	}
+	if run.Access, _, err = membership.ReadAccess(ctx, n.Kube.CoreV1().Secrets(n.Name), run.Spec); err != nil {
+		return result, err
+	}
+	return run.Run(ctx)
+}

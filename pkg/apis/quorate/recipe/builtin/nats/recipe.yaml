@@ -1,0 +1,44 @@
+# NATS, through its monitoring port. The leader is that of JetStream's meta group.
+port: 8222
+
+requests:
+  # This covers the meta group, and every stream and consumer on the server.
+  healthz: {path: /healthz, statuses: [200, 500, 503]}
+  jsz: {path: "/jsz?streams=true"}
+
+let:
+  clustered: has(jsz.body.meta_cluster)
+  meta: jsz.body.meta_cluster
+  peers: meta.?replicas.orValue([])
+  streams: jsz.body.?account_details.orValue([]).map(a, a.?stream_detail.orValue([])).flatten()
+  # A chart may put a prefix before each pod's name.
+  named: members.filter(m, entry.name.endsWith(m.name))
+
+member:
+  unhealthy:
+  - {if: healthz.body.status != 'ok', why: "${healthz.body.?error.orValue(healthz.body.status)}"}
+  - {if: "clustered && !has(meta.leader)", why: it knows of no meta leader}
+  leader: clustered && meta.leader.endsWith(self.name)
+  facts:
+    # How many members the smallest stream on this server can lose.
+    spare: math.least([1000] + streams.map(s, size(s.?cluster.?replicas.orValue([])) / 2))
+
+cluster:
+  from: self.leader || !clustered
+  list:
+    # The leader leaves itself out of its list.
+    of: "clustered ? peers + [{'name': meta.leader, 'current': true}] : []"
+    name: "size(named) == 1 ? named[0].name : entry.name"
+    voter: true
+    down: entry.?offline.orValue(false)
+    behind:
+    - {if: "!entry.?current.orValue(false)", why: it is behind the meta leader}
+  holds:
+  - if: clustered && peers.exists(p, !p.?current.orValue(false))
+    why: ${peers.filter(p, !p.?current.orValue(false)).map(p, p.name).join(', ')} has not caught up with the meta leader
+  - if: members.exists(m, m.ip != '' && !m.healthy)
+    why: ${members.filter(m, m.ip != '' && !m.healthy)[0].name} fails its health check
+  spare: math.least(members.filter(m, m.healthy).map(m, m.facts.spare))
+
+# There is no hand-off over HTTP. Lame duck mode, in a preStop hook, moves every leader off a server.
+unmanaged: NATS removes a server only on a request from its system account, over its own protocol

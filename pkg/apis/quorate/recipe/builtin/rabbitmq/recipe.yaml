@@ -1,0 +1,59 @@
+# RabbitMQ, through its management plugin. No member leads: each queue has a leader of its own.
+# The user needs the tag monitoring, and administrator to move replicas.
+port: 15672
+
+requests:
+  # Versions before 4.1 lack this check.
+  inService: {path: /api/health/checks/is-in-service, statuses: [200, 404, 503]}
+  virtualHosts: {path: /api/health/checks/virtual-hosts, statuses: [200, 503]}
+  critical: {path: /api/health/checks/node-is-quorum-critical, statuses: [200, 503]}
+  alarms: {path: /api/health/checks/alarms, statuses: [200, 503]}
+  nodes: {path: "/api/nodes?columns=name,running"}
+
+member:
+  unhealthy:
+  - {if: inService.status == 503, why: it is starting or has been drained}
+  - {if: virtualHosts.status == 503, why: "${virtualHosts.body.reason}"}
+  - {if: "2 * size(nodes.body.filter(node, node.running)) <= size(nodes.body)", why: it is out of touch with most nodes}
+  critical:
+  - if: critical.status == 503
+    why: ${critical.body.queues.map(q, q.readable_name).join(', ')} would have no quorum without it
+  facts:
+    stopped: nodes.body.filter(node, !node.running).map(node, node.name)
+    size: size(nodes.body)
+
+cluster:
+  # A node that has yet to join is a cluster of one.
+  from: members.all(m, !m.healthy || m.facts.size <= self.facts.size)
+  list:
+    of: nodes.body
+    name: entry.name
+    voter: true
+    # Each node has its own opinion of who is running.
+    down: 2 * size(members.filter(m, m.healthy && entry.name in m.facts.stopped)) > size(nodes.body)
+  holds:
+  - {if: alarms.status == 503, why: a node has a memory or disk alarm}
+  # A quorum queue has three replicas by default, however many nodes there are.
+  spare: 1
+
+# A new member joins by peer discovery. A preStop hook with `rabbitmq-upgrade drain` moves leaders.
+actions:
+  afterJoin:
+  # A queue that has an even number of replicas has lost one, or never had its third.
+  - &grow
+    if: entry != null
+    method: POST
+    path: /api/queues/quorum/replicas/on/${entry.name}/grow
+    body: {vhost_pattern: .*, queue_pattern: .*, strategy: even}
+    # A user who may only monitor is refused, and has to move replicas by other means.
+    statuses: [200, 204, 401]
+    timeoutSeconds: 25
+  leave:
+  - {if: entry.running, method: DELETE, path: "/api/queues/quorum/replicas/on/${entry.name}/shrink", timeoutSeconds: 25}
+  - {if: entry.running, to: member, exec: [rabbitmqctl, stop_app], timeoutSeconds: 25}
+  - {exec: [rabbitmqctl, forget_cluster_node, "${entry.name}"], timeoutSeconds: 25}
+  afterRemoval:
+  - {<<: *grow, to: everyone}
+  afterRollout:
+  # A user who may only monitor is refused, and the leaders then stay where they are.
+  - {method: POST, path: /api/rebalance/queues, optional: true}

@@ -1,0 +1,13 @@
+members:
+- host: rabbitmq-0.rabbitmq.test-vnqjx.svc.cluster.local
+  name: rabbitmq-0
+- host: rabbitmq-1.rabbitmq.test-vnqjx.svc.cluster.local
+  ip: 10.244.2.3
+  name: rabbitmq-1
+- host: rabbitmq-2.rabbitmq.test-vnqjx.svc.cluster.local
+  ip: 10.244.1.3
+  name: rabbitmq-2
+membership:
+  recipe:
+    credentialsSecret: rabbitmq
+    name: rabbitmq

@@ -1,0 +1,140 @@
+// Package recipe compiles and evaluates recipes: YAML files that describe a
+// system by HTTP requests, and by CEL expressions over their replies. It opens no
+// connection itself.
+package recipe
+
+import (
+	"encoding/json"
+	"errors"
+
+	"cel.dev/cel-go/cel"
+)
+
+// document is a recipe as it is written. Compiling fills in its unexported fields.
+type document struct {
+	Port        int32                  `json:"port"`
+	TokenHeader string                 `json:"tokenHeader"`
+	Requests    map[string]*request    `json:"requests"`
+	Let         map[string]*expression `json:"let"`
+	Member      memberStage            `json:"member"`
+	Cluster     *clusterStage          `json:"cluster"`
+
+	NoHandOffInRollout bool   `json:"noHandOffInRollout"`
+	LeavesOnStop       bool   `json:"leavesOnStop"`
+	Unmanaged          string `json:"unmanaged"`
+
+	Actions map[Action][]call `json:"actions"`
+}
+
+// memberStage is worked out for each running member, from its own replies.
+type memberStage struct {
+	Unhealthy []rule                 `json:"unhealthy"`
+	Leader    *expression            `json:"leader"`
+	Electable *expression            `json:"electable"`
+	Critical  []rule                 `json:"critical"`
+	Facts     map[string]*expression `json:"facts"`
+}
+
+// clusterStage is worked out once, from the replies of the member whose word counts.
+type clusterStage struct {
+	From   *expression `json:"from"`
+	List   *list       `json:"list"`
+	Holds  []rule      `json:"holds"`
+	Alarms []rule      `json:"alarms"`
+	Spare  *expression `json:"spare"`
+}
+
+// list reads the system's own list of members.
+type list struct {
+	Of       *expression `json:"of"`
+	Name     *expression `json:"name"`
+	Voter    *expression `json:"voter"`
+	Observer *expression `json:"observer"`
+	Down     *expression `json:"down"`
+	Behind   []rule      `json:"behind"`
+}
+
+// rule gives a reason while its condition holds.
+type rule struct {
+	If  *expression `json:"if"`
+	Why *template   `json:"why"`
+}
+
+// request has exactly one of path and exec.
+type request struct {
+	Path           *template            `json:"path"`
+	Port           int32                `json:"port"`
+	Headers        map[string]*template `json:"headers"`
+	Statuses       []int                `json:"statuses"`
+	Exec           []*template          `json:"exec"`
+	Container      string               `json:"container"`
+	TimeoutSeconds int32                `json:"timeoutSeconds"`
+}
+
+// call is one request of an action, which may change the system.
+type call struct {
+	request `json:",inline"`
+	Method  string      `json:"method"`
+	Body    *body       `json:"body"`
+	To      target      `json:"to"`
+	If      *expression `json:"if"`
+	// Optional lets the action go on if this request fails.
+	Optional bool `json:"optional"`
+}
+
+// target says which members a call goes to.
+type target string
+
+const (
+	toLeader   target = "leader"
+	toMember   target = "member"
+	toEveryone target = "everyone"
+)
+
+// Action names a list of requests that changes a system.
+type Action string
+
+// Each must be safe to repeat.
+const (
+	HandOff       Action = "handOff"
+	Join          Action = "join"
+	Leave         Action = "leave"
+	BeforeRestart Action = "beforeRestart"
+	AfterRestart  Action = "afterRestart"
+	AfterHandOff  Action = "afterHandOff"
+	AfterJoin     Action = "afterJoin"
+	AfterRemoval  Action = "afterRemoval"
+	AfterRollout  Action = "afterRollout"
+)
+
+var actions = []Action{HandOff, Join, Leave, BeforeRestart, AfterRestart, AfterHandOff, AfterJoin, AfterRemoval, AfterRollout}
+
+// expression is CEL.
+type expression struct {
+	source string
+	// field is its place in the recipe.
+	field string
+	// uses lists the variables that it names.
+	uses    []string
+	program cel.Program
+	// fault is set if YAML took the expression for something other than text.
+	fault error
+}
+
+// UnmarshalJSON takes true and 1 for expressions too. It leaves faults to the
+// compiler, which knows the field.
+func (e *expression) UnmarshalJSON(data []byte) error {
+	e.source, e.fault = scalar(data)
+	return nil
+}
+
+func scalar(data []byte) (text string, err error) {
+	switch data[0] {
+	case '"':
+		err = json.Unmarshal(data, &text)
+		return text, err
+	case '{', '[':
+		return string(data), errors.New("YAML reads this as a list or a mapping; put it in quotes, or on a line of its own after >-")
+	}
+	return string(data), nil
+}

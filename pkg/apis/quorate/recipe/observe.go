@@ -1,0 +1,194 @@
+package recipe
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"cel.dev/cel-go/common/types"
+	"cel.dev/cel-go/common/types/ref"
+	"cel.dev/cel-go/common/types/traits"
+)
+
+// Session is a recipe at work on one set.
+type Session struct {
+	Recipe *Recipe
+	Send   Sender
+	// Authenticated is set if requests carry credentials.
+	Authenticated bool
+	// Resolve names the member that a name or an address in the system's list stands for.
+	Resolve func(string) string
+}
+
+// Member is one of a set's members. Its IP is empty unless it is running.
+type Member struct {
+	Name, Host, IP   string
+	Ordinal          int
+	Joining, Leaving bool
+}
+
+func (m Member) fields(r Report) map[string]ref.Val {
+	return map[string]ref.Val{
+		"name": types.String(m.Name), "host": types.String(m.Host), "ip": types.String(m.IP), "ordinal": types.Int(m.Ordinal),
+		"joining": types.Bool(m.Joining), "leaving": types.Bool(m.Leaving), "healthy": types.Bool(r.Healthy()), "leader": types.Bool(r.Leader),
+		"facts": valueOf(r.facts),
+	}
+}
+
+// Report is what a recipe makes of one member's replies. The zero value is that
+// of a member which was not asked.
+type Report struct {
+	// Failure is set if nothing could be made of them.
+	Failure *Failure
+	// Unhealthy says why the member is not healthy. The rest is then not looked at.
+	Unhealthy string
+	// Leader and Follower are both false in a system that has no leader.
+	Leader, Follower bool
+	Unelectable      bool
+	// Critical says why the member may not stop now.
+	Critical string
+
+	facts map[string]ref.Val
+	said  *conversation
+}
+
+// Healthy reports whether the member has answered, and is well.
+func (r Report) Healthy() bool { return r.said != nil && r.Failure == nil && r.Unhealthy == "" }
+
+func (s *Session) converse(ctx context.Context, m Member) *conversation {
+	return &conversation{Session: s, ctx: ctx, member: m, replies: map[string]*exchange{}}
+}
+
+// Ask works out the report on one running member.
+func (s *Session) Ask(ctx context.Context, m Member) Report {
+	stage, said := &s.Recipe.document.Member, s.converse(ctx, m)
+	in := said.scope()
+	r := Report{said: said, Unhealthy: in.reason(stage.Unhealthy)}
+	if len(said.replies) == 0 {
+		said.fail(stage.Unhealthy[0].If, errors.New("no rule looked at a reply, so nothing is known of the member"))
+	}
+	if r.Unhealthy == "" && said.failure == nil {
+		r.Leader, r.Critical, r.facts = in.holds(stage.Leader), in.reason(stage.Critical), map[string]ref.Val{}
+		r.Follower, r.Unelectable = stage.Leader != nil && !r.Leader, stage.Electable != nil && !in.holds(stage.Electable)
+		for _, name := range sortedKeys(stage.Facts) {
+			r.facts[name] = in.eval(stage.Facts[name])
+		}
+	}
+	if said.failure != nil {
+		return Report{said: said, Failure: said.failure}
+	}
+	return r
+}
+
+// Entry is one in the system's own list.
+type Entry struct {
+	Name                  string
+	Voter, Observer, Down bool
+	// Behind says why the system does not count the member as healthy.
+	Behind string
+
+	source ref.Val
+}
+
+// Cluster is what a recipe makes of the system as a whole.
+type Cluster struct {
+	// From names the member whose word this is, and Failure is set if nothing
+	// could be made of its replies.
+	From    string
+	Failure *Failure
+	// List is nil if the system gives none.
+	List        []Entry
+	Hold, Alarm string
+	// Spare is nil if the recipe puts no cap on the budget.
+	Spare *int
+}
+
+func membersOf(members []Member, reports map[string]Report) ref.Val {
+	values := make([]map[string]ref.Val, len(members))
+	for i, m := range members {
+		values[i] = m.fields(reports[m.Name])
+	}
+	return valueOf(values)
+}
+
+// Survey works out the cluster from the members' reports. It may ask one of them for more.
+func (s *Session) Survey(ctx context.Context, members []Member, reports map[string]Report) Cluster {
+	stage, everyone := s.Recipe.document.Cluster, membersOf(members, reports)
+	var leaders, others []string
+	for _, m := range members {
+		if r := reports[m.Name]; r.Leader {
+			leaders = append(leaders, m.Name)
+		} else if r.Healthy() {
+			others = append(others, m.Name)
+		}
+	}
+	if len(leaders) > 1 {
+		return Cluster{Hold: strings.Join(leaders, " and ") + " each claim to lead"}
+	}
+	if stage == nil || len(leaders)+len(others) == 0 {
+		return Cluster{}
+	}
+	for _, name := range slices.Concat(leaders, others) {
+		r := reports[name]
+		r.said.ctx = ctx
+		in := r.said.scope().with(varSelf, valueOf(r.said.member.fields(r))).with(varMembers, everyone)
+		if (stage.From == nil && !r.Follower) || in.holds(stage.From) || in.failure != nil {
+			return in.survey(stage)
+		}
+	}
+	return Cluster{Hold: "no healthy member leads"}
+}
+
+func (s *scope) survey(stage *clusterStage) Cluster {
+	c := Cluster{From: s.member.Name, List: s.entries(stage.List), Hold: s.reason(stage.Holds), Alarm: s.reason(stage.Alarms)}
+	if stage.Spare != nil {
+		c.Spare = new(int(as[types.Int](s, stage.Spare)))
+	}
+	if s.failure != nil {
+		return Cluster{From: c.From, Failure: s.failure}
+	}
+	return c
+}
+
+// entries is nil for an empty list too. No system with a healthy member is empty,
+// and to believe so would confirm every leave.
+func (s *scope) entries(l *list) (entries []Entry) {
+	if l == nil || s.failure != nil {
+		return nil
+	}
+	for _, source := range s.items(l.Of) {
+		in := s.with(varEntry, source)
+		e := Entry{Name: s.Resolve(string(as[types.String](in, l.Name))), Voter: in.holds(l.Voter), Down: in.holds(l.Down), Behind: in.reason(l.Behind), source: source}
+		e.Observer = !e.Voter && in.holds(l.Observer)
+		if e.Name == "" || slices.ContainsFunc(entries, func(other Entry) bool { return other.Name == e.Name }) {
+			s.fail(l.Name, fmt.Errorf("it gave %q, and each entry needs a name of its own", e.Name))
+		}
+		entries = append(entries, e)
+	}
+	slices.SortFunc(entries, func(a, b Entry) int { return cmp.Compare(a.Name, b.Name) })
+	return entries
+}
+
+// items are those of a list, or the values of a map.
+func (s *scope) items(e *expression) (items []ref.Val) {
+	value := s.eval(e)
+	iterable, fits := value.(traits.Iterable)
+	if !fits {
+		s.fail(e, fmt.Errorf("it gave %s, and has to give a list or a map", value.Type().TypeName()))
+		return nil
+	}
+	for each := iterable.Iterator(); each.HasNext() == types.True; {
+		item := each.Next()
+		if mapping, isMap := value.(traits.Mapper); isMap {
+			item = mapping.Get(item)
+		}
+		if items = append(items, item); len(items) > maxEntries {
+			s.fail(e, fmt.Errorf("it gave more than %d entries", maxEntries))
+			return nil
+		}
+	}
+	return items
+}

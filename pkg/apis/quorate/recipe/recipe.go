@@ -1,0 +1,154 @@
+package recipe
+
+import (
+	"bufio"
+	"bytes"
+	"cmp"
+	"embed"
+	"encoding/json"
+	"errors"
+	"io"
+	"io/fs"
+	"path"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/validation/field"
+	utilyaml "k8s.io/apimachinery/pkg/util/yaml"
+	strictjson "sigs.k8s.io/json"
+	"sigs.k8s.io/yaml"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// The limits of one recipe.
+const (
+	maxBytes      = 32 << 10
+	maxExpression = 4096
+	// maxRequests holds for an observation of one member, and for each action.
+	maxRequests = 12
+	maxEntries  = 1000
+	// maxCost is in CEL's units, for one expression.
+	maxCost        = 1_000_000
+	defaultTimeout = 3 * time.Second
+	maxTimeout     = 25 * time.Second
+)
+
+// Recipe is a compiled recipe. Several goroutines may use it at once.
+type Recipe struct {
+	// Port is where requests go, unless they or the set name another.
+	Port int32
+	// TokenHeader is the header that carries a token. With none, it is a bearer token.
+	TokenHeader string
+	// Unmanaged says why members cannot be added and removed, or is empty if they can.
+	Unmanaged string
+	// NoHandOffInRollout and LeavesOnStop are as the recipe has them.
+	NoHandOffInRollout, LeavesOnStop bool
+
+	document *document
+}
+
+// Has reports whether the recipe has an action.
+func (r *Recipe) Has(action Action) bool { return len(r.document.Actions[action]) > 0 }
+
+// Compile reads a recipe in YAML or JSON. Its faults are reported under the given path.
+func Compile(text []byte, at *field.Path) (*Recipe, field.ErrorList) {
+	if len(text) > maxBytes {
+		return nil, field.ErrorList{field.TooLong(at, "", maxBytes)}
+	}
+	d, errs := decode(text, at)
+	if len(errs) == 0 {
+		errs = compile(d, at)
+	}
+	if len(errs) > 0 {
+		return nil, errs
+	}
+	r := &Recipe{Port: d.Port, TokenHeader: d.TokenHeader, Unmanaged: d.Unmanaged, NoHandOffInRollout: d.NoHandOffInRollout, LeavesOnStop: d.LeavesOnStop, document: d}
+	if d.Cluster == nil || d.Cluster.List == nil || (!r.Has(Leave) && !d.LeavesOnStop) {
+		r.Unmanaged = cmp.Or(r.Unmanaged, "the recipe cannot remove a member, which takes cluster.list, and actions.leave or leavesOnStop")
+	}
+	return r, nil
+}
+
+// decode is strict, because a misspelt hold that was passed over would let a rollout go on.
+func decode(text []byte, at *field.Path) (*document, field.ErrorList) {
+	d := &document{}
+	data, err := onlyDocument(text)
+	faults := []error{err}
+	if err == nil {
+		if faults, err = strictjson.UnmarshalStrict(data, d); err != nil {
+			faults = []error{err}
+		}
+	}
+	var errs field.ErrorList
+	for _, fault := range faults {
+		errs = append(errs, field.Invalid(at, field.OmitValueType{}, fault.Error()))
+	}
+	return d, errs
+}
+
+// onlyDocument is a file's one document, as JSON. The converter would drop any after the first.
+func onlyDocument(text []byte) ([]byte, error) {
+	found, documents := []byte("null"), utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	for {
+		data, err := documents.Read()
+		if errors.Is(err, io.EOF) {
+			return found, nil
+		} else if err == nil {
+			data, err = yaml.YAMLToJSONStrict(data)
+		}
+		switch {
+		case err != nil:
+			return nil, err
+		case string(data) == "null":
+		case string(found) != "null":
+			return nil, errors.New("a recipe is one document; remove the --- between its parts")
+		default:
+			found = data
+		}
+	}
+}
+
+//go:embed builtin/*/recipe.yaml
+var files embed.FS
+
+// builtins compiles each on first use.
+var builtins = func() map[string]func() (*Recipe, field.ErrorList) {
+	compilers := map[string]func() (*Recipe, field.ErrorList){}
+	for _, name := range Builtins() {
+		compilers[name] = sync.OnceValues(func() (*Recipe, field.ErrorList) { return Compile(Source(name), field.NewPath(name)) })
+	}
+	return compilers
+}()
+
+// Builtins names the built-in recipes, in order.
+func Builtins() (names []string) {
+	folders, _ := fs.ReadDir(files, "builtin") // It is embedded.
+	for _, folder := range folders {
+		names = append(names, folder.Name())
+	}
+	return names
+}
+
+// Source is the text of a built-in recipe, or nil.
+func Source(name string) []byte {
+	text, _ := files.ReadFile(path.Join("builtin", name, "recipe.yaml"))
+	return text
+}
+
+// Of is the recipe that a set's spec names or holds, whose path is given.
+func Of(spec *v1alpha1.RecipeDriver, at *field.Path) (*Recipe, field.ErrorList) {
+	switch builtin := builtins[spec.Name]; {
+	case spec.Inline != nil && spec.Name != "":
+		return nil, field.ErrorList{field.Invalid(at.Child("name"), spec.Name, "give one of name and inline")}
+	case spec.Inline != nil:
+		text, _ := json.Marshal(spec.Inline) // It was decoded from JSON, and anything else fails to compile.
+		return Compile(text, at.Child("inline"))
+	case spec.Name == "":
+		return nil, field.ErrorList{field.Required(at.Child("name"), "name a built-in recipe, or give one under inline")}
+	case builtin == nil:
+		return nil, field.ErrorList{field.NotSupported(at.Child("name"), spec.Name, Builtins())}
+	default:
+		return builtin()
+	}
+}

@@ -1,0 +1,149 @@
+package v1alpha1
+
+import "k8s.io/apimachinery/pkg/runtime"
+
+// EtcdDriver talks to etcd's client port.
+type EtcdDriver struct {
+	Access `json:",inline"`
+
+	// ClientPort is where members serve clients. Default: 2379.
+	// +optional
+	ClientPort int32 `json:"clientPort,omitempty"`
+
+	// PeerPort is the port in a new member's peer URL. Default: 2380.
+	// +optional
+	PeerPort int32 `json:"peerPort,omitempty"`
+
+	// PeerTLS makes a new member's peer URL https.
+	// +optional
+	PeerTLS bool `json:"peerTLS,omitempty"`
+}
+
+// ZooKeeperDriver talks to ZooKeeper's client port. Its credentials are for
+// the digest scheme.
+type ZooKeeperDriver struct {
+	Access `json:",inline"`
+
+	// ClientPort is where members serve clients. Default: 2181.
+	// +optional
+	ClientPort int32 `json:"clientPort,omitempty"`
+
+	// PeerPort is where followers reach a leader. Default: 2888.
+	// +optional
+	PeerPort int32 `json:"peerPort,omitempty"`
+
+	// ElectionPort is where members elect a leader. Default: 3888.
+	// +optional
+	ElectionPort int32 `json:"electionPort,omitempty"`
+}
+
+// ValkeyDriver talks to the server and the Sentinel in each pod. The Sentinels
+// get the same credentials, unless the Secret has the key sentinel-password, and
+// optionally sentinel-username.
+type ValkeyDriver struct {
+	Access `json:",inline"`
+
+	// Port is where servers listen. Default: 6379.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// SentinelPort is where Sentinels listen. Default: 26379.
+	// +optional
+	SentinelPort int32 `json:"sentinelPort,omitempty"`
+
+	// PrimaryName is the Sentinels' name for the set's primary. It is needed only
+	// if they monitor several.
+	// +optional
+	PrimaryName string `json:"primaryName,omitempty"`
+}
+
+// MongoDBDriver talks to each mongod directly. Its user is one of the admin database.
+type MongoDBDriver struct {
+	Access `json:",inline"`
+
+	// Port is where members listen. Default: 27017.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+
+	// X509 logs in with the client certificate of tls.
+	// +optional
+	X509 bool `json:"x509,omitempty"`
+}
+
+// RecipeDriver has one of name and inline, or neither to adjust its profile's recipe.
+type RecipeDriver struct {
+	Access `json:",inline"`
+
+	// Name is a built-in recipe: consul, nats, opensearch, patroni, rabbitmq or vault.
+	// +optional
+	Name string `json:"name,omitempty"`
+
+	// Inline is the recipe itself.
+	// +optional
+	// +kubebuilder:pruning:PreserveUnknownFields
+	Inline *runtime.RawExtension `json:"inline,omitempty"`
+
+	// Port is where members serve the recipe's requests. Default: the recipe's.
+	// +optional
+	Port int32 `json:"port,omitempty"`
+}
+
+// HooksDriver has one hook for each thing that a driver does. Each must be safe
+// to repeat. TLS and credentials apply to HTTP hooks.
+type HooksDriver struct {
+	Access `json:",inline"`
+
+	// Observe runs on every member, and answers with a report in JSON.
+	Observe Hook `json:"observe"`
+
+	// Join runs on a healthy member: once before the new member has a pod, and
+	// then until it is listed as a voter. Managed membership needs it.
+	// +optional
+	Join *Hook `json:"join,omitempty"`
+
+	// Leave runs on a healthy member until the leaver is no longer listed.
+	// Managed membership needs it.
+	// +optional
+	Leave *Hook `json:"leave,omitempty"`
+
+	// HandOff runs on the leader, and is told its successor.
+	// +optional
+	HandOff *Hook `json:"handOff,omitempty"`
+
+	// TimeoutSeconds limits each run of a hook. Default: 10.
+	// +optional
+	TimeoutSeconds int32 `json:"timeoutSeconds,omitempty"`
+}
+
+// Hook has exactly one of exec and http.
+type Hook struct {
+	// Exec runs a command in the member's pod.
+	// +optional
+	Exec *ExecHook `json:"exec,omitempty"`
+
+	// HTTP sends a request to the member's pod.
+	// +optional
+	HTTP *HTTPHook `json:"http,omitempty"`
+}
+
+// ExecHook is a command, which no shell interprets.
+type ExecHook struct {
+	// Command is the program and its arguments. All hooks but observe get four
+	// more: the other member's name, DNS name, ordinal and IP address.
+	// +listType=atomic
+	Command []string `json:"command"`
+
+	// Container is where the command runs. Default: the main container.
+	// +optional
+	Container string `json:"container,omitempty"`
+}
+
+// HTTPHook is a request to a member's own address: a GET for observe, and
+// otherwise a POST that describes the other member in JSON.
+type HTTPHook struct {
+	// Port is the pod's port.
+	Port int32 `json:"port"`
+
+	// Path begins with a slash, and may have a query.
+	Path string `json:"path"`
+}

@@ -1,0 +1,97 @@
+package etcd
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+
+	"go.etcd.io/etcd/api/v3/etcdserverpb"
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+	clientv3 "go.etcd.io/etcd/client/v3"
+	"go.uber.org/zap"
+	"google.golang.org/grpc"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
+)
+
+// endpoint is a member's URL, by the name that its certificate should have.
+func (e *etcd) endpoint(peer member.Peer) string {
+	scheme, host := "http", peer.Host
+	if config := e.access.TLSFor(peer); config != nil {
+		scheme, host = "https", config.ServerName
+	}
+	return scheme + "://" + net.JoinHostPort(host, strconv.Itoa(int(e.spec.ClientPort)))
+}
+
+// connect returns a client that talks to one member only, until ctx is done.
+func (e *etcd) connect(ctx context.Context, peer member.Peer) (*clientv3.Client, error) {
+	return clientv3.New(clientv3.Config{
+		Context: ctx, Endpoints: []string{e.endpoint(peer)}, Logger: zap.NewNop(), MaxUnaryRetries: 1,
+		TLS: e.access.TLSFor(peer), Username: e.access.Username, Password: e.access.Password,
+		DialOptions: []grpc.DialOption{
+			grpc.WithNoProxy(),
+			grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return wire.Dial(ctx, peer, e.spec.ClientPort) }),
+			grpc.WithChainUnaryInterceptor(failFast),
+		},
+	})
+}
+
+// failFast reports why a connection failed. The client would wait for another
+// until its deadline, and then report only that.
+func failFast(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption) error {
+	return invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false))...)
+}
+
+// session is a client of one member. It connects on first use, and must be closed.
+type session struct {
+	*etcd
+	ctx    context.Context
+	peer   member.Peer
+	client *clientv3.Client
+}
+
+func (s *session) do(request func(*clientv3.Client) error) (err error) {
+	if s.client == nil {
+		if s.client, err = s.connect(s.ctx, s.peer); err != nil {
+			return err
+		}
+	}
+	return request(s.client)
+}
+
+func (s *session) close() {
+	if s.client != nil {
+		_ = s.client.Close()
+	}
+}
+
+func (s *session) status() (*etcdserverpb.StatusResponse, error) {
+	status, err := wire.Value(s.ctx, s.peer, "status", func() (status *etcdserverpb.StatusResponse, err error) {
+		err = s.do(func(client *clientv3.Client) error {
+			// The client's own Status would open a second connection.
+			status, err = etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(s.ctx, &etcdserverpb.StatusRequest{})
+			return rpctypes.Error(err)
+		})
+		return status, err
+	})
+	if err == nil && status.GetHeader() == nil {
+		return nil, errors.New("its status has no header")
+	}
+	return status, err
+}
+
+// members is a linearizable read: it succeeds only on a member that has caught up with a quorum.
+func (s *session) members() ([]*etcdserverpb.Member, error) {
+	return wire.Value(s.ctx, s.peer, "members", func() (members []*etcdserverpb.Member, err error) {
+		err = s.do(func(client *clientv3.Client) error {
+			list, err := client.MemberList(s.ctx)
+			if err == nil {
+				members = list.Members
+			}
+			return err
+		})
+		return members, err
+	})
+}

@@ -1,0 +1,64 @@
+package recipes
+
+import (
+	"context"
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+func (d *recipeDriver) Observe(ctx context.Context, members []member.Peer) member.View {
+	if !d.recipe.LeavesOnStop {
+		// One that is off the list may have become a system of its own.
+		members = slices.DeleteFunc(slices.Clone(members), func(peer member.Peer) bool { return peer.Phase == member.Leaving })
+	}
+	session, reports := d.session(members), map[string]recipe.Report{}
+	view := member.View{Reports: map[string]member.Report{}, Traits: d.traits()}
+	ask := func(ctx context.Context, peer member.Peer) (recipe.Report, error) {
+		report := session.Ask(ctx, memberOf(peer))
+		return report, d.explain(report.Failure)
+	}
+	for _, answer := range driver.AskEach(ctx, members, memberTimeout, ask) {
+		r := answer.Value
+		reports[answer.Name] = r
+		view.Reports[answer.Name] = member.Report{Role: roleOf(r), Healthy: r.Healthy(), Message: r.Unhealthy, Critical: r.Critical, Unelectable: r.Unelectable}
+		if answer.Err != nil {
+			view.Reports[answer.Name] = driver.Silent(answer.Err)
+		}
+	}
+	cluster := session.Survey(ctx, membersOf(members), reports)
+	view.Hold, view.Alarm, view.Spare = cluster.Hold, cluster.Alarm, cluster.Spare
+	if cluster.Failure != nil {
+		// Without its word, a hold or a cap on the budget could be missed.
+		view.Reports[cluster.From], view.Hold = driver.Silent(d.explain(cluster.Failure)), "nothing can be made of what "+cluster.From+" says of the system"
+	}
+	for _, entry := range cluster.List {
+		leaving := slices.ContainsFunc(members, func(peer member.Peer) bool { return peer.Name == entry.Name && peer.Leaving() })
+		if !leaving || !d.recipe.LeavesOnStop {
+			list(&view, entry, reports[entry.Name])
+		}
+	}
+	return view
+}
+
+// list adds an entry to the view, and corrects its member's report by it.
+func list(view *member.View, entry recipe.Entry, own recipe.Report) {
+	// A member that answers, if only with something that does not fit, is not down on this word alone.
+	misfit := own.Failure != nil && own.Failure.Reply.Status != 0
+	view.Seats = append(view.Seats, member.Seat{Name: entry.Name, Voter: entry.Voter, Observer: entry.Observer, Down: entry.Down && !own.Healthy() && !misfit})
+	if !own.Healthy() {
+		return
+	}
+	report := view.Reports[entry.Name]
+	if own.Follower && !entry.Voter && !entry.Observer {
+		report.Role = v1alpha1.RoleLearner
+	}
+	if report.Message = entry.Behind; entry.Down && entry.Behind == "" {
+		report.Message = "the system counts it as down"
+	}
+	report.Healthy = report.Message == ""
+	view.Reports[entry.Name] = report
+}

@@ -1,0 +1,144 @@
+// Package recipes drives a system by a recipe.
+package recipes
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"net/http"
+	"slices"
+	"time"
+
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+	"quorate.dev/quorate/pkg/controller/membership/hooks"
+	"quorate.dev/quorate/pkg/controller/membership/internal/wire"
+)
+
+const (
+	maxReply = 8 << 20
+	// memberTimeout bounds all the requests that one member gets for its report.
+	memberTimeout = 30 * time.Second
+	// Timeout bounds an observation or an action.
+	Timeout = 2 * memberTimeout
+)
+
+// Pods says where commands run.
+type Pods struct {
+	Namespace string
+	Exec      hooks.ExecFunc
+}
+
+type recipeDriver struct {
+	recipe *recipe.Recipe
+	port   int32
+	access driver.Access
+	pods   Pods
+}
+
+// New returns the driver for a compiled recipe. A port of zero leaves the recipe's.
+func New(compiled *recipe.Recipe, port int32, access driver.Access, pods Pods) driver.Driver {
+	return &recipeDriver{recipe: compiled, port: cmp.Or(port, compiled.Port), access: access, pods: pods}
+}
+
+var steps = map[member.Verb]recipe.Action{
+	member.BeforeRestart: recipe.BeforeRestart, member.AfterRestart: recipe.AfterRestart, member.AfterHandOff: recipe.AfterHandOff,
+	member.AfterJoin: recipe.AfterJoin, member.AfterRemoval: recipe.AfterRemoval, member.AfterRollout: recipe.AfterRollout,
+}
+
+func (d *recipeDriver) traits() member.Traits {
+	r := d.recipe
+	has := slices.DeleteFunc(slices.Sorted(maps.Keys(steps)), func(verb member.Verb) bool { return !r.Has(steps[verb]) })
+	return member.Traits{Steps: has, NoHandOff: !r.Has(recipe.HandOff), NoHandOffInRollout: r.NoHandOffInRollout, LeavesOnStop: r.LeavesOnStop}
+}
+
+func memberOf(peer member.Peer) recipe.Member {
+	return recipe.Member{Name: peer.Name, Host: peer.Host, IP: peer.IP, Ordinal: peer.Ordinal, Joining: peer.Joining(), Leaving: peer.Leaving()}
+}
+
+func membersOf(peers []member.Peer) (members []recipe.Member) {
+	for _, peer := range peers {
+		members = append(members, memberOf(peer))
+	}
+	return members
+}
+
+// session sends only to the given peers, whatever a reply says.
+func (d *recipeDriver) session(peers []member.Peer) *recipe.Session {
+	return &recipe.Session{
+		Recipe: d.recipe, Authenticated: d.access.Token != "" || d.access.Password != "",
+		Resolve: func(address string) string { return wire.NameOf(address, peers) },
+		Send: func(ctx context.Context, to recipe.Member, request recipe.Request) (recipe.Reply, error) {
+			peer := peers[slices.IndexFunc(peers, func(peer member.Peer) bool { return peer.Name == to.Name })]
+			reply, err := wire.Exchange(ctx, peer, request.Name, func() (wire.Reply, error) { return d.send(ctx, peer, request) })
+			if len(reply.Body) > maxReply {
+				return recipe.Reply{}, fmt.Errorf("the reply is over %d MiB", maxReply>>20)
+			}
+			return recipe.Reply{Status: cmp.Or(reply.Status, http.StatusOK), Body: reply.Body}, err
+		},
+	}
+}
+
+func (d *recipeDriver) send(ctx context.Context, to member.Peer, r recipe.Request) (reply wire.Reply, err error) {
+	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
+	defer cancel()
+	if r.Command == nil {
+		reply, err = wire.HTTP{
+			Method: r.Method, Port: cmp.Or(r.Port, d.port), Path: r.Path, Headers: r.Headers, Body: r.Body, TokenHeader: d.recipe.TokenHeader, Limit: maxReply,
+		}.Send(ctx, d.access, to)
+	} else {
+		stdout, stderr := wire.Capture{Limit: maxReply}, wire.Capture{Limit: maxReply}
+		if err = d.pods.Exec(ctx, d.pods.Namespace, to.Name, cmp.Or(r.Container, to.Container), r.Command, &stdout, &stderr); err != nil {
+			err = wire.Quoting(d.access, err, stderr.Bytes())
+		}
+		reply.Body = stdout.Bytes()
+	}
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %s", r.Timeout)
+	}
+	return reply, err
+}
+
+func (d *recipeDriver) explain(failure *recipe.Failure) error {
+	if failure == nil {
+		return nil
+	}
+	brief := *failure
+	brief.Expression = wire.Shorten(brief.Expression, wire.MaxText)
+	return wire.Quoting(d.access, &brief, failure.Reply.Body)
+}
+
+func (d *recipeDriver) act(ctx context.Context, action recipe.Action, via, about member.Peer, members []member.Peer) error {
+	call := recipe.Call{Action: action, Via: memberOf(via), About: memberOf(about), Members: membersOf(members)}
+	return d.explain(d.session(append([]member.Peer{via, about}, members...)).Act(ctx, call))
+}
+
+func (d *recipeDriver) Join(ctx context.Context, via, joiner member.Peer) error {
+	return d.act(ctx, recipe.Join, via, joiner, []member.Peer{via, joiner})
+}
+
+func (d *recipeDriver) Leave(ctx context.Context, via, leaver member.Peer) error {
+	return d.act(ctx, recipe.Leave, via, leaver, []member.Peer{via, leaver})
+}
+
+func (d *recipeDriver) HandOff(ctx context.Context, leader, successor member.Peer) error {
+	return d.act(ctx, recipe.HandOff, leader, successor, []member.Peer{leader, successor})
+}
+
+func (d *recipeDriver) Step(ctx context.Context, call member.Call, members []member.Peer) error {
+	return d.act(ctx, steps[call.Verb], call.Via, call.About, members)
+}
+
+func roleOf(r recipe.Report) v1alpha1.Role {
+	switch {
+	case r.Leader:
+		return v1alpha1.RoleLeader
+	case r.Follower:
+		return v1alpha1.RoleFollower
+	}
+	return ""
+}

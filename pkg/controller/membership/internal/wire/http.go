@@ -1,0 +1,91 @@
+package wire
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/url"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+const maxHeaderBytes = 64 << 10
+
+// HTTP is a request to a member.
+type HTTP struct {
+	Method string
+	Port   int32
+	// Path may have a query.
+	Path    string
+	Headers map[string]string
+	// Body is JSON, or nil.
+	Body []byte
+	// TokenHeader carries the token. With none, that is a bearer token.
+	TokenHeader string
+	// Limit is the longest body that is wanted. One byte more is read, so that an overflow shows.
+	Limit int64
+}
+
+// Send uses no client, so it follows no redirect, and it has no proxy.
+func (h HTTP) Send(ctx context.Context, access driver.Access, to member.Peer) (Reply, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	request, err := h.request(ctx, access, to)
+	if err != nil {
+		return Reply{}, err
+	}
+	response, err := h.transport(ctx, access, to).RoundTrip(request)
+	if err != nil {
+		return Reply{}, cmp.Or(ctx.Err(), err)
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(io.LimitReader(response.Body, h.Limit+1))
+	if err != nil {
+		return Reply{}, cmp.Or(ctx.Err(), err)
+	}
+	return Reply{Status: response.StatusCode, Body: body}, nil
+}
+
+func (h HTTP) transport(ctx context.Context, access driver.Access, to member.Peer) *http.Transport {
+	return &http.Transport{
+		DialContext:     func(context.Context, string, string) (net.Conn, error) { return Dial(ctx, to, h.Port) },
+		TLSClientConfig: access.TLSFor(to), DisableKeepAlives: true, MaxResponseHeaderBytes: maxHeaderBytes,
+	}
+}
+
+// request takes only a path and a query from the user, so that no spelling of
+// them can name another host.
+func (h HTTP) request(ctx context.Context, access driver.Access, to member.Peer) (*http.Request, error) {
+	given, err := url.ParseRequestURI(h.Path)
+	if err != nil || given.Scheme != "" {
+		return nil, fmt.Errorf("the path %q must begin with a slash, and be valid in a URL", h.Path)
+	}
+	target := &url.URL{Scheme: "http", Host: driver.Address(to, h.Port), Path: given.Path, RawPath: given.RawPath, RawQuery: given.RawQuery}
+	if access.TLS != nil {
+		target.Scheme = "https"
+	}
+	request, err := http.NewRequestWithContext(ctx, h.Method, target.String(), bytes.NewReader(h.Body))
+	if err != nil {
+		return nil, err
+	}
+	if h.Body != nil {
+		request.Header.Set("Content-Type", "application/json")
+	}
+	for name, value := range h.Headers {
+		request.Header.Set(name, value)
+	}
+	switch {
+	case access.Token != "" && h.TokenHeader != "":
+		request.Header.Set(h.TokenHeader, access.Token)
+	case access.Token != "":
+		request.Header.Set("Authorization", "Bearer "+access.Token)
+	case access.Username != "" || access.Password != "":
+		request.SetBasicAuth(access.Username, access.Password)
+	}
+	return request, nil
+}

@@ -1,0 +1,109 @@
+// Package wire is how drivers reach members. Every connection and every reply of an
+// observation passes through it, so that a probe can route, record and replay them.
+package wire
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"net"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+// Dialer connects to a member's port.
+type Dialer func(ctx context.Context, peer member.Peer, port int32) (net.Conn, error)
+
+// Reply is what a member answered. Only HTTP has a status.
+type Reply struct {
+	Status int
+	Body   []byte
+}
+
+// Tap stands between a driver and a member's reply. It need not call send.
+type Tap func(peer member.Peer, request string, send func() (Reply, error)) (Reply, error)
+
+// Route is how the calls under one context reach members. The zero value is directly.
+type Route struct {
+	Dial Dialer
+	Tap  Tap
+}
+
+type routeKey struct{}
+
+// With has drivers take a route.
+func With(ctx context.Context, route Route) context.Context {
+	return context.WithValue(ctx, routeKey{}, route)
+}
+
+func routeOf(ctx context.Context) Route {
+	route, _ := ctx.Value(routeKey{}).(Route)
+	return route
+}
+
+// ErrNotRunning refuses a member with no address, which would mean the controller's own host.
+var ErrNotRunning = errors.New("the member is not running")
+
+// Dial connects to a member's pod, whatever its name resolves to. The connection
+// is closed when ctx is done, since the address may soon be another pod's.
+func Dial(ctx context.Context, peer member.Peer, port int32) (conn net.Conn, err error) {
+	switch dial := routeOf(ctx).Dial; {
+	case peer.IP == "":
+		return nil, ErrNotRunning
+	case dial != nil:
+		conn, err = dial(ctx, peer, port)
+	default:
+		conn, err = new(net.Dialer).DialContext(ctx, "tcp", driver.Address(peer, port))
+	}
+	if err == nil {
+		context.AfterFunc(ctx, func() { _ = conn.Close() })
+	}
+	return conn, err
+}
+
+// Secure adds TLS to a connection, if the access has any.
+func Secure(ctx context.Context, conn net.Conn, access driver.Access, peer member.Peer) (net.Conn, error) {
+	config := access.TLSFor(peer)
+	if config == nil {
+		return conn, nil
+	}
+	secured := tls.Client(conn, config)
+	return secured, secured.HandshakeContext(ctx)
+}
+
+// Exchange makes one request, whose name is that of its file in a recording.
+func Exchange(ctx context.Context, peer member.Peer, request string, send func() (Reply, error)) (Reply, error) {
+	if tap := routeOf(ctx).Tap; tap != nil {
+		return tap(peer, request, send)
+	}
+	return send()
+}
+
+// Text is Exchange for a protocol that has no status.
+func Text(ctx context.Context, peer member.Peer, request string, send func() (string, error)) (string, error) {
+	reply, err := Exchange(ctx, peer, request, func() (Reply, error) {
+		text, err := send()
+		return Reply{Body: []byte(text)}, err
+	})
+	return string(reply.Body), err
+}
+
+// Value is Exchange for a client that decodes its replies. They are recorded as JSON.
+func Value[T any](ctx context.Context, peer member.Peer, request string, send func() (T, error)) (value T, err error) {
+	if routeOf(ctx).Tap == nil {
+		return send()
+	}
+	reply, err := Exchange(ctx, peer, request, func() (reply Reply, err error) {
+		sent, err := send()
+		if err == nil {
+			reply.Body, err = json.Marshal(sent)
+		}
+		return reply, err
+	})
+	if err == nil {
+		err = json.Unmarshal(reply.Body, &value)
+	}
+	return value, err
+}

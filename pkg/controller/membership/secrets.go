@@ -1,0 +1,138 @@
+package membership
+
+import (
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"crypto/x509"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/recovery"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+// ReadAccess reads the Secrets that a defaulted spec names. The digest changes when they do.
+func ReadAccess(ctx context.Context, secrets typedcorev1.SecretInterface, spec *v1alpha1.MembershipSpec) (access driver.Access, digest string, err error) {
+	reader, own := secretReader{client: secrets}, spec.Driver()
+	if name := own.Access.CredentialsSecret; name != "" {
+		access, err = reader.credentials(ctx, name, registry[own.Name].credentials)
+	}
+	if own.Access.TLS != nil && err == nil {
+		access.TLS, err = reader.tls(ctx, own.Access.TLS)
+	}
+	return access, reader.digest, err
+}
+
+type secretReader struct {
+	client typedcorev1.SecretInterface
+	digest string
+}
+
+func (r *secretReader) read(ctx context.Context, name string, required ...string) (map[string][]byte, error) {
+	secret, err := r.client.Get(ctx, name, metav1.GetOptions{})
+	if err != nil {
+		return nil, fmt.Errorf("reading Secret %s: %w", name, err)
+	}
+	for _, key := range required {
+		if len(secret.Data[key]) == 0 {
+			return nil, fmt.Errorf("the Secret %s has no key %s", name, key)
+		}
+	}
+	r.digest += fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, secret.Data)))
+	return secret.Data, nil
+}
+
+func (r *secretReader) credentials(ctx context.Context, name string, takes credentials) (driver.Access, error) {
+	data, err := r.read(ctx, name)
+	if err != nil {
+		return driver.Access{}, err
+	}
+	// A file that a Secret is made from usually ends in a newline, and may begin with a byte order mark.
+	value := func(key string) string {
+		return strings.TrimPrefix(strings.TrimRight(string(data[key]), "\r\n"), "\ufeff")
+	}
+	access := driver.Access{Username: value(corev1.BasicAuthUsernameKey), Password: value(corev1.BasicAuthPasswordKey)}
+	required, other := []string{corev1.BasicAuthUsernameKey, corev1.BasicAuthPasswordKey}, ""
+	switch takes {
+	case passwordOrToken:
+		if access.Token, other = value(corev1.ServiceAccountTokenKey), ", and no key token"; access.Token != "" {
+			required = nil
+		}
+	case sentinelPasswords:
+		access.SentinelUsername, access.SentinelPassword, required = value("sentinel-username"), value("sentinel-password"), required[1:]
+	case usernameAndPassword:
+	}
+	if i := slices.IndexFunc(required, func(key string) bool { return value(key) == "" }); i >= 0 {
+		return access, fmt.Errorf("the Secret %s has no key %s%s", name, required[i], other)
+	}
+	return access, nil
+}
+
+func (r *secretReader) tls(ctx context.Context, spec *v1alpha1.TLS) (*tls.Config, error) {
+	data, err := r.read(ctx, spec.SecretName, corev1.ServiceAccountRootCAKey)
+	if err != nil {
+		return nil, err
+	}
+	config := &tls.Config{RootCAs: x509.NewCertPool(), ServerName: spec.ServerName, MinVersion: tls.VersionTLS12}
+	if !config.RootCAs.AppendCertsFromPEM(data[corev1.ServiceAccountRootCAKey]) {
+		return nil, fmt.Errorf("ca.crt of Secret %s holds no certificate in PEM", spec.SecretName)
+	}
+	if len(data[corev1.TLSCertKey])+len(data[corev1.TLSPrivateKeyKey]) > 0 {
+		certificate, err := tls.X509KeyPair(data[corev1.TLSCertKey], data[corev1.TLSPrivateKeyKey])
+		if err != nil {
+			return nil, fmt.Errorf("tls.crt and tls.key of Secret %s: %w", spec.SecretName, err)
+		}
+		config.Certificates = []tls.Certificate{certificate}
+	}
+	return config, nil
+}
+
+// rereadAfter limits how often a set that fails has its Secrets read.
+const rereadAfter = 2 * time.Second
+
+// keyring keeps a set's driver. Secrets are not watched, and a set at rest costs
+// no API call, so they are read again only when something fails.
+type keyring struct {
+	spec   *v1alpha1.MembershipSpec
+	made   driver.Driver
+	digest string
+	err    error
+	readAt time.Time
+}
+
+func (k *keyring) driver(ctx context.Context, drivers Drivers, namespace string, target Target) (driver.Driver, error) {
+	if k.spec == nil || !equality.Semantic.DeepEqual(*k.spec, target.Spec) {
+		k.read(ctx, drivers, namespace, target)
+	}
+	return k.made, k.err
+}
+
+// renew reports whether the Secrets have changed.
+func (k *keyring) renew(ctx context.Context, drivers Drivers, namespace string, target Target) bool {
+	if time.Since(k.readAt) < rereadAfter {
+		return false
+	}
+	old := *k
+	if k.read(ctx, drivers, namespace, target); k.err != nil && old.err == nil {
+		// What was read before may still do for the other members.
+		k.made, k.digest, k.err = old.made, old.digest, nil
+	}
+	return k.digest != old.digest
+}
+
+func (k *keyring) read(ctx context.Context, drivers Drivers, namespace string, target Target) {
+	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
+	defer cancel()
+	k.spec, k.readAt = &target.Spec, time.Now()
+	defer recovery.Into(ctx, &k.err)
+	k.made, k.digest, k.err = drivers(ctx, namespace, k.spec)
+}

@@ -1,0 +1,14 @@
+members:
+- host: valkey-0.valkey.test-cdn5k.svc.cluster.local
+  name: valkey-0
+- host: valkey-1.valkey.test-cdn5k.svc.cluster.local
+  ip: 10.244.3.3
+  name: valkey-1
+- host: valkey-2.valkey.test-cdn5k.svc.cluster.local
+  ip: 10.244.2.3
+  name: valkey-2
+membership:
+  valkey:
+    credentialsSecret: valkey
+    port: 6379
+    sentinelPort: 26379

@@ -1,0 +1,17 @@
+members:
+- host: zk-0.zk.test-4td8m.svc.cluster.local
+  ip: 10.244.4.4
+  name: zk-0
+- host: zk-1.zk.test-4td8m.svc.cluster.local
+  ip: 10.244.5.4
+  name: zk-1
+- host: zk-2.zk.test-4td8m.svc.cluster.local
+  ip: 10.244.6.3
+  name: zk-2
+membership:
+  mode: Managed
+  zookeeper:
+    clientPort: 2181
+    credentialsSecret: zk-superuser
+    electionPort: 3888
+    peerPort: 2888
