@@ -4,13 +4,14 @@ TOOL := hack/tool.sh
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_FLAGS ?= -race -parallel 8 -timeout 30m
 E2E_FLAGS ?=
+ONLY ?= consul mongodb nats opensearch patroni rabbitmq valkey vault
 IMAGE ?= quorate.local/quorate-controller:dev
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image generate verify test e2e soak mutants chaos bench demo modules
+.PHONY: help build dist image generate verify test e2e systems soak mutants chaos bench demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -43,6 +44,11 @@ test: ## Run unit tests, and integration tests on simulated nodes
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
+
+systems: modules ## Take each real system through its day 2 (root on Linux); ONLY=vault picks one
+	@failed=; for system in $(ONLY); do \
+	  go test -tags e2e -count 1 -timeout 45m -v ./test/systems $(E2E_FLAGS) -only $$system || failed="$$failed $$system"; \
+	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
 soak: ## Play 10,000 seeds of the simulation; SEED= replays one, with its trace
 	GOGC=400 go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)

@@ -40,7 +40,7 @@ func Contend(ctx context.Context, register Register, hosts []string) (finish fun
 	for client := range clients {
 		attempts := 0
 		attempt := func(ctx context.Context) {
-			ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+			ctx, cancel := context.WithTimeout(ctx, brisk.Timeout)
 			defer cancel()
 			attempts++
 			host, access := hosts[rand.IntN(len(hosts))], Access{Key: fmt.Sprint("register-", rand.IntN(keys)), Write: rand.IntN(2) == 0, Began: time.Since(began)}
@@ -55,7 +55,7 @@ func Contend(ctx context.Context, register Register, hosts []string) (finish fun
 				histories[client] = append(histories[client], access)
 			}
 		}
-		running.Go(func() { wait.UntilWithContext(ctx, attempt, 2*writeInterval) })
+		running.Go(func() { wait.UntilWithContext(ctx, attempt, 2*brisk.Interval) })
 	}
 	return func() []Access {
 		cancel()

@@ -12,10 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-const (
-	writeInterval = 25 * time.Millisecond
-	writeTimeout  = 300 * time.Millisecond
-)
+// Pace is how long a client rests between writes, and how long it waits for one.
+type Pace struct{ Interval, Timeout time.Duration }
+
+var brisk = Pace{Interval: 25 * time.Millisecond, Timeout: 300 * time.Millisecond}
 
 // Store is a system that keeps keys.
 type Store interface {
@@ -25,6 +25,7 @@ type Store interface {
 
 // Writer writes through every member at once, as a fleet of clients would.
 type Writer struct {
+	Pace
 	store   Store
 	hosts   []string
 	cancel  context.CancelFunc
@@ -36,9 +37,14 @@ type Writer struct {
 	gap   time.Duration
 }
 
-// Start writes until Finish, or until ctx is done.
+// Start writes briskly.
 func Start(ctx context.Context, store Store, hosts ...string) *Writer {
-	w := &Writer{store: store, hosts: hosts}
+	return brisk.Start(ctx, store, hosts...)
+}
+
+// Start writes until Finish, or until ctx is done.
+func (p Pace) Start(ctx context.Context, store Store, hosts ...string) *Writer {
+	w := &Writer{Pace: p, store: store, hosts: hosts}
 	ctx, w.cancel = context.WithCancel(ctx)
 	for i, host := range hosts {
 		n, began := 0, time.Now().UnixNano()
@@ -46,14 +52,14 @@ func Start(ctx context.Context, store Store, hosts ...string) *Writer {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				n++
 				w.write(ctx, host, fmt.Sprintf("%d-%d-%d", began, i, n))
-			}, writeInterval)
+			}, p.Interval)
 		})
 	}
 	return w
 }
 
 func (w *Writer) write(ctx context.Context, host, key string) {
-	ctx, cancel := context.WithTimeout(ctx, writeTimeout)
+	ctx, cancel := context.WithTimeout(ctx, w.Timeout)
 	defer cancel()
 	if w.store.Write(ctx, host, key) != nil {
 		return
@@ -77,7 +83,7 @@ func (w *Writer) Acknowledged() int {
 // AwaitWrite returns once one more write has succeeded.
 func (w *Writer) AwaitWrite(ctx context.Context) error {
 	before := w.Acknowledged()
-	return wait.PollUntilContextTimeout(ctx, writeInterval, 3*time.Minute, true, func(context.Context) (bool, error) { return w.Acknowledged() > before, nil })
+	return wait.PollUntilContextTimeout(ctx, w.Interval, 3*time.Minute, true, func(context.Context) (bool, error) { return w.Acknowledged() > before, nil })
 }
 
 // Finish stops the writes, and fails if one that was acknowledged is missing.

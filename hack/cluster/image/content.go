@@ -5,6 +5,7 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"os/exec"
@@ -81,7 +82,12 @@ func Program(name string, source fetch.Source, libraryDirs ...fetch.Source) Cont
 		if err := files.copyFile(name, program); err != nil {
 			return err
 		}
-		if dynamic, err := isDynamic(program); err != nil || !dynamic {
+		loader, err := loaderOf(program)
+		if err != nil || loader == "" {
+			return err
+		}
+		// A program may name a loader and no library, and ldd then lists nothing.
+		if err := files.copyFile(loader, loader); err != nil {
 			return err
 		}
 		search := make([]string, len(libraryDirs))
@@ -94,13 +100,19 @@ func Program(name string, source fetch.Source, libraryDirs ...fetch.Source) Cont
 	}
 }
 
-func isDynamic(program string) (bool, error) {
+// loaderOf returns "" for a static program.
+func loaderOf(program string) (string, error) {
 	file, err := elf.Open(program)
 	if err != nil {
-		return false, fmt.Errorf("%s is not a Linux program: %w", program, err)
+		return "", fmt.Errorf("%s is not a Linux program: %w", program, err)
 	}
-	dynamic := slices.ContainsFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
-	return dynamic, file.Close()
+	defer file.Close()
+	i := slices.IndexFunc(file.Progs, func(p *elf.Prog) bool { return p.Type == elf.PT_INTERP })
+	if i < 0 {
+		return "", nil
+	}
+	name, err := io.ReadAll(file.Progs[i].Open())
+	return strings.TrimRight(string(name), "\x00"), err
 }
 
 // addLibraries puts libraries in /usr/lib, which the loader searches with no

@@ -1,0 +1,43 @@
+package framework
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"quorate.dev/quorate/pkg/apis/quorate/recipe"
+)
+
+var record = flag.Bool("record", false, "replace the recorded replies in the checkout")
+
+// recordings is the folder of replies that a real system gave at some moment.
+func recordings(system, moment string) string {
+	if recipe.Source(system) != nil {
+		return Root("pkg", "apis", "quorate", "recipe", "builtin", system, "replies", moment)
+	}
+	return Root("pkg", "controller", "membership", "testdata", system, moment)
+}
+
+// Probe runs the plugin on a set's live members, and then on what it recorded. The
+// two must agree, and the recording must not have the secret.
+func (e *Env) Probe(set, system, moment, secret string) {
+	e.T.Helper()
+	dir := filepath.Join(e.T.TempDir(), moment)
+	if *record {
+		dir = recordings(system, moment)
+	}
+	var live Result
+	e.Eventually("every running member answers the probe", func() error {
+		e.Must(os.RemoveAll(dir))
+		live = e.TryPlugin("", "probe", set, "--record", dir, "-o", "yaml")
+		return Unless(live.Code == 0 && !strings.Contains(live.Out, "Unknown"), "%+v", live)
+	})
+	if replayed := e.Plugin("", "probe", "--replies", dir, "-o", "yaml"); replayed != live.Out {
+		e.T.Errorf("the members gave\n%s\nand their recording\n%s", live.Out, replayed)
+	}
+	if found := e.Run("", "grep", "-rlF", "-e", secret, dir); secret != "" && found.Code != 1 {
+		e.T.Errorf("the credentials are in %+v", found)
+	}
+	e.Must(os.WriteFile(filepath.Join(dir, "view.yaml"), []byte(live.Out), 0o644))
+}

@@ -1,0 +1,107 @@
+package load
+
+import (
+	"context"
+	"encoding/json"
+	"net/http"
+	"time"
+)
+
+type vault struct{ api }
+
+var anonymousVault = api{port: 8200}
+
+// NewVault writes to a key-value engine, with the password as its token.
+func NewVault(_ context.Context, login Login) System {
+	return vault{api{port: anonymousVault.port, header: http.Header{"X-Vault-Token": {login.Password}}}}
+}
+
+// InitVault returns the one unseal key, and the root token.
+func InitVault(ctx context.Context, host string) (key, token string, err error) {
+	var made struct {
+		Keys  []string
+		Token string `json:"root_token"`
+	}
+	reply, err := anonymousVault.send(ctx, http.MethodPut, host, "/v1/sys/init", `{"secret_shares": 1, "secret_threshold": 1}`)
+	if err == nil {
+		err = json.Unmarshal(reply, &made)
+	}
+	if err != nil {
+		return "", "", err
+	}
+	return made.Keys[0], made.Token, nil
+}
+
+// UnsealVault unseals a member if it is running and sealed.
+func UnsealVault(ctx context.Context, host, key string) {
+	asking, cancel := context.WithTimeout(ctx, time.Second)
+	defer cancel()
+	if status, err := get[struct{ Sealed bool }](asking, anonymousVault, host, "/v1/sys/seal-status"); err == nil && status.Sealed {
+		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
+		defer cancel()
+		_ = anonymousVault.do(ctx, http.MethodPut, host, "/v1/sys/unseal", `{"key": "`+key+`"}`) // The caller tries again.
+	}
+}
+
+func (v vault) Prepare(ctx context.Context, host string) error {
+	return v.do(ctx, http.MethodPost, host, "/v1/sys/mounts/load", `{"type": "kv"}`)
+}
+
+func (v vault) Write(ctx context.Context, host, key string) error {
+	return v.do(ctx, http.MethodPut, host, "/v1/load/"+key, `{"a": "b"}`)
+}
+
+func (v vault) Keys(ctx context.Context, host string) ([]string, error) {
+	list, err := get[struct{ Data struct{ Keys []string } }](ctx, v.api, host, "/v1/load/?list=true")
+	return list.Data.Keys, err
+}
+
+func (v vault) Leads(ctx context.Context, host string) bool {
+	return v.do(ctx, http.MethodGet, host, "/v1/sys/health", "") == nil
+}
+
+func (v vault) Size(ctx context.Context, hosts []string) (int, error) {
+	raft, err := get[struct {
+		Data struct{ Config raftConfiguration }
+	}](ctx, v.api, hosts[0], "/v1/sys/storage/raft/configuration")
+	return raft.Data.Config.voters(), err
+}
+
+type raftConfiguration struct{ Servers []struct{ Voter bool } }
+
+// voters is -1 while some server has no vote.
+func (c raftConfiguration) voters() int {
+	for _, server := range c.Servers {
+		if !server.Voter {
+			return -1
+		}
+	}
+	return len(c.Servers)
+}
+
+type consul struct{ api }
+
+// NewConsul writes to the key-value store.
+func NewConsul(context.Context, Login) System { return consul{api{port: 8500}} }
+
+func (consul) Prepare(context.Context, string) error { return nil }
+
+func (c consul) Write(ctx context.Context, host, key string) error {
+	return c.do(ctx, http.MethodPut, host, "/v1/kv/"+key, "1")
+}
+
+func (c consul) Keys(ctx context.Context, host string) ([]string, error) {
+	return get[[]string](ctx, c.api, host, "/v1/kv/?keys&consistent")
+}
+
+func (c consul) Leads(ctx context.Context, host string) bool {
+	self, err := get[struct {
+		Stats struct{ Raft struct{ State string } }
+	}](ctx, c.api, host, "/v1/agent/self")
+	return err == nil && self.Stats.Raft.State == "Leader"
+}
+
+func (c consul) Size(ctx context.Context, hosts []string) (int, error) {
+	raft, err := get[raftConfiguration](ctx, c.api, hosts[0], "/v1/operator/raft/configuration")
+	return raft.voters(), err
+}

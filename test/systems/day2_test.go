@@ -1,0 +1,164 @@
+//go:build e2e
+
+package systems
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+// rolled waits until every member has a new pod, one at a time, since each may be slow to start.
+func (r *run) rolled(before framework.Pods) {
+	r.T.Helper()
+	for want := range len(before) {
+		r.Eventually("another member has a new pod", func() error {
+			now := r.Pods(r.name)
+			renewed := slices.DeleteFunc(before.Names(), func(name string) bool { return !framework.Up(now[name]) || now[name].UID == before[name].UID })
+			return framework.Unless(len(renewed) > want, "only %v have", renewed)
+		})
+	}
+}
+
+func (r *run) rollout() {
+	before := r.Pods(r.name)
+	r.expectSmooth(r.under("a rollout", func() {
+		r.edit("quorumset")
+		r.rolled(before)
+		r.rest()
+	}))
+	r.probe("rolled")
+}
+
+// rolloutDuringDrain leaves the drained member with no node until the rollout has been seen to wait for it.
+func (r *run) rolloutDuringDrain() {
+	before, drained := r.Pods(r.name), r.follower()
+	r.expectSmooth(r.under("a rollout during a drain", func() {
+		uncordon := r.Drain(before[drained].Spec.NodeName)
+		r.edit("quorumset")
+		r.AwaitReason(r.name, v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy)
+		r.probe("one-down")
+		r.ExpectRestarted(r.name, before, drained)
+		uncordon()
+		r.rolled(before)
+		r.rest()
+	}))
+}
+
+func (r *run) handOff() {
+	before, leader := r.Pods(r.name), r.rest().Status.Leader
+	r.expectSmooth(r.under("a hand-off", func() {
+		defer r.Cordon(before[leader].Spec.NodeName)()
+		r.Await(r.name, "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != "" && s.Leader != leader })
+		r.rest()
+	}))
+	r.ExpectRestarted(r.name, before)
+}
+
+func (r *run) scale() {
+	managed := func(set *v1alpha1.QuorumSet) { set.Spec.Membership.Mode = v1alpha1.MembershipManaged }
+	before := r.Pods(r.name)
+	o := r.under("growing and shrinking", func() {
+		for _, size := range []int{4, 3} {
+			r.Edit(r.name, managed, given.Replicas(int32(size)))
+			r.Await(r.name, "has its new size", func(s *v1alpha1.QuorumSetStatus) bool { return len(s.Members) == size })
+			r.Settled(r.name)
+			r.Eventually("the system itself counts as many", func() error {
+				n, err := r.store.Size(r.T.Context(), r.hosts(3))
+				return framework.Unless(err == nil && n == size, "it counts %d, with error %v", n, err)
+			})
+		}
+	})
+	r.Must(o.lost)
+	r.ExpectRestarted(r.name, before)
+}
+
+// router is a container through which a test can cut a pod off from others.
+const router = `      - name: router
+        image: quorate.local/busybox:1
+        securityContext: {runAsUser: 0, capabilities: {add: [NET_ADMIN]}}
+`
+
+// isolate cuts a member off from its peers, and from nothing else.
+func (r *run) isolate(name string) (reconnect func()) {
+	pods := r.Pods(r.name)
+	route := func(verb string) {
+		for _, peer := range pods.Names() {
+			if peer != name {
+				r.Kubectl("exec", name, "-c", "router", "--", "ip", "route", verb, "blackhole", pods[peer].Status.PodIP)
+			}
+		}
+	}
+	route("add")
+	return func() { route("del") }
+}
+
+// readyButBehind rolls only the last member, as a StatefulSet would first. One that
+// is known to be down would take the update at once, and so be reconnected.
+func (r *run) readyButBehind() {
+	before, behind, last := r.Pods(r.name), r.follower(), r.name+"-2"
+	spec := r.Get(r.name).Spec
+	o := r.under("a member that is behind", func() {
+		reconnect := r.isolate(behind)
+		doubted := r.Await(r.name, "doubts "+behind, func(s *v1alpha1.QuorumSetStatus) bool {
+			return s.Members[v1alpha1.Ordinal(behind)].Health != v1alpha1.Healthy
+		})
+		r.T.Log(behind, doubted.Status.Members[v1alpha1.Ordinal(behind)].Message)
+		r.AwaitBudget(r.name, 0)
+		if err := r.Evict(last); !apierrors.IsTooManyRequests(err) {
+			r.T.Errorf("the eviction of %s gave %v", last, err)
+		}
+		r.Edit(r.name, given.Env("behind"), func(set *v1alpha1.QuorumSet) {
+			set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(2))}
+		})
+		r.Await(r.name, "holds the restart of "+last, func(s *v1alpha1.QuorumSetStatus) bool {
+			waits := meta.FindStatusCondition(s.Conditions, v1alpha1.ConditionReady).Message
+			return s.Members[2].PendingAction == v1alpha1.ActionRestart && strings.Contains(waits, behind) && strings.Contains(waits, last+" goes once")
+		})
+		if !framework.Up(r.Pods(r.name)[behind]) {
+			r.T.Errorf("%s is not Ready, so a StatefulSet would wait too", behind)
+		}
+		r.Edit(r.name, func(set *v1alpha1.QuorumSet) { set.Spec = spec })
+		reconnect()
+		r.rest()
+	})
+	r.Must(o.lost)
+	r.ExpectRestarted(r.name, before)
+}
+
+var ownFields = regexp.MustCompile(`(?m)^  (profile|membership): .*\n`)
+
+// asStatefulSet is the control. Its first rollout is the one by which it takes the pods over.
+func (r *run) asStatefulSet() {
+	before := r.Pods(r.name)
+	r.Kubectl("delete", "quorumset", r.name, "--cascade=orphan")
+	r.Kubectl("set", "selector", "service", r.name, "app="+r.name)
+	r.under("a StatefulSet's rollout", func() {
+		r.Apply(strings.Replace(ownFields.ReplaceAllString(r.example, ""), "quorate.dev/v1alpha1\nkind: QuorumSet", "apps/v1\nkind: StatefulSet", 1))
+		r.rolled(before)
+	})
+	if r.lags {
+		r.Eventually("a member leads", func() error { return framework.Unless(r.leader(r.T.Context()) != "", "none does") })
+		last, behind := r.name+"-2", r.follower()
+		before = r.Pods(r.name)
+		r.isolate(behind)
+		r.Eventually(behind+" is seen to be behind", func() error {
+			said := r.TryPlugin(r.example, "probe", r.name, "-f", "-").Out
+			return framework.Unless(regexp.MustCompile(behind+` .*(Unknown|Down)`).MatchString(said), "the probe says %s", said)
+		})
+		r.edit("statefulset")
+		r.Eventually("the StatefulSet takes "+last+" all the same", func() error {
+			now := r.Pods(r.name)
+			return framework.Unless(framework.Up(now[behind]) && (now[last] == nil || now[last].UID != before[last].UID), "it has not")
+		})
+	}
+	r.Kubectl("delete", "statefulset", r.name, "--wait=false")
+}

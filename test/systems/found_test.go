@@ -1,0 +1,66 @@
+//go:build e2e
+
+package systems
+
+import (
+	"bufio"
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/load"
+)
+
+// foundVault also unseals every member that starts, for as long as the test runs.
+func foundVault(r *run) {
+	ctx := r.T.Context()
+	var key string
+	r.Eventually("Vault is initialised", func() (err error) {
+		key, r.login.Password, err = load.InitVault(ctx, r.hosts(1)[0])
+		return err
+	})
+	var unsealing sync.WaitGroup
+	for _, host := range r.hosts(4) {
+		unsealing.Go(func() {
+			wait.UntilWithContext(ctx, func(ctx context.Context) { load.UnsealVault(ctx, host, key) }, 500*time.Millisecond)
+		})
+	}
+	r.T.Cleanup(unsealing.Wait)
+	// The example needs no token, and has none.
+	r.rest()
+	r.probe("no-token")
+	r.Kubectl("create", "secret", "generic", "vault-token", "--from-literal=token="+r.login.Password+"\n")
+	r.Edit(r.name, func(set *v1alpha1.QuorumSet) {
+		set.Spec.Membership.Recipe = &v1alpha1.RecipeDriver{Access: v1alpha1.Access{CredentialsSecret: "vault-token"}}
+	})
+}
+
+// foundMongoDB comes from each pod's own loopback, since nothing else is let in before there is a user.
+func foundMongoDB(r *run) {
+	r.Eventually("the pods exist", func() error {
+		_, err := r.TryKubectl("", "get", "pod/mongodb-0", "pod/mongodb-1", "pod/mongodb-2")
+		return err
+	})
+	r.Kubectl("wait", "pod", "-l", "app=mongodb", "--for=condition=Ready", "--timeout=3m")
+	try := 0
+	r.Eventually("the replica set has a user", func() error {
+		ctx, cancel := context.WithTimeout(r.T.Context(), 20*time.Second)
+		defer cancel()
+		forward := r.Cluster.Kubectl(ctx, "-n", r.Namespace, "port-forward", "--address=127.0.0.1", fmt.Sprint("mongodb-", try%3), ":27017")
+		try++
+		out, err := forward.StdoutPipe()
+		r.Must(err)
+		r.Must(forward.Start())
+		defer func() { cancel(); _ = forward.Wait() }()
+		line, err := bufio.NewReader(out).ReadString('\n')
+		if err != nil {
+			return err
+		}
+		return load.FoundMongoDB(ctx, strings.Fields(line)[2], r.login, "mongodb-0.mongodb", "mongodb-1.mongodb", "mongodb-2.mongodb")
+	})
+}

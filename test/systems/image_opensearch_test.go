@@ -1,0 +1,73 @@
+//go:build e2e
+
+package systems
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+
+	"quorate.dev/quorate/hack/cluster/fetch"
+	"quorate.dev/quorate/hack/cluster/image"
+)
+
+var (
+	openSearchPrefix = fetch.Conda("opensearch=3.5.0")
+	openSearchHome   = openSearchPrefix.Join("libexec/opensearch")
+	openSearchImage  = func() image.Recipe {
+		const home = "/usr/share/opensearch/"
+		contents := []image.Content{
+			image.Copy("/opt/java/bin", openSearchPrefix.Join("lib/jvm/bin")),
+			image.Copy("/opt/java/conf", openSearchPrefix.Join("lib/jvm/conf")),
+			image.Copy("/opt/java/lib", openSearchPrefix.Join("lib/jvm/lib")),
+			image.Libraries(openSearchPrefix, "lib/jvm/bin/java", "lib/jvm/lib/server/libjvm.so"),
+			image.Copy("/opt/patch", withoutFileLimit),
+			image.Text(home+"bin/entrypoint", openSearchEntrypoint, 0o755),
+		}
+		for _, part := range []string{"agent", "config", "lib", "modules/transport-netty4"} {
+			contents = append(contents, image.Copy(home+part, openSearchHome.Join(part)))
+		}
+		recipe := local("opensearch:3.5.0", nil, append(contents, image.Symlink(home+"plugins", "/tmp/plugins"))...)
+		recipe.Entrypoint = []string{home + "bin/entrypoint"}
+		return recipe
+	}()
+)
+
+// withoutFileLimit is a class that keeps Java from reporting the limit on open files. OpenSearch
+// would otherwise demand 65,535, which a test does not need and a machine may not allow.
+func withoutFileLimit(ctx context.Context) (string, error) {
+	const name = "UnixOperatingSystemMXBean"
+	javac, err := openSearchPrefix.Join("lib/jvm/bin/javac")(ctx)
+	if err != nil {
+		return "", err
+	}
+	return fetch.Cached(ctx, "java/"+name, func(dir string) error {
+		source := filepath.Join(dir, name+".java")
+		text := "package com.sun.management; public interface " + name + " extends OperatingSystemMXBean {}"
+		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(source, []byte(text), 0o644)); err != nil {
+			return err
+		}
+		if out, err := exec.CommandContext(ctx, javac, "--patch-module", "jdk.management="+dir, "-d", dir, source).CombinedOutput(); err != nil {
+			return fmt.Errorf("javac: %w: %s", err, out)
+		}
+		return nil
+	})
+}
+
+// openSearchEntrypoint takes each variable with a dot in its name for a setting, as
+// the makers' image does. It keeps the JVM quick to start, and ignores the machine's disk.
+const openSearchEntrypoint = `#!/bin/sh
+cd /usr/share/opensearch
+mkdir -p /tmp/plugins /tmp/logs
+cp -r config /tmp/config
+settings=$(tr '\0' '\n' </proc/$$/environ | sed -n 's/^[a-z_]*\.[a-z_.]*=/-E&/p')
+exec /opt/java/bin/java $OPENSEARCH_JAVA_OPTS -XX:TieredStopAtLevel=1 -XX:+UseParallelGC -XX:-UsePerfData \
+	--patch-module jdk.management=/opt/patch \
+	-javaagent:agent/opensearch-agent.jar --enable-native-access=ALL-UNNAMED -Dlog4j2.disable.jmx=true -Dlog4j.shutdownHookEnabled=false \
+	-Dopensearch.path.home=$PWD -Dopensearch.path.conf=/tmp/config -Dopensearch.distribution.type=tar -Dopensearch.bundled_jdk=false \
+	-Dopensearch.networkaddress.cache.ttl=1 -Dopensearch.networkaddress.cache.negative.ttl=1 \
+	-cp 'lib/*' org.opensearch.bootstrap.OpenSearch -Epath.logs=/tmp/logs -Ecluster.routing.allocation.disk.threshold_enabled=false $settings
+`

@@ -1,0 +1,95 @@
+//go:build e2e
+
+// Package systems takes each system that has a profile through its day 2 on real
+// nodes, from its example, while clients write to it.
+package systems
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/image"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/load"
+)
+
+var (
+	only = flag.String("only", "nats", "the systems to run, with commas between")
+
+	nodes *cluster.Cluster
+)
+
+// system is what a test needs to know beyond the example.
+type system struct {
+	image  image.Recipe
+	client func(ctx context.Context, login load.Login) load.System
+	// user is set if the example has a fixed one.
+	user string
+	// found does what the example leaves to its user, once the pods exist.
+	found func(*run)
+	// handsOff is set if leadership can be moved, and unmanaged if members cannot be added and removed.
+	handsOff, unmanaged bool
+	// lags is set for a system whose makers' probe passes a member that is behind.
+	lags bool
+}
+
+var systems = map[string]system{
+	"consul":     {image: consulImage, client: load.NewConsul},
+	"mongodb":    {image: mongoDBImage, client: load.NewMongoDB, found: foundMongoDB, handsOff: true},
+	"nats":       {image: natsImage, client: load.NewNATS, unmanaged: true, lags: true},
+	"opensearch": {image: openSearchImage, client: load.NewOpenSearch, handsOff: true, lags: true},
+	"patroni":    {image: patroniImage, client: load.NewPatroni, handsOff: true, lags: true},
+	"rabbitmq":   {image: rabbitMQImage, client: load.NewRabbitMQ},
+	"valkey":     {image: valkeyImage, client: load.NewValkey, user: "default", handsOff: true},
+	"vault":      {image: vaultImage, client: load.NewVault, found: foundVault, handsOff: true},
+}
+
+func TestMain(m *testing.M) {
+	flag.Parse()
+	opts := cluster.Options{Kind: cluster.Real, Nodes: 3}
+	for name := range strings.SplitSeq(*only, ",") {
+		s, known := systems[name]
+		if !known {
+			fmt.Fprintf(os.Stderr, "there is no system %q; choose from %q\n", name, slices.Sorted(maps.Keys(systems)))
+			os.Exit(2)
+		}
+		opts.Images = append(opts.Images, s.image)
+	}
+	framework.Main(m, opts, func(_ context.Context, c *cluster.Cluster) error {
+		nodes = c
+		return nil
+	})
+}
+
+// TestSystem runs its parts in order, since each leaves the system as the next needs it.
+func TestSystem(t *testing.T) {
+	for name := range strings.SplitSeq(*only, ",") {
+		t.Run(name, func(t *testing.T) {
+			r := start(t, name)
+			for _, part := range []struct {
+				name    string
+				applies bool
+				run     func()
+			}{
+				{"a rollout", true, r.rollout},
+				{"a rollout during a drain", true, r.rolloutDuringDrain},
+				{"a member that is Ready but behind", r.lags, r.readyButBehind},
+				{"a hand-off from a cordoned node", r.handsOff, r.handOff},
+				{"growing and shrinking", !r.unmanaged && !testing.Short(), r.scale},
+				{"the same as a StatefulSet", !testing.Short(), r.asStatefulSet},
+			} {
+				if part.applies && !t.Failed() {
+					t.Log(part.name)
+					part.run()
+				}
+			}
+		})
+	}
+}

@@ -1,0 +1,146 @@
+//go:build e2e
+
+package systems
+
+import (
+	"cmp"
+	"context"
+	"crypto/rand"
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/pkg/controller/membership/hooks"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/load"
+)
+
+// run is one system, running from its example.
+type run struct {
+	*framework.Env
+	system
+	name, example string
+	login         load.Login
+	store         load.System
+	edits         int
+}
+
+var imageLine = regexp.MustCompile(`(?m)^( +image: ).*`)
+
+func start(t *testing.T, name string) *run {
+	r := &run{Env: framework.New(t, nodes), system: systems[name], name: name, login: load.Login{Username: cmp.Or(systems[name].user, "operator"), Password: rand.Text()}}
+	r.StartController(membership.Builtin(r.Kube.CoreV1(), hooks.ExecThrough(nodes.Config, r.Kube)))
+	r.Kubectl("create", "secret", "generic", name, "--from-literal=username="+r.login.Username, "--from-literal=password="+r.login.Password, "--from-literal=key="+rand.Text())
+	r.example = imageLine.ReplaceAllString(r.Read("manifests", "examples", name+".yaml"), "${1}"+r.image.Name)
+	if r.lags {
+		r.example = strings.Replace(r.example, "      volumes:\n", router+"      volumes:\n", 1)
+		if !strings.Contains(r.example, router) {
+			r.example = strings.Replace(r.example, "  volumeClaimTemplates:\n", router+"  volumeClaimTemplates:\n", 1)
+		}
+	}
+	if r.Apply(r.example); r.found != nil {
+		r.found(r)
+	}
+	r.store = r.client(t.Context(), r.login)
+	r.rest()
+	r.Eventually("the system can be set up for writes", func() error { return r.store.Prepare(t.Context(), r.hosts(3)[0]) })
+	r.rest()
+	r.probe("settled")
+	return r
+}
+
+func (r *run) hosts(members int) []string { return load.Hosts(r.name, r.Namespace, members) }
+
+// rest waits until the set has settled, and can spare a member.
+func (r *run) rest() *v1alpha1.QuorumSet {
+	r.T.Helper()
+	r.Settled(r.name)
+	r.AwaitBudget(r.name, 1)
+	return r.Settled(r.name)
+}
+
+func (r *run) probe(moment string) { r.Probe(r.name, r.name, moment, r.login.Password) }
+
+// leader asks the members themselves, and returns "" unless exactly one leads.
+func (r *run) leader(ctx context.Context) string {
+	leaders := slices.DeleteFunc(r.hosts(3), func(host string) bool {
+		ctx, cancel := context.WithTimeout(ctx, time.Second)
+		defer cancel()
+		return !r.store.Leads(ctx, host)
+	})
+	if len(leaders) != 1 {
+		return ""
+	}
+	name, _, _ := strings.Cut(leaders[0], ".")
+	return name
+}
+
+// outcome is what clients saw of a change.
+type outcome struct {
+	gap      time.Duration
+	lost     error
+	mostDown int
+	// leaders lists them in turn. It is empty for a system that has none.
+	leaders []string
+}
+
+// under makes a change while clients write to every member.
+func (r *run) under(what string, change func()) (o outcome) {
+	r.T.Helper()
+	ctx, stop := context.WithCancel(r.T.Context())
+	var watching sync.WaitGroup
+	defer func() { stop(); watching.Wait() }()
+	look := func(ctx context.Context) {
+		if now := r.leader(ctx); now != "" {
+			o.leaders = slices.Compact(append(o.leaders, now))
+		}
+	}
+	look(ctx)
+	watching.Go(func() { wait.UntilWithContext(ctx, look, 300*time.Millisecond) })
+	history, began := r.Watch(r.name), time.Now()
+	writer := load.Pace{Interval: 100 * time.Millisecond, Timeout: 2 * time.Second}.Start(ctx, r.store, r.hosts(3)...)
+	r.Must(writer.AwaitWrite(ctx))
+	change()
+	o.gap, o.lost = writer.Finish(ctx)
+	stop()
+	watching.Wait()
+	look(r.T.Context())
+	o.mostDown = history.MostDown()
+	r.T.Logf("%s, %s: took %s; %d writes acknowledged, error %v; longest gap %s; most down %d; leaders %v",
+		r.name, what, time.Since(began).Round(time.Second), writer.Acknowledged(), o.lost, o.gap.Round(10*time.Millisecond), o.mostDown, o.leaders)
+	return o
+}
+
+// expectSmooth is the promise for a change that takes the leader's pod.
+func (r *run) expectSmooth(o outcome) {
+	r.T.Helper()
+	if o.lost != nil || o.mostDown > 1 {
+		r.T.Errorf("%d members were down at once, and the writes ended with error %v", o.mostDown, o.lost)
+	}
+	if led := r.Get(r.name).Status.Leader != ""; led && len(o.leaders) != 2 {
+		r.T.Errorf("the leaders were %v, want one change", o.leaders)
+	}
+}
+
+// edit changes the environment of the main container, in a workload of either kind.
+func (r *run) edit(kind string) {
+	r.edits++
+	r.Kubectl("patch", kind, r.name, "--type=json", "-p",
+		fmt.Sprintf(`[{"op":"add","path":"/spec/template/spec/containers/0/envFrom","value":[{"prefix":"EDIT%d_","secretRef":{"name":%q}}]}]`, r.edits, r.name))
+}
+
+// follower is the lowest member that does not lead.
+func (r *run) follower() string {
+	if r.leader(r.T.Context()) == r.name+"-0" {
+		return r.name + "-1"
+	}
+	return r.name + "-0"
+}
