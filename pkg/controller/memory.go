@@ -29,6 +29,7 @@ type memory struct {
 	desired       desired
 	verdicts      map[member.Attempt]member.Verdict
 	refusals      map[member.Attempt]string
+	refusedIntent refusedIntent
 }
 
 func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {

@@ -58,6 +58,8 @@ func (s *setSync) obstacle(err error) *member.Wait {
 			*wait = *blocked.Wait
 		}
 	}
-	wait.Stalled = s.since(&s.memory.failedAt) >= s.deadline() || wait.Stalled
+	// Syncs that only wait for the driver may come between those that fail.
+	idle := !s.memory.progress.At.IsZero() && s.Clock.Since(s.memory.progress.At) >= s.deadline()
+	wait.Stalled = s.since(&s.memory.failedAt) >= s.deadline() || idle || wait.Stalled
 	return wait
 }

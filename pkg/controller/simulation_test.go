@@ -148,6 +148,21 @@ func TestSimulation(t *testing.T) {
 	}
 }
 
+// Each of these seeds shows a fault that few others reach. A change to the model gives them other stories.
+func TestSimulationOfRareFaults(t *testing.T) {
+	for seed, fault := range map[uint64]string{
+		3992: "a refused write that alternates with waits for the driver never stalls",
+		5113: "a check that fails for one of the members that are down splits their update",
+		5563: "a member with no vote is recalled and stopped without end",
+		6521: "the budget closes and opens without end while the roster is refused",
+		6657: "a budget is withdrawn with an eviction under way",
+	} {
+		if violation := play(t, seed).Violation; violation != "" {
+			t.Errorf("%s: %s", fault, violation)
+		}
+	}
+}
+
 func TestSimulationReplays(t *testing.T) {
 	for seed := range uint64(10) {
 		if first, second := play(t, seed+1), play(t, seed+1); !slices.Equal(first.Trace, second.Trace) {

@@ -24,6 +24,7 @@ const (
 	cacheRetry = time.Second
 	// conflictRetry gives the caches time to show the write that came first.
 	conflictRetry = 100 * time.Millisecond
+	intentRetry   = 5 * time.Second
 	// verdictLife is short because nothing watches what a verdict rests on.
 	verdictLife = 5 * time.Second
 	// syncTimeout keeps a request that hangs from taking a worker for good.
@@ -148,8 +149,20 @@ func (s *setSync) judge(ctx context.Context, p *plan.Plan) {
 	if s.memory.verdicts == nil {
 		s.memory.verdicts = map[member.Attempt]member.Verdict{}
 	}
+	var failed *member.Wait
 	for _, trial := range p.Trials {
-		s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: preflight.Check(ctx, s.Kube, trial), Until: p.Now.Add(verdictLife)}
+		objection := preflight.Check(ctx, s.Kube, trial)
+		if objection != nil && objection.Reason == v1alpha1.ReasonCheckFailed {
+			failed = objection
+		}
+		s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: objection, Until: p.Now.Add(verdictLife)}
+	}
+	// Members that are down have to take an update together. One that went ahead
+	// could not become healthy alone, and would keep the update from the rest.
+	for _, trial := range p.Trials {
+		if verdict := s.memory.verdicts[trial.Attempt]; failed != nil && verdict.Objection == nil {
+			s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: failed, Until: verdict.Until}
+		}
 	}
 }
 
@@ -189,10 +202,26 @@ func (s *setSync) syncIntent(ctx context.Context, p *plan.Plan) error {
 	if p.RepairOnly {
 		return nil
 	}
-	if err := s.syncRevision(ctx, p); err != nil {
-		return err
+	// Otherwise the budget would close for an act, and open when its intent is refused, without a pause.
+	refusal := &s.memory.refusedIntent
+	if left := refusal.until.Sub(p.Now); left > 0 && p.Budget.ClosedFor != "" {
+		s.requeue(left)
+		return refusal.err
 	}
-	return s.syncRoster(ctx, p)
+	err := s.syncRevision(ctx, p)
+	if err == nil {
+		err = s.syncRoster(ctx, p)
+	}
+	if err != nil && !stale(err) && p.Budget.ClosedFor != "" {
+		*refusal = refusedIntent{err, p.Now.Add(intentRetry)}
+	}
+	return err
+}
+
+// refusedIntent is a failure to store an intent, which stands until it is time to try again.
+type refusedIntent struct {
+	err   error
+	until time.Time
 }
 
 // refused tells an answer that a retry would not change from a passing failure.

@@ -3,6 +3,7 @@ package simulation
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -185,7 +186,8 @@ func (s *workload) restore() {
 func (s *workload) reapply() {
 	s.note("the set is deleted and applied again", s.name)
 	// With only claims left, nothing says whether a system was ever founded on them.
-	s.damaged, s.unguarded = s.damaged || (s.driven() && !s.founded), true
+	unstarted := slices.ContainsFunc(s.peers, func(p *peer) bool { return p.voter && !p.started && p.name != outsider })
+	s.damaged, s.unguarded = s.damaged || (s.driven() && (!s.founded || unstarted)), true
 	s.restore()
 	for _, pod := range own(s, s.pods) {
 		s.noteCrash(pod.Name)

@@ -31,6 +31,10 @@ type ledger struct {
 	// founded is set once the system has had a quorum. misled is set once its driver
 	// has answered wrongly, and damaged once a user has taken away what it needs.
 	founded, misled, damaged bool
+	// seenWorking is set once the driver has found a quorum.
+	seenWorking bool
+	// guardedFrom is the version of the pods before which a count has members that went past the budget.
+	guardedFrom int
 	// movedAt is when one of its pods last changed.
 	movedAt, mendedAt time.Time
 	lastPod           int
@@ -52,7 +56,7 @@ func (s *workload) serving(member string) bool {
 // healthy reports whether a member serves, and the controller could know it.
 func (s *workload) healthy(member string) bool {
 	if s.driven() {
-		return s.serving(member) && s.processOf(member).observed && slices.Contains(s.voters(), member)
+		return s.serving(member) && s.processOf(member).observed && running(s.pods.cached.items[member]) && slices.Contains(s.voters(), member)
 	}
 	return s.serving(member) && ready(s.pods.items[member])
 }
@@ -102,8 +106,8 @@ func (s *workload) account() {
 func (s *workload) heed() {
 	s.heededAt, s.heededClaims, s.heededOutsider = s.pods.cached.version, s.claims.cached.version, s.listing(outsider).Voter
 	observed := !s.driven() || (s.probe.given != nil && s.probe.given.Current && s.probe.given.Seats != nil)
-	if observed && s.budget() != nil && s.foreignBudget() == nil && s.refused == (write{}) && s.set().Spec.Size() > 0 {
-		s.unguarded = false
+	if observed && s.budget() != nil && s.foreignBudget() == nil && s.refused == (write{}) && s.set().Spec.Size() > 0 && s.unguarded {
+		s.unguarded, s.guardedFrom = false, s.pods.cached.version
 	}
 }
 

@@ -84,6 +84,10 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 		return
 	}
 	count := s.counts[budget.Name]
+	if count.pods < s.guardedFrom && selects(budget, pod) {
+		s.noteCrash(pod.Name)
+		return
+	}
 	if !selects(budget, pod) {
 		count.pods = s.heededAt // Nothing is counted for an open domain. Only the controller can close it.
 	}
@@ -108,7 +112,10 @@ func (s *workload) checkDeletion(pod *corev1.Pod, options metav1.DeleteOptions) 
 	// That is the user's own deletion. What follows it is judged like anything else.
 	if asked(pod, v1alpha1.AnnotationForce) {
 		s.note("the controller forces", pod.Name)
-		s.noteCrash(pod.Name)
+		if s.noteCrash(pod.Name); !s.onRoster(pod.Name) {
+			s.guardedFrom = versionOf(s.pods.log[len(s.pods.log)-1].Object) + 1
+			s.damaged = s.damaged || s.peerOf(pod.Name) != nil // It votes, and its user has sent it away for good.
+		}
 		return
 	}
 	s.checkStop(pod, false)

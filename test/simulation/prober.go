@@ -107,9 +107,10 @@ func (s *workload) beginRound() {
 	p.call, p.awaited = nil, false
 	o := &member.Observation{View: s.look(p.target.Members), Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: p.last}
 	var found []func()
+	s.seenWorking = s.seenWorking || o.Seats != nil
 	for _, peer := range p.target.Members {
 		o.Runs[peer.Name] = peer.Run
-		if process := s.processOf(peer.Name); process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {
+		if process := s.processOf(peer.Name); s.seenWorking && process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {
 			runs := process.runs
 			found = append(found, func() { process.observed = process.runs == runs })
 		}

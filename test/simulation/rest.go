@@ -29,7 +29,7 @@ func (s *workload) settled() bool { return s.says(v1alpha1.ConditionReady) && s.
 // needsUser reports whether a set that cannot be mended by a controller has long since said so.
 func (s *workload) needsUser() bool {
 	long := func(since time.Time) bool { return !since.IsZero() && s.now().Sub(since) > 3*deadline }
-	stuck := s.says(v1alpha1.ConditionStalled) || ((s.misled || len(s.peers) > len(own(s, s.claims))) && s.says(v1alpha1.ConditionDegraded))
+	stuck := s.says(v1alpha1.ConditionStalled) || ((s.misled || len(s.peers) > len(own(s, s.pods))) && s.says(v1alpha1.ConditionDegraded))
 	return (s.damaged || s.misled) && stuck && long(s.mendedAt)
 }
 

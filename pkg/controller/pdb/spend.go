@@ -30,6 +30,9 @@ func AwaitEviction(s *member.Snapshot, budget Budget, m *member.Member) *member.
 // once no eviction can race with what Quorate does next.
 func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
 	if len(s.ForeignBudgets) > 0 {
+		if inFlight(s) {
+			return spent(s.Budget)
+		}
 		// Quorate cannot close someone else's budget, but can see that it is in use.
 		for _, foreign := range s.ForeignBudgets {
 			if len(foreign.Status.DisruptedPods) > 0 {
@@ -72,7 +75,16 @@ func unobserved(s *member.Snapshot) *member.Wait {
 		"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
 }
 
+// inFlight reports whether the set's own budget, about to be withdrawn, knows of an
+// eviction that the pods do not show yet.
+func inFlight(s *member.Snapshot) bool {
+	return slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Ready() && evicted(s.Budget, m) })
+}
+
 func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
+	if inFlight(s) {
+		return spent(s.Budget)
+	}
 	foreign := s.ForeignBudgets[0]
 	if len(s.ForeignBudgets) == 1 && foreign.Status.DisruptionsAllowed > 0 {
 		return nil

@@ -43,6 +43,8 @@ func TestFormerMembersComeBackFirst(t *testing.T) {
 		{name: "beyond the size if they may be the quorum", members: "a,lagging b,down c,former a,former b,former", before: given.Managed, after: given.Replicas(2),
 			and: steps(noList, later(time.Minute)), want: "create db-2 in c (new); create db-3 in a (new); create db-4 in b (new); wait MemberUnhealthy"},
 		{name: "an old claim makes no gap in the ordinals", members: "a - c,former", after: given.Replicas(2), want: "create db-1 in b (new); wait Scaling"},
+		{name: "but not, under Static, one that has no vote", members: "a,leader b c,former", before: given.Static, after: given.Replicas(2), want: "settled",
+			and: steps(func(f *member.Facts) { f.Observation.Seats = append(f.Observation.Seats, member.Seat{Name: "db-2"}) }, observed)},
 		{name: "one that is listed again leaves again", members: "a,leader b c a,leaving", before: given.Managed, after: three, and: observed,
 			want: "close budget; Leave db-3; wait ChangingMembership"},
 		{name: "one that had left after all is let go", members: "a,leader b c,down,unlisted", before: given.Managed, want: "patch data-db-2; wait MemberUnhealthy"},

@@ -40,7 +40,7 @@ func (s *State) recall() {
 		case managed && !listed.Voter && !s.View.Stands(listed, managed):
 			entry.Phase = member.Joining // The roster was lost in the middle of its join.
 			s.Admit(entry)
-		case slices.Contains(former, ordinal) || (managed && len(claims) > 0 && !slices.ContainsFunc(claims, Terminating)):
+		case (listed.Voter && slices.Contains(former, ordinal)) || (managed && len(claims) > 0 && !slices.ContainsFunc(claims, Terminating)):
 			s.Admit(entry)
 		}
 	}
