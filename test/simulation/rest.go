@@ -38,11 +38,12 @@ func (s *workload) busy() bool { return !s.settled() && !s.needsUser() }
 // unsettled says how the cluster differs from the one end that the spec allows, or returns "".
 func (s *workload) unsettled() string {
 	// A pod that an earlier set left on a machine that is off is not this one's.
-	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), func(pod *corev1.Pod) bool {
-		return pod.DeletionTimestamp != nil && !metav1.IsControlledBy(pod, s.set())
-	})
-	size := spec.Size()
-	if voters := s.voters(); len(pods) != size || (size > 0 && (len(voters) != size || len(s.peers) > size)) {
+	leftBehind := func(pod *corev1.Pod) bool {
+		return pod != nil && pod.DeletionTimestamp != nil && !metav1.IsControlledBy(pod, s.set())
+	}
+	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), leftBehind)
+	size, voters := spec.Size(), slices.DeleteFunc(s.voters(), func(name string) bool { return !s.driven() && leftBehind(s.pods.items[name]) })
+	if len(pods) != size || (size > 0 && (len(voters) != size || len(s.peers) > size)) {
 		return fmt.Sprintf("there are %d pods and the voters %v, for %d replicas", len(pods), voters, size)
 	}
 	for _, pod := range pods {
