@@ -6742,3 +6742,794 @@ spec:
         specReplicasPath: .spec.replicas
         statusReplicasPath: .status.replicas
       status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: quorumguards.quorate.dev
+spec:
+  group: quorate.dev
+  names:
+    categories:
+    - all
+    kind: QuorumGuard
+    listKind: QuorumGuardList
+    plural: quorumguards
+    shortNames:
+    - qg
+    singular: quorumguard
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.replicas
+      name: Pods
+      type: integer
+    - jsonPath: .status.availableReplicas
+      name: Healthy
+      type: integer
+    - jsonPath: .status.updatedReplicas
+      name: Updated
+      type: integer
+    - jsonPath: .status.disruptionsAllowed
+      name: Spare
+      type: integer
+    - jsonPath: .status.leader
+      name: Leader
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="RolloutsGuarded")].reason
+      name: Rollouts
+      type: string
+    - jsonPath: .status.conditions[?(@.type=="Ready")].reason
+      name: Status
+      type: string
+    - jsonPath: .metadata.creationTimestamp
+      name: Age
+      type: date
+    - jsonPath: .status.conditions[?(@.type=="Ready")].message
+      name: Message
+      priority: 1
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        description: QuorumGuard protects StatefulSets as they are. It keeps one disruption
+          budget over their pods, and rolls out those whose update strategy is OnDelete.
+          It never writes a StatefulSet or a claim.
+        properties:
+          apiVersion:
+            description: 'APIVersion defines the versioned schema of this representation
+              of an object. Servers should convert recognized schemas to the latest
+              internal value, and may reject unrecognized values. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#resources'
+            type: string
+          kind:
+            description: 'Kind is a string value representing the REST resource this
+              object represents. Servers may infer this from the endpoint the client
+              submits requests to. Cannot be updated. In CamelCase. More info: https://git.k8s.io/community/contributors/devel/sig-architecture/api-conventions.md#types-kinds'
+            type: string
+          metadata:
+            type: object
+          spec:
+            description: Spec says what to protect, and how.
+            properties:
+              disruption:
+                description: Disruption says how many members may be taken away at
+                  once.
+                properties:
+                  policy:
+                    description: 'Policy is Quorum (any minority of the voters), Domain
+                      (any number in one failure domain, and none elsewhere until
+                      it has recovered) or OneAtATime. Default: the profile''s, else
+                      Quorum.'
+                    enum:
+                    - Quorum
+                    - Domain
+                    - OneAtATime
+                    type: string
+                  whenNoneSpare:
+                    description: 'WhenNoneSpare is for a set too small to spare a
+                      member. Block refuses its eviction, so a drain waits for you.
+                      Allow lets one member go, at the cost of an outage. Default:
+                      the profile''s, else Block.'
+                    enum:
+                    - Block
+                    - Allow
+                    type: string
+                type: object
+              membership:
+                description: Membership connects the guard to the system's own view
+                  of its members. Its mode can only be Static.
+                properties:
+                  etcd:
+                    description: 'Etcd drives etcd 3.5 and later. `etcd: {}` suits
+                      a plain cluster on the usual ports.'
+                    properties:
+                      clientPort:
+                        description: 'ClientPort is where members serve clients. Default:
+                          2379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      peerPort:
+                        description: 'PeerPort is the port in a new member''s peer
+                          URL. Default: 2380.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      peerTLS:
+                        description: PeerTLS makes a new member's peer URL https.
+                        type: boolean
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
+                  hooks:
+                    description: Hooks drives any other system, through commands or
+                      HTTP.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      handOff:
+                        description: HandOff runs on the leader, and is told its successor.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      join:
+                        description: 'Join runs on a healthy member: once before the
+                          new member has a pod, and then until it is listed as a voter.
+                          Managed membership needs it.'
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      leave:
+                        description: Leave runs on a healthy member until the leaver
+                          is no longer listed. Managed membership needs it.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      observe:
+                        description: Observe runs on every member, and answers with
+                          a report in JSON.
+                        properties:
+                          exec:
+                            description: Exec runs a command in the member's pod.
+                            properties:
+                              command:
+                                description: 'Command is the program and its arguments.
+                                  All hooks but observe get four more: the other member''s
+                                  name, DNS name, ordinal and IP address.'
+                                items:
+                                  type: string
+                                type: array
+                                x-kubernetes-list-type: atomic
+                              container:
+                                description: 'Container is where the command runs.
+                                  Default: the main container.'
+                                type: string
+                            required:
+                            - command
+                            type: object
+                          http:
+                            description: HTTP sends a request to the member's pod.
+                            properties:
+                              path:
+                                description: Path begins with a slash, and may have
+                                  a query.
+                                type: string
+                              port:
+                                description: Port is the pod's port.
+                                format: int32
+                                maximum: 2147483647
+                                minimum: -2147483648
+                                type: integer
+                            required:
+                            - path
+                            - port
+                            type: object
+                        type: object
+                      timeoutSeconds:
+                        description: 'TimeoutSeconds limits each run of a hook. Default:
+                          10.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    required:
+                    - observe
+                    type: object
+                  mode:
+                    description: Mode is Static, the default, in which the driver
+                      observes and hands leadership off, or Managed, in which it also
+                      adds and removes members.
+                    enum:
+                    - Static
+                    - Managed
+                    type: string
+                  mongodb:
+                    description: MongoDB drives a MongoDB replica set.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      port:
+                        description: 'Port is where members listen. Default: 27017.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                      x509:
+                        description: X509 logs in with the client certificate of tls.
+                        type: boolean
+                    type: object
+                  recipe:
+                    description: Recipe drives a system through HTTP requests and
+                      CEL expressions.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      inline:
+                        description: Inline is the recipe itself.
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      name:
+                        description: 'Name is a built-in recipe: consul, nats, opensearch,
+                          patroni, rabbitmq or vault.'
+                        type: string
+                      port:
+                        description: 'Port is where members serve the recipe''s requests.
+                          Default: the recipe''s.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
+                  replaceAfter:
+                    description: 'ReplaceAfter is how long a member may be down, such
+                      as 30m, before it is removed, its claims are DELETED, and a
+                      new member joins. It is three times as long if the member only
+                      waits for a cordoned node. It needs Managed. Default: never.'
+                    type: string
+                  valkey:
+                    description: Valkey drives Valkey, with a Sentinel beside each
+                      server.
+                    properties:
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      port:
+                        description: 'Port is where servers listen. Default: 6379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      primaryName:
+                        description: PrimaryName is the Sentinels' name for the set's
+                          primary. It is needed only if they monitor several.
+                        type: string
+                      sentinelPort:
+                        description: 'SentinelPort is where Sentinels listen. Default:
+                          26379.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
+                  zookeeper:
+                    description: ZooKeeper drives ZooKeeper 3.8.
+                    properties:
+                      clientPort:
+                        description: 'ClientPort is where members serve clients. Default:
+                          2181.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      credentialsSecret:
+                        description: CredentialsSecret names a Secret with the keys
+                          username and password. A recipe takes the key token instead,
+                          and Valkey needs no username.
+                        type: string
+                      electionPort:
+                        description: 'ElectionPort is where members elect a leader.
+                          Default: 3888.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      peerPort:
+                        description: 'PeerPort is where followers reach a leader.
+                          Default: 2888.'
+                        format: int32
+                        maximum: 2147483647
+                        minimum: -2147483648
+                        type: integer
+                      tls:
+                        description: TLS turns TLS on for the driver's connections.
+                        properties:
+                          secretName:
+                            description: SecretName names a Secret with the key ca.crt,
+                              and for a client certificate tls.crt and tls.key.
+                            type: string
+                          serverName:
+                            description: 'ServerName is the name to expect in members''
+                              certificates. Default: each member''s full DNS name.'
+                            type: string
+                        required:
+                        - secretName
+                        type: object
+                    type: object
+                type: object
+              placement:
+                description: Placement says what a failure domain is. A guard moves
+                  no member.
+                properties:
+                  topologyKey:
+                    description: 'TopologyKey is the node label that tells failure
+                      domains apart. Default: topology.kubernetes.io/zone.'
+                    type: string
+                type: object
+              profile:
+                description: Profile names a known system, such as vault or nats,
+                  and brings its policy and its driver. Explicit fields win over it.
+                type: string
+              rollouts:
+                description: Rollouts says which StatefulSets the guard rolls out.
+                  Auto, the default, is for those under OnDelete that have no controller
+                  owner and no rollout-group label. Always is for all under OnDelete.
+                  Never leaves every pod running.
+                enum:
+                - Auto
+                - Always
+                - Never
+                type: string
+              rotation:
+                description: Rotation tunes how changes reach the members.
+                properties:
+                  awaitNode:
+                    description: 'AwaitNode keeps a member running until some node
+                      suits its replacement. Turn it off where an autoscaler makes
+                      nodes only for Pending pods. Default: true.'
+                    type: boolean
+                  inPlaceImages:
+                    description: InPlaceImages names the containers whose image may
+                      change without a new pod. The container still restarts, and
+                      init containers do not run again.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  liveAnnotations:
+                    description: LiveAnnotations are further prefixes of annotations
+                      that are patched onto running pods with no restart.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
+                  onFailure:
+                    description: OnFailure is for a rollout that has passed its deadline.
+                      Retry, the default, carries on once the member is healthy. Pause
+                      waits for you to change the template or the quorate.dev/resume
+                      annotation.
+                    enum:
+                    - Retry
+                    - Pause
+                    type: string
+                  progressDeadlineSeconds:
+                    description: 'ProgressDeadlineSeconds is how long a member may
+                      stay unhealthy before the set is Stalled. Default: 600.'
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 1
+                    type: integer
+                type: object
+              statefulSets:
+                description: 'StatefulSets names the StatefulSets, in the guard''s
+                  namespace, whose pods make up one system. Default: the guard''s
+                  own name.'
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              version:
+                description: Version is the system's own. It is accepted as in a QuorumSet,
+                  where only settings depend on it.
+                type: string
+            type: object
+          status:
+            default:
+              observedGeneration: 0
+            description: Status is the system as the controller last saw it.
+            properties:
+              availableReplicas:
+                description: AvailableReplicas is the number of members that are healthy.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              changes:
+                description: Changes lists what the latest rollout changes, and at
+                  what cost.
+                items:
+                  description: Change is one field in which two revisions differ.
+                  properties:
+                    mode:
+                      description: Mode is Silent, InPlace or Restart.
+                      type: string
+                    path:
+                      description: Path is the field's, in the template with placement
+                        applied.
+                      type: string
+                  required:
+                  - mode
+                  - path
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              collisionCount:
+                description: CollisionCount is how many names for updateRevision were
+                  already taken.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              competingBudgets:
+                description: CompetingBudgets names other people's PodDisruptionBudgets
+                  that select members. While there is one, the guard keeps no budget
+                  of its own.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
+              conditions:
+                description: Conditions are Ready, Available, Progressing, Stalled,
+                  Degraded, Drainable, DomainFaultTolerant and ClaimsSized.
+                items:
+                  properties:
+                    lastTransitionTime:
+                      format: date-time
+                      pattern: ^[0-9]{4}-[0-9]{2}-[0-9]{2}T[0-9]{2}:[0-9]{2}:[0-9]{2}(\.[0-9]+)?(Z|[+-]([01][0-9]|2[0-3]):[0-5][0-9])$
+                      type: string
+                    message:
+                      maxLength: 32768
+                      type: string
+                    observedGeneration:
+                      format: int64
+                      minimum: 0
+                      type: integer
+                    reason:
+                      maxLength: 1024
+                      minLength: 1
+                      pattern: ^[A-Za-z]([A-Za-z0-9_,:]*[A-Za-z0-9_])?$
+                      type: string
+                    status:
+                      enum:
+                      - "True"
+                      - "False"
+                      - Unknown
+                      type: string
+                    type:
+                      maxLength: 316
+                      pattern: ^([a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*/)?(([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9])$
+                      type: string
+                  required:
+                  - lastTransitionTime
+                  - message
+                  - reason
+                  - status
+                  - type
+                  type: object
+                type: array
+                x-kubernetes-list-map-keys:
+                - type
+                x-kubernetes-list-type: map
+              currentReplicas:
+                description: CurrentReplicas is the number of pods on currentRevision.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              currentRevision:
+                description: CurrentRevision is the revision that the rollout under
+                  way started from, or updateRevision if there is none.
+                type: string
+              disruptionsAllowed:
+                description: DisruptionsAllowed is how many healthy members can be
+                  spared now.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              leader:
+                description: Leader is the member that leads, as the driver last saw
+                  it.
+                type: string
+              members:
+                description: Members lists the members by ordinal.
+                items:
+                  description: MemberStatus describes one member.
+                  properties:
+                    domain:
+                      description: Domain is the failure domain that the member is
+                        in, or is assigned to.
+                      type: string
+                    health:
+                      description: Health is Healthy, Down or Unknown.
+                      type: string
+                    message:
+                      description: Message says why the member is not healthy.
+                      type: string
+                    name:
+                      description: Name is the name of the member's pod.
+                      type: string
+                    node:
+                      description: Node is where the pod is scheduled.
+                      type: string
+                    pendingAction:
+                      description: PendingAction is what Quorate has yet to do to
+                        this member.
+                      type: string
+                    revision:
+                      description: Revision is the revision that the member runs,
+                        or returns on.
+                      type: string
+                    role:
+                      description: Role is Leader, Follower or Learner, as the driver
+                        last saw it.
+                      type: string
+                  required:
+                  - health
+                  - name
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              observedGeneration:
+                description: ObservedGeneration is the generation that this status
+                  describes.
+                format: int64
+                type: integer
+              quorum:
+                description: Quorum is how many members must stay healthy under the
+                  disruption policy.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              readyReplicas:
+                description: ReadyReplicas is the number of pods that are Ready.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              replicas:
+                description: Replicas is the number of pods that exist.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+              selector:
+                description: Selector is spec.selector as a string, for the scale
+                  subresource.
+                type: string
+              statefulSets:
+                description: StatefulSets has the version of each StatefulSet that
+                  this status describes. One that does not exist is left out.
+                items:
+                  description: StatefulSetStatus identifies one version of a StatefulSet.
+                  properties:
+                    generation:
+                      description: Generation is that of its spec.
+                      format: int64
+                      type: integer
+                    name:
+                      description: Name is the StatefulSet's.
+                      type: string
+                    uid:
+                      description: UID tells it from an earlier one of the same name.
+                      type: string
+                  required:
+                  - generation
+                  - name
+                  - uid
+                  type: object
+                type: array
+                x-kubernetes-list-type: atomic
+              updateRevision:
+                description: UpdateRevision is the revision that the spec describes.
+                type: string
+              updatedReplicas:
+                description: UpdatedReplicas is the number of pods on updateRevision.
+                format: int32
+                maximum: 2147483647
+                minimum: -2147483648
+                type: integer
+            type: object
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}

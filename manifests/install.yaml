@@ -52,6 +52,7 @@ rules:
   - quorate.dev
   resources:
   - quorumsets
+  - quorumguards
   verbs:
   - get
   - list
@@ -60,12 +61,14 @@ rules:
   - quorate.dev
   resources:
   - quorumsets/status
+  - quorumguards/status
   verbs:
   - patch
 - apiGroups:
   - quorate.dev
   resources:
   - quorumsets/finalizers
+  - quorumguards/finalizers
   verbs:
   - update
 - apiGroups:
@@ -226,6 +229,7 @@ rules:
   resources:
   - quorumsets
   - quorumsets/scale
+  - quorumguards
   verbs:
   - create
   - update
@@ -247,6 +251,8 @@ rules:
   - quorumsets
   - quorumsets/status
   - quorumsets/scale
+  - quorumguards
+  - quorumguards/status
   verbs:
   - get
   - list

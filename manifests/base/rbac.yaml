@@ -8,10 +8,10 @@ kind: ClusterRole
 metadata:
   name: quorate-controller
 rules:
-- {apiGroups: [quorate.dev], resources: [quorumsets], verbs: [get, list, watch]}
-- {apiGroups: [quorate.dev], resources: [quorumsets/status], verbs: [patch]}
-# Some clusters ask for this before an object may name a set as its owner.
-- {apiGroups: [quorate.dev], resources: [quorumsets/finalizers], verbs: [update]}
+- {apiGroups: [quorate.dev], resources: [quorumsets, quorumguards], verbs: [get, list, watch]}
+- {apiGroups: [quorate.dev], resources: [quorumsets/status, quorumguards/status], verbs: [patch]}
+# Some clusters ask for this before an object may name a set or a guard as its owner.
+- {apiGroups: [quorate.dev], resources: [quorumsets/finalizers, quorumguards/finalizers], verbs: [update]}
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
@@ -61,7 +61,7 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-view: "true"
 rules:
-- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/status, quorumsets/scale], verbs: [get, list, watch]}
+- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/status, quorumsets/scale, quorumguards, quorumguards/status], verbs: [get, list, watch]}
 ---
 # The edit role may create pods, exec into them and read Secrets already.
 apiVersion: rbac.authorization.k8s.io/v1
@@ -71,4 +71,4 @@ metadata:
   labels:
     rbac.authorization.k8s.io/aggregate-to-edit: "true"
 rules:
-- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/scale], verbs: [create, update, patch, delete, deletecollection]}
+- {apiGroups: [quorate.dev], resources: [quorumsets, quorumsets/scale, quorumguards], verbs: [create, update, patch, delete, deletecollection]}
