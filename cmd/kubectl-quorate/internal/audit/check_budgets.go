@@ -1,0 +1,178 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+)
+
+func noBudget(g *group) *Finding {
+	if g.unseen.Budgets != "" || len(g.members) < 2 || len(g.budgets) > 0 || g.underGuardsBudget() {
+		return nil
+	}
+	f := &Finding{Code: NoBudget, Severity: g.outageSeverity(), Message: fmt.Sprintf(
+		"No PodDisruptionBudget selects these pods, so drains may evict all %d at once. %s", len(g.members), g.stakes())}
+	switch {
+	case g.guard == nil:
+		f.Fix = script(g.guardCommand(), g.plainBudget())
+		if g.tolerated() == 0 {
+			f.Fix = script(comment("Add a third member first: a guard over two voters allows no eviction."), f.Fix)
+		}
+	case slices.ContainsFunc(g.namespace.membersOf(g.guard), func(p *pod) bool { return len(p.budgets) > 0 }):
+		f.Message += fmt.Sprintf(" QuorumGuard %s keeps no budget while another one selects some of its pods.", g.guard.Name)
+		f.Fix = g.withdraw(budgetsOf(g.namespace.membersOf(g.guard)))
+	default:
+		f.Message += fmt.Sprintf(" QuorumGuard %s has made no budget.", g.guard.Name)
+		f.Fix = script(comment("See what the guard waits for. If it has no status, start Quorate's controller."), g.kubectl("describe", "quorumguard", g.guard.Name))
+	}
+	return f
+}
+
+func (g *group) outageSeverity() Severity {
+	if g.replicated() {
+		return High
+	}
+	return Medium
+}
+
+func budgetTooLoose(g *group) *Finding {
+	if g.unseen.Budgets != "" || len(g.members) < 2 || len(g.budgets) == 0 || g.underGuardsBudget() {
+		return nil
+	}
+	evictable := g.evictable(g.members, (*budget).atRest)
+	f := &Finding{Code: BudgetTooLoose, Severity: g.outageSeverity()}
+	switch stakes := g.stakes(); {
+	// Two voters spare none, but a budget that allows none is no better. EvenVoters says so.
+	case evictable > max(g.tolerated(), 1):
+		f.Message = stakes
+	case evictable > 1 && g.system.Replication == systems.Shards && !slices.ContainsFunc(g.budgets, isOperated):
+		f.Severity, f.Message = Medium, "Unless its data has more than the usual two or three copies, two members down at once can take some of it out of service."
+	default:
+		return nil
+	}
+	f.Message = fmt.Sprintf("Under %s, drains may evict %d of the %d members at once%s. %s", budgetNames(g.budgets), evictable, len(g.members), g.whyLoose(), f.Message)
+	f.Fix = g.mendBudgets()
+	return f
+}
+
+// evictable is how many of the given members could be evicted before any has come back.
+func (g *group) evictable(members []*pod, allowed func(*budget) int) (count int) {
+	spent := map[*budget]int{}
+	for _, p := range members {
+		if len(p.budgets) == 0 {
+			count++
+		} else if b := p.budgets[0]; len(p.budgets) == 1 && spent[b] < allowed(b) {
+			spent[b]++
+			count++
+		}
+	}
+	return count
+}
+
+func (g *group) whyLoose() string {
+	switch left := where(g.members, func(p *pod) bool { return len(p.budgets) == 0 }); {
+	case len(left) > 0:
+		return ", since no budget selects " + podNames(left)
+	case len(g.budgets) > 1:
+		return ", since each budget counts only its own pods"
+	case g.shares(g.budgets[0]):
+		return ", since the budget also counts the pods of other workloads"
+	}
+	return ""
+}
+
+// isOperated reports whether a controller keeps the budget, and so may change it at any time.
+func isOperated(b *budget) bool { return metav1.GetControllerOfNoCopy(b) != nil }
+
+func budgetBlocksDrains(g *group) *Finding {
+	if g.unseen.Budgets != "" {
+		return nil
+	}
+	closed := where(g.budgets, func(b *budget) bool {
+		// While pods are unseen, Kubernetes may know of more under the budget than the templates show.
+		hidden := g.unseen.Pods != "" && int(b.Status.ExpectedPods) > b.expected
+		return b.guardName() == "" && ((b.atRest() == 0 && !hidden) || b.failure() != "")
+	})
+	if len(closed) == 0 {
+		return guardBlocksDrains(g)
+	}
+	b := closed[0]
+	f := &Finding{Code: BudgetBlocksDrains, Severity: Medium, Fix: g.mendBudgets(), Message: fmt.Sprintf(
+		"Under %s, no eviction is allowed even while every pod is Ready, so a drain of their nodes never ends.", budgetNames(closed))}
+	switch {
+	case b.failure() != "":
+		f.Message = fmt.Sprintf("Kubernetes cannot work out %s, and allows no eviction meanwhile: %s", budgetNames(closed[:1]), b.failure())
+		f.Fix = g.replaceBudgets()
+	case g.tolerated() == 0:
+		f.Message += " The system has no member to spare, so the choice is between that and a short outage."
+		f.Fix = script(comment("To let drains through, at the cost of that outage:"), f.Fix)
+	case isOperated(b) || g.followsRole(b):
+		f.Message += " That may be meant: an operator can open the budget, or move the role that it selects, when a node is cordoned."
+	default:
+		f.Severity = High
+	}
+	return f
+}
+
+// followsRole reports whether a budget selects some members by a label that is put on them as they run.
+func (g *group) followsRole(b *budget) bool {
+	if g.selected[b] == len(g.members) || b.Spec.Selector == nil {
+		return false
+	}
+	template := b.pods[slices.IndexFunc(b.pods, func(p *pod) bool { return slices.Contains(g.sets, p.set) })].set.Spec.Template
+	for key := range b.Spec.Selector.MatchLabels {
+		if _, fixed := template.Labels[key]; !fixed {
+			return true
+		}
+	}
+	return false
+}
+
+func guardBlocksDrains(g *group) *Finding {
+	if g.guard == nil || g.namespace.sparedBy(g.guard) > 0 || !slices.ContainsFunc(g.budgets, func(b *budget) bool { return b.guardName() == g.guard.Name }) {
+		return nil
+	}
+	return &Finding{
+		Code: BudgetBlocksDrains, Severity: Medium,
+		Message: fmt.Sprintf("QuorumGuard %s has too few members to spare one, so a drain of their nodes never ends.", g.guard.Name),
+		Fix: cmp.Or(g.widenGuard(), script(comment("Grow the system to three members. Or let drains through, at the cost of a short outage:"),
+			g.patch("quorumguard", g.guard.Name, "merge", `{"spec":{"disruption":{"whenNoneSpare":"Allow"}}}`))),
+	}
+}
+
+func severalBudgets(g *group) *Finding {
+	stuck := where(g.members, func(p *pod) bool { return len(p.budgets) > 1 })
+	if len(stuck) == 0 {
+		return nil
+	}
+	budgets := budgetsOf(stuck)
+	f := &Finding{Code: SeveralBudgets, Severity: High, Message: fmt.Sprintf(
+		"Kubernetes refuses to evict a pod that is under more than one budget, and %s select %s. A drain of their nodes fails every time.", budgetNames(budgets), podNames(stuck))}
+	if best := g.bestBudget(); best != nil {
+		f.Fix = g.withdraw(where(g.budgets, func(b *budget) bool { return b != best }))
+	} else {
+		f.Fix = g.replaceBudgets()
+	}
+	return f
+}
+
+// bestBudget is the one to keep, or nil if none selects every member.
+func (g *group) bestBudget() *budget {
+	whole := where(g.budgets, func(b *budget) bool { return b.guardName() != "" || g.selected[b] == len(g.members) })
+	sound := func(b *budget) bool { return b.atRest() > 0 && b.atRest() <= max(g.tolerated(), 1) }
+	for _, preferred := range []func(*budget) bool{
+		func(b *budget) bool { return b.guardName() != "" },
+		func(b *budget) bool { return sound(b) && !g.shares(b) },
+		sound,
+		func(*budget) bool { return true },
+	} {
+		if i := slices.IndexFunc(whole, preferred); i >= 0 {
+			return whole[i]
+		}
+	}
+	return nil
+}

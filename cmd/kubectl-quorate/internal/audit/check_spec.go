@@ -1,0 +1,156 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+)
+
+func rolloutIgnoresBudget(g *group) *Finding {
+	if len(g.members) < 2 || g.system.Replication == systems.Stateless {
+		return nil
+	}
+	rolling := g.faulty(func(w *workload) bool { return !w.onDelete() })
+	if len(rolling) == 0 {
+		return rolloutByOthers(g)
+	}
+	f := &Finding{Code: RolloutIgnoresBudget, Severity: Medium, only: namesOf(rolling), Fix: g.guardRollouts(rolling),
+		Message: "A rolling update deletes pods without asking any budget, so one that starts during a drain takes a second member down."}
+	switch {
+	case len(rolling) > 1:
+		f.Message += fmt.Sprintf(" Each of the %d StatefulSets also rolls on its own, so a change to them all restarts a member of each at once.", len(rolling))
+	case len(g.sets) == 1 && rolling[0].ordered():
+		f.Severity = Low
+		f.Message = "A rolling update deletes pods without asking any budget. Under OrderedReady it waits for every pod to be Ready, but a Ready member may not have caught up, and a drain can evict one in the same moment."
+	}
+	if !g.understood() {
+		f.Severity = Low
+	}
+	return f
+}
+
+// rolloutByOthers is for OnDelete, under which nothing restarts unless a controller sees to it.
+func rolloutByOthers(g *group) *Finding {
+	driven := g.faulty(func(w *workload) bool {
+		return w.driver() != "" && (w.guard == nil || w.guard.Spec.Rollouts != guardv1alpha1.RolloutsAlways)
+	})
+	if len(driven) == 0 || g.unseen.Guards != "" {
+		return nil
+	}
+	return &Finding{Code: RolloutIgnoresBudget, Severity: Low, only: namesOf(driven), Fix: g.guardRollouts(driven), Message: fmt.Sprintf(
+		"Rollouts are left to %s. If that deletes pods and does not evict them, as most do, no budget holds it back during a drain.", driven[0].driver())}
+}
+
+func (w *workload) onDelete() bool {
+	return w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+}
+
+func (w *workload) ordered() bool { return w.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
+
+// driver names what else may roll the StatefulSet out, or is "".
+func (w *workload) driver() string {
+	if owner := metav1.GetControllerOfNoCopy(w); owner != nil {
+		return "the operator of " + owner.Kind + " " + owner.Name
+	}
+	if _, labelled := w.Labels[guardv1alpha1.LabelRolloutGroup]; labelled {
+		return "the rollout-operator"
+	}
+	return ""
+}
+
+// server is the container that runs the system, or else the first. It is empty if there is none.
+func (w *workload) server() corev1.Container {
+	containers := w.Spec.Template.Spec.Containers
+	if len(containers) == 0 {
+		return corev1.Container{}
+	}
+	return containers[max(slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == w.system.Container }), 0)]
+}
+
+// probe is the readiness probe that speaks for the server, or nil. An exporter's
+// does not, but MongoDB's operator puts it on the agent that runs the server.
+func (w *workload) probe() *corev1.Probe {
+	probe := w.server().ReadinessProbe
+	for _, c := range w.Spec.Template.Spec.Containers {
+		if w.system.Container == "" || c.Name == "mongodb-agent" {
+			probe = cmp.Or(probe, c.ReadinessProbe)
+		}
+	}
+	return probe
+}
+
+func noReadinessProbe(g *group) *Finding {
+	blind := g.faulty(func(w *workload) bool { return w.probe() == nil && len(w.Spec.Template.Spec.ReadinessGates) == 0 })
+	if len(blind) == 0 || len(g.members) < 2 {
+		return nil
+	}
+	f := &Finding{Code: NoReadinessProbe, Severity: Low, only: namesOf(blind), Fix: g.forEach(blind, g.addProbe), Message: fmt.Sprintf(
+		"Container %s has no readiness probe, so a pod counts as Ready as soon as it starts. A drain or a rollout then takes the next member before this one serves again.", blind[0].server().Name)}
+	if g.replicated() {
+		f.Severity = Medium
+	}
+	return f
+}
+
+func orderedReadyDeadlock(g *group) *Finding {
+	ordered := g.faulty(func(w *workload) bool { return w.ordered() && len(w.members) > 1 && w.probe() != nil })
+	if len(ordered) == 0 || !g.votes() {
+		return nil
+	}
+	f := &Finding{Code: OrderedReadyDeadlock, Severity: Medium, only: namesOf(ordered), Message: "Under OrderedReady, no pod is made while one with a lower ordinal is not Ready. " +
+		"If the readiness probe needs a quorum, then after a majority has gone, the first pod waits for peers that are never made."}
+	if ordered[0].probe().TCPSocket != nil {
+		f.Severity = Low
+		f.Message = "Under OrderedReady, no pod is made while one with a lower ordinal is not Ready. One member that cannot start therefore keeps every later one from coming back."
+	}
+	f.Fix = g.forEach(ordered, func(w *workload) string {
+		return script(comment("The policy cannot be edited, so this makes the StatefulSet again. Its pods keep running."), g.recreate(w, `{"podManagementPolicy":"Parallel"}`))
+	})
+	return f
+}
+
+func noPersistentData(g *group) *Finding {
+	bare := g.faulty(func(w *workload) bool {
+		return w.system.Storage != systems.DiskUnused && !systems.Persistent(w.StatefulSet)
+	})
+	if len(bare) == 0 || !g.understood() {
+		return nil
+	}
+	f := &Finding{Code: NoPersistentData, Severity: High, only: namesOf(bare), Fix: g.forEach(bare, g.addClaim),
+		Message: "No volume outlives the pods, so a member that is evicted or rolled out comes back empty."}
+	switch {
+	case bare[0].system.Storage == systems.DiskOptional:
+		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because %s is often run with nothing to keep on disk.", f.Message, g.system.Name)
+	case len(g.members) == 1:
+		f.Severity, f.Message = Medium, f.Message+" This is the only member, so that loses all its data."
+	case g.votes():
+		f.Message += " It has then forgotten its votes and the writes that it acknowledged, and a restart of a majority loses data."
+	default:
+		f.Message += " Data is lost once every copy of it has been restarted."
+	}
+	return f
+}
+
+func evenVoters(g *group) *Finding {
+	size := len(g.members)
+	if !g.votes() || size%2 == 1 || (g.system.AnySize && size > 2) {
+		return nil
+	}
+	f := &Finding{Code: EvenVoters, Severity: Low, Message: fmt.Sprintf(
+		"%d voters survive the loss of %d, as %d would, and an even split leaves neither half a quorum. %d survive the loss of %d.", size, g.tolerated(), size-1, size+1, size/2)}
+	if size == 2 {
+		f.Severity, f.Message = Medium, "Two voters need each other for a quorum, so every restart of either is an outage. Three survive the loss of one."
+	}
+	smallest := slices.MinFunc(g.sets, func(a, b *workload) int { return cmp.Compare(len(a.members), len(b.members)) })
+	f.Fix = script(managed(smallest), comment("If "+g.system.Name+" has a fixed list of members, add the new one to that first."),
+		g.kubectl("scale", "statefulset", smallest.Name, "--replicas", strconv.Itoa(len(smallest.members)+1)))
+	return f
+}

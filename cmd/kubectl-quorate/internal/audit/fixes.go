@@ -1,0 +1,189 @@
+package audit
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+// managed warns that something would undo a change to an object, or is "".
+func managed(object metav1.Object) string {
+	if owner := metav1.GetControllerOfNoCopy(object); owner != nil {
+		return comment(fmt.Sprintf("An operator manages %s and may undo this. The change belongs in its resource, %s %s.", object.GetName(), owner.Kind, owner.Name))
+	}
+	labels := object.GetLabels()
+	if labels["app.kubernetes.io/managed-by"] == "Helm" || labels["heritage"] == "Helm" || labels["helm.sh/chart"] != "" || object.GetAnnotations()["meta.helm.sh/release-name"] != "" {
+		return comment(fmt.Sprintf("Helm manages %s and may undo this. The change belongs in the chart's values.", object.GetName()))
+	}
+	return ""
+}
+
+func (g *group) forEach(sets []*workload, fix func(*workload) string) string {
+	return script(mapped(sets, func(w *workload) string { return script(managed(w), fix(w)) })...)
+}
+
+// guardName is that of the system's guard, or "". A budget gives it away while guards are unseen.
+func (g *group) guardName() string {
+	if g.guard != nil {
+		return g.guard.Name
+	}
+	return cmp.Or(mapped(g.budgets, (*budget).guardName)...)
+}
+
+// guardCommand puts the whole system under one guard. It is "" if that is so already.
+func (g *group) guardCommand() string {
+	if g.guardName() != "" {
+		return g.widenGuard()
+	}
+	words := append([]string{"kubectl", "quorate", "guard"}, mapped(g.sets, func(w *workload) string { return "statefulset/" + w.Name })...)
+	if g.system.Profile != "" {
+		words = append(words, "--profile", g.system.Profile)
+	}
+	guard := command(append(words, "-n", g.namespace.name)...)
+	if g.needsOneAtATime() {
+		return script(guard, g.patch("quorumguard", g.sets[0].Name, "merge", `{"spec":{"disruption":{"policy":"OneAtATime"}}}`))
+	}
+	return guard
+}
+
+// needsOneAtATime reports whether a guard would go wrong by sparing a minority. Of
+// two that is none, and of five it is more than three copies of a shard survive.
+func (g *group) needsOneAtATime() bool {
+	if len(g.members) == 2 {
+		return !g.votes() && profiles.Of(g.system.Profile).Policy == v1alpha1.PolicyQuorum
+	}
+	return len(g.members) >= 5 && g.system.Profile == "" && (g.system.Replication == systems.Shards || g.system.AnySize)
+}
+
+func (g *group) widenGuard() string {
+	outside := g.outsideGuard()
+	if len(outside) == 0 {
+		return ""
+	}
+	names := slices.Concat(g.guard.StatefulSetNames(), namesOf(outside))
+	others := mapped(where(outside, func(w *workload) bool { return w.guard != nil }), func(w *workload) string {
+		return g.kubectl("delete", "quorumguard", w.guard.Name)
+	})
+	slices.Sort(others)
+	return script(g.patch("quorumguard", g.guard.Name, "merge", `{"spec":{"statefulSets":`+inJSON(names)+`}}`), script(slices.Compact(others)...))
+}
+
+func byName(operator metav1.LabelSelectorOperator, pods []*pod) metav1.LabelSelectorRequirement {
+	return metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: operator, Values: mapped(pods, nameOfPod)}
+}
+
+// selector selects the members. Several StatefulSets need have no label in common.
+func (g *group) selector() *metav1.LabelSelector {
+	if own := g.sets[0].Spec.Selector; len(g.sets) == 1 && own != nil && len(own.MatchLabels) > 0 {
+		return own
+	}
+	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{byName(metav1.LabelSelectorOpIn, g.members)}}
+}
+
+func (g *group) plainBudget() string {
+	return comment("Or, without Quorate: " + g.kubectl("create", "poddisruptionbudget", g.sets[0].Name, "--selector", metav1.FormatLabelSelector(g.selector()), "--max-unavailable", "1"))
+}
+
+// mendBudgets leaves one budget over all members, which lets one go at a time.
+func (g *group) mendBudgets() string {
+	b := g.budgets[0]
+	if len(g.budgets) > 1 || g.selected[b] < len(g.members) || b.guardName() != "" {
+		return g.replaceBudgets()
+	}
+	return script(managed(b), g.patch("poddisruptionbudget", b.Name, "merge", `{"spec":{"maxUnavailable":1,"minAvailable":null}}`))
+}
+
+// replaceBudgets makes the guard first, so that it takes over as the budgets go.
+func (g *group) replaceBudgets() string {
+	return script(g.guardCommand(), g.withdraw(where(g.budgets, func(b *budget) bool { return b.guardName() == "" })))
+}
+
+// withdraw takes budgets off the system's pods, and leaves them on any others.
+func (g *group) withdraw(budgets []*budget) string {
+	own := g.members
+	if g.guard != nil {
+		own = append(where(g.namespace.membersOf(g.guard), func(p *pod) bool { return !slices.Contains(g.sets, p.set) }), own...)
+	}
+	return script(mapped(budgets, func(b *budget) string {
+		if !selectsAll(b.PodDisruptionBudget) && b.failure() == "" && !slices.ContainsFunc(b.pods, func(p *pod) bool { return !slices.Contains(own, p) }) {
+			return script(managed(b), g.kubectl("delete", "poddisruptionbudget", b.Name))
+		}
+		narrowed := append(slices.Clone(b.Spec.Selector.MatchExpressions), byName(metav1.LabelSelectorOpNotIn, own))
+		return script(managed(b), g.patch("poddisruptionbudget", b.Name, "merge", `{"spec":{"selector":{"matchExpressions":`+inJSON(narrowed)+`}}}`))
+	})...)
+}
+
+// guardRollouts hands the rollouts of some StatefulSets to the system's guard.
+func (g *group) guardRollouts(sets []*workload) string {
+	lines := []string{g.guardCommand(), g.forEach(where(sets, func(w *workload) bool { return !w.onDelete() }), func(w *workload) string {
+		return g.patch("statefulset", w.Name, "merge", `{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`)
+	})}
+	var rollouts guardv1alpha1.Rollouts
+	if g.guard != nil {
+		rollouts = g.guard.Spec.Rollouts
+	}
+	guard := cmp.Or(g.guardName(), g.sets[0].Name)
+	if driver := cmp.Or(mapped(sets, (*workload).driver)...); driver != "" && rollouts != guardv1alpha1.RolloutsAlways {
+		// Two that restart pods are worse than one, so this is not for running unread.
+		lines = append(lines, comment("Only once "+driver+" restarts no pods itself: "+g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Always"}}`)))
+	} else if rollouts == guardv1alpha1.RolloutsNever {
+		lines = append(lines, g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Auto"}}`))
+	}
+	return script(lines...)
+}
+
+func (g *group) patchPods(w *workload, podSpec string) string {
+	return g.patch("statefulset", w.Name, "strategic", `{"spec":{"template":{"spec":`+podSpec+`}}}`)
+}
+
+func (g *group) spread(topologyKey string) string {
+	constraint := inJSON(corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: topologyKey, WhenUnsatisfiable: corev1.DoNotSchedule, LabelSelector: g.selector()})
+	return script(
+		comment("This acts as pods restart. A member that a volume or a node selector ties to its place stays Pending until you replace that too."),
+		g.forEach(g.sets, func(w *workload) string { return g.patchPods(w, `{"topologySpreadConstraints":[`+constraint+`]}`) }))
+}
+
+func (g *group) addProbe(w *workload) string {
+	server, port := w.server(), w.system.Port
+	if len(server.Ports) > 0 && !slices.ContainsFunc(server.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) {
+		port = server.Ports[0].ContainerPort
+	}
+	if port == 0 {
+		return script(comment("The container names no port to try, so write a readinessProbe for it:"), g.kubectl("edit", "statefulset", w.Name))
+	}
+	return script(comment("An open port is the least to ask for. The system's own health check is better."),
+		g.patchPods(w, fmt.Sprintf(`{"containers":[{"name":%s,"readinessProbe":{"tcpSocket":{"port":%d}}}]}`, inJSON(server.Name), port)))
+}
+
+// recreate changes fields of the spec that are immutable. The file is what is left to go by if the last step fails.
+func (g *group) recreate(w *workload, spec string) string {
+	file := quote("./" + path.Base(w.Name) + ".statefulset.json")
+	return script(
+		g.patch("statefulset", w.Name, "strategic", `{"spec":`+spec+`}`)+" --dry-run=client -o json > "+file+" &&",
+		g.kubectl("delete", "statefulset", w.Name, "--cascade=orphan")+" &&",
+		command("kubectl", "create", "-n", g.namespace.name, "-f")+" "+file)
+}
+
+// addClaim puts a claim where the data is. A claim template takes the place of a volume that has its name.
+func (g *group) addClaim(w *workload) string {
+	server := w.server()
+	mount := corev1.VolumeMount{Name: "data", MountPath: cmp.Or(w.system.DataPath, "/data")}
+	if i := slices.IndexFunc(server.VolumeMounts, func(m corev1.VolumeMount) bool { return systems.IsData(m) || m.MountPath == mount.MountPath }); i >= 0 {
+		mount = server.VolumeMounts[i]
+	}
+	claim := `{"metadata":{"name":` + inJSON(mount.Name) + `},"spec":{"accessModes":["ReadWriteOnce"],"resources":{"requests":{"storage":"10Gi"}}}}`
+	return script(
+		comment("Back the data up, and check the path and the size. Claims cannot be added, so this makes the StatefulSet again."),
+		g.recreate(w, `{"volumeClaimTemplates":[`+claim+`],"template":{"spec":{"containers":[{"name":`+inJSON(server.Name)+`,"volumeMounts":[`+inJSON(mount)+`]}]}}}`),
+		comment("Then delete the pods, lowest ordinal first, each once the one before has rejoined and caught up."))
+}

@@ -1,0 +1,58 @@
+package audit
+
+import (
+	"fmt"
+	"strings"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+)
+
+// stakes is a sentence on what the system needs. It speaks of a quorum only where there is one.
+func (g *group) stakes() string {
+	switch g.system.Replication {
+	case systems.Majority:
+		return fmt.Sprintf("%s needs %d of them for a quorum.", g.system.Name, len(g.members)-g.tolerated())
+	case systems.Shards:
+		return fmt.Sprintf("With more than half of them down, %s cannot serve all of its data.", g.system.Name)
+	case systems.Standby, systems.Stateless:
+		return fmt.Sprintf("%s needs one of them to serve.", g.system.Name)
+	default:
+		return "How many of them this system needs is not known."
+	}
+}
+
+func mapped[T any](items []T, text func(T) string) []string {
+	texts := make([]string, len(items))
+	for i, item := range items {
+		texts[i] = text(item)
+	}
+	return texts
+}
+
+func namesOf(sets []*workload) []string {
+	return mapped(sets, func(w *workload) string { return w.Name })
+}
+
+func nameOfPod(p *pod) string { return p.name }
+
+func podNames(pods []*pod) string { return listed(mapped(pods, nameOfPod)) }
+
+func budgetNames(budgets []*budget) string {
+	if len(budgets) == 1 {
+		return "PodDisruptionBudget " + budgets[0].String()
+	}
+	return "PodDisruptionBudgets " + listed(mapped(budgets, (*budget).String))
+}
+
+// listed joins names for a sentence, and cuts a long list short.
+func listed(names []string) string {
+	const most = 6
+	switch last := len(names) - 1; {
+	case last < 1:
+		return strings.Join(names, "")
+	case len(names) > most:
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
+	default:
+		return strings.Join(names[:last], ", ") + " and " + names[last]
+	}
+}
