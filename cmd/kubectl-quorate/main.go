@@ -80,7 +80,7 @@ func (p *plugin) rootCommand() *cobra.Command {
 		title    string
 		commands []*cobra.Command
 	}{
-		{"Look:", []*cobra.Command{p.statusCommand(), p.planCommand(), p.validateCommand(), p.probeCommand(), p.historyCommand()}},
+		{"Look:", []*cobra.Command{p.auditCommand(), p.statusCommand(), p.planCommand(), p.validateCommand(), p.probeCommand(), p.historyCommand()}},
 		{"Operate:", []*cobra.Command{p.restartCommand(), p.pauseCommand(), p.resumeCommand(), p.undoCommand(), p.replaceCommand(), p.forceCommand()}},
 		{"Move in and out:", []*cobra.Command{p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
 	} {

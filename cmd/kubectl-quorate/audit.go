@@ -1,0 +1,190 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/cli-runtime/pkg/printers"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/audit"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/manifest"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
+)
+
+type auditOptions struct {
+	files         []string
+	allNamespaces bool
+	node, zone    string
+	output        format
+}
+
+func (p *plugin) auditCommand() *cobra.Command {
+	var o auditOptions
+	cmd := &cobra.Command{
+		Use:   "audit [-A | -f FILE] [--drain NODE | --lose-zone ZONE]",
+		Short: "Find what would take StatefulSets down, with nothing installed",
+		Long: "Says what a drain, a rollout or the loss of a node or a zone would do to each StatefulSet, and how to prevent it. It only reads.\n" +
+			"Exits with 1 on a finding of severity high, or, with --drain or --lose-zone, if a system would lose quorum or the drain would block.\n" +
+			"Exits with 2 if the input cannot be read.",
+		Example: `  kubectl quorate audit -A
+
+  # Check a chart before it is installed
+  helm template vault hashicorp/vault | kubectl quorate audit -f -
+
+  # Ask before maintenance
+  kubectl quorate audit --drain node-7`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := o.check(cmd); err != nil {
+				return unreadableError{err}
+			}
+			return p.audit(cmd.Context(), o)
+		},
+	}
+	addFilesFlag(cmd, &o.files)
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "audit every namespace; the default for --drain and --lose-zone, unless -n is given")
+	cmd.Flags().StringVar(&o.node, "drain", "", "say what a drain of this node would do now")
+	cmd.Flags().StringVar(&o.zone, "lose-zone", "", "say what the loss of this zone would do now")
+	o.output.addTo(cmd)
+	return cmd
+}
+
+// check refuses an empty name, since an unset variable in a script would otherwise ask another question.
+func (o *auditOptions) check(cmd *cobra.Command) (err error) {
+	o.node, err = nameOf(o.node, []string{"no", "node", "nodes"})
+	switch drain, lose := cmd.Flags().Changed("drain"), cmd.Flags().Changed("lose-zone"); {
+	case drain && lose:
+		return errors.New("give only one of --drain and --lose-zone")
+	case err == nil && drain && o.node == "":
+		return errors.New("--drain needs the name of a node")
+	case lose && o.zone == "":
+		return errors.New("--lose-zone needs the name of a zone")
+	}
+	return err
+}
+
+func (p *plugin) audit(ctx context.Context, o auditOptions) error {
+	if len(o.files) == 0 {
+		in, scope, err := p.auditCluster(ctx, o)
+		if err != nil {
+			return err
+		}
+		return p.reportOn(in, scope, o)
+	}
+	files, err := p.auditFiles(o.files)
+	if err != nil {
+		return err
+	}
+	p.warnSafely(files.Warnings)
+	err = p.reportOn(&files.Inventory, "in "+strings.Join(o.files, ", "), o)
+	if len(files.Errors) == 0 {
+		return err
+	}
+	// What was left out may be the worst, so a pipeline must not pass.
+	if errors.Is(err, errReported) {
+		err = nil
+	}
+	return unreadableError{errors.New(printers.EscapeTerminal(errors.Join(append(files.Errors, err)...).Error()))}
+}
+
+func (p *plugin) warnSafely(warnings []string) {
+	for _, warning := range warnings {
+		p.warn(printers.EscapeTerminal(warning))
+	}
+}
+
+// auditCluster also says where it has looked.
+func (p *plugin) auditCluster(ctx context.Context, o auditOptions) (in *audit.Inventory, scope string, err error) {
+	n, err := p.connect()
+	if err != nil {
+		return nil, "", err
+	}
+	guards, err := guardclient.NewForConfig(n.Config)
+	if err != nil {
+		return nil, "", err
+	}
+	namespace, scope := n.Name, "in namespace "+n.Name+"; -A looks in all"
+	// A drain knows no namespaces, so an answer for one alone could be a false all-clear.
+	if o.allNamespaces || (o.node+o.zone != "" && *p.flags.Namespace == "") {
+		namespace, scope = metav1.NamespaceAll, "in any namespace"
+	}
+	if in, err = live.Inventory(ctx, n.Kube, guards, namespace); apierrors.IsForbidden(err) && namespace == metav1.NamespaceAll {
+		err = fmt.Errorf("%w; audit one namespace with -n", err)
+	}
+	return in, scope, err
+}
+
+func (p *plugin) auditFiles(names []string) (*audit.Files, error) {
+	stream, err := p.read(names...)
+	if err != nil {
+		return nil, err
+	}
+	objects := stream.Objects()
+	if len(objects) == 0 { // This is what a failed helm template leaves in a pipe.
+		return nil, unreadableError{fmt.Errorf("there is no Kubernetes object in %s", strings.Join(names, ", "))}
+	}
+	return audit.FromObjects(objects, p.namespaceFor(objects)), nil
+}
+
+// namespaceFor is where objects that name no namespace would go. Charts often name
+// the release's on some objects only, so one that the files agree on counts.
+func (p *plugin) namespaceFor(objects []*manifest.Object) string {
+	named := sets.New[string]()
+	for _, object := range objects {
+		named.Insert(object.GetNamespace())
+	}
+	if named.Delete(""); named.Len() == 1 {
+		return cmp.Or(*p.flags.Namespace, named.UnsortedList()[0])
+	}
+	current, _, _ := p.flags.ToRawKubeConfigLoader().Namespace() // Files need no kubeconfig.
+	return cmp.Or(*p.flags.Namespace, current, metav1.NamespaceDefault)
+}
+
+func (p *plugin) reportOn(in *audit.Inventory, scope string, o auditOptions) error {
+	report, event, err := o.judge(in)
+	if err != nil {
+		if in.FromFiles && in.Unseen.Pods+in.Unseen.Nodes != "" {
+			err = fmt.Errorf("%w; leave out -f, or add the output of kubectl get nodes,pods -A -o yaml", err)
+		}
+		return unreadableError{errors.New(printers.EscapeTerminal(err.Error()))}
+	}
+	if len(report) > 0 {
+		p.warnSafely(in.Unseen.Notes())
+	}
+	err = show(p, o.output, report.Entries(), func() {
+		switch {
+		case len(report) == 0:
+			fmt.Fprintf(p.Out, "There is no StatefulSet %s.\n", scope)
+		case event != "":
+			view.To(p.Out).Forecast(event, report)
+		default:
+			view.To(p.Out).Audit(report)
+		}
+	})
+	if err == nil && report.Failed() {
+		return errReported
+	}
+	return err
+}
+
+// judge also names the event that was asked about, if any.
+func (o *auditOptions) judge(in *audit.Inventory) (report audit.Report, event string, err error) {
+	switch {
+	case o.node != "":
+		report, err = audit.Drain(in, o.node)
+		return report, "A drain of " + o.node, err
+	case o.zone != "":
+		report, err = audit.LoseZone(in, o.zone)
+		return report, "The loss of " + o.zone, err
+	}
+	return audit.Run(in), "", nil
+}

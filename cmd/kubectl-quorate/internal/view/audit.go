@@ -1,0 +1,147 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/audit"
+)
+
+const (
+	// maxQuietRows is how many systems with nothing to report still get a row each.
+	maxQuietRows = 10
+	// textWidth is where sentences are broken. Commands never are.
+	textWidth = 110
+)
+
+var severityColours = map[audit.Severity]colour{audit.High: red, audit.Medium: yellow, "": green}
+
+func titleRow(titles ...string) (row []cell) {
+	for _, title := range titles {
+		row = append(row, cell{title, bold})
+	}
+	return row
+}
+
+func systemOf(verdict audit.Verdict) string { return cmp.Or(verdict.System.String(), "unknown") }
+
+// setsOf keeps a row short and on one line.
+func setsOf(verdict audit.Verdict) string {
+	names := verdict.StatefulSets
+	if len(names) > 3 {
+		names = []string{names[0], fmt.Sprintf("+%d", len(names)-1)}
+	}
+	return oneLine(verdict.Namespace + "/" + strings.Join(names, ","))
+}
+
+func oneLine(text string) string { return strings.Join(strings.Fields(text), " ") }
+
+// Audit draws a table of systems, worst first, and then each finding with its fix.
+func (v View) Audit(report audit.Report) {
+	isQuiet := func(verdict audit.Verdict) bool { return len(verdict.Findings) == 0 && verdict.Skipped == "" }
+	shown := slices.DeleteFunc(slices.Clone(report), isQuiet)
+	if len(report)-len(shown) <= maxQuietRows {
+		shown = report
+	}
+	rows := [][]cell{titleRow("WORST", "STATEFULSET", "SYSTEM", "PODS", "FINDINGS")}
+	for _, verdict := range shown {
+		rows = append(rows, auditRow(verdict))
+	}
+	if len(shown) > 0 {
+		v.table(rows)
+		v.line()
+	}
+	v.auditSummary(report)
+	for _, verdict := range shown {
+		v.findings(verdict)
+	}
+}
+
+func auditRow(verdict audit.Verdict) []cell {
+	if verdict.Skipped != "" {
+		return []cell{{"?", yellow}, {text: setsOf(verdict)}, {}, {}, {text: "not checked: " + verdict.Skipped}}
+	}
+	var codes []string
+	for _, f := range verdict.Findings {
+		codes = append(codes, string(f.Code))
+	}
+	worst := cell{cmp.Or(string(verdict.Worst()), "none"), severityColours[verdict.Worst()]}
+	return []cell{worst, {text: setsOf(verdict)}, {text: systemOf(verdict)}, {text: strconv.Itoa(verdict.Members)}, {text: strings.Join(codes, ", ")}}
+}
+
+func (v View) auditSummary(report audit.Report) {
+	byWorst, unknown := map[audit.Severity]int{}, 0
+	for _, verdict := range report {
+		if verdict.Skipped == "" {
+			if byWorst[verdict.Worst()]++; verdict.System.Name == "" {
+				unknown++
+			}
+		}
+	}
+	v.line(cell{text: fmt.Sprintf("Systems by their worst finding: %d high, %d medium, %d low, %d with none.", byWorst[audit.High], byWorst[audit.Medium], byWorst[audit.Low], byWorst[""])})
+	if unknown > 0 {
+		v.line(cell{text: fmt.Sprintf("Not recognised: %d. The audit makes no claim about how many members an unknown system needs.", unknown)})
+	}
+}
+
+func (v View) findings(verdict audit.Verdict) {
+	for _, f := range verdict.Findings {
+		v.line()
+		v.line(cell{setsOf(verdict), bold}, cell{text: "  " + string(f.Code) + "  "}, cell{string(f.Severity), severityColours[f.Severity]})
+		v.paragraph(f.Message)
+		for line := range strings.SplitSeq(f.Fix, "\n") {
+			v.line(cell{text: "    " + line})
+		}
+	}
+}
+
+func (v View) paragraph(text string) {
+	line := " "
+	for word := range strings.FieldsSeq(text) {
+		if len(line)+len(word) >= textWidth && line != " " {
+			v.line(cell{text: line})
+			line = " "
+		}
+		line += " " + word
+	}
+	v.line(cell{text: line})
+}
+
+// Forecast draws what an event would do to each system that it touches. The event starts a sentence.
+func (v View) Forecast(event string, report audit.Report) {
+	rows, counts := [][]cell{titleRow("OUTCOME", "STATEFULSET", "SYSTEM", "PODS THERE", "WHY")}, map[audit.Outcome]int{}
+	for _, verdict := range report {
+		f := verdict.Forecast
+		if f == nil {
+			rows = append(rows, auditRow(verdict))
+		} else if counts[f.Outcome]++; f.Outcome != audit.Unaffected {
+			there := fmt.Sprintf("%d of %d", len(f.Pods), verdict.Members)
+			rows = append(rows, []cell{outcomeCell(f.Outcome), {text: setsOf(verdict)}, {text: systemOf(verdict)}, {text: there}, {text: oneLine(f.Message)}})
+		}
+	}
+	if len(rows) > 1 {
+		v.table(rows)
+		v.line()
+	}
+	summary := fmt.Sprintf("%s touches %d of %d systems", event, len(rows)-1, len(report))
+	if lost := counts[audit.LosesQuorum]; lost > 0 {
+		summary += fmt.Sprintf("; %d would lose quorum", lost)
+	}
+	if blocked := counts[audit.Blocks]; blocked > 0 {
+		summary += fmt.Sprintf("; %d would block it", blocked)
+	}
+	v.line(cell{text: summary + "."})
+}
+
+func outcomeCell(outcome audit.Outcome) cell {
+	switch {
+	case outcome.Failed():
+		return cell{string(outcome), red}
+	case outcome == audit.Fine:
+		return cell{string(outcome), green}
+	}
+	return cell{string(outcome), yellow}
+}
