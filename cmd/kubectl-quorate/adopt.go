@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"fmt"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -23,6 +24,10 @@ func (p *plugin) adoptCommand() *cobra.Command {
 	}
 	system.addTo(cmd)
 	return p.asProcedure(cmd, statefulSetKinds, func(ctx context.Context, n *live.Namespace, name string) (*handover.Procedure, error) {
+		// The guard would take the set's budget for a competing one, and the set would not get its name.
+		if guards, _ := n.AllGuards(ctx); live.GuardOf(guards, name) != nil {
+			return nil, fmt.Errorf("QuorumGuard %s covers StatefulSet %s; delete the guard first, which restarts nothing", live.GuardOf(guards, name).Name, name)
+		}
 		return handover.Adopt(ctx, n, name, string(system))
 	}, "QuorumSet %s has the pods.")
 }

@@ -9,8 +9,6 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
-
-	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // annotations holds new values, and nil for those to remove.
@@ -19,7 +17,7 @@ type annotations map[string]*string
 // token is a value that an annotation has not had before.
 func token() *string { return new(time.Now().UTC().Format(time.RFC3339Nano)) }
 
-// annotate changes the member's pod, or else the set, unless that has been recreated meanwhile.
+// annotate changes the member's pod, or else the set or the guard, unless that has been recreated meanwhile.
 func (t *target) annotate(ctx context.Context, values annotations) error {
 	var patch struct {
 		Metadata struct {
@@ -35,6 +33,8 @@ func (t *target) annotate(ctx context.Context, values annotations) error {
 	case err != nil:
 	case t.pod != nil:
 		_, err = t.Kube.CoreV1().Pods(t.Name).Patch(ctx, t.pod.Name, types.MergePatchType, data, metav1.PatchOptions{})
+	case t.guard != nil:
+		_, err = t.Guards.Patch(ctx, t.set.Name, types.MergePatchType, data, metav1.PatchOptions{})
 	default:
 		_, err = t.Sets.Patch(ctx, t.set.Name, types.MergePatchType, data, metav1.PatchOptions{})
 	}
@@ -52,8 +52,8 @@ func (p *plugin) request(ctx context.Context, t *target, values annotations, out
 	}
 	ctx, cancel := context.WithTimeout(ctx, reactionTime)
 	defer cancel()
-	if t.Until(ctx, t.set, func(now *v1alpha1.QuorumSet) (bool, error) {
-		return !equality.Semantic.DeepEqual(now.Status, t.set.Status), nil
+	if t.until(ctx, func(now *target) (bool, error) {
+		return !equality.Semantic.DeepEqual(now.set.Status, t.set.Status), nil
 	}) != nil {
 		p.warn("the request is recorded, but the set's status does not show it yet; see whether it is stalled, and whether Quorate is running")
 	}

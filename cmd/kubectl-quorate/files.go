@@ -11,9 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/manifest"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 )
@@ -57,33 +59,43 @@ func (p *plugin) readOne(name string) (manifest.Stream, error) {
 	return manifest.Read(file, name)
 }
 
-// candidate is a set in a file.
+// candidate is a set or a guard in a file.
 type candidate struct {
 	*manifest.Object
-	// set is nil if the object does not decode.
-	set  *v1alpha1.QuorumSet
-	errs []error
+	// Both set and guard are nil if the object does not decode.
+	set   *v1alpha1.QuorumSet
+	guard *guardv1alpha1.QuorumGuard
+	errs  []error
 }
 
-// readSets reads the sets in files, of which there must be one at least.
+// readSets reads the sets and guards in files, of which there must be one at least.
 func (p *plugin) readSets(names []string) ([]candidate, error) {
 	stream, err := p.read(names...)
 	if err != nil {
 		return nil, err
 	}
-	var found []candidate
-	hint := ""
+	found := candidatesIn(stream)
+	if len(found) == 0 {
+		return nil, noCandidate(stream, names)
+	}
+	return found, nil
+}
+
+func candidatesIn(stream manifest.Stream) (found []candidate) {
 	for _, object := range stream.Objects() {
 		if c, isSet := candidateOf(object); isSet {
 			found = append(found, c)
-		} else if object.GroupVersionKind() == convert.StatefulSetKind {
-			hint = "; kubectl quorate convert makes one from a StatefulSet"
 		}
 	}
-	if len(found) == 0 {
-		return nil, unreadableError{fmt.Errorf("there is no QuorumSet in %s%s", strings.Join(names, ", "), hint)}
+	return found
+}
+
+func noCandidate(stream manifest.Stream, names []string) error {
+	hint := ""
+	if slices.ContainsFunc(stream.Objects(), func(object *manifest.Object) bool { return object.GroupVersionKind() == convert.StatefulSetKind }) {
+		hint = "; kubectl quorate convert makes one from a StatefulSet, and kubectl quorate guard protects one as it is"
 	}
-	return found, nil
+	return unreadableError{fmt.Errorf("there is no QuorumSet in %s, and no QuorumGuard%s", strings.Join(names, ", "), hint)}
 }
 
 func candidateOf(object *manifest.Object) (c candidate, isSet bool) {
@@ -91,6 +103,11 @@ func candidateOf(object *manifest.Object) (c candidate, isSet bool) {
 	switch kind, want := object.GroupVersionKind(), v1alpha1.QuorumSetKind; {
 	case kind == want:
 		c.set, c.errs = manifest.Decode[v1alpha1.QuorumSet](object)
+	case kind == guardv1alpha1.QuorumGuardKind:
+		c.guard, c.errs = manifest.Decode[guardv1alpha1.QuorumGuard](object)
+	case strings.EqualFold(kind.Kind, guardv1alpha1.QuorumGuardKind.Kind):
+		want = guardv1alpha1.QuorumGuardKind
+		fallthrough
 	case kind.Group == want.Group || strings.EqualFold(kind.Kind, want.Kind):
 		c.errs = []error{fmt.Errorf("there is no kind %s in %s; write apiVersion: %s and kind: %s", kind.Kind, object.GetAPIVersion(), want.GroupVersion(), want.Kind)}
 	default:
@@ -101,12 +118,15 @@ func candidateOf(object *manifest.Object) (c candidate, isSet bool) {
 
 // check adds what validation finds. The baseline is nil for a new set.
 func (c *candidate) check(base *validation.Baseline) {
-	if c.set == nil {
-		return
-	}
-	errs := validation.Validate(c.set)
-	if base != nil {
+	var errs field.ErrorList
+	switch {
+	case c.guard != nil:
+		errs = validation.ValidateGuard(c.guard)
+	case c.set == nil:
+	case base != nil:
 		errs = validation.ValidateChange(c.set, *base)
+	default:
+		errs = validation.Validate(c.set)
 	}
 	for _, err := range errs {
 		c.errs = append(c.errs, err)
@@ -137,7 +157,7 @@ func (c *candidate) namesake(stream manifest.Stream) (*v1alpha1.QuorumSet, error
 			if statefulSet, old.errs = manifest.Decode[appsv1.StatefulSet](object); statefulSet != nil {
 				old.set = convert.Before(c.set, statefulSet)
 			}
-		} else if !isSet {
+		} else if !isSet || old.guard != nil {
 			continue
 		}
 		if old.check(nil); len(old.errs) > 0 {

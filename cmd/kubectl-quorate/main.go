@@ -1,4 +1,4 @@
-// Command kubectl-quorate is the kubectl plugin for QuorumSets.
+// Command kubectl-quorate is the kubectl plugin for QuorumSets and QuorumGuards.
 package main
 
 import (
@@ -67,7 +67,7 @@ func run(ctx context.Context, args []string, streams genericiooptions.IOStreams)
 func (p *plugin) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "kubectl-quorate",
-		Short:         "Inspect, preview and operate QuorumSets",
+		Short:         "Inspect, preview and operate QuorumSets and QuorumGuards",
 		Annotations:   map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl quorate"},
 		SilenceUsage:  true,
 		SilenceErrors: true,
@@ -82,7 +82,7 @@ func (p *plugin) rootCommand() *cobra.Command {
 	}{
 		{"Look:", []*cobra.Command{p.auditCommand(), p.statusCommand(), p.planCommand(), p.validateCommand(), p.probeCommand(), p.historyCommand()}},
 		{"Operate:", []*cobra.Command{p.restartCommand(), p.pauseCommand(), p.resumeCommand(), p.undoCommand(), p.replaceCommand(), p.forceCommand()}},
-		{"Move in and out:", []*cobra.Command{p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
+		{"Move in and out:", []*cobra.Command{p.guardCommand(), p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

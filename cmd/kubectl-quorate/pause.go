@@ -12,12 +12,12 @@ import (
 func (p *plugin) pauseCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:               "pause NAME",
-		Short:             "Pause a set's rollouts and scaling",
-		Long:              "A paused set still recreates missing pods, and keeps its budget.",
+		Short:             "Pause rollouts, and a set's scaling",
+		Long:              "The budget is kept, and missing pods are still recreated. Pausing a guard stops neither scaling nor a RollingUpdate.",
 		Example:           "  kubectl quorate pause etcd",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.complete(setName),
-		RunE: p.onSet(func(ctx context.Context, t *target) error {
+		RunE: p.onEither(func(ctx context.Context, t *target) error {
 			if err := t.annotate(ctx, annotations{v1alpha1.AnnotationPaused: new("true")}); err != nil {
 				return err
 			}

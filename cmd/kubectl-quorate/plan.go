@@ -39,10 +39,12 @@ func (p *plugin) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE [--from OLD]",
 		Short: "Show what applying a file would do to each member",
-		Long:  "Lists each changed field with its mode, and each member's action in order. It writes nothing.\nAs data, one set gives an object and several give a list.",
+		Long:  "Lists each changed field with its mode, and each member's action in order. It writes nothing.\nThe file may have QuorumSets, QuorumGuards, or StatefulSets that a guard covers.\nAs data, one set gives an object and several give a list.",
 		Example: `  # Against the running set
   kubectl quorate plan -f etcd.yaml
 
+  # A chart's upgrade, under a guard
+  helm template vault ./vault -f values.yaml | kubectl quorate plan -f -
   # With no cluster
   git show main:etcd.yaml | kubectl quorate plan -f etcd.yaml --from - --domains a,b,c -o json`,
 		Args: cobra.NoArgs,
@@ -62,15 +64,24 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	candidates, err := p.readSets(o.files)
+	stream, err := p.read(o.files...)
 	if err != nil {
+		return err
+	}
+	candidates := candidatesIn(stream)
+	guards, err := p.guardsOver(ctx, stream, baselines, candidates, o)
+	if candidates = append(candidates, guards...); len(candidates) == 0 {
+		return errors.Join(noCandidate(stream, o.files), err)
+	} else if err != nil {
 		return err
 	}
 	var plans []planned
 	var errs []error
 	for _, c := range candidates {
 		var cluster *preview.Cluster
-		if o.from != "" {
+		if c.guard != nil {
+			cluster, err = p.previewGuard(ctx, &c, stream, baselines, o)
+		} else if o.from != "" {
 			cluster, err = p.offline(&c, baselines, o)
 		} else if c.set != nil {
 			cluster, err = p.online(ctx, &c, o)
@@ -82,7 +93,7 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 			errs = append(errs, fmt.Errorf("%s: %w", c, err))
 		}
 		if len(c.errs) == 0 {
-			plans = append(plans, planned{c.set.Name, cluster.Run()})
+			plans = append(plans, planned{cluster.Set.Name, cluster.Run()})
 		}
 	}
 	if len(errs) > 0 {
@@ -143,30 +154,35 @@ func (p *plugin) previewLive(ctx context.Context, n *live.Namespace, set *v1alph
 	if err != nil {
 		return nil, err
 	}
-	if facts.Nodes == nil {
+	cluster := preview.New(facts)
+	return cluster, p.likeLive(ctx, n, cluster, o)
+}
+
+// likeLive gives a preview the live cluster's abilities and checks.
+func (p *plugin) likeLive(ctx context.Context, n *live.Namespace, cluster *preview.Cluster, o planOptions) error {
+	if cluster.Nodes == nil {
 		p.warn("you may not list nodes, so every node is taken to suit")
-		facts.AssumedDomains, facts.Set.Spec.Rotation.AwaitNode = domainsOr(o.domains, set), new(false)
+		cluster.AssumedDomains, cluster.Set.Spec.Rotation.AwaitNode = domainsOr(o.domains, cluster.Set), new(false)
 	}
 	core, err := n.Kube.Discovery().ServerResourcesForGroupVersion("v1")
 	if err != nil {
-		return nil, fmt.Errorf("asking whether the cluster resizes pods: %w", err)
+		return fmt.Errorf("asking whether the cluster resizes pods: %w", err)
 	}
-	cluster := preview.New(facts)
 	cluster.CannotResize = !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" })
 	if o.checks {
 		cluster.Check = func(trial member.Trial) *member.Wait { return preflight.Check(ctx, n.Kube, trial) }
 	}
-	return cluster, nil
+	return nil
 }
 
-func (p *plugin) namespaceOf(set *v1alpha1.QuorumSet) (*live.Namespace, error) {
-	switch flag := *p.flags.Namespace; {
-	case set.Namespace == "":
+func (p *plugin) namespaceOf(object metav1.Object) (*live.Namespace, error) {
+	switch flag, own := *p.flags.Namespace, object.GetNamespace(); {
+	case own == "":
 		return p.connect()
-	case flag != "" && flag != set.Namespace:
-		return nil, fmt.Errorf("%s is in namespace %s, and --namespace is %s; leave out one of them", set.Name, set.Namespace, flag)
+	case flag != "" && flag != own:
+		return nil, fmt.Errorf("%s is in namespace %s, and --namespace is %s; leave out one of them", object.GetName(), own, flag)
 	}
-	return p.connectTo(set.Namespace)
+	return p.connectTo(object.GetNamespace())
 }
 
 // checkAsApplied makes the candidate what kubectl apply would store, and checks that.

@@ -73,25 +73,28 @@ func (p *plugin) probeCommand() *cobra.Command {
 	return cmd
 }
 
-// given is the set in the files: the only one, or the one of that name. It is nil if there are no files.
-func (p *plugin) given(files []string, name string) (*v1alpha1.QuorumSet, error) {
+// given is the set or the guard in the files: the only one, or the one of that name. It is empty if there are no files.
+func (p *plugin) given(files []string, name string) (none target, _ error) {
 	if len(files) == 0 {
-		return nil, nil
+		return none, nil
 	}
 	found, err := p.readSets(files)
 	if err != nil {
-		return nil, err
+		return none, err
 	}
 	if len(found) > 1 {
 		found = slices.DeleteFunc(found, func(c candidate) bool { return c.GetName() != name })
 	}
 	if len(found) != 1 {
-		return nil, unreadableError{errors.New("the files have several sets; give one, or one with the name that you probe")}
+		return none, unreadableError{errors.New("the files have several sets; give one, or one with the name that you probe")}
 	}
 	if found[0].check(nil); len(found[0].errs) > 0 {
-		return nil, unreadableError{fmt.Errorf("%s is not valid: %w", found[0], errors.Join(found[0].errs...))}
+		return none, unreadableError{fmt.Errorf("%s is not valid: %w", found[0], errors.Join(found[0].errs...))}
 	}
-	return found[0].set, nil
+	if guard := found[0].guard; guard != nil {
+		return target{set: guard.AsSet(), guard: guard}, nil
+	}
+	return target{set: found[0].set}, nil
 }
 
 // driverOf is the membership of a set, which may be nil, with the recipe of the flag in place of its driver.
@@ -115,11 +118,11 @@ func driverOf(set *v1alpha1.QuorumSet, recipe string) (spec *v1alpha1.Membership
 }
 
 func (p *plugin) replay(ctx context.Context, o probeOptions) (result probe.Result, err error) {
-	set, err := p.given(o.files, "")
+	file, err := p.given(o.files, "")
 	if err != nil {
 		return result, err
 	}
-	spec, err := driverOf(set, o.recipe)
+	spec, err := driverOf(file.set, o.recipe)
 	if err != nil {
 		return result, err
 	}
@@ -130,11 +133,11 @@ func (p *plugin) replay(ctx context.Context, o probeOptions) (result probe.Resul
 }
 
 func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions) (result probe.Result, err error) {
-	name, err := nameOf(argument, slices.Concat(setKinds, statefulSetKinds))
+	name, err := nameOf(argument, slices.Concat(setKinds, guardKinds, statefulSetKinds))
 	if err != nil {
 		return result, err
 	}
-	set, err := p.given(o.files, name)
+	file, err := p.given(o.files, name)
 	if err != nil {
 		return result, err
 	}
@@ -142,20 +145,7 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 	if err != nil {
 		return result, err
 	}
-	stored, err := live.Optional(n.Sets.Get(ctx, name, metav1.GetOptions{}))
-	if err != nil && (set == nil || !apierrors.IsForbidden(err)) {
-		return result, err
-	}
-	var facts member.Facts
-	switch {
-	case stored != nil && err == nil:
-		facts, err = n.Facts(ctx, stored)
-	case set != nil:
-		set.Name, set.Namespace = name, n.Name
-		facts, err = n.FactsBefore(ctx, set)
-	default:
-		err = fmt.Errorf("there is no QuorumSet %s in namespace %s; to probe the pods of a StatefulSet, give with -f the set that kubectl quorate convert makes of it", name, n.Name)
-	}
+	facts, err := factsToProbe(ctx, n, name, file)
 	if err != nil {
 		return result, err
 	}
@@ -165,11 +155,32 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 		return result, fmt.Errorf("%s has no members in namespace %s", name, n.Name)
 	}
 	run.Namespace, run.Exec = n.Name, hooks.ExecThrough(n.Config, n.Kube)
-	if run.Spec, err = driverOf(cmp.Or(set, stored), o.recipe); err != nil {
+	if run.Spec, err = driverOf(cmp.Or(file.set, facts.Set), o.recipe); err != nil {
 		return result, err
 	}
 	if run.Access, _, err = membership.ReadAccess(ctx, n.Kube.CoreV1().Secrets(n.Name), run.Spec); err != nil {
 		return result, err
 	}
 	return run.Run(ctx)
+}
+
+// factsToProbe finds the members of the set or the guard of a name, or else those that the one in the file would have.
+func factsToProbe(ctx context.Context, n *live.Namespace, name string, file target) (none member.Facts, _ error) {
+	if file.guard != nil {
+		return n.GuardFacts(ctx, file.guard)
+	}
+	stored, err := live.Optional(n.Sets.Get(ctx, name, metav1.GetOptions{}))
+	switch {
+	case err != nil && (file.set == nil || !apierrors.IsForbidden(err)):
+		return none, err
+	case stored != nil && err == nil:
+		return n.Facts(ctx, stored)
+	case file.set != nil:
+		file.set.Name, file.set.Namespace = name, n.Name
+		return n.FactsBefore(ctx, file.set)
+	}
+	if guard, err := n.Guards.Get(ctx, name, metav1.GetOptions{}); err == nil {
+		return n.GuardFacts(ctx, guard)
+	}
+	return none, fmt.Errorf("there is no QuorumSet %s in namespace %s, and no QuorumGuard; to probe the pods of a StatefulSet, give with -f what kubectl quorate guard --dry-run -o yaml prints", name, n.Name)
 }

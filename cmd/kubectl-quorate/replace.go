@@ -23,6 +23,9 @@ func (p *plugin) replaceCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			if t.guard != nil {
+				return fmt.Errorf("%s is under QuorumGuard %s, which deletes no data; replacing a member takes a QuorumSet", t.pod.Name, t.set.Name)
+			}
 			if !profiles.Defaulted(t.set).Spec.Managed() || len(t.set.Status.Members) < 2 {
 				return fmt.Errorf("replacing %s takes spec.membership.mode: Managed, and another member to copy the data from", t.pod.Name)
 			}

@@ -17,7 +17,7 @@ func (p *plugin) resumeCommand() *cobra.Command {
 		Example:           "  kubectl quorate resume etcd",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.complete(setName),
-		RunE: p.onSet(func(ctx context.Context, t *target) error {
+		RunE: p.onEither(func(ctx context.Context, t *target) error {
 			values, outcome := annotations{v1alpha1.AnnotationPaused: nil, v1alpha1.AnnotationResume: token()}, t.set.Name+" is resumed."
 			if reason, _ := view.Waits(t.set); reason == v1alpha1.ReasonPaused || reason == v1alpha1.ReasonRolloutHalted {
 				return p.request(ctx, t, values, outcome)

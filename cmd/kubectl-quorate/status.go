@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
 	watchtools "k8s.io/client-go/tools/watch"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
@@ -25,7 +26,7 @@ func (p *plugin) statusCommand() *cobra.Command {
 	var o statusOptions
 	cmd := &cobra.Command{
 		Use:   "status [NAME]",
-		Short: "Show members by domain, what can be spared, and what a set waits for",
+		Short: "Show members by domain, what can be spared, and what a set or a guard waits for",
 		Example: `  kubectl quorate status
 
   # Follow a rollout; exits with 0 once it has settled, and 1 on a stall or a timeout
@@ -36,52 +37,57 @@ func (p *plugin) statusCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVarP(&o.watch, "watch", "w", false, "show progress until the sets have settled or one stalls")
 	cmd.Flags().DurationVar(&o.timeout, "timeout", 0, "how long to watch; default: without end")
-	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "show the sets of every namespace")
+	cmd.Flags().BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "show the sets and guards of every namespace")
 	o.output.addTo(cmd)
 	return cmd
 }
 
+// list is what status prints as data when it is given no name.
+type list struct {
+	metav1.TypeMeta `json:",inline"`
+	Metadata        metav1.ListMeta  `json:"metadata"`
+	Items           []runtime.Object `json:"items"`
+}
+
 func (p *plugin) status(ctx context.Context, args []string, o statusOptions) (failure error) {
-	list, err := p.listSets(ctx, args, o.allNamespaces)
+	targets, err := p.listTargets(ctx, args, o.allNamespaces)
 	if err != nil {
 		return err
 	}
 	ctx, cancel := watchtools.ContextWithOptionalTimeout(ctx, o.timeout)
 	defer cancel()
-	for i := range list.Items {
+	all := list{TypeMeta: metav1.TypeMeta{APIVersion: v1alpha1.SchemeGroupVersion.String(), Kind: "QuorumSetList"}, Items: []runtime.Object{}}
+	for _, t := range targets {
 		if o.watch && failure == nil {
-			failure = p.watch(ctx, &list.Items[i], o)
+			failure = p.watch(ctx, t, o)
 		}
-		list.Items[i].SetGroupVersionKind(v1alpha1.QuorumSetKind)
-		list.Items[i].ManagedFields = nil
+		if all.Items = append(all.Items, t.object()); t.guard != nil {
+			all.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "List"}
+		}
 	}
 	draw := func() {
-		if len(list.Items) == 0 {
-			fmt.Fprintln(p.ErrOut, "There are no QuorumSets here.")
+		if len(targets) == 0 {
+			fmt.Fprintln(p.ErrOut, "There are no QuorumSets or QuorumGuards here.")
 		}
-		for i := range list.Items {
+		for i, t := range targets {
 			if i > 0 || o.watch {
 				fmt.Fprintln(p.Out)
 			}
-			view.To(p.Out).Status(&list.Items[i])
+			view.To(p.Out).Status(t.set)
 		}
 	}
 	if len(args) == 1 {
-		return errors.Join(show(p, o.output, list.Items[0], draw), failure)
+		return errors.Join(show(p, o.output, all.Items[0], draw), failure)
 	}
-	list.SetGroupVersionKind(v1alpha1.SchemeGroupVersion.WithKind("QuorumSetList"))
-	return errors.Join(show(p, o.output, list, draw), failure)
+	return errors.Join(show(p, o.output, all, draw), failure)
 }
 
-func (p *plugin) listSets(ctx context.Context, args []string, everywhere bool) (*v1alpha1.QuorumSetList, error) {
+func (p *plugin) listTargets(ctx context.Context, args []string, everywhere bool) ([]*target, error) {
 	if len(args) == 1 && everywhere {
 		return nil, unreadableError{errors.New("a name is looked up in one namespace; leave out --all-namespaces")}
 	} else if len(args) == 1 {
-		t, err := p.findSet(ctx, args[0])
-		if err != nil {
-			return nil, err
-		}
-		return &v1alpha1.QuorumSetList{Items: []v1alpha1.QuorumSet{*t.set}}, nil
+		t, err := p.find(ctx, args[0])
+		return []*target{t}, err
 	}
 	connect := p.connect
 	if everywhere {
@@ -91,32 +97,31 @@ func (p *plugin) listSets(ctx context.Context, args []string, everywhere bool) (
 	if err != nil {
 		return nil, err
 	}
-	return n.Sets.List(ctx, metav1.ListOptions{})
+	return everyTarget(ctx, n)
 }
 
-// watch leaves the last version that it saw in set.
-func (p *plugin) watch(ctx context.Context, set *v1alpha1.QuorumSet, o statusOptions) error {
-	n, err := p.connectTo(set.Namespace)
-	if err != nil {
+// watch leaves the last version that it saw in t.
+func (p *plugin) watch(ctx context.Context, t *target, o statusOptions) (err error) {
+	if t.Namespace, err = p.connectTo(t.set.Namespace); err != nil {
 		return err
 	}
 	progress, last := p.Out, ""
 	if o.output != "" {
 		progress = p.ErrOut
 	}
-	err = n.Until(ctx, set.DeepCopy(), func(now *v1alpha1.QuorumSet) (bool, error) {
-		now.DeepCopyInto(set)
-		if line := view.Progress(set); line != last {
+	err = t.until(ctx, func(now *target) (bool, error) {
+		*t = *now
+		if line := view.Progress(t.set); line != last {
 			fmt.Fprintln(progress, line)
 			last = line
 		}
-		if view.StateOf(set) == view.Stalled {
-			return false, fmt.Errorf("%s has stalled", set.Name)
+		if view.StateOf(t.set) == view.Stalled {
+			return false, fmt.Errorf("%s has stalled", t.set.Name)
 		}
-		return view.StateOf(set) == view.Settled, nil
+		return view.StateOf(t.set) == view.Settled, nil
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-		return fmt.Errorf("%s has not settled within %s", set.Name, o.timeout)
+		return fmt.Errorf("%s has not settled within %s", t.set.Name, o.timeout)
 	}
 	return err
 }

@@ -15,6 +15,7 @@ import (
 	"k8s.io/client-go/util/retry"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/preview"
@@ -106,12 +107,16 @@ func (t *target) changeTo(ctx context.Context, wanted *v1alpha1.QuorumSet) error
 		} else if now.UID != t.set.UID || now.Generation != t.set.Generation {
 			return errors.New("the set has been changed meanwhile")
 		}
-		from, _ := json.Marshal(v1alpha1.QuorumSet{Spec: now.Spec}) // API types always encode.
-		to, _ := json.Marshal(v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{ResourceVersion: now.ResourceVersion}, Spec: wanted.Spec})
-		patch, err := jsonpatch.CreateMergePatch(from, to)
+		patch, err := mergePatch(v1alpha1.QuorumSet{Spec: now.Spec}, v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{ResourceVersion: now.ResourceVersion}, Spec: wanted.Spec})
 		if err == nil {
 			_, err = t.Sets.Patch(ctx, now.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		}
 		return err
 	})
+}
+
+func mergePatch[T v1alpha1.QuorumSet | guardv1alpha1.QuorumGuard](from, to T) ([]byte, error) {
+	old, _ := json.Marshal(from) // API types always encode.
+	edited, _ := json.Marshal(to)
+	return jsonpatch.CreateMergePatch(old, edited)
 }

@@ -23,7 +23,7 @@ func (p *plugin) validateCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "validate -f FILE [--from OLD]",
 		Short: "Check manifests, with no cluster",
-		Long:  "Lists every error with its field path, and then the warnings.\nExits with 0 if the sets are valid, 1 if one is not, and 2 if the input cannot be read.",
+		Long:  "Lists every error with its field path, and then the warnings.\nExits with 0 if the sets and guards are valid, 1 if one is not, and 2 if the input cannot be read.",
 		Example: `  kubectl quorate validate -f etcd.yaml
 
   # Also check that the running set may change in this way
@@ -57,7 +57,7 @@ func (p *plugin) validate(files []string, from string, output format) (failure e
 		for _, err := range c.errs {
 			v.Errors, failure = append(v.Errors, err.Error()), errReported
 		}
-		if len(c.errs) == 0 {
+		if len(c.errs) == 0 && c.set != nil {
 			v.Warnings = append(v.Warnings, preview.Warnings(old, c.set)...)
 		}
 		if from != "" && old == nil && c.set != nil {

@@ -1,4 +1,4 @@
-// Command quorate-controller keeps the QuorumSets of a cluster.
+// Command quorate-controller keeps the QuorumSets and QuorumGuards of a cluster.
 package main
 
 import (
@@ -26,6 +26,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/membership/hooks"
 	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 	"quorate.dev/quorate/pkg/workqueue"
 )
 
@@ -98,8 +99,12 @@ func runController(ctx context.Context, opts *options, config *rest.Config, side
 	if err != nil {
 		return err
 	}
+	guards, err := guardclient.NewForConfig(config)
+	if err != nil {
+		return err
+	}
 	c, err := controller.New(controller.Config{
-		Kube: kube, Quorate: quorate, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
+		Kube: kube, Quorate: quorate, Guards: guards, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
 		Prober: membership.NewProber(membership.Builtin(side.CoreV1(), hooks.ExecThrough(config, side)), leading), ClusterDomain: opts.clusterDomain,
 		Namespace: opts.namespace, Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
 	})

@@ -18,6 +18,7 @@ import (
 
 	"quorate.dev/quorate/pkg/controller/admission"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 )
 
 const certificateLifetime = 365 * 24 * time.Hour
@@ -48,14 +49,17 @@ func startWebhook(ctx context.Context, group *errgroup.Group, opts *options, con
 	}
 	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
 	quorate, quorateErr := versioned.NewForConfig(config)
-	if err := errors.Join(kubeErr, quorateErr); err != nil {
+	guards, guardsErr := guardclient.NewForConfig(config)
+	if err := errors.Join(kubeErr, quorateErr, guardsErr); err != nil {
 		return nil, err
 	}
 	certificate := &admission.Certificate{
 		Kube: kube, Namespace: namespace, Host: admission.Name + "." + namespace + ".svc", Lifetime: certificateLifetime,
 	}
 	mux := http.NewServeMux()
-	mux.Handle("POST "+admission.Path, &admission.Webhook{Kube: kube, Quorate: quorate})
+	webhook := &admission.Webhook{Kube: kube, Quorate: quorate, Guards: guards}
+	mux.Handle("POST "+admission.Path, webhook)
+	mux.Handle("POST "+admission.TakeOverPath, webhook)
 	group.Go(func() error { return certificate.Run(ctx) })
 	group.Go(func() error {
 		return serve(ctx, opts.webhookAddress, &tls.Config{GetCertificate: certificate.Get, MinVersion: tls.VersionTLS12}, mux)

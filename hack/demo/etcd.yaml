@@ -1,5 +1,23 @@
-apiVersion: quorate.dev/v1alpha1
-kind: QuorumSet
+apiVersion: v1
+kind: Service
+metadata:
+  name: etcd
+spec:
+  clusterIP: None
+  publishNotReadyAddresses: true
+  selector: {app: etcd}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: etcd
+spec:
+  minAvailable: 2
+  selector:
+    matchLabels: {app: etcd}
+---
+apiVersion: apps/v1
+kind: StatefulSet
 metadata:
   name: etcd
 spec:
@@ -12,6 +30,8 @@ spec:
     metadata:
       labels: {app: etcd}
     spec:
+      topologySpreadConstraints:
+      - {maxSkew: 1, topologyKey: topology.kubernetes.io/zone, whenUnsatisfiable: DoNotSchedule, labelSelector: {matchLabels: {app: etcd}}}
       containers:
       - name: etcd
         image: quorate.local/etcd:3.6.17

@@ -1,52 +1,53 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/hack/cluster"
-	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/load"
 )
 
-const namespace, watch = metav1.NamespaceDefault, "quorate status etcd --watch --timeout=3m"
+const (
+	namespace = metav1.NamespaceDefault
+	rolledOut = "rollout status statefulset/etcd --timeout=3m"
+	watch     = "quorate status etcd --watch --timeout=3m"
+	onDelete  = `patch statefulset etcd --type merge -p {"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`
+)
 
 //go:embed etcd.yaml
 var manifest string
 
 type demo struct {
 	*cluster.Cluster
-	manifest string
-	pods     framework.Pods
-	history  *framework.History
-	writer   *load.Writer
+	edits int
 }
 
 func tell(ctx context.Context, c *cluster.Cluster) error {
-	d := &demo{Cluster: c, manifest: manifest}
+	d := &demo{Cluster: c}
 	for _, step := range []struct {
 		title string
 		run   func(context.Context) error
 	}{
-		{"Start the controller", d.startController},
-		{"Create a three-member etcd, each member in its own zone", d.create},
+		{"A plain StatefulSet: etcd in three zones, with a budget", d.create},
+		{"The audit needs nothing installed", d.audit},
+		{"What it predicts: a rollout that lands during a drain", d.seeOutage},
+		{"Start Quorate, and guard the StatefulSet as it is", d.guard},
+		{"The same rollout now waits for the drained member", d.seeNoOutage},
 		{"More memory and a new label restart nothing", d.resize},
-		{"The budget spares one member, and refuses a second eviction", d.evictTwo},
-		{"A rollout that lands during a drain waits for the drained member", d.changeDuringDrain},
-		{"The zone returns, and the rollout takes one member at a time", d.finishRollout},
 	} {
 		fmt.Printf("\n== %s\n", step.title)
 		if err := step.run(ctx); err != nil {
@@ -56,10 +57,13 @@ func tell(ctx context.Context, c *cluster.Cluster) error {
 	return nil
 }
 
+// braces finds the arguments that a shell would need quotes around.
+var braces = regexp.MustCompile(`\S*\{\S*`)
+
 // show runs kubectl commands in the open.
 func (d *demo) show(ctx context.Context, commands ...string) error {
 	for _, line := range commands {
-		fmt.Println("$ kubectl", line)
+		fmt.Println("$ kubectl", braces.ReplaceAllString(line, "'$0'"))
 		command := d.Kubectl(ctx, strings.Fields(line)...)
 		command.Dir, command.Stdout, command.Stderr = d.Dir, os.Stdout, os.Stderr
 		if err := command.Run(); err != nil {
@@ -69,92 +73,100 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 	return nil
 }
 
-func (d *demo) startController(ctx context.Context) error {
-	if err := errors.Join(framework.InstallCRD(ctx, d.Cluster), framework.InstallPlugin(ctx, d.Cluster)); err != nil {
+func (d *demo) create(ctx context.Context) error {
+	err := errors.Join(os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(manifest), 0o644), framework.InstallPlugin(ctx, d.Cluster))
+	return cmp.Or(err, d.show(ctx, "apply -f etcd.yaml", rolledOut))
+}
+
+// findings are what the audit says of the StatefulSet.
+func (d *demo) findings(ctx context.Context) (string, error) {
+	out, err := d.Kubectl(ctx, "quorate", "audit", "-o", "json").Output()
+	return string(out), errors.Join(err, d.show(ctx, "quorate audit"))
+}
+
+func (d *demo) audit(ctx context.Context) error {
+	found, err := d.findings(ctx)
+	return cmp.Or(err, framework.Unless(strings.Contains(found, "RolloutIgnoresBudget"), "the audit predicts no outage"))
+}
+
+func (d *demo) seeOutage(ctx context.Context) error {
+	// Kubernetes takes the highest ordinal first, whatever has become of the others.
+	down, err := d.changeDuringDrain(ctx, "wait statefulset/etcd --for=jsonpath={.status.updatedReplicas}=1 --timeout=3m", rolledOut)
+	return cmp.Or(err, framework.Unless(down > 1, "there was no outage"))
+}
+
+func (d *demo) guard(ctx context.Context) error {
+	if err := d.startController(ctx); err != nil {
 		return err
 	}
+	guard := "quorate guard statefulset/etcd --profile etcd"
+	if d.Kind == cluster.Real {
+		guard += " --driver"
+	}
+	if err := d.withNoRestart(ctx, guard, "delete poddisruptionbudget etcd", onDelete, watch); err != nil {
+		return err
+	}
+	found, err := d.findings(ctx)
+	return cmp.Or(err, framework.Unless(!strings.Contains(found, `"code"`), "the audit still has findings"))
+}
+
+func (d *demo) startController(ctx context.Context) error {
 	binary, err := framework.Build(ctx, d.Cluster, controller.Name)
-	if err != nil {
+	if err = cmp.Or(err, framework.InstallCRD(ctx, d.Cluster)); err != nil {
 		return err
 	}
 	process, err := d.Start(controller.Name, binary)
 	if err == nil {
-		fmt.Println("Its log is", process.LogPath)
+		fmt.Println("The controller's log is", process.LogPath)
 	}
 	return err
 }
 
-func (d *demo) create(ctx context.Context) (err error) {
-	if err := errors.Join(d.save(), d.show(ctx, "apply -f etcd.yaml", watch)); err != nil {
-		return err
-	}
-	if d.Kind == cluster.Real {
-		d.writer = load.Start(ctx, load.NewEtcd(nil), load.Hosts("etcd", namespace, 3)...)
-	}
-	d.pods, d.history, err = framework.WatchPods(ctx, d.Client, namespace, "etcd")
-	return errors.Join(err, d.checkZones(ctx))
-}
-
-// change edits a copy of the manifest, previews it and applies it.
-func (d *demo) change(ctx context.Context, edits ...string) error {
-	d.manifest = strings.NewReplacer(edits...).Replace(d.manifest)
-	return errors.Join(d.save(), d.show(ctx, "quorate plan -f etcd.yaml", "apply -f etcd.yaml"))
-}
-
-func (d *demo) save() error {
-	return os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(d.manifest), 0o644)
+func (d *demo) seeNoOutage(ctx context.Context) error {
+	down, err := d.changeDuringDrain(ctx, "wait quorumguard/etcd --for=condition=Degraded --timeout=3m", watch)
+	return cmp.Or(err, framework.Unless(down == 1, "the rollout was not safe"))
 }
 
 func (d *demo) resize(ctx context.Context) error {
-	err := errors.Join(d.change(ctx, "256Mi", "384Mi", " labels: {app: etcd", " labels: {tier: data, app: etcd"), d.show(ctx, watch))
-	return errors.Join(err, framework.Unless(d.history.MostDown() == 0, "a member was restarted"))
+	return d.withNoRestart(ctx, "set resources statefulset/etcd --limits=memory=384Mi",
+		`patch statefulset etcd -p {"spec":{"template":{"metadata":{"labels":{"tier":"data"}}}}}`, watch, "get pods -L tier")
 }
 
-func (d *demo) checkZones(ctx context.Context) error {
-	zones := sets.New[string]()
-	for _, pod := range d.pods {
-		node, err := d.Client.CoreV1().Nodes().Get(ctx, pod.Spec.NodeName, metav1.GetOptions{})
+func (d *demo) withNoRestart(ctx context.Context, commands ...string) error {
+	_, history, err := framework.WatchPods(ctx, d.Client, namespace, "etcd")
+	if err != nil {
+		return err
+	}
+	return cmp.Or(d.show(ctx, commands...), framework.Unless(history.MostDown() == 0, "a member was restarted"))
+}
+
+// changeDuringDrain drains the zone of etcd-0, changes the template, and gives the zone
+// back once the change has had its effect. It returns the most members that were down at once.
+func (d *demo) changeDuringDrain(ctx context.Context, tookEffect, finished string) (int, error) {
+	pods, history, err := framework.WatchPods(ctx, d.Client, namespace, "etcd")
+	if err != nil {
+		return 0, err
+	}
+	node, err := d.Client.CoreV1().Nodes().Get(ctx, pods["etcd-0"].Spec.NodeName, metav1.GetOptions{})
+	if err != nil {
+		return 0, err
+	}
+	var writer *load.Writer
+	if d.Kind == cluster.Real {
+		writer = load.Start(ctx, load.NewEtcd(nil), load.Hosts("etcd", namespace, 3)...)
+	}
+	d.edits++
+	zone := "-l " + corev1.LabelTopologyZone + "=" + node.Labels[corev1.LabelTopologyZone]
+	if err := d.show(ctx, "drain "+zone, fmt.Sprint("set env statefulset/etcd EDIT=", d.edits), tookEffect, "get pods", "uncordon "+zone, finished); err != nil {
+		return 0, err
+	}
+	fmt.Printf("\nMost members down at once: %d of 3.\n", history.MostDown())
+	if writer != nil {
+		gap, err := writer.Finish(ctx)
 		if err != nil {
-			return err
+			return 0, err
 		}
-		zones.Insert(node.Labels[corev1.LabelTopologyZone])
+		fmt.Printf("Longest time with no write acknowledged: %s. Of %d that were, none is lost.\n", gap.Round(time.Millisecond), writer.Acknowledged())
 	}
-	return framework.Unless(len(zones) == 3, "the members are in %v", sets.List(zones))
-}
-
-func (d *demo) firstZone() string {
-	return corev1.LabelTopologyZone + "=" + d.pods["etcd-0"].Labels[v1alpha1.LabelDomain]
-}
-
-func (d *demo) evictTwo(ctx context.Context) error {
-	if err := d.show(ctx, "wait pdb/etcd-quorate --for=jsonpath={.status.disruptionsAllowed}=1", "get pdb", "drain -l "+d.firstZone()); err != nil {
-		return err
-	}
-	err := controller.EvictThrough(d.Client)(ctx, d.pods["etcd-1"])
-	fmt.Println("Evicting etcd-1 as well:", err)
-	return framework.Unless(apierrors.IsTooManyRequests(err), "the second eviction was not refused")
-}
-
-func (d *demo) changeDuringDrain(ctx context.Context) error {
-	return errors.Join(d.change(ctx, "- --data-dir", "- --log-level=warn\n        - --data-dir"),
-		d.show(ctx, "wait qs/etcd --for=condition=Degraded --timeout=3m", "quorate status etcd"))
-}
-
-func (d *demo) finishRollout(ctx context.Context) error {
-	if err := d.show(ctx, "uncordon -l "+d.firstZone(), watch); err != nil {
-		return err
-	}
-	down, recreated := d.history.MostDown(), sets.New(d.history.Created()...)
-	fmt.Printf("\nMembers restarted: %d. Most down at once: %d.\n", len(recreated), down)
-	if down != 1 || len(recreated) != 3 {
-		return errors.New("the rollout was not safe and complete")
-	}
-	if d.writer == nil {
-		return nil
-	}
-	gap, err := d.writer.Finish(ctx)
-	if err == nil {
-		fmt.Printf("Writes acknowledged meanwhile: %d, none lost. Longest gap: %s.\n", d.writer.Acknowledged(), gap.Round(time.Millisecond))
-	}
-	return err
+	return history.MostDown(), nil
 }

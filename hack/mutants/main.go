@@ -29,10 +29,13 @@ const table = "internal/gate/table.go"
 
 var mutants = []mutant{
 	check("not paused", "notPaused"),
+	check("it is the guard's to change", "guardsToChange"),
 	check("its data is intact", "dataIntact"),
 	check("it has left the system", "hasLeft"),
 	check("its health is known", "healthKnown"),
 	check("the others are healthy", "othersHealthy"),
+	check("its StatefulSet would recreate it", "recreated"),
+	check("nothing else is rolling out", "rollsAlone"),
 	check("no hold", "noHold"),
 	check("a quorum remains", "quorumRemains"),
 	check("the system can spare it", "notCritical"),
@@ -49,6 +52,8 @@ var mutants = []mutant{
 	{"a majority", "pdb/spare.go", "return others / 2", "return voters / 2"},
 	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && !m.Observer && m.Unhealthy())", "return m.Unhealthy()"},
 	{"recording a follow-up", "plan/commit.go", "p.recordFollowUps(permit)", ""},
+	{"giving a pod its revision's hash last", "plan/inplace.go", "case pending.Pending():", "case false:"},
+	{"counting the members of a StatefulSet that has gone", "member/guard.go", "len(s.Pods) > 0 &&", "false &&"},
 	{"the dry run", "preflight/preflight.go", "{dryRun, dryRunClaims, ", "{dryRunClaims, "},
 }
 

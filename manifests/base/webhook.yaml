@@ -26,6 +26,20 @@ webhooks:
   failurePolicy: Ignore
   timeoutSeconds: 5
   rules:
-  - {apiGroups: [quorate.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [quorumsets, quorumsets/scale]}
+  - {apiGroups: [quorate.dev], apiVersions: [v1alpha1], operations: [CREATE, UPDATE], resources: [quorumsets, quorumsets/scale, quorumguards]}
   clientConfig:
     service: {namespace: quorate-system, name: quorate-webhook, path: /validate}
+# This one never refuses. It gives a guard its own budget just before a competing one is deleted.
+- name: budgets.quorate.dev
+  admissionReviewVersions: [v1]
+  sideEffects: NoneOnDryRun
+  failurePolicy: Ignore
+  timeoutSeconds: 3
+  rules:
+  - {apiGroups: [policy], apiVersions: [v1], operations: [DELETE], resources: [poddisruptionbudgets]}
+  objectSelector:
+    matchExpressions:
+    - {key: quorate.dev/set, operator: DoesNotExist}
+    - {key: quorate.dev/guard, operator: DoesNotExist}
+  clientConfig:
+    service: {namespace: quorate-system, name: quorate-webhook, path: /take-over}

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
@@ -17,24 +18,27 @@ import (
 // goes on only if there is none that can be had.
 func (s *setSync) adoptOrphans(ctx context.Context) error {
 	namespace, name := s.set.Namespace, s.set.Name
-	adoptions := slices.Concat(
-		adoptionsOf(s, s.rosters(), s.roster),
-		adoptionsOf(s, s.revisions(), s.caches.revisions.by(bySet, namespace, name)...),
-		adoptionsOf(s, s.budgets(), s.ownBudget()),
-		adoptionsOf(s, s.services(), s.caches.services.get(namespace, s.set.Spec.ServiceName)),
-		adoptionsOf(s, s.cronJobs(), s.caches.cronJobs.by(bySet, namespace, name)...),
-		adoptionsOf(s, s.pods(), s.caches.pods.by(bySet, namespace, name)...),
-	)
+	return s.adopt(ctx, slices.Concat(
+		adoptionsOf(s.workloadSync, s.rosters(), s.roster),
+		adoptionsOf(s.workloadSync, s.revisions(), s.caches.revisions.by(bySet, namespace, name)...),
+		adoptionsOf(s.workloadSync, s.budgets(), s.ownBudget()),
+		adoptionsOf(s.workloadSync, s.services(), s.caches.services.get(namespace, s.set.Spec.ServiceName)),
+		adoptionsOf(s.workloadSync, s.cronJobs(), s.caches.cronJobs.by(bySet, namespace, name)...),
+		adoptionsOf(s.workloadSync, s.pods(), s.caches.pods.by(bySet, namespace, name)...),
+	))
+}
+
+func (s *workloadSync) adopt(ctx context.Context, adoptions []func(context.Context) error) error {
 	if len(adoptions) == 0 {
 		return nil
 	}
 	// The garbage collector orphans a deleted set's objects. Taking them back
 	// from a stale cache would get them deleted with it.
-	fresh, err := setClient{s.Quorate, namespace}.get(ctx, name)
+	fresh, err := s.fetch(ctx)
 	if err != nil {
 		return fmt.Errorf("checking that the set still exists: %w", err)
 	}
-	if fresh.UID != s.set.UID || fresh.DeletionTimestamp != nil {
+	if fresh.GetUID() != s.set.UID || fresh.GetDeletionTimestamp() != nil {
 		return writer.ErrStale
 	}
 	var errs []error
@@ -50,7 +54,7 @@ func (s *setSync) adoptOrphans(ctx context.Context) error {
 	return writer.ErrStale
 }
 
-func adoptionsOf[T object](s *setSync, w writer.Writer[T], candidates ...T) []func(context.Context) error {
+func adoptionsOf[T object](s *workloadSync, w writer.Writer[T], candidates ...T) []func(context.Context) error {
 	var adoptions []func(context.Context) error
 	for _, candidate := range candidates {
 		var none T
@@ -60,21 +64,20 @@ func adoptionsOf[T object](s *setSync, w writer.Writer[T], candidates ...T) []fu
 		adoptions = append(adoptions, func(ctx context.Context) error {
 			return w.Update(ctx, candidate, func(edited T) {
 				owners := slices.DeleteFunc(edited.GetOwnerReferences(), s.isFormerSelf)
-				edited.SetOwnerReferences(append(owners, *metav1.NewControllerRef(s.set, v1alpha1.QuorumSetKind)))
+				edited.SetOwnerReferences(append(owners, s.owner.ChildMeta("").OwnerReferences...))
 			})
 		})
 	}
 	return adoptions
 }
 
-func (s *setSync) orphaned(object metav1.Object) bool {
-	if object.GetLabels()[v1alpha1.LabelSet] != s.set.Name {
+func (s *workloadSync) orphaned(object metav1.Object) bool {
+	if owner := metav1.GetControllerOfNoCopy(object); object.GetDeletionTimestamp() != nil || (owner != nil && !s.isFormerSelf(*owner)) {
 		return false
 	}
-	owner := metav1.GetControllerOfNoCopy(object)
-	return object.GetDeletionTimestamp() == nil && (owner == nil || s.isFormerSelf(*owner))
+	return labels.SelectorFromValidatedSet(s.owner.ChildMeta("").Labels).Matches(labels.Set(object.GetLabels()))
 }
 
-func (s *setSync) isFormerSelf(owner metav1.OwnerReference) bool {
-	return owner.Kind == v1alpha1.QuorumSetKind.Kind && owner.Name == s.set.Name && owner.UID != s.set.UID
+func (s *workloadSync) isFormerSelf(owner metav1.OwnerReference) bool {
+	return owner.UID != s.set.UID && owner.Name == s.set.Name && owner.Kind == s.owner.ChildMeta("").OwnerReferences[0].Kind
 }

@@ -34,6 +34,7 @@ const (
 	byClaimPrefix = "claimPrefix"
 	byService     = "service"
 	byNamespace   = "inNamespace"
+	byStatefulSet = "statefulSet"
 )
 
 // object is a pointer to a cached API type.
@@ -81,6 +82,7 @@ type caches struct {
 	statefulSets store[*appsv1.StatefulSet]
 	nodes        store[*corev1.Node]
 	classes      store[*storagev1.StorageClass]
+	guardCaches
 
 	mu sync.Mutex
 	// nodeView is shared by all syncs, and nil after a node has changed.
@@ -113,6 +115,7 @@ func newCaches(config Config) (*caches, error) {
 	c.classes.TypedSharedIndexInformer = c.all.Storage().V1().StorageClasses().TypedInformer()
 
 	return c, errors.Join(
+		c.guardCaches.build(config),
 		index(c.pods, bySet, labelledSet),
 		index(c.cronJobs, bySet, labelledSet),
 		index(c.revisions, bySet, labelledSet),
@@ -121,7 +124,7 @@ func newCaches(config Config) (*caches, error) {
 		index(c.sets, byClaimPrefix, inventory.ClaimPrefixes),
 		index(c.claims, byClaimPrefix, claimPrefix),
 		index(c.budgets, byNamespace, func(budget *policyv1.PodDisruptionBudget) []string {
-			if pdb.Owner(budget) != "" {
+			if pdb.Kept(budget) {
 				return nil
 			}
 			return []string{""}
@@ -166,6 +169,7 @@ func (c *caches) shutdown() {
 	c.all.Shutdown()
 	c.labelled.Shutdown()
 	c.quorate.Shutdown()
+	c.guardCaches.shutdown()
 }
 
 func (c *caches) storageClasses() (all, expandable sets.Set[string]) {

@@ -9,8 +9,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 )
 
-func (s *setSync) pods() writer.Writer[*corev1.Pod] {
-	return writer.New("pod", s.Kube.CoreV1().Pods(s.set.Namespace), s.caches.pods, &s.memory.expectations)
+func (s *workloadSync) pods() writer.Writer[*corev1.Pod] {
+	return writer.New("pod", s.Kube.CoreV1().Pods(s.set.Namespace), s.podCache, &s.memory.expectations)
 }
 
 func (s *setSync) claims() writer.Writer[*corev1.PersistentVolumeClaim] {
@@ -21,15 +21,15 @@ func (s *setSync) services() writer.Writer[*corev1.Service] {
 	return writer.New("Service", s.Kube.CoreV1().Services(s.set.Namespace), s.caches.services, &s.memory.expectations)
 }
 
-func (s *setSync) rosters() writer.Writer[*corev1.ConfigMap] {
-	return writer.New("ConfigMap", s.Kube.CoreV1().ConfigMaps(s.set.Namespace), s.caches.rosters, &s.memory.expectations)
+func (s *workloadSync) rosters() writer.Writer[*corev1.ConfigMap] {
+	return writer.New("ConfigMap", s.Kube.CoreV1().ConfigMaps(s.set.Namespace), s.rosterCache, &s.memory.expectations)
 }
 
 func (s *setSync) revisions() writer.Writer[*appsv1.ControllerRevision] {
 	return writer.New("ControllerRevision", s.Kube.AppsV1().ControllerRevisions(s.set.Namespace), s.caches.revisions, &s.memory.expectations)
 }
 
-func (s *setSync) budgets() writer.Writer[*policyv1.PodDisruptionBudget] {
+func (s *workloadSync) budgets() writer.Writer[*policyv1.PodDisruptionBudget] {
 	return writer.New("PodDisruptionBudget", s.Kube.PolicyV1().PodDisruptionBudgets(s.set.Namespace), s.caches.budgets, &s.memory.expectations)
 }
 

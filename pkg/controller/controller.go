@@ -1,25 +1,29 @@
-// Package controller keeps QuorumSets: informer events queue a set, a sync
-// gathers its facts and plans, and the sync handlers make the writes.
+// Package controller keeps QuorumSets and QuorumGuards: informer events queue one,
+// a sync gathers its facts and plans, and the sync handlers make the writes.
 package controller
 
 import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/events"
 	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
-	quoratescheme "quorate.dev/quorate/pkg/generated/clientset/versioned/scheme"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 	"quorate.dev/quorate/pkg/workqueue"
 )
 
@@ -30,6 +34,8 @@ const Name = "quorate-controller"
 type Config struct {
 	Kube    kubernetes.Interface
 	Quorate versioned.Interface
+	// Guards may be nil, and then only QuorumSets are kept.
+	Guards guardclient.Interface
 	// Events is the client that Events are sent through. It is separate so
 	// that they do not use up the rate limit of the work itself.
 	Events typedcorev1.EventsGetter
@@ -46,15 +52,15 @@ type Config struct {
 	Clock          clock.PassiveClock
 }
 
-// Controller syncs QuorumSets.
+// Controller syncs QuorumSets and QuorumGuards, each kind from a queue of its own.
 type Controller struct {
 	Config
 	// Metrics is for the caller to register.
 	Metrics metrics.Sets
 
-	caches   *caches
-	queue    *workqueue.Queue
-	recorder events.Recorder
+	caches            *caches
+	queue, guardQueue *workqueue.Queue
+	recorder          events.Recorder
 
 	// busy counts the sets that are progressing.
 	busy  atomic.Int64
@@ -68,7 +74,7 @@ type Controller struct {
 func New(config Config) (*Controller, error) {
 	c := &Controller{Config: config, memory: map[cache.ObjectName]*memory{}}
 	c.turns.taken = map[cache.ObjectName]time.Time{}
-	c.queue = workqueue.New("quorumsets", c.syncSet)
+	c.queue, c.guardQueue = workqueue.New("quorumsets", c.syncSet), workqueue.New("quorumguards", c.syncGuard)
 	var err error
 	if c.caches, err = newCaches(config); err != nil {
 		return nil, fmt.Errorf("building informers: %w", err)
@@ -82,7 +88,12 @@ func New(config Config) (*Controller, error) {
 // Run works until ctx is done. When it returns, no write is under way.
 func (c *Controller) Run(ctx context.Context) error {
 	logger := klog.FromContext(ctx)
-	recorder, stopRecording := events.Start(ctx, c.Events, quoratescheme.Scheme, Name)
+	defer c.guardQueue.ShutDown()
+	scheme := runtime.NewScheme()
+	if err := errors.Join(v1alpha1.AddToScheme(scheme), guardv1alpha1.AddToScheme(scheme)); err != nil {
+		return err
+	}
+	recorder, stopRecording := events.Start(ctx, c.Events, scheme, Name)
 	defer stopRecording()
 	c.recorder = recorder
 
@@ -95,10 +106,30 @@ func (c *Controller) Run(ctx context.Context) error {
 		return fmt.Errorf("filling caches: %w", err)
 	}
 	logger.Info("Starting workers", "count", c.Workers)
-	var probing sync.WaitGroup
-	probing.Go(func() { c.Prober.Run(ctx, c.queue.Add) })
+	var beside sync.WaitGroup
+	beside.Go(func() { c.Prober.Run(ctx, func(key cache.ObjectName) { c.wake(key, 0) }) })
+	if c.Guards != nil {
+		beside.Go(func() { c.runGuards(ctx) })
+	}
 	c.queue.Run(ctx, c.Workers)
-	probing.Wait()
+	beside.Wait()
 	logger.Info("Workers have stopped")
 	return nil
+}
+
+// runGuards waits for there to be a guard, and so keeps nothing from the sets where the CRD is missing.
+func (c *Controller) runGuards(ctx context.Context) {
+	if c.caches.guardCaches.start(ctx) {
+		klog.FromContext(ctx).Info("Starting workers for guards", "count", c.Workers)
+		c.guardQueue.Run(ctx, c.Workers)
+	}
+}
+
+// wake queues a set or a guard by the key that it has where both kinds meet.
+func (c *Controller) wake(key cache.ObjectName, after time.Duration) {
+	if name, isGuard := strings.CutPrefix(key.Name, metrics.GuardPrefix); isGuard {
+		c.guardQueue.AddAfter(cache.NewObjectName(key.Namespace, name), after)
+	} else {
+		c.queue.AddAfter(key, after)
+	}
 }

@@ -153,7 +153,7 @@ func TestProgressAfterALongWaitIsHeldWhileManySetsAreBusy(t *testing.T) {
 	old := &v1alpha1.QuorumSetStatus{}
 	next := &v1alpha1.QuorumSetStatus{UpdatedReplicas: 1}
 	for busy, want := range map[int64]time.Duration{0: 0, 100: 19 * time.Second} {
-		s := &setSync{Controller: &Controller{Config: Config{StatusInterval: time.Second}}, memory: &memory{statusAt: given.Now.Add(-time.Hour)}}
+		s := &workloadSync{Controller: &Controller{Config: Config{StatusInterval: time.Second}}, memory: &memory{statusAt: given.Now.Add(-time.Hour)}}
 		s.busy.Store(busy)
 		if got := s.statusDue(old, next, given.Now).Sub(given.Now); got != want {
 			t.Errorf("with %d busy sets, progress is held for %s, want %s", busy, got, want)

@@ -49,6 +49,7 @@ func newFixture(t *testing.T, facts member.Facts) *fixture {
 	})
 	f.must(err)
 	t.Cleanup(f.queue.ShutDown)
+	t.Cleanup(f.guardQueue.ShutDown)
 	f.recorder = f.events
 	f.must(f.caches.sets.GetStore().Add(facts.Set))
 	f.load(facts)

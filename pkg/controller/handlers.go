@@ -3,6 +3,8 @@ package controller
 import (
 	"errors"
 
+	"quorate.dev/quorate/pkg/workqueue"
+
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -22,7 +24,7 @@ func (c *Controller) addEventHandlers() error {
 		UpdateFunc: c.updateNode,
 		DeleteFunc: func(cache.DeletedObject[*corev1.Node]) { c.enqueueForNodes() },
 	})
-	return errors.Join(nodeErr,
+	return errors.Join(nodeErr, c.addGuardHandlers(),
 		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) { c.enqueue(set.Namespace, set.Name) }),
 		onChange(c.caches.statefulSets, func(set *appsv1.StatefulSet) { c.enqueueExisting(set.Namespace, set.Name) }),
 		onChange(c.caches.pods, func(pod *corev1.Pod) { c.enqueueLabelled(pod) }),
@@ -90,8 +92,7 @@ func (c *Controller) enqueueForVolume(volume *corev1.PersistentVolume) {
 }
 
 func (c *Controller) enqueueForBudget(budget *policyv1.PodDisruptionBudget) {
-	if owner := pdb.Owner(budget); owner != "" {
-		c.enqueueExisting(budget.Namespace, owner)
+	if c.enqueueExisting(budget.Namespace, pdb.Owner(budget)); pdb.Kept(budget) {
 		return
 	}
 	for _, set := range c.caches.sets.by(byNamespace, budget.Namespace, "") {
@@ -108,16 +109,19 @@ func (c *Controller) updateNode(old, current *corev1.Node) {
 	}
 }
 
-// enqueueForNodes wakes every set, since any of them may be waiting for a node.
+// enqueueForNodes wakes every set and guard, since any of them may be waiting for a node.
 func (c *Controller) enqueueForNodes() {
 	c.caches.nodesChanged()
 	c.enqueueAll()
+	enqueueEach(c.guardQueue, c.caches.guards)
 }
 
-func (c *Controller) enqueueAll() {
-	for _, key := range c.caches.sets.GetStore().ListKeys() {
+func (c *Controller) enqueueAll() { enqueueEach(c.queue, c.caches.sets) }
+
+func enqueueEach(queue *workqueue.Queue, informer cache.SharedInformer) {
+	for _, key := range informer.GetStore().ListKeys() {
 		if name, err := cache.ParseObjectName(key); err == nil {
-			c.queue.Add(name)
+			queue.Add(name)
 		}
 	}
 }

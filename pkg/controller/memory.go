@@ -6,13 +6,13 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/tools/cache"
 
-	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/revision"
 )
 
-// memory is what the controller keeps of a set between syncs. Losing it costs
+// memory is what the controller keeps of a set or a guard between syncs. Losing it costs
 // time, never safety. Only the worker that has the set's key touches it.
 type memory struct {
 	uid          types.UID
@@ -30,15 +30,16 @@ type memory struct {
 	verdicts      map[member.Attempt]member.Verdict
 	refusals      map[member.Attempt]string
 	refusedIntent refusedIntent
+	// revisions holds those that a guard's StatefulSets use, with nil for one that is lost.
+	revisions map[string]*revision.Revision
 }
 
-func (c *Controller) remember(set *v1alpha1.QuorumSet) *memory {
+func (c *Controller) remember(key cache.ObjectName, uid types.UID) *memory {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	key := cache.MetaObjectToName(set)
-	if m := c.memory[key]; m == nil || m.uid != set.UID {
+	if m := c.memory[key]; m == nil || m.uid != uid {
 		c.noteBusy(m, false)
-		c.memory[key] = &memory{uid: set.UID}
+		c.memory[key] = &memory{uid: uid}
 		if m != nil {
 			// A restored set has the objects of its former self.
 			c.memory[key].expectations = m.expectations

@@ -22,18 +22,18 @@ func staleCaches(cause error) *member.Wait {
 }
 
 // since is for how long something has gone on. It starts the count if there is none.
-func (s *setSync) since(began *time.Time) time.Duration {
+func (s *workloadSync) since(began *time.Time) time.Duration {
 	*began = cmp.Or(*began, s.Clock.Now())
 	return s.Clock.Since(*began)
 }
 
-func (s *setSync) deadline() time.Duration {
+func (s *workloadSync) deadline() time.Duration {
 	return time.Duration(profiles.Defaulted(s.set).Spec.Rotation.ProgressDeadlineSeconds) * time.Second
 }
 
 // reportBlock is for a sync that ends with nothing to report, and usually only
 // for a moment. If that lasts, status says so.
-func (s *setSync) reportBlock(ctx context.Context, stall *member.Wait) error {
+func (s *workloadSync) reportBlock(ctx context.Context, stall *member.Wait) error {
 	if left := min(longestBlock, s.deadline()) - s.since(&s.memory.blockedAt); left > 0 {
 		s.requeue(left)
 		return nil
@@ -47,7 +47,7 @@ func (s *setSync) reportBlock(ctx context.Context, stall *member.Wait) error {
 }
 
 // obstacle turns the outcome of a sync into what status says of it.
-func (s *setSync) obstacle(err error) *member.Wait {
+func (s *workloadSync) obstacle(err error) *member.Wait {
 	if s.memory.blockedAt, s.memory.blockReported = (time.Time{}), false; err == nil {
 		s.memory.failedAt = time.Time{}
 		return nil

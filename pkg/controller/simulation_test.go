@@ -5,6 +5,7 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -18,12 +19,14 @@ import (
 	"k8s.io/client-go/util/workqueue"
 	"k8s.io/klog/v2"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/test/simulation"
 )
 
 var (
-	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation plays")
+	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation plays of each kind")
+	kinds = flag.String("kinds", "sets,guards", "the kinds to play")
 	from  = flag.Uint64("from", 1, "the first of those seeds")
 	seed  = flag.Uint64("seed", 0, "the one seed to play, with its whole trace")
 )
@@ -43,13 +46,14 @@ func (q timers) AddAfter(_ cache.ObjectName, after time.Duration) { q.requeue(af
 
 func play(t *testing.T, seed uint64) simulation.Result {
 	return simulation.Run(seed, func(w simulation.Wiring) simulation.Subject {
-		c, err := New(Config{Kube: w.Kube, Quorate: w.Quorate, Evict: w.Evict, Prober: w.Prober, Clock: w.Clock, StatusInterval: 5 * time.Second})
+		c, err := New(Config{Kube: w.Kube, Quorate: w.Quorate, Guards: w.Guards, Evict: w.Evict, Prober: w.Prober, Clock: w.Clock, StatusInterval: 5 * time.Second})
 		if err != nil {
 			panic(err)
 		}
 		c.recorder, c.queue.TypedRateLimitingInterface = &record.FakeRecorder{}, timers{c.queue.TypedRateLimitingInterface, w.Requeue}
+		c.guardQueue.TypedRateLimitingInterface = timers{c.guardQueue.TypedRateLimitingInterface, w.Requeue}
 		// An informer has a version even after listing nothing.
-		for _, informer := range []cache.SharedInformer{c.caches.pods, c.caches.budgets, c.caches.rosters, c.caches.revisions, c.caches.claims, c.caches.services} {
+		for _, informer := range []cache.SharedInformer{c.caches.pods, c.caches.budgets, c.caches.rosters, c.caches.revisions, c.caches.claims, c.caches.services, c.caches.guardedPods, c.caches.guardRosters} {
 			informer.GetStore().Bookmark("1")
 		}
 		return simulated{c, t}
@@ -69,14 +73,25 @@ func (s simulated) Show(change simulation.Change) {
 }
 
 func (s simulated) informerFor(item simulation.Object) cache.SharedInformer {
+	_, ofSet := item.GetLabels()[v1alpha1.LabelSet]
 	switch item.(type) {
+	case *guardv1alpha1.QuorumGuard:
+		return s.caches.guards
+	case *appsv1.StatefulSet:
+		return s.caches.statefulSets
 	case *v1alpha1.QuorumSet:
 		return s.caches.sets
 	case *corev1.Pod:
+		if !ofSet {
+			return s.caches.guardedPods
+		}
 		return s.caches.pods
 	case *policyv1.PodDisruptionBudget:
 		return s.caches.budgets
 	case *corev1.ConfigMap:
+		if !ofSet {
+			return s.caches.guardRosters
+		}
 		return s.caches.rosters
 	case *appsv1.ControllerRevision:
 		return s.caches.revisions
@@ -95,7 +110,26 @@ func (s simulated) Sync(key cache.ObjectName) error {
 	return s.syncSet(klog.NewContext(context.Background(), klog.Logger{}), key)
 }
 
-func (s simulated) Stop() { s.queue.ShutDown() }
+func (s simulated) SyncGuard(key cache.ObjectName) error {
+	return s.syncGuard(klog.NewContext(context.Background(), klog.Logger{}), key)
+}
+
+func (s simulated) Stop() {
+	s.queue.ShutDown()
+	s.guardQueue.ShutDown()
+}
+
+func seedsToPlay() (all []uint64) {
+	for seed := *from; seed < *from+*seeds; seed++ {
+		if strings.Contains(*kinds, "sets") {
+			all = append(all, seed)
+		}
+		if strings.Contains(*kinds, "guards") {
+			all = append(all, simulation.FirstGuardSeed+seed)
+		}
+	}
+	return all
+}
 
 func TestSimulation(t *testing.T) {
 	if *seed != 0 {
@@ -114,7 +148,10 @@ func TestSimulation(t *testing.T) {
 	var playing errgroup.Group
 	playing.SetLimit(atOnce)
 	counts, failures := map[string]int{}, make(chan string, mostFailures+atOnce)
-	for seed := *from; seed < *from+*seeds && len(failures) < mostFailures; seed++ {
+	for _, seed := range seedsToPlay() {
+		if len(failures) >= mostFailures {
+			break
+		}
 		playing.Go(func() error {
 			result := play(t, seed)
 			if result.Violation != "" {
@@ -141,8 +178,10 @@ func TestSimulation(t *testing.T) {
 		"the set is deleted and applied again", "the budget is withdrawn", "a user deletes a claim", "a write is refused", "the driver answers wrongly",
 		"back with no vote", "an outside voter is added", "a set ends Stalled",
 		"BeforeRestart", "AfterRestart", "AfterHandOff", "AfterJoin", "AfterRemoval", "AfterRollout", "the system cannot spare",
+		"a guard", "several StatefulSets", "Kubernetes creates", "Kubernetes rolls", "Kubernetes scales away", "the guard labels", "an inherited eviction is dropped",
+		"a StatefulSet is deleted with its pods kept", "the StatefulSet is made again", "something else claims the rollouts", "a restart of all is asked for",
 	} {
-		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() {
+		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() && *kinds == flag.Lookup("kinds").DefValue {
 			t.Errorf("%q never happened", what)
 		}
 	}
@@ -164,9 +203,10 @@ func TestSimulationOfRareFaults(t *testing.T) {
 }
 
 func TestSimulationReplays(t *testing.T) {
-	for seed := range uint64(10) {
-		if first, second := play(t, seed+1), play(t, seed+1); !slices.Equal(first.Trace, second.Trace) {
-			t.Errorf("seed %d played out in two ways", seed+1)
+	for i := range uint64(20) {
+		seed := 1 + i/2 + i%2*simulation.FirstGuardSeed
+		if first, second := play(t, seed), play(t, seed); !slices.Equal(first.Trace, second.Trace) {
+			t.Errorf("seed %d played out in two ways", seed)
 		}
 	}
 }

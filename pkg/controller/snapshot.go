@@ -6,7 +6,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/inventory"
@@ -14,6 +13,14 @@ import (
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
+
+// commonFacts has what comes from the cluster as a whole, and from earlier syncs.
+func (s *workloadSync) commonFacts() member.Facts {
+	return member.Facts{
+		Set: s.set, Now: s.Clock.Now(), Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain, Crowded: s.turns.crowded(s.key),
+		Progress: s.memory.progress, Verdicts: s.memory.verdicts, Refusals: s.memory.refusals,
+	}
+}
 
 // gather reads the set's facts from the caches.
 func (s *setSync) gather() (member.Facts, error) {
@@ -29,10 +36,9 @@ func (s *setSync) gather() (member.Facts, error) {
 	}
 	objects.Pods = s.caches.pods.by(bySet, namespace, name)
 
-	facts := member.Facts{Set: s.set, Now: s.Clock.Now(), Update: s.memory.desired.update, Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain}
+	facts := s.commonFacts()
+	facts.Update = s.memory.desired.update
 	facts.Classes, facts.Expandable = s.caches.storageClasses()
-	facts.Progress, facts.Verdicts, facts.Refusals = s.memory.progress, s.memory.verdicts, s.memory.refusals
-	facts.Crowded = s.turns.crowded(cache.MetaObjectToName(s.set))
 	// A pod that could not be adopted is a member that no plan can see.
 	facts.RepairOnly = slices.ContainsFunc(objects.Pods, func(pod *corev1.Pod) bool { return s.orphaned(pod) })
 	if err := objects.Complete(&facts); err != nil {

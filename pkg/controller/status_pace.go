@@ -17,7 +17,7 @@ type unwrittenStatus struct {
 }
 
 // statusDue is when a status that differs from the stored one is to be written.
-func (s *setSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
+func (s *workloadSync) statusDue(old, next *v1alpha1.QuorumSetStatus, now time.Time) time.Time {
 	if status.Urgent(old, next) {
 		return now
 	}

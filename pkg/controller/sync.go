@@ -9,6 +9,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -31,15 +32,43 @@ const (
 	syncTimeout = 2 * time.Minute
 )
 
-// setSync is one sync of one set.
-type setSync struct {
+// workloadSync is what the sync of a QuorumSet and that of a QuorumGuard have in common.
+type workloadSync struct {
 	*Controller
+	kind
+	// key is unique among the objects of both kinds.
+	key cache.ObjectName
+	// owner is the object as it is stored, and set what is planned for.
+	owner  owner
 	set    *v1alpha1.QuorumSet
 	memory *memory
 	// roster is the version of the roster that the plan is made from, or nil.
 	roster *corev1.ConfigMap
-	// unadopted is why some of the set's objects could not be taken back.
+	// podCache and rosterCache are those in which this kind's objects show.
+	podCache    store[*corev1.Pod]
+	rosterCache store[*corev1.ConfigMap]
+	// unadopted is why some of its objects could not be taken back.
 	unadopted error
+}
+
+// owner is a QuorumSet or a QuorumGuard.
+type owner interface {
+	writer.Object
+	ChildMeta(name string) metav1.ObjectMeta
+}
+
+// kind is the part of a sync that differs between the two.
+type kind interface {
+	// plan returns either a plan or an error.
+	plan(context.Context) (*plan.Plan, error)
+	// apply makes a plan's writes, and returns the plan that it went by.
+	apply(context.Context, *plan.Plan) (*plan.Plan, error)
+	// fetch reads the owner past the cache.
+	fetch(context.Context) (metav1.Object, error)
+	// encodeStatus adds what only this kind reports, and newStatus says whether that has changed.
+	encodeStatus(*v1alpha1.QuorumSetStatus, *plan.Plan) ([]byte, error)
+	newStatus(*plan.Plan) bool
+	patchStatus(ctx context.Context, patch []byte) error
 }
 
 // blockedError is a sync that cannot go on, for a reason that status reports.
@@ -56,35 +85,29 @@ var errUnobserved = errors.New("the driver has yet to observe the set")
 
 func stale(err error) bool { return errors.Is(err, writer.ErrStale) || apierrors.IsConflict(err) }
 
-func (c *Controller) syncSet(ctx context.Context, key cache.ObjectName) error {
-	defer func() { c.turns.pass(c.Clock.Now(), c.queue.AddAfter) }()
-	set := c.caches.sets.get(key.Namespace, key.Name)
-	if set == nil || set.DeletionTimestamp != nil {
-		c.forget(key)
-		return nil
-	}
-	s := &setSync{Controller: c, memory: c.remember(set)}
+// sync runs one sync, once the caches show the last one's writes. Reread takes the owner
+// from its cache again, since that may have caught up only just now.
+func (s *workloadSync) sync(ctx context.Context, reread func() bool) error {
 	ctx, cancel := context.WithTimeout(ctx, syncTimeout)
 	defer cancel()
+	s.memory = s.remember(s.key, s.owner.GetUID())
 	if met, err := s.memory.expectations.Met(ctx); !met {
-		s.set = set
 		s.requeue(cacheRetry)
 		return errors.Join(err, s.reportBlock(ctx, staleCaches(cmp.Or(err, errUnseen))))
 	}
-	// Read it again: the cache may have caught up only just now.
-	if s.set = c.caches.sets.get(key.Namespace, key.Name); s.set == nil || s.set.UID != set.UID || s.set.DeletionTimestamp != nil {
+	if !reread() {
 		return nil
 	}
-	s.roster = c.caches.rosters.get(key.Namespace, set.RosterName())
+	s.roster = s.rosterCache.get(s.set.Namespace, s.set.RosterName())
 	return s.run(ctx)
 }
 
-func (s *setSync) run(ctx context.Context) error {
+func (s *workloadSync) run(ctx context.Context) error {
 	p, err := s.plan(ctx)
 	if errors.Is(err, errUnobserved) {
 		return s.reportBlock(ctx, member.StallOn(v1alpha1.ReasonDriverUnreachable, "%v; see the controller's log", err))
 	}
-	s.turns.follow(cache.MetaObjectToName(s.set), p)
+	s.turns.follow(s.key, p)
 	if p != nil {
 		p, err = s.apply(ctx, p)
 		s.memory.progress = p.Progress
@@ -96,7 +119,7 @@ func (s *setSync) run(ctx context.Context) error {
 	}
 	if err != nil {
 		// Retries would renew the turn, and keep it from sets that can use it.
-		s.turns.follow(cache.MetaObjectToName(s.set), nil)
+		s.turns.follow(s.key, nil)
 	}
 	if p != nil && !p.Wake.IsZero() {
 		s.requeue(p.Wake.Sub(p.Now))
@@ -108,28 +131,9 @@ func (s *setSync) run(ctx context.Context) error {
 	return errors.Join(err, statusErr)
 }
 
-// plan returns either a plan or an error.
-func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
-	if s.caches.statefulSets.get(s.set.Namespace, s.set.Name) != nil {
-		return nil, &blockedError{Wait: member.StallOn(v1alpha1.ReasonStatefulSetExists,
-			"StatefulSet %s would own the same pods, so Quorate touches nothing until it is gone; run kubectl quorate adopt statefulset/%[1]s", s.set.Name)}
-	}
-	if err := s.resolveSpec(); err != nil {
-		return nil, err
-	}
-	if s.mayInherit() {
-		if err := s.inherit(ctx); err != nil {
-			return nil, err
-		}
-	}
-	if err := s.adoptOrphans(ctx); err != nil {
-		return nil, err
-	}
-	facts, err := s.gather()
-	if err != nil {
-		return nil, err
-	}
-	if !s.observe(&facts) {
+// decide plans from the facts and the driver's view, and answers the plan's trials.
+func (s *workloadSync) decide(ctx context.Context, facts member.Facts, generation int64) (*plan.Plan, error) {
+	if !s.observe(&facts, generation) {
 		return nil, errUnobserved
 	}
 	p := plan.For(facts)
@@ -145,7 +149,7 @@ func (s *setSync) plan(ctx context.Context) (*plan.Plan, error) {
 }
 
 // judge answers a plan's trials.
-func (s *setSync) judge(ctx context.Context, p *plan.Plan) {
+func (s *workloadSync) judge(ctx context.Context, p *plan.Plan) {
 	if s.memory.verdicts == nil {
 		s.memory.verdicts = map[member.Attempt]member.Verdict{}
 	}
@@ -166,39 +170,19 @@ func (s *setSync) judge(ctx context.Context, p *plan.Plan) {
 	}
 }
 
-// apply makes a plan's writes, and returns the plan that it went by. Each write is
-// announced by the roster and covered by the budget before it is made, so the
-// controller may die between any two.
-func (s *setSync) apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
-	intentErr := s.syncIntent(ctx, p)
-	if stale(intentErr) {
-		return p, intentErr
-	}
-	if intentErr != nil {
-		// Members get their pods back, and keep their budget, whatever else is refused.
+// storeIntent has store make the writes that a plan's others rely on. If they are
+// refused, it returns a plan that needs none, and that keeps the budget.
+func (s *workloadSync) storeIntent(ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error) (*plan.Plan, error) {
+	err := s.syncIntent(ctx, p, store)
+	if err != nil && !stale(err) {
 		facts := p.Facts
 		facts.RepairOnly = true
 		p = plan.For(facts)
 	}
-	budgetErr := s.syncPDB(ctx, p)
-	if s.awaitsBudget(budgetErr) {
-		return p, errors.Join(intentErr, budgetErr)
-	}
-	errs := []error{intentErr, budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p)}
-	if budgetErr != nil {
-		return p, errors.Join(append(errs, s.clearFinished(ctx, p))...)
-	}
-	rotationErr := s.syncRotation(ctx, p)
-	s.syncMembership(ctx, p, rotationErr)
-	errs = append(errs, rotationErr, s.deleteClaims(ctx, p))
-	if intentErr == nil {
-		errs = append(errs, s.syncHistory(ctx, p))
-	}
-	return p, errors.Join(errs...)
+	return p, err
 }
 
-// syncIntent stores what a plan's other writes rely on.
-func (s *setSync) syncIntent(ctx context.Context, p *plan.Plan) error {
+func (s *workloadSync) syncIntent(ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error) error {
 	if p.RepairOnly {
 		return nil
 	}
@@ -208,10 +192,7 @@ func (s *setSync) syncIntent(ctx context.Context, p *plan.Plan) error {
 		s.requeue(left)
 		return refusal.err
 	}
-	err := s.syncRevision(ctx, p)
-	if err == nil {
-		err = s.syncRoster(ctx, p)
-	}
+	err := store(ctx, p)
 	if err != nil && !stale(err) && p.Budget.ClosedFor != "" {
 		*refusal = refusedIntent{err, p.Now.Add(intentRetry)}
 	}
@@ -229,16 +210,16 @@ func refused(err error) bool {
 	return apierrors.IsInvalid(err) || apierrors.IsForbidden(err) || apierrors.IsBadRequest(err)
 }
 
-func (s *setSync) requeue(after time.Duration) {
-	s.queue.AddAfter(cache.MetaObjectToName(s.set), after)
+func (s *workloadSync) requeue(after time.Duration) {
+	s.wake(s.key, after)
 }
 
 // announce logs an action and records it as an Event.
-func (s *setSync) announce(ctx context.Context, reason v1alpha1.Reason, format string, args ...any) {
+func (s *workloadSync) announce(ctx context.Context, reason v1alpha1.Reason, format string, args ...any) {
 	s.event(ctx, corev1.EventTypeNormal, reason, fmt.Sprintf(format, args...))
 }
 
-func (s *setSync) event(ctx context.Context, eventType string, reason v1alpha1.Reason, message string) {
+func (s *workloadSync) event(ctx context.Context, eventType string, reason v1alpha1.Reason, message string) {
 	klog.FromContext(ctx).Info(message, "reason", reason)
-	s.recorder.Event(s.set, eventType, string(reason), message)
+	s.recorder.Event(s.owner, eventType, string(reason), message)
 }

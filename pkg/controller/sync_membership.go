@@ -32,34 +32,33 @@ type Prober interface {
 
 // observe adds the driver's view to the facts. It reports false while the first
 // is awaited: planning without it would close the budget of a healthy set.
-func (s *setSync) observe(facts *member.Facts) bool {
-	key := cache.MetaObjectToName(s.set)
+func (s *workloadSync) observe(facts *member.Facts, generation int64) bool {
 	if !profiles.Defaulted(facts.Set).Spec.Driven() {
-		s.Prober.Forget(key)
+		s.Prober.Forget(s.key)
 		return true
 	}
 	snapshot := member.Take(*facts)
-	facts.Observation = s.Prober.Watch(key, membership.Target{UID: s.set.UID, Generation: s.set.Generation, Spec: snapshot.Set.Spec.Membership, Members: membership.Asked(snapshot)})
+	facts.Observation = s.Prober.Watch(s.key, membership.Target{UID: s.set.UID, Generation: generation, Spec: snapshot.Set.Spec.Membership, Members: membership.Asked(snapshot)})
 	return facts.Observation != nil
 }
 
 // syncMembership hands the call that the gate has permitted to the prober. The roster has announced it.
-func (s *setSync) syncMembership(ctx context.Context, p *plan.Plan, rotationErr error) {
+func (s *workloadSync) syncMembership(ctx context.Context, p *plan.Plan, rotationErr error) {
 	var call *member.Call
 	for _, permit := range p.Permits {
 		call = cmp.Or(call, permit.Call())
 	}
-	switch key := cache.MetaObjectToName(s.set); {
+	switch {
 	case call != nil:
 		if gate.LastCall(p.Snapshot, call.Verb, call.About.Name).Verb == "" {
 			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for the %s of %s", call.Via.Name, call.Verb, call.About.Name)
 		}
-		s.Prober.Call(key, *call)
+		s.Prober.Call(s.key, *call)
 	case (len(p.Disruptions) > 0 || p.RestartsInPlace) && rotationErr == nil:
 		// After a failure, the new view would wake the set to try again at once. If the
 		// write went through all the same, the change in the pod outdates the view.
-		s.Prober.Disrupted(key)
+		s.Prober.Disrupted(s.key)
 	case p.Observe:
-		s.Prober.Refresh(key)
+		s.Prober.Refresh(s.key)
 	}
 }

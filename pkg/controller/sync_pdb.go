@@ -9,7 +9,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
@@ -19,16 +18,19 @@ import (
 // syncPDB writes the budget, and only when it has changed: the disruption
 // controller takes up about ten changes a second for the whole cluster, and
 // refuses evictions under a budget until it has.
-func (s *setSync) syncPDB(ctx context.Context, p *plan.Plan) error {
+func (s *workloadSync) syncPDB(ctx context.Context, p *plan.Plan) error {
 	live := p.Facts.Budget
 	change := func(budget *policyv1.PodDisruptionBudget) { p.Budget.Apply(s.set, budget) }
-	switch withdraw := len(p.ForeignBudgets) > 0; {
+	switch withdraw, stays := pdb.Withdrawn(p.Snapshot); {
+	case stays.After(p.Now):
+		s.requeue(stays.Sub(p.Now))
+		return nil
 	case withdraw && live != nil && live.DeletionTimestamp == nil:
 		return writer.Delete(ctx, s.budgets(), live)
 	case withdraw || p.Budget.Matches(s.set, live):
 		return nil
 	case live == nil:
-		budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.set.ChildMeta(s.set.BudgetName())}
+		budget := &policyv1.PodDisruptionBudget{ObjectMeta: s.owner.ChildMeta(s.set.BudgetName())}
 		change(budget)
 		return s.budgets().Create(ctx, budget)
 	case p.Budget.Lowers(live) || (p.Budget.Except != "" && p.Budget.Except != pdb.Excepted(live)):
@@ -45,7 +47,7 @@ const budgetPatience = 10 * time.Second
 // awaitsBudget reports whether new pods have to wait after a write of the budget.
 // One that turns Ready under too low a budget lets a healthy member be evicted, so
 // it is better off running only if the budget cannot be had at all.
-func (s *setSync) awaitsBudget(err error) bool {
+func (s *workloadSync) awaitsBudget(err error) bool {
 	if err == nil || stale(err) {
 		s.memory.budgetFailedAt = time.Time{}
 		return err != nil
@@ -61,8 +63,8 @@ func (s *setSync) awaitsBudget(err error) bool {
 // confirmReady reads the members past the cache before the budget is loosened,
 // since Kubernetes' count may be just as stale. An eviction after this read
 // changes the budget's version, and so fails the write.
-func (s *setSync) confirmReady(ctx context.Context, p *plan.Plan) error {
-	list, err := s.Kube.CoreV1().Pods(s.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSet + "=" + s.set.Name})
+func (s *workloadSync) confirmReady(ctx context.Context, p *plan.Plan) error {
+	list, err := s.Kube.CoreV1().Pods(s.set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: metav1.FormatLabelSelector(pdb.Members(p.Snapshot))})
 	if err != nil {
 		return fmt.Errorf("listing the set's pods: %w", err)
 	}

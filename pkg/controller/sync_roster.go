@@ -12,7 +12,7 @@ import (
 
 // syncRoster writes the roster by compare-and-swap. Leader election does not
 // fence, so this is what stops a deposed leader from acting on old intents.
-func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
+func (s *workloadSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
 	data := map[string]string{}
 	if s.roster != nil {
 		maps.Copy(data, s.roster.Data)
@@ -24,7 +24,7 @@ func (s *setSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
 		data[member.AcceptedKey] = unsaved
 	}
 	if s.roster == nil {
-		err = s.rosters().Create(ctx, &corev1.ConfigMap{ObjectMeta: s.set.ChildMeta(s.set.RosterName()), Data: data})
+		err = s.rosters().Create(ctx, &corev1.ConfigMap{ObjectMeta: s.owner.ChildMeta(s.set.RosterName()), Data: data})
 	} else if !maps.Equal(data, s.roster.Data) {
 		err = s.rosters().Update(ctx, s.roster, func(roster *corev1.ConfigMap) { roster.Data = data })
 	}

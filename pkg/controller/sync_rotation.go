@@ -10,7 +10,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
@@ -20,7 +19,7 @@ import (
 )
 
 // syncRotation changes and takes away existing pods.
-func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
+func (s *workloadSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	var errs []error
 	for _, edit := range p.PodEdits {
 		errs = append(errs, s.editPod(ctx, p, edit))
@@ -45,40 +44,41 @@ func (s *setSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	return errors.Join(errs...)
 }
 
-func (s *setSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) (err error) {
+func (s *workloadSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) (err error) {
 	if i := slices.IndexFunc(p.Permits, func(permit gate.Permit) bool { return permit.RestartsContainersOf(edit.Old) }); i >= 0 {
 		err = writer.RestartContainers(ctx, s.pods(), edit.Old, edit.New, p.Permits[i])
 	} else {
 		err = s.pods().Patch(ctx, edit.Old, edit.New)
 	}
-	to := edit.New.Labels[v1alpha1.LabelRevision]
+	to := p.RevisionOf(edit.New)
 	switch {
-	case to == edit.Old.Labels[v1alpha1.LabelRevision]:
+	case to == p.RevisionOf(edit.Old):
 	case refused(err) && pendingFor(p, edit.Old) == v1alpha1.ActionInPlace:
 		return s.fallBack(ctx, p, edit.Old, err)
 	case err == nil:
-		s.Metrics.Updated(cache.MetaObjectToName(s.set), pendingFor(p, edit.Old))
+		s.Metrics.Updated(s.key, pendingFor(p, edit.Old))
 		s.announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", edit.Old.Name, to, pendingFor(p, edit.Old))
 	}
 	return err
 }
 
 func pendingFor(p *plan.Plan, pod *corev1.Pod) v1alpha1.Action {
-	return p.Pending[v1alpha1.Ordinal(pod.Name)]
+	return p.Pending[p.MemberWith(pod).Ordinal]
 }
 
 // fallBack has the next plan restart a member that cannot be changed in place.
-func (s *setSync) fallBack(ctx context.Context, p *plan.Plan, pod *corev1.Pod, cause error) error {
+func (s *workloadSync) fallBack(ctx context.Context, p *plan.Plan, pod *corev1.Pod, cause error) error {
 	if s.memory.refusals == nil {
 		s.memory.refusals = map[member.Attempt]string{}
 	}
-	s.memory.refusals[member.Attempt{Ordinal: v1alpha1.Ordinal(pod.Name), Revision: p.Update.Name}] = cause.Error()
+	m := p.MemberWith(pod)
+	s.memory.refusals[member.Attempt{Ordinal: m.Ordinal, Revision: p.UpdateOf(m).Name}] = cause.Error()
 	s.announce(ctx, v1alpha1.ReasonInPlaceRefused, "%s needs a restart instead: %v", pod.Name, cause)
 	return writer.ErrStale
 }
 
 // clearFinished is the part of syncRotation that needs no budget.
-func (s *setSync) clearFinished(ctx context.Context, p *plan.Plan) error {
+func (s *workloadSync) clearFinished(ctx context.Context, p *plan.Plan) error {
 	var errs []error
 	for _, permit := range p.Permits {
 		if permit.Pod() != nil && permit.Member().Finished() {
@@ -88,7 +88,7 @@ func (s *setSync) clearFinished(ctx context.Context, p *plan.Plan) error {
 	return errors.Join(errs...)
 }
 
-func (s *setSync) takePod(ctx context.Context, p *plan.Plan, permit gate.Permit) error {
+func (s *workloadSync) takePod(ctx context.Context, p *plan.Plan, permit gate.Permit) error {
 	pod := permit.Pod()
 	switch err := writer.TakePod(ctx, s.pods(), s.Evict, permit); {
 	case permit.Evicts() && apierrors.IsTooManyRequests(err):
@@ -103,7 +103,7 @@ func (s *setSync) takePod(ctx context.Context, p *plan.Plan, permit gate.Permit)
 		s.announce(ctx, v1alpha1.ReasonDeleted, "Deleted %s %s", pod.Name, permit.Why())
 	}
 	if pendingFor(p, pod) == v1alpha1.ActionRestart {
-		s.Metrics.Updated(cache.MetaObjectToName(s.set), v1alpha1.ActionRestart)
+		s.Metrics.Updated(s.key, v1alpha1.ActionRestart)
 	}
 	return nil
 }

@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	corev1 "k8s.io/api/core/v1"
@@ -10,7 +9,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -20,7 +18,7 @@ import (
 
 // syncStatus is a sync's one status write. The plan is nil if the sync did not
 // get that far, and the obstacle is nil if all of its writes went through.
-func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member.Wait) error {
+func (s *workloadSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member.Wait) error {
 	now := s.Clock.Now()
 	old, next := &s.set.Status, status.Of(s.set, p, obstacle, now)
 	if collisions := s.memory.desired.collisions; collisions > 0 {
@@ -30,28 +28,27 @@ func (s *setSync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member
 		next.Changes = unwritten.changes
 	}
 	s.noteBusy(s.memory, meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionProgressing))
-	if equality.Semantic.DeepEqual(old, next) {
-		s.Metrics.Report(cache.MetaObjectToName(s.set), old, now)
+	news := s.newStatus(p)
+	if !news && equality.Semantic.DeepEqual(old, next) {
+		s.Metrics.Report(s.key, old, now)
 		s.memory.unwritten = unwrittenStatus{}
 		return nil
 	}
-	s.Metrics.Report(cache.MetaObjectToName(s.set), next, now)
-	if early := s.statusDue(old, next, now).Sub(now); early > 0 {
+	s.Metrics.Report(s.key, next, now)
+	if early := s.statusDue(old, next, now).Sub(now); early > 0 && !news {
 		s.requeue(early)
 		return nil
 	}
-	data, err := json.Marshal(next)
+	data, err := s.encodeStatus(next, p)
 	if err != nil {
 		return err
 	}
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, s.set.UID, data)
-	written, err := setClient{s.Quorate, s.set.Namespace}.patchStatus(ctx, s.set.Name, patch)
-	if apierrors.IsNotFound(err) {
+	if err := s.patchStatus(ctx, patch); apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("writing status: %w", err)
 	}
-	s.memory.expectations.Expect(s.caches.sets, written)
 	s.memory.statusAt, s.memory.unwritten = now, unwrittenStatus{}
 	s.announceConditions(ctx, old, next)
 	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
@@ -72,7 +69,7 @@ var announced = []struct {
 	{v1alpha1.ConditionReady, metav1.ConditionTrue, corev1.EventTypeNormal},
 }
 
-func (s *setSync) announceConditions(ctx context.Context, old, next *v1alpha1.QuorumSetStatus) {
+func (s *workloadSync) announceConditions(ctx context.Context, old, next *v1alpha1.QuorumSetStatus) {
 	for _, a := range announced {
 		was, is := meta.FindStatusCondition(old.Conditions, a.condition), meta.FindStatusCondition(next.Conditions, a.condition)
 		if is != nil && is.Status == a.status && (was == nil || was.Status != is.Status || was.Reason != is.Reason) {

@@ -8,6 +8,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/state"
 )
@@ -39,7 +40,7 @@ func trim(item any) (any, error) {
 			*object = corev1.Service{ObjectMeta: nameOnly(&object.ObjectMeta)}
 		}
 	case *appsv1.StatefulSet:
-		*object = appsv1.StatefulSet{ObjectMeta: nameOnly(&object.ObjectMeta)}
+		trimStatefulSet(object)
 	}
 	return item, nil
 }
@@ -68,6 +69,19 @@ func trimPod(pod *corev1.Pod) {
 		return c.Type == corev1.PodInitialized || c.Type == corev1.ContainersReady || c.Type == corev1.PodReadyToStartContainers
 	}))
 	pod.Status.PodIPs, pod.Status.HostIPs = nil, nil
+}
+
+// trimStatefulSet drops the templates. A guard reads those from revisions, and only for its own.
+func trimStatefulSet(set *appsv1.StatefulSet) {
+	meta := nameOnly(&set.ObjectMeta)
+	meta.Generation, meta.DeletionTimestamp, meta.OwnerReferences = set.Generation, set.DeletionTimestamp, set.OwnerReferences
+	if group, grouped := set.Labels[guardv1alpha1.LabelRolloutGroup]; grouped {
+		meta.Labels = map[string]string{guardv1alpha1.LabelRolloutGroup: group}
+	}
+	for i, claim := range set.Spec.VolumeClaimTemplates {
+		set.Spec.VolumeClaimTemplates[i] = corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: claim.Name}}
+	}
+	set.ObjectMeta, set.Spec.Template, set.Spec.Selector, set.Status.Conditions = meta, corev1.PodTemplateSpec{}, nil, nil
 }
 
 // trimNode leaves nothing that a heartbeat changes.

@@ -16,17 +16,20 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-// BenchmarkDay2 makes the same changes to the same etcd, as a StatefulSet and as
-// a QuorumSet with the driver. Leadership starts on each member in turn.
+// BenchmarkDay2 makes the same changes to the same etcd, as a StatefulSet, and with the
+// driver as a QuorumSet and under a guard. Leadership starts on each member in turn.
 func BenchmarkDay2(b *testing.B) {
 	table := tabwriter.NewWriter(os.Stdout, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "\nCHANGE\tKIND\tRESTARTS\tRAFT TERMS\tLONGEST GAP\tSECONDS")
 	rollouts := map[string]float64{}
-	for _, kind := range []string{"statefulset", "quorumset"} {
+	for _, kind := range []string{"statefulset", "quorumset", "quorumguard"} {
 		d := day2{env{framework.New(b, local)}, kind}
 		d.Apply(d.etcdStatefulSet())
 		d.Kubectl("rollout", "status", "statefulset/etcd")
-		if kind == "quorumset" {
+		switch kind {
+		case "quorumguard":
+			d.guardEtcd()
+		case "quorumset":
 			d.Kubectl("annotate", "statefulset/etcd", "quorate.dev/spec={profile: etcd, membership: {etcd: {}}}")
 			d.Plugin("", "adopt", "etcd", "--yes")
 		}
@@ -51,14 +54,15 @@ func BenchmarkDay2(b *testing.B) {
 				if kind == "statefulset" {
 					d.AwaitReplaced("etcd", last)
 				} else {
-					d.Kubectl("wait", "qs/etcd", "--for=condition=Degraded")
+					d.Kubectl("wait", kind+"/etcd", "--for=condition=Degraded")
 				}
 			}, d.settle)
 		})
-		d.Kubectl("delete", kind, "etcd", "--cascade=foreground")
+		d.Kubectl("delete", d.workload(), "etcd", "--cascade=foreground")
 	}
 	_ = table.Flush()
 	b.ReportMetric(rollouts["quorumset"]/rollouts["statefulset"], "rollout-time/statefulset")
+	b.ReportMetric(rollouts["quorumguard"]/rollouts["statefulset"], "guarded-rollout-time/statefulset")
 }
 
 type day2 struct {
@@ -66,8 +70,11 @@ type day2 struct {
 	kind string
 }
 
+// workload is the kind that has the template.
+func (d day2) workload() string { return strings.Replace(d.kind, "quorumguard", "statefulset", 1) }
+
 func (d day2) change(path, value string) {
-	d.Kubectl("patch", d.kind, "etcd", "--type=json", "-p", fmt.Sprintf(`[{"op":"add","path":"/spec/template/%s","value":%s}]`, path, value))
+	d.Kubectl("patch", d.workload(), "etcd", "--type=json", "-p", fmt.Sprintf(`[{"op":"add","path":"/spec/template/%s","value":%s}]`, path, value))
 }
 
 func (d day2) changeEnv(n int) {
@@ -75,7 +82,7 @@ func (d day2) changeEnv(n int) {
 }
 
 func (d day2) settle() {
-	if d.kind == "quorumset" {
+	if d.kind != "statefulset" {
 		d.Settled("etcd")
 	} else {
 		d.Kubectl("rollout", "status", "statefulset/etcd", "--timeout", framework.Patience.String())
@@ -96,7 +103,7 @@ func (d day2) lead(ordinal int) {
 			d.Kubectl("exec", "etcd-0", "--", "etcdctl", "--endpoints", endpoints, "move-leader", strconv.FormatUint(m.ID, 16))
 		}
 	}
-	if d.kind == "quorumset" {
-		d.Kubectl("wait", "qs/etcd", fmt.Sprint("--for=jsonpath={.status.leader}=etcd-", ordinal))
+	if d.kind != "statefulset" {
+		d.Kubectl("wait", d.kind+"/etcd", fmt.Sprint("--for=jsonpath={.status.leader}=etcd-", ordinal))
 	}
 }

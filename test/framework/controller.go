@@ -22,6 +22,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/membership"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 )
 
 // Controller runs in the test's process, for the test's namespace.
@@ -75,7 +76,8 @@ func (c *Controller) live(ctx context.Context, e *Env, drivers membership.Driver
 		return mortalDriver{d, l}, digest, err
 	}
 	running, err := controller.New(controller.Config{
-		Kube: kube, Quorate: versioned.NewForConfigOrDie(config), Events: e.Kube.CoreV1(), Evict: controller.EvictThrough(kube),
+		Kube: kube, Quorate: versioned.NewForConfigOrDie(config), Guards: guardclient.NewForConfigOrDie(config),
+		Events: e.Kube.CoreV1(), Evict: controller.EvictThrough(kube),
 		Prober: membership.NewProber(mortalDrivers, func() bool { return l.ctx.Err() == nil }), Namespace: e.Namespace, Workers: 2, Clock: clock.RealClock{},
 	})
 	if err != nil {

@@ -21,6 +21,8 @@ import (
 	"quorate.dev/quorate/hack/cluster"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quoratev1alpha1 "quorate.dev/quorate/pkg/generated/clientset/versioned/typed/quorate/v1alpha1"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
+	typedguard "quorate.dev/quorate/pkg/generated/guard/clientset/versioned/typed/guard/v1alpha1"
 )
 
 // Patience is how long any one condition is waited for. It is generous because
@@ -33,13 +35,13 @@ func Root(elements ...string) string {
 	return filepath.Join(append([]string{filepath.Dir(file), "..", ".."}, elements...)...)
 }
 
-// InstallCRD applies the CRD as a user would.
+// InstallCRD applies the CRDs as a user would.
 func InstallCRD(ctx context.Context, c *cluster.Cluster) error {
 	if out, err := c.Kubectl(ctx, "apply", "-f", Root("manifests", "crd.yaml")).CombinedOutput(); err != nil {
 		return fmt.Errorf("applying the CRD: %w: %s", err, out)
 	}
 	return wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, Patience, true, func(ctx context.Context) (bool, error) {
-		return c.Kubectl(ctx, "get", "quorumsets").Run() == nil, nil
+		return c.Kubectl(ctx, "get", "quorumsets,quorumguards").Run() == nil, nil
 	})
 }
 
@@ -64,6 +66,7 @@ type Env struct {
 	Cluster   *cluster.Cluster
 	Kube      kubernetes.Interface
 	Sets      quoratev1alpha1.QuorumSetInterface
+	Guards    typedguard.QuorumGuardInterface
 	Namespace string
 }
 
@@ -75,6 +78,7 @@ func New(t testing.TB, c *cluster.Cluster) *Env {
 	e.Must(err)
 	e.Namespace = namespace.Name
 	e.Sets = versioned.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumSets(e.Namespace)
+	e.Guards = guardclient.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumGuards(e.Namespace)
 	e.Eventually("the default service account exists", func() error {
 		_, err := e.Kube.CoreV1().ServiceAccounts(e.Namespace).Get(t.Context(), "default", metav1.GetOptions{})
 		return err
@@ -86,7 +90,7 @@ func New(t testing.TB, c *cluster.Cluster) *Env {
 func (e *Env) cleanUp() {
 	ctx := context.WithoutCancel(e.T.Context())
 	if e.T.Failed() {
-		for _, args := range [][]string{{"get", "qs,pods,pvc,pdb", "-o", "wide"}, {"events"}, {"logs", "-l", "quorate.dev/set", "--prefix", "--all-containers", "--tail=25"}} {
+		for _, args := range [][]string{{"get", "qs,qg,sts,pods,pvc,pdb", "-o", "wide"}, {"events"}, {"logs", "-l", "statefulset.kubernetes.io/pod-name", "--prefix", "--all-containers", "--tail=25"}} {
 			out, _ := e.Cluster.Kubectl(ctx, append(args, "-n", e.Namespace)...).CombinedOutput()
 			e.T.Logf("kubectl %s\n%s", strings.Join(args, " "), out)
 		}

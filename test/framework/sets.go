@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/util/retry"
@@ -23,10 +24,13 @@ func (e *Env) Create(set *v1alpha1.QuorumSet, edits ...given.Edit) {
 	e.Must(err)
 }
 
-// Get reads a set.
+// Get reads a set, or else the guard of that name as a set.
 func (e *Env) Get(name string) *v1alpha1.QuorumSet {
 	e.T.Helper()
 	set, err := e.Sets.Get(e.T.Context(), name, metav1.GetOptions{})
+	if apierrors.IsNotFound(err) {
+		set, err = e.guardAsSet(name)
+	}
 	e.Must(err)
 	return set
 }

@@ -18,12 +18,13 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/admission"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
 
 func (e *env) webhookServer() *httptest.Server {
-	server := httptest.NewUnstartedServer(&admission.Webhook{Kube: e.Kube, Quorate: versioned.NewForConfigOrDie(local.Config)})
+	server := httptest.NewUnstartedServer(&admission.Webhook{Kube: e.Kube, Quorate: versioned.NewForConfigOrDie(local.Config), Guards: guardclient.NewForConfigOrDie(local.Config)})
 	e.T.Cleanup(server.Close)
 	return server
 }
@@ -34,8 +35,11 @@ func (e *env) register(name, url string, bundle []byte) {
 	var configuration admissionregistrationv1.ValidatingWebhookConfiguration
 	e.Must(yaml.UnmarshalStrict([]byte(documents[len(documents)-1]), &configuration))
 	configuration.Name = name
-	configuration.Webhooks[0].ClientConfig = admissionregistrationv1.WebhookClientConfig{URL: new(url + admission.Path), CABundle: bundle}
-	configuration.Webhooks[0].NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": e.Namespace}}
+	for i := range configuration.Webhooks {
+		hook := &configuration.Webhooks[i]
+		hook.ClientConfig = admissionregistrationv1.WebhookClientConfig{URL: new(url + *hook.ClientConfig.Service.Path), CABundle: bundle}
+		hook.NamespaceSelector = &metav1.LabelSelector{MatchLabels: map[string]string{"kubernetes.io/metadata.name": e.Namespace}}
+	}
 	_, err := e.Kube.AdmissionregistrationV1().ValidatingWebhookConfigurations().Create(e.T.Context(), &configuration, metav1.CreateOptions{})
 	e.Must(err)
 }

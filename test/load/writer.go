@@ -114,9 +114,14 @@ func (w *Writer) Finish(ctx context.Context) (gap time.Duration, err error) {
 
 // Hosts is the DNS names of a set's first members, if its Service has its name.
 func Hosts(set, namespace string, members int) []string {
+	return HostsUnder(set, set, namespace, members)
+}
+
+// HostsUnder is Hosts for a Service of another name.
+func HostsUnder(service, set, namespace string, members int) []string {
 	hosts := make([]string, members)
 	for i := range hosts {
-		hosts[i] = fmt.Sprintf("%s-%d.%s.%s.svc.cluster.local.", set, i, set, namespace)
+		hosts[i] = fmt.Sprintf("%s-%d.%s.%s.svc.cluster.local.", set, i, service, namespace)
 	}
 	return hosts
 }

@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	clienttesting "k8s.io/client-go/testing"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -54,7 +55,7 @@ func (w *world) call(handle func() error) error {
 
 // refuse is an admission policy, or a webhook that is down.
 func (w *world) refuse(action clienttesting.Action) error {
-	if w.refused != (write{action.GetVerb(), action.GetResource().Resource}) {
+	if w.refused != (write{action.GetVerb(), strings.Replace(action.GetResource().Resource, "quorumguards", "quorumsets", 1)}) {
 		return nil
 	}
 	w.note("a write is refused", w.refused.verb, w.refused.resource)
@@ -63,6 +64,9 @@ func (w *world) refuse(action clienttesting.Action) error {
 }
 
 func (w *world) serve(action clienttesting.Action) (handled bool, answer runtime.Object, err error) {
+	if w.syncing.guarded() {
+		w.syncing.checkGuardsWrite(action)
+	}
 	err = w.call(func() (err error) {
 		if err = w.refuse(action); err == nil {
 			answer, err = w.route(action)
@@ -96,12 +100,27 @@ func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 		return serveTable(w.claims, action, w.checkClaimOwners)
 	case "quorumsets":
 		if patch, is := action.(clienttesting.PatchActionImpl); is {
-			return w.patchStatus(patch)
+			next := *w.sets.items[patch.Name]
+			next.Status = v1alpha1.QuorumSetStatus{}
+			return patchStatus(w.sets, patch, &next, &next.Status, &next.Status)
 		}
 		return serveTable(w.sets, action, nil)
+	case "quorumguards":
+		if patch, is := action.(clienttesting.PatchActionImpl); is {
+			next := *w.guards.items[patch.Name]
+			next.Status = guardv1alpha1.QuorumGuardStatus{}
+			return patchStatus(w.guards, patch, &next, &next.Status, &next.Status.QuorumSetStatus)
+		}
+		return serveTable(w.guards, action, nil)
 	case "configmaps":
-		return serveTable(w.rosters, action, func(_, next *corev1.ConfigMap) { w.note("roster", next.Name, terse.Replace(next.Data[rosterKey])) })
+		return serveTable(w.rosters, action, func(old, next *corev1.ConfigMap) {
+			w.note("roster", next.Name, terse.Replace(next.Data[rosterKey]))
+			w.ownerOf(next.Name).noteRestartOfAll(old, next)
+		})
 	case "controllerrevisions":
+		if get, is := action.(clienttesting.GetActionImpl); is && w.syncing.guarded() {
+			return w.templates[get.Name].DeepCopy(), nil
+		}
 		return serveTable(w.revisions, action, nil)
 	case "services":
 		return serveTable(w.services, action, nil)
@@ -140,6 +159,10 @@ func (w *world) admitPod(old, next *corev1.Pod) {
 		w.note("the controller creates", next.Name, describe(&next.Spec))
 		return
 	}
+	if s := w.ownerOf(old.Name); s.guarded() && hashOf(old) != hashOf(next) {
+		w.note("the guard labels", next.Name, hashOf(next))
+		s.checkHash(next)
+	}
 	if !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
 		w.note("the controller patches", next.Name, describe(&next.Spec))
@@ -153,6 +176,9 @@ func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
 		w.note("the budget is withdrawn", old.Name)
 		return
 	}
+	if old != nil && len(next.Status.DisruptedPods) < len(old.Status.DisruptedPods) {
+		w.note("an inherited eviction is dropped", next.Name)
+	}
 	if old != nil && !equality.Semantic.DeepEqual(old.Spec, next.Spec) {
 		next.Generation++
 		w.ownerOf(next.Name).heededAt = w.pods.cached.version
@@ -162,17 +188,16 @@ func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
 }
 
 // patchStatus takes the one JSON patch that the controller sends: a test of the UID, and a whole status.
-func (w *world) patchStatus(action clienttesting.PatchActionImpl) (runtime.Object, error) {
+// The status is decoded into a part of next, of which common is the part that both kinds have.
+func patchStatus[T Object, Status any](t *table[T], action clienttesting.PatchActionImpl, next T, status *Status, common *v1alpha1.QuorumSetStatus) (runtime.Object, error) {
 	var uid string
-	next := *w.sets.items[action.Name]
-	next.Status = v1alpha1.QuorumSetStatus{}
-	operations := [2]struct{ Value any }{{&uid}, {&next.Status}}
-	if err := json.Unmarshal(action.Patch, &operations); err != nil || uid != string(next.UID) {
+	operations := [2]struct{ Value any }{{&uid}, {status}}
+	if err := json.Unmarshal(action.Patch, &operations); err != nil || uid != string(next.GetUID()) {
 		return nil, errors.Join(err, errModified)
 	}
-	ready := readyCondition(&next)
-	w.note("status", next.Name, ready.Reason, ready.Message)
-	return w.sets.record(&next, false), nil
+	ready := readyCondition(&v1alpha1.QuorumSet{Status: *common})
+	t.w.note("status", next.GetName(), ready.Reason, ready.Message)
+	return t.record(next, false), nil
 }
 
 // serveTable answers for one kind. Admit sees each write, with nil for no object.

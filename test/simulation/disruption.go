@@ -12,6 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -23,8 +24,9 @@ type disruption struct {
 	podView *view[*corev1.Pod]
 	counts  map[string]count
 	// granted holds the pods whose eviction has spent the budget, and has yet to delete them.
-	granted   map[types.UID]bool
-	deletedAt map[string]int
+	granted map[types.UID]bool
+	// deletedAt is forgotten at the next eviction of that name, and stoppedAt never.
+	deletedAt, stoppedAt map[string]int
 }
 
 // count is how a budget's status was last worked out.
@@ -39,7 +41,7 @@ func (w *world) budgetsOf(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
 }
 
 func selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
-	if budget.Spec.Selector.MatchLabels["app"]+budget.Spec.Selector.MatchLabels[v1alpha1.LabelSet] != pod.Labels["app"] {
+	if budget.Spec.Selector.MatchLabels["app"]+budget.Spec.Selector.MatchLabels[v1alpha1.LabelSet]+budget.Labels[guardv1alpha1.LabelGuard] != pod.Labels["app"] {
 		return false
 	}
 	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
@@ -192,5 +194,5 @@ func (w *world) terminate(pod *corev1.Pod, how string) {
 			pod.DeletionTimestamp = new(metav1.NewTime(w.now().Add(30 * time.Second)).Rfc3339Copy())
 		})
 	}
-	w.deletedAt[pod.Name] = w.version
+	w.deletedAt[pod.Name], w.stoppedAt[pod.Name] = w.version, w.version
 }

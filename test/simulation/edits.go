@@ -45,10 +45,18 @@ func describe(spec *corev1.PodSpec) string {
 
 func (s *workload) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container)) {
 	s.history = append(s.history, s.set().Spec)
-	spec := &s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) {
+	apply := func(set *v1alpha1.QuorumSet) {
 		set.Generation++
 		change(&set.Spec, &set.Spec.Template.Spec.Containers[0])
-	}).Spec
+	}
+	if s.guarded() {
+		s.values = clone(s.values)
+		apply(s.values)
+		s.upgrade()
+	} else {
+		s.sets.edit(s.name, apply)
+	}
+	spec := &s.set().Spec
 	if spec.Size() > 0 || !s.driven() {
 		s.fewestAsked = min(s.fewestAsked, spec.Size())
 	}
@@ -146,10 +154,8 @@ func paused(set *v1alpha1.QuorumSet) bool {
 }
 
 func (s *workload) togglePause() {
-	set := s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) {
-		metav1.SetMetaDataAnnotation(&set.ObjectMeta, v1alpha1.AnnotationPaused, fmt.Sprint(!paused(set)))
-	})
-	s.note("pause", s.name, fmt.Sprint(paused(set)))
+	s.annotate(v1alpha1.AnnotationPaused, fmt.Sprint(!paused(s.set())))
+	s.note("pause", s.name, fmt.Sprint(paused(s.set())))
 }
 
 func (s *workload) ask(what, annotation string) {

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -32,11 +33,13 @@ type weather struct {
 
 type write struct{ verb, resource string }
 
-// faults has each fault with the percentage of seeds that have it.
-var faults = []struct {
+// weighted is a fault, with the percentage of seeds that have it.
+type weighted struct {
 	percent int
 	fault   func(*workload)
-}{
+}
+
+var faults = []weighted{
 	{100, (*workload).editEnv}, {100, (*workload).turnGreedy}, {40, (*workload).editImage}, {40, (*workload).editQuietly}, {40, (*workload).breakTemplate},
 	{50, (*workload).scale}, {30, (*workload).revert}, {20, (*workload).toggleStop}, {20, (*workload).editStrategy}, {20, (*workload).togglePause},
 	{40, (*workload).askReplacement}, {20, (*workload).askRestart}, {20, (*workload).askForce},
@@ -48,7 +51,11 @@ var faults = []struct {
 }
 
 func (w *world) chooseWeather() {
-	for _, f := range faults {
+	possible := faults
+	if w.guards != nil {
+		possible = slices.Concat(faults, guardFaults)
+	}
+	for _, f := range possible {
 		if w.chance(f.percent) {
 			w.faults = append(w.faults, f.fault)
 		}
@@ -170,12 +177,23 @@ func (s *workload) deleteSomeClaim() {
 
 func (s *workload) loseStatus() {
 	s.note("status is lost", s.name)
+	if s.guarded() {
+		s.guards.edit(s.name, func(guard *guardv1alpha1.QuorumGuard) { guard.Status = guardv1alpha1.QuorumGuardStatus{} })
+		return
+	}
 	s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) { set.Status = v1alpha1.QuorumSetStatus{} })
 }
 
 // restore gives the set a new UID and no status, as a backup does.
 func (s *workload) restore() {
 	s.note("the set is restored", s.name)
+	if s.guarded() {
+		guard := clone(s.guards.items[s.name])
+		guard.Status = guardv1alpha1.QuorumGuardStatus{}
+		s.guards.remove(s.name)
+		s.guards.add(guard)
+		return
+	}
 	set := s.set().DeepCopy()
 	set.Status = v1alpha1.QuorumSetStatus{}
 	s.sets.remove(s.name)
@@ -187,11 +205,12 @@ func (s *workload) reapply() {
 	s.note("the set is deleted and applied again", s.name)
 	// With only claims left, nothing says whether a system was ever founded on them.
 	unstarted := slices.ContainsFunc(s.peers, func(p *peer) bool { return p.voter && !p.started && p.name != outsider })
-	s.damaged, s.unguarded = s.damaged || (s.driven() && (!s.founded || unstarted)), true
+	s.damaged, s.unguarded = s.damaged || (s.driven() && !s.guarded() && (!s.founded || unstarted)), true
 	s.restore()
 	for _, pod := range own(s, s.pods) {
-		s.noteCrash(pod.Name)
-		s.terminate(pod, "the garbage collector deletes")
+		if !s.guarded() {
+			s.takeUnasked(pod, "the garbage collector deletes")
+		}
 	}
 	for _, roster := range own(s, s.rosters) {
 		s.rosters.remove(roster.Name)
@@ -209,7 +228,7 @@ func (s *workload) reapply() {
 
 // loseRoster waits for a settled set: an intent that only the roster had cannot be rebuilt.
 func (s *workload) loseRoster() {
-	if s.roster() != nil && s.settled() && !s.sets.cached.behind() && !s.pods.cached.behind() {
+	if s.roster() != nil && s.settled() && len(s.changed) == 0 && !s.sets.cached.behind() && !s.pods.cached.behind() {
 		s.note("the roster is lost", s.name)
 		s.rosters.remove(s.name + "-quorate")
 	}
@@ -241,6 +260,7 @@ func (s *workload) matchStaticList() {
 func (s *workload) mendSet() {
 	s.driverFaults, s.hold, s.critical, s.mendedAt = driverFaults{}, "", "", s.now()
 	s.removePeer(outsider)
+	s.orphaned, s.grouped = "", false
 	if s.foreignBudget() != nil {
 		s.toggleForeignBudget()
 	}
@@ -257,7 +277,10 @@ func (s *workload) mendSet() {
 		s.resize(int32(max(3, len(s.peers))), s.mode)
 	}
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
-		if spec.UpdateStrategy = (appsv1.StatefulSetUpdateStrategy{}); broken(&spec.Template.Spec) || main.Image == badImage {
+		if spec.UpdateStrategy = (appsv1.StatefulSetUpdateStrategy{}); s.guarded() {
+			spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+		}
+		if broken(&spec.Template.Spec) || main.Image == badImage {
 			main.Env, main.Image = nil, "db:1"
 		}
 	})

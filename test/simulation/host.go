@@ -13,12 +13,15 @@ import (
 
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quoratefake "quorate.dev/quorate/pkg/generated/clientset/versioned/fake"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
+	guardfake "quorate.dev/quorate/pkg/generated/guard/clientset/versioned/fake"
 )
 
 // Wiring connects a controller to the model.
 type Wiring struct {
 	Kube    kubernetes.Interface
 	Quorate versioned.Interface
+	Guards  guardclient.Interface
 	Evict   func(context.Context, *corev1.Pod) error
 	Prober  *Prober
 	Clock   clock.PassiveClock
@@ -31,6 +34,7 @@ type Subject interface {
 	// Show puts a change into its caches.
 	Show(Change)
 	Sync(cache.ObjectName) error
+	SyncGuard(cache.ObjectName) error
 	Stop()
 }
 
@@ -76,11 +80,12 @@ func (s *workload) worker() []move {
 
 func (w *world) start() {
 	w.note("the controller starts")
-	kube, quorate := &kubefake.Clientset{}, &quoratefake.Clientset{}
+	kube, quorate, guards := &kubefake.Clientset{}, &quoratefake.Clientset{}, &guardfake.Clientset{}
+	guards.AddReactor("*", "*", w.serve)
 	kube.AddReactor("*", "*", w.serve)
 	quorate.AddReactor("*", "*", w.serve)
 	w.killed = false
-	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Evict: w.serveEviction, Prober: &Prober{w}, Clock: w.clock, Requeue: w.requeue})
+	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Guards: guards, Evict: w.serveEviction, Prober: &Prober{w}, Clock: w.clock, Requeue: w.requeue})
 	for _, list := range w.lists {
 		list()
 	}
@@ -105,8 +110,11 @@ func (s *workload) sync() {
 	if s.queued, s.syncing = false, s; !s.timer.After(s.now()) {
 		s.timer = time.Time{}
 	}
-	calls := s.calls
-	if err := s.subject.Sync(cache.NewObjectName(namespace, s.name)); err != nil {
+	calls, sync := s.calls, s.subject.Sync
+	if s.guarded() {
+		sync = s.subject.SyncGuard
+	}
+	if err := sync(cache.NewObjectName(namespace, s.name)); err != nil {
 		s.requeue(3 * time.Second)
 	}
 	if s.calls == calls && !slices.ContainsFunc(s.watches, func(watch actor) bool { return watch() != nil }) {

@@ -98,13 +98,17 @@ func (s *workload) account() {
 			}
 		}
 	}
-	maps.DeleteFunc(s.served, func(member string, _ bool) bool { return s.pods.items[member] == nil && !s.onRoster(member) })
+	maps.DeleteFunc(s.served, func(member string, _ bool) bool { return s.pods.items[member] == nil && !s.belongs(member) })
 	s.founded = s.founded || s.hasQuorum()
 }
 
 // heed notes that the controller has seen everything, and found nothing to write.
 func (s *workload) heed() {
-	s.heededAt, s.heededClaims, s.heededOutsider = s.pods.cached.version, s.claims.cached.version, s.listing(outsider).Voter
+	s.heededAt, s.heededOutsider = s.pods.cached.version, s.listing(outsider).Voter
+	// A controller that has just started makes no plan before its driver's first view.
+	if !s.driven() || s.probe.given != nil {
+		s.heededClaims = s.claims.cached.version
+	}
 	observed := !s.driven() || (s.probe.given != nil && s.probe.given.Current && s.probe.given.Seats != nil)
 	if observed && s.budget() != nil && s.foreignBudget() == nil && s.refused == (write{}) && s.set().Spec.Size() > 0 && s.unguarded {
 		s.unguarded, s.guardedFrom = false, s.pods.cached.version

@@ -29,6 +29,7 @@ const (
 	Heeds       Rule = "a pause and a hold are heeded"
 	LeaderLast  Rule = "a leader hands off first"
 	Steps       Rule = "a driver's steps are made, and followed up"
+	HandsOff    Rule = "a guard changes only what is its own to change"
 	Resumes     Rule = "crash anywhere"
 	Repairs     Rule = "a repair depends on no other write"
 	Quiet       Rule = "no needless call"
@@ -94,7 +95,9 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 	// Readiness is all that Kubernetes has, so it cannot know that a crashed member is back but not yet voting.
 	out := slices.DeleteFunc(s.out(count.pods, s.heededOutsider && s.listing(outsider).Voter), func(member string) bool {
 		_, crashed := s.crashes[member]
-		return crashed && s.driven() && slices.Contains(count.ready, member)
+		// A set raises its budget before it makes a pod. A StatefulSet waits for no guard, so that may not have had its chance.
+		outran := s.guarded() && s.heededAt < s.stoppedAt[member]
+		return (crashed || outran) && s.driven() && slices.Contains(count.ready, member)
 	})
 	s.checkBudget("a drain", pod.Name, out)
 }
@@ -133,7 +136,9 @@ func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
 	if claim := s.claims.cached.items["data-"+pod.Name]; claim != nil && claim.DeletionTimestamp != nil && cached.Spec.NodeName != "" && !inPlace && !leaves {
 		s.violate(KeepsData, "%s goes while its claim is being deleted", pod.Name)
 	}
-	if spec.Size() == 0 {
+	if s.guarded() {
+		s.checkGuardTakes(pod, inPlace)
+	} else if spec.Size() == 0 {
 		s.noteCrash(pod.Name) // The user has asked for all of them to go.
 		s.checkUnpaused(pod.Name)
 		return
@@ -220,14 +225,17 @@ func (s *workload) checkHealthyMemberGoes(member string) {
 }
 
 func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
-	spec := &s.cachedSet().Spec
-	wanted, requested := &spec.Template.Spec, asked(pod, v1alpha1.AnnotationRestart)
-	onDelete, below := spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType, belowPartition(spec, pod.Name)
+	spec, updates := s.cachedSpecFor(pod.Name)
+	wanted, below := &spec.Template.Spec, belowPartition(spec, pod.Name)
+	requested := asked(pod, v1alpha1.AnnotationRestart) || s.restartAsked[pod.UID]
+	if s.guarded() {
+		s.checkRollsAlone(pod.Name)
+	}
 	outdated := variable(wanted, edited) != variable(&pod.Spec, edited) || wanted.Containers[0].Image != pod.Spec.Containers[0].Image ||
 		wanted.Containers[0].Resources.Requests.Memory().Cmp(*pod.Spec.Containers[0].Resources.Requests.Memory()) < 0
 	// A lost revision cannot be compared, and a refused patch leaves only a restart.
-	outdated = outdated || s.revisions.cached.items[pod.Labels[v1alpha1.LabelRevision]] == nil || s.patchRefused
-	if !requested && (!outdated || onDelete || below) && !s.patchRefused {
+	outdated = outdated || (!s.guarded() && s.revisions.cached.items[pod.Labels[v1alpha1.LabelRevision]] == nil) || s.patchRefused
+	if !requested && (!outdated || !updates) && !s.patchRefused {
 		s.violate(Needed, "%s runs %s, and need not take %s", pod.Name, describe(&pod.Spec), describe(wanted))
 	}
 	if broken(wanted) && !below {
@@ -289,7 +297,7 @@ func (s *workload) checkClaimDeletion(claim *corev1.PersistentVolumeClaim) {
 	switch listed := s.peerOf(member); {
 	case s.cachedSet().Spec.Retention().WhenScaled != appsv1.DeletePersistentVolumeClaimRetentionPolicyType && !s.replaced[member]:
 		s.violate(KeepsData, "nobody asked for %s to be deleted", claim.Name)
-	case s.pods.items[member] != nil || s.onRoster(member) || (listed != nil && listed.started && !s.misled):
+	case s.pods.items[member] != nil || (s.roster() != nil && s.onRoster(member)) || (listed != nil && listed.started && !s.misled):
 		s.violate(KeepsData, "%s is deleted before its member has left", claim.Name)
 	}
 	for _, other := range slices.Sorted(maps.Keys(s.roster())) {

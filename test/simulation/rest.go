@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +38,7 @@ func (s *workload) busy() bool { return !s.settled() && !s.needsUser() }
 func (s *workload) unsettled() string {
 	// A pod that an earlier set left on a machine that is off is not this one's.
 	leftBehind := func(pod *corev1.Pod) bool {
-		return pod != nil && pod.DeletionTimestamp != nil && !metav1.IsControlledBy(pod, s.set())
+		return pod != nil && pod.DeletionTimestamp != nil && !s.guarded() && !s.controls(pod)
 	}
 	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), leftBehind)
 	size, voters := spec.Size(), slices.DeleteFunc(s.voters(), func(name string) bool { return !s.driven() && leftBehind(s.pods.items[name]) })
@@ -47,13 +46,12 @@ func (s *workload) unsettled() string {
 		return fmt.Sprintf("there are %d pods and the voters %v, for %d replicas", len(pods), voters, size)
 	}
 	for _, pod := range pods {
-		updates := spec.UpdateStrategy.Type != appsv1.OnDeleteStatefulSetStrategyType && !belowPartition(spec, pod.Name)
 		switch {
 		case !s.serving(pod.Name) || !ready(pod):
 			return pod.Name + " does not serve"
-		case updates && (describe(&pod.Spec) != describe(&spec.Template.Spec) || pod.Labels["edit"] != spec.Template.Labels["edit"]):
+		case s.updates(spec, pod.Name) && (describe(&pod.Spec) != describe(&spec.Template.Spec) || pod.Labels["edit"] != spec.Template.Labels["edit"]):
 			return pod.Name + " runs " + describe(&pod.Spec)
-		case !metav1.IsControlledBy(pod, s.set()):
+		case !s.controls(pod):
 			return pod.Name + " is an orphan"
 		case s.claimOf(pod.Name).DeletionTimestamp != nil:
 			return pod.Name + " is about to lose its data"
@@ -64,7 +62,7 @@ func (s *workload) unsettled() string {
 		spare = (size - 1) / 2
 	}
 	budget := s.budget()
-	if s.foreignBudget() == nil && (budget == nil || budget.Spec.MinAvailable.IntValue() != size-spare || len(budget.Spec.Selector.MatchExpressions) > 0) {
+	if s.foreignBudget() == nil && (size > 0 || !s.guarded()) && (budget == nil || budget.Spec.MinAvailable.IntValue() != size-spare || s.leavesOut(budget)) {
 		return "the budget is not at rest"
 	}
 	return ""
@@ -78,7 +76,7 @@ func (s *workload) checkRepaired() {
 	}
 	// A pod needs its own creation and its claim's, and may be waiting out an eviction.
 	needed := s.refused == write{"create", "pods"} || s.refused == write{"create", "persistentvolumeclaims"}
-	if needed || len(roster) > spec.Size() || s.everRefusedTemplate() || s.now().Sub(s.movedAt) < 30*time.Second {
+	if needed || s.guarded() || len(roster) > spec.Size() || s.everRefusedTemplate() || s.now().Sub(s.movedAt) < 30*time.Second {
 		return
 	}
 	for _, member := range slices.Sorted(maps.Keys(roster)) {

@@ -52,7 +52,9 @@ func (s *workload) removePeer(member string) {
 	s.peers = slices.DeleteFunc(s.peers, func(p *peer) bool { return p.name == member })
 }
 
-func founds(pod *corev1.Pod) bool { return variable(&pod.Spec, "QUORATE_BOOTSTRAP") == "found" }
+func (s *workload) founds(pod *corev1.Pod) bool {
+	return variable(&pod.Spec, "QUORATE_BOOTSTRAP") == "found" || slices.Contains(s.founders(), pod.Name)
+}
 
 // admits reports whether a pod's process would get past its start.
 func (s *workload) admits(pod *corev1.Pod) bool {
@@ -64,7 +66,7 @@ func (s *workload) admits(pod *corev1.Pod) bool {
 		return listed != nil && listed.id == id
 	}
 	// A founder that finds its peers running does not start unless they expect it.
-	return (founds(pod) && (s.lastID == 0 || (s.managed() && !s.damaged && !s.left(pod.Name)))) || (listed != nil && !listed.started)
+	return (s.founds(pod) && (s.lastID == 0 || (s.managed() && !s.damaged && !s.left(pod.Name)))) || (listed != nil && !listed.started)
 }
 
 func (s *workload) enrol(pod *corev1.Pod) {
@@ -73,7 +75,11 @@ func (s *workload) enrol(pod *corev1.Pod) {
 		return
 	}
 	if s.lastID == 0 {
-		for host := range strings.SplitSeq(variable(&pod.Spec, "QUORATE_PEERS"), ",") {
+		hosts := s.founders()
+		if !s.guarded() {
+			hosts = strings.Split(variable(&pod.Spec, "QUORATE_PEERS"), ",")
+		}
+		for _, host := range hosts {
 			founder, _, _ := strings.Cut(host, ".")
 			s.addPeer(founder, true)
 		}

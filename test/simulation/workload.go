@@ -10,10 +10,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -25,13 +28,14 @@ type workload struct {
 	mode    v1alpha1.MembershipMode
 	history []v1alpha1.QuorumSetSpec
 
+	chart
 	queue
 	probe probe
 	system
 	ledger
 }
 
-func (w *world) addWorkload(name string) {
+func (w *world) addWorkload(name string, guarded bool) {
 	set := given.Set(name, pick[int32](w, 1, 2, 3, 3, 3, 4, 5, 5, 6))
 	set.Namespace = namespace
 	spec := &set.Spec
@@ -43,6 +47,9 @@ func (w *world) addWorkload(name string) {
 		WhenScaled: pick(w, appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType),
 	}
 	mode := pick(w, "", "", v1alpha1.MembershipStatic, v1alpha1.MembershipManaged, v1alpha1.MembershipManaged)
+	if guarded && mode != "" {
+		mode = v1alpha1.MembershipStatic
+	}
 	if mode != "" {
 		spec.Disruption.Policy, spec.Membership = v1alpha1.PolicyQuorum, v1alpha1.MembershipSpec{Mode: mode, Etcd: &v1alpha1.EtcdDriver{}}
 	}
@@ -54,7 +61,11 @@ func (w *world) addWorkload(name string) {
 		world: w, name: name, mode: mode, system: system{data: map[string]int{}, demotes: w.chance(30), steps: steps{hasSteps: w.chance(40), changed: map[member.Verb]string{}}},
 		ledger: ledger{crashes: map[string]int{}, served: map[string]bool{}, replaced: map[string]bool{}, stoppedPods: map[types.UID]bool{}, fewestAsked: spec.Size()},
 	})
-	w.sets.add(set)
+	if guarded {
+		w.workloads[len(w.workloads)-1].install(set)
+	} else {
+		w.sets.add(set)
+	}
 	w.note("a set", name, fmt.Sprint("of ", spec.Size()), string(spec.Disruption.Policy), string(mode), string(spec.Placement.ScaleIn), string(spec.Retention().WhenScaled))
 	if len(w.workloads) > 1 {
 		w.note("a second set")
@@ -63,14 +74,33 @@ func (w *world) addWorkload(name string) {
 
 // ownerOf finds a set by the name of one of its objects.
 func (w *world) ownerOf(object string) *workload {
-	object = strings.TrimPrefix(object, "data-")
+	object = strings.TrimPrefix(strings.TrimPrefix(object, "data-"), metrics.GuardPrefix)
 	return w.workloads[slices.IndexFunc(w.workloads, func(s *workload) bool { return strings.HasPrefix(object, s.name) })]
 }
 
-func (s *workload) set() *v1alpha1.QuorumSet { return s.sets.items[s.name] }
+func (s *workload) set() *v1alpha1.QuorumSet {
+	if s.guarded() {
+		return s.asSet(s.guards.items[s.name])
+	}
+	return s.sets.items[s.name]
+}
 
 // cachedSet is the set as the controller last saw it.
-func (s *workload) cachedSet() *v1alpha1.QuorumSet { return s.sets.cached.items[s.name] }
+func (s *workload) cachedSet() *v1alpha1.QuorumSet {
+	if s.guarded() {
+		return s.asSet(s.guards.cached.items[s.name])
+	}
+	return s.sets.cached.items[s.name]
+}
+
+// annotate sets an annotation of the set, or of the guard.
+func (s *workload) annotate(key, value string) {
+	if s.guarded() {
+		s.guards.edit(s.name, func(guard *guardv1alpha1.QuorumGuard) { metav1.SetMetaDataAnnotation(&guard.ObjectMeta, key, value) })
+	} else {
+		s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) { metav1.SetMetaDataAnnotation(&set.ObjectMeta, key, value) })
+	}
+}
 
 func (s *workload) driven() bool { return s.mode != "" }
 
@@ -104,11 +134,17 @@ func (s *workload) roster() map[string]string {
 	if stored == s.rosterRead {
 		return s.phases
 	}
-	var roster struct{ Members []rosterEntry }
+	var roster struct {
+		Members      []rosterEntry
+		StatefulSets []string
+	}
 	if s.rosterRead, s.phases = stored, nil; stored != nil && json.Unmarshal([]byte(stored.Data[rosterKey]), &roster) == nil {
 		s.phases, s.replacements = map[string]string{}, nil
 		for _, entry := range roster.Members {
 			member := fmt.Sprint(s.name, "-", entry.Ordinal)
+			if span := 10_000_000; s.guarded() {
+				member = fmt.Sprint(roster.StatefulSets[entry.Ordinal/span], "-", entry.Ordinal%span)
+			}
 			if s.phases[member] = entry.Phase; entry.Replace {
 				s.replacements = append(s.replacements, member)
 			}

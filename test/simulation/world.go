@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -63,6 +64,7 @@ type world struct {
 	nodes     *table[*corev1.Node]
 
 	workloads []*workload
+	guarding
 	machines
 	disruption
 	host
@@ -101,11 +103,14 @@ func newWorld(seed uint64, boot Boot) *world {
 	w.rosters, w.revisions, w.claims = newTable[*corev1.ConfigMap](w), newTable[*appsv1.ControllerRevision](w), newTable[*corev1.PersistentVolumeClaim](w)
 	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
 	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}, homes: map[string]string{}}
-	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, counts: map[string]count{}}
+	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, stoppedAt: map[string]int{}, counts: map[string]count{}}
+	if seed >= FirstGuardSeed {
+		w.guarding = guarding{newTable[*guardv1alpha1.QuorumGuard](w), newTable[*appsv1.StatefulSet](w), map[string]storedRevision{}}
+	}
 	w.boot = boot
 	w.addNodes()
 	for _, name := range []string{"db", "kv"}[:pick(w, 1, 1, 1, 2)] {
-		w.addWorkload(name)
+		w.addWorkload(name, w.guards != nil && (name == "db" || w.chance(50)))
 	}
 	w.chooseWeather()
 	return w
@@ -114,6 +119,9 @@ func newWorld(seed uint64, boot Boot) *world {
 // cluster lists the actors that can act in the middle of a sync.
 func (w *world) cluster() []actor {
 	actors := []actor{w.scheduler, w.kubelets, w.reports, w.nodeController, w.claimProtection, w.disruptionCache, w.disruptionController, w.evictions, w.drains}
+	if w.guards != nil {
+		actors = append(actors, w.statefulSetController)
+	}
 	for _, s := range w.workloads {
 		actors = append(actors, s.raft, s.promotions)
 	}

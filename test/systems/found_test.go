@@ -16,8 +16,8 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-// foundVault also unseals every member that starts, for as long as the test runs.
-func foundVault(r *run) {
+// unsealVault initialises Vault, and unseals every member that starts, for as long as the test runs.
+func unsealVault(r *run) {
 	ctx := r.T.Context()
 	var key string
 	r.Eventually("Vault is initialised", func() (err error) {
@@ -31,6 +31,10 @@ func foundVault(r *run) {
 		})
 	}
 	r.T.Cleanup(unsealing.Wait)
+}
+
+func foundVault(r *run) {
+	unsealVault(r)
 	// The example needs no token, and has none.
 	r.rest()
 	r.probe("no-token")

@@ -27,17 +27,23 @@ import (
 type run struct {
 	*framework.Env
 	system
-	name, example string
-	login         load.Login
-	store         load.System
-	edits         int
+	// service is the headless one.
+	name, service, example string
+	login                  load.Login
+	store                  load.System
+	edits                  int
 }
 
 var imageLine = regexp.MustCompile(`(?m)^( +image: ).*`)
 
-func start(t *testing.T, name string) *run {
-	r := &run{Env: framework.New(t, nodes), system: systems[name], name: name, login: load.Login{Username: cmp.Or(systems[name].user, "operator"), Password: rand.Text()}}
+func newRun(t *testing.T, name string) *run {
+	r := &run{Env: framework.New(t, nodes), system: systems[name], name: name, service: name, login: load.Login{Username: cmp.Or(systems[name].user, "operator"), Password: rand.Text()}}
 	r.StartController(membership.Builtin(r.Kube.CoreV1(), hooks.ExecThrough(nodes.Config, r.Kube)))
+	return r
+}
+
+func start(t *testing.T, name string) *run {
+	r := newRun(t, name)
 	r.Kubectl("create", "secret", "generic", name, "--from-literal=username="+r.login.Username, "--from-literal=password="+r.login.Password, "--from-literal=key="+rand.Text())
 	r.example = imageLine.ReplaceAllString(r.Read("manifests", "examples", name+".yaml"), "${1}"+r.image.Name)
 	if r.lags {
@@ -57,7 +63,9 @@ func start(t *testing.T, name string) *run {
 	return r
 }
 
-func (r *run) hosts(members int) []string { return load.Hosts(r.name, r.Namespace, members) }
+func (r *run) hosts(members int) []string {
+	return load.HostsUnder(r.service, r.name, r.Namespace, members)
+}
 
 // rest waits until the set has settled, and can spare a member.
 func (r *run) rest() *v1alpha1.QuorumSet {
@@ -119,12 +127,17 @@ func (r *run) under(what string, change func()) (o outcome) {
 	return o
 }
 
-// expectSmooth is the promise for a change that takes the leader's pod.
-func (r *run) expectSmooth(o outcome) {
+func (r *run) expectNoLoss(o outcome) {
 	r.T.Helper()
 	if o.lost != nil || o.mostDown > 1 {
 		r.T.Errorf("%d members were down at once, and the writes ended with error %v", o.mostDown, o.lost)
 	}
+}
+
+// expectSmooth is the promise for a change that takes the leader's pod.
+func (r *run) expectSmooth(o outcome) {
+	r.T.Helper()
+	r.expectNoLoss(o)
 	if led := r.Get(r.name).Status.Leader != ""; led && len(o.leaders) != 2 {
 		r.T.Errorf("the leaders were %v, want one change", o.leaders)
 	}

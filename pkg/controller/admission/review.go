@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -28,7 +29,12 @@ const lookUpTime = 2 * time.Second
 func (w *Webhook) review(ctx context.Context, request *admissionv1.AdmissionRequest) (warnings []string, refusal *apierrors.StatusError) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
 	defer cancel()
-	if request.SubResource == "scale" {
+	switch {
+	case request.Kind.Kind == "PodDisruptionBudget":
+		return w.takeOver(ctx, request), nil
+	case request.Kind.Kind == guardv1alpha1.QuorumGuardKind.Kind:
+		return w.reviewGuard(ctx, request)
+	case request.SubResource == "scale":
 		return w.reviewScale(ctx, request)
 	}
 	var old, set *v1alpha1.QuorumSet

@@ -1,4 +1,4 @@
-// Package admission is the validating webhook for QuorumSets, and its certificate.
+// Package admission is the validating webhook for QuorumSets and QuorumGuards, and its certificate.
 package admission
 
 import (
@@ -11,19 +11,26 @@ import (
 	"k8s.io/klog/v2"
 
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 )
 
 // Path is where the webhook is served.
 const Path = "/validate"
 
+// TakeOverPath is where it is told of budgets that are deleted. A replica of a release with
+// no guards would refuse such a request under Path, and under this one the API server ignores it.
+const TakeOverPath = "/take-over"
+
 // largestRequest holds two objects of the largest size that the API server takes.
 const largestRequest = 7 << 20
 
-// Webhook reviews QuorumSets and their scale. It needs no caches and no lease,
-// so every replica can serve it.
+// Webhook reviews QuorumSets, their scale and QuorumGuards, and has guards take over from
+// budgets that are deleted. It needs no caches and no lease, so every replica can serve it.
 type Webhook struct {
 	Kube    kubernetes.Interface
 	Quorate versioned.Interface
+	// Guards may be nil, and then no guard takes over.
+	Guards guardclient.Interface
 }
 
 func (w *Webhook) ServeHTTP(response http.ResponseWriter, request *http.Request) {

@@ -1,9 +1,8 @@
-// Package inventory sorts API objects into a set's facts. The controller takes
+// Package inventory sorts API objects into a set's or a guard's facts. The controller takes
 // them from its caches, and the plugin from the API server.
 package inventory
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -34,16 +33,25 @@ type Objects struct {
 // Complete fills in facts that have their Set and Update. It fails only on a
 // roster that cannot be read.
 func (o *Objects) Complete(facts *member.Facts) (err error) {
-	if o.Roster != nil {
-		if facts.StoredRoster, err = member.ParseRoster(o.Roster.Data[member.RosterKey]); err != nil {
-			return fmt.Errorf("ConfigMap %s cannot be read: %w; restore it, or delete it to have it rebuilt from the pods", o.Roster.Name, err)
-		}
+	if facts.StoredRoster, err = parseRoster(o.Roster); err != nil {
+		return err
 	}
 	o.sortPods(facts)
 	o.sortBudgets(facts)
 	o.sortRevisions(facts)
 	o.sortClaims(facts)
 	return nil
+}
+
+func parseRoster(stored *corev1.ConfigMap) (*member.Roster, error) {
+	if stored == nil {
+		return nil, nil
+	}
+	roster, err := member.ParseRoster(stored.Data[member.RosterKey])
+	if err != nil {
+		return nil, fmt.Errorf("ConfigMap %s cannot be read: %w; restore it, or delete it to have it rebuilt from the pods", stored.Name, err)
+	}
+	return roster, nil
 }
 
 func (o *Objects) sortPods(facts *member.Facts) {
@@ -67,11 +75,11 @@ func (o *Objects) sortBudgets(facts *member.Facts) {
 	for _, budget := range o.Budgets {
 		if owner := pdb.Owner(budget); owner == facts.Set.Name {
 			facts.Budget = budget
-		} else if owner == "" && pdb.Competes(budget, facts.Set, o.Pods) {
+		} else if owner == "" && !pdb.Kept(budget) && pdb.Competes(budget, facts.Set, o.Pods) {
 			facts.ForeignBudgets = append(facts.ForeignBudgets, budget)
 		}
 	}
-	slices.SortFunc(facts.ForeignBudgets, func(a, b *policyv1.PodDisruptionBudget) int { return cmp.Compare(a.Name, b.Name) })
+	slices.SortFunc(facts.ForeignBudgets, byName)
 }
 
 // sortRevisions decodes only the revisions that some member is on, which in a
@@ -101,11 +109,15 @@ func (o *Objects) sortClaims(facts *member.Facts) {
 	prefixes := ClaimPrefixes(facts.Set)
 	for _, claim := range o.Claims {
 		if prefix, ordinal, ok := v1alpha1.SplitOrdinal(claim.Name); ok && slices.Contains(prefixes, prefix) {
-			facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
-			if volume := o.Volume(claim.Spec.VolumeName); volume != nil {
-				facts.Volumes[volume.Name] = volume
-			}
+			addClaim(facts, ordinal, claim, o.Volume)
 		}
+	}
+}
+
+func addClaim(facts *member.Facts, ordinal int, claim *corev1.PersistentVolumeClaim, volumeNamed func(string) *corev1.PersistentVolume) {
+	facts.Claims[ordinal] = append(facts.Claims[ordinal], claim)
+	if volume := volumeNamed(claim.Spec.VolumeName); volume != nil {
+		facts.Volumes[volume.Name] = volume
 	}
 }
 

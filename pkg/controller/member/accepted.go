@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/sets"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 )
@@ -44,4 +45,19 @@ func BaselineForEdit(set *v1alpha1.QuorumSet, roster *corev1.ConfigMap) validati
 		return base
 	}
 	return validation.BaselineOf(set)
+}
+
+// AcceptedGuard is Accepted for a guard.
+type AcceptedGuard struct {
+	UID  types.UID                     `json:"uid"`
+	Spec guardv1alpha1.QuorumGuardSpec `json:"spec"`
+}
+
+// AcceptedGuardSpec is a guard's last valid spec, or nil if it has had none.
+func AcceptedGuardSpec(guard *guardv1alpha1.QuorumGuard, roster *corev1.ConfigMap) *guardv1alpha1.QuorumGuardSpec {
+	var accepted AcceptedGuard
+	if roster == nil || json.Unmarshal([]byte(roster.Data[AcceptedKey]), &accepted) != nil || accepted.UID != guard.UID {
+		return nil
+	}
+	return &accepted.Spec
 }

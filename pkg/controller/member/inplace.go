@@ -18,6 +18,8 @@ type InPlace struct {
 	// Replace holds, by name, the containers that are to restart on a new image.
 	Replace map[string]Container `json:"replace,omitempty"`
 	Since   time.Time            `json:"since,omitzero"`
+	// Revision is what a guard has patched the pod to. The pod's own label says so only once all is done.
+	Revision string `json:"revision,omitempty"`
 }
 
 // Container identifies one run of a container.

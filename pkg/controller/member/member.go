@@ -137,3 +137,13 @@ func NodeReady(node *corev1.Node) bool {
 	}
 	return false
 }
+
+// MountedClaims names the claims among a pod's volumes.
+func MountedClaims(volumes []corev1.Volume) (claims []string) {
+	for _, volume := range volumes {
+		if volume.PersistentVolumeClaim != nil {
+			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
+		}
+	}
+	return claims
+}

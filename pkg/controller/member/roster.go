@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // RosterKey is the key of the roster in its ConfigMap.
@@ -31,6 +33,10 @@ type Roster struct {
 	Rollout      Rollout `json:"rollout,omitzero"`
 	// FollowUps are the steps that the driver has yet to make, oldest first.
 	FollowUps []FollowUp `json:"followUps,omitempty"`
+	// StatefulSets is a guard's numbering of its StatefulSets.
+	StatefulSets []string `json:"statefulSets,omitempty"`
+	// Restart is the last value that a guard's restart annotation was seen to have.
+	Restart string `json:"restart,omitempty"`
 }
 
 // FollowUp is a step that an act calls for. It is recorded before that act, so
@@ -61,12 +67,16 @@ type Entry struct {
 	NewClaim bool `json:"newClaim,omitempty"`
 	// DownSince is kept only under replaceAfter.
 	DownSince time.Time `json:"downSince,omitzero"`
+	// Pod is the pod that a guard last saw, and Restart is set if that pod has been asked to restart.
+	Pod     types.UID `json:"pod,omitempty"`
+	Restart bool      `json:"restart,omitempty"`
 }
 
 // Phase is a member's place in its life. A full member has none.
 type Phase string
 
-// Only Leaving occurs outside Managed membership.
+// Outside Managed membership a set has only Leaving. A guard's member that is scaled
+// away is Removing until its StatefulSet deletes its pod.
 const (
 	// Adding members get no pod until the system has been told of them.
 	Adding Phase = "Adding"
@@ -86,6 +96,8 @@ type Rollout struct {
 	// them is unhealthy To is suspect, and goes to no member that is down.
 	Restarted []int `json:"restarted,omitempty"`
 	Halt      *Halt `json:"halt,omitempty"`
+	// Since is when a guard first saw To.
+	Since time.Time `json:"since,omitzero"`
 }
 
 // Halt records that a rollout has failed and waits for the user.

@@ -14,6 +14,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/guarded"
 	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
@@ -22,8 +23,12 @@ import (
 // nothing may change them.
 type Facts struct {
 	Set *v1alpha1.QuorumSet
-	Now time.Time
-	// Update is the revision that the spec describes.
+	// Guard is set if Set stands for a QuorumGuard. Members then go by its numbers in place of ordinals.
+	Guard *guarded.System
+	// Taken has the members of a guard whose pods have passed to another controller.
+	Taken sets.Set[int]
+	Now   time.Time
+	// Update is the revision that the spec describes. A guard has one for each member, and this only names them.
 	Update *revision.Revision
 	// Revisions holds, by name, the other revisions that are in use.
 	Revisions map[string]*revision.Revision
@@ -107,22 +112,31 @@ func Take(facts Facts) *Snapshot {
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
 	}
-	if facts.Blank() && facts.Set.Spec.Introduces() && len(facts.Pods) == 0 && !facts.hasData() {
-		s.Roster.Founding, s.Roster.StoppedFounders = true, nil
-	}
-	for _, ordinal := range slices.Sorted(maps.Keys(facts.Pods)) {
-		if s.Roster.Entry(ordinal) == nil && facts.Pods[ordinal].DeletionTimestamp == nil {
-			s.Roster.add(Entry{Ordinal: ordinal})
-		}
-	}
-	if facts.Blank() && s.Set.Spec.Managed() {
-		s.recallFromClaims()
+	if s.Guard != nil {
+		s.followStatefulSets()
+	} else {
+		s.completeRoster()
 	}
 	s.ignoreForeignList()
 	for _, entry := range s.Roster.Members {
 		s.Members = append(s.Members, s.Describe(entry))
 	}
 	return s
+}
+
+// completeRoster adds the members that a set's pods and claims show it to have.
+func (s *Snapshot) completeRoster() {
+	if s.Blank() && s.Set.Spec.Introduces() && len(s.Pods) == 0 && !s.hasData() {
+		s.Roster.Founding, s.Roster.StoppedFounders = true, nil
+	}
+	for _, ordinal := range slices.Sorted(maps.Keys(s.Pods)) {
+		if s.Roster.Entry(ordinal) == nil && s.Pods[ordinal].DeletionTimestamp == nil {
+			s.Roster.add(Entry{Ordinal: ordinal})
+		}
+	}
+	if s.Blank() && s.Set.Spec.Managed() {
+		s.recallFromClaims()
+	}
 }
 
 // recallFromClaims finds the members of which only claims remain. Managed growth
@@ -158,7 +172,7 @@ func (s *Snapshot) Drop(m *Member) {
 
 // Revision finds a revision by name, or returns nil if it is lost.
 func (s *Snapshot) Revision(name string) *revision.Revision {
-	if name == s.Update.Name {
+	if name == s.Update.Name && s.Guard == nil {
 		return s.Update
 	}
 	return s.Revisions[name]
@@ -182,7 +196,7 @@ func Where(members []*Member, keep func(*Member) bool) []*Member {
 func (s *Snapshot) Describe(entry Entry) *Member {
 	m := &Member{
 		Ordinal:  entry.Ordinal,
-		Name:     s.Set.MemberName(entry.Ordinal),
+		Name:     s.NameOf(entry.Ordinal),
 		Domain:   entry.Domain,
 		Revision: entry.Revision,
 		Phase:    entry.Phase,
@@ -192,11 +206,11 @@ func (s *Snapshot) Describe(entry Entry) *Member {
 	}
 	if m.Pod != nil {
 		m.Node = s.Nodes[m.Pod.Spec.NodeName]
-		m.Domain = cmp.Or(m.Domain, m.Pod.Labels[v1alpha1.LabelDomain])
 	}
-	if m.Live() {
-		m.Revision, m.Marked = m.Pod.Labels[v1alpha1.LabelRevision], m.Asked(v1alpha1.AnnotationRemove)
-		m.Domain, m.InPlace = cmp.Or(m.Pod.Labels[v1alpha1.LabelDomain], m.Domain), inPlaceOf(m.Pod)
+	if s.Guard != nil {
+		s.readGuarded(m)
+	} else {
+		readOwn(m)
 	}
 	for _, claim := range m.Claims {
 		if volume := s.Volumes[claim.Spec.VolumeName]; volume != nil {
@@ -213,10 +227,21 @@ func (s *Snapshot) Describe(entry Entry) *Member {
 	return m
 }
 
+// readOwn reads a QuorumSet's member from its pod.
+func readOwn(m *Member) {
+	if m.Pod != nil {
+		m.Domain = cmp.Or(m.Domain, m.Pod.Labels[v1alpha1.LabelDomain])
+	}
+	if m.Live() {
+		m.Revision, m.Marked = m.Pod.Labels[v1alpha1.LabelRevision], m.Asked(v1alpha1.AnnotationRemove)
+		m.Domain, m.InPlace = cmp.Or(m.Pod.Labels[v1alpha1.LabelDomain], m.Domain), inPlaceOf(m.Pod)
+	}
+}
+
 // CurrentRevision is the revision that the members are being taken from, or
 // the update revision if all are on it.
 func (s *Snapshot) CurrentRevision() string {
-	outdated := s.Where(func(m *Member) bool { return m.Revision != s.Update.Name })
+	outdated := s.Where(s.Outdated)
 	if len(outdated) == 0 {
 		return s.Update.Name
 	}

@@ -41,7 +41,10 @@ func (f *Facts) view() View {
 // Peer is a member as a driver addresses it.
 func (s *Snapshot) Peer(m *Member) Peer {
 	peer := Peer{Ordinal: m.Ordinal, Name: m.Name, Phase: m.Phase}
-	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s", m.Name, s.Set.Spec.ServiceName, s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
+	if s.Guard != nil {
+		peer.Ordinal = v1alpha1.Ordinal(m.Name)
+	}
+	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s", m.Name, s.serviceOf(m), s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
 	if s.Running(m) && m.Pod.Status.PodIP != "" {
 		container := s.MainContainer(m)
 		peer.Run = Run{IP: m.Pod.Status.PodIP, UID: m.Pod.UID, Container: container, ContainerID: ContainerStatus(m.Pod, container).ContainerID}
@@ -102,8 +105,7 @@ func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && !m.Observ
 // driver, and acting on it would take every member for one that has left.
 func (s *Snapshot) ignoreForeignList() {
 	names := func(listed Seat) bool {
-		prefix, ordinal, ok := v1alpha1.SplitOrdinal(listed.Name)
-		return ok && prefix == s.Set.Name && s.Roster.Entry(ordinal) != nil
+		return slices.ContainsFunc(s.Roster.Members, func(e Entry) bool { return s.NameOf(e.Ordinal) == listed.Name })
 	}
 	if s.View.Seats != nil && len(s.Roster.Members) > 0 && !slices.ContainsFunc(s.View.Seats, names) {
 		s.View.Seats, s.listIgnored = nil, true

@@ -3,6 +3,7 @@ package metrics
 
 import (
 	"maps"
+	"strings"
 	"sync"
 	"time"
 
@@ -30,7 +31,10 @@ var (
 	waiting   = describe("waiting_seconds_total", "Time for which the set has not been Ready, by reason.", "reason")
 )
 
-// Sets is a collector of what the controller last reported of each set.
+// GuardPrefix comes before the name in a guard's key. No set's name has a slash.
+const GuardPrefix = "qg/"
+
+// Sets is a collector of what the controller last reported of each set and guard.
 type Sets struct {
 	mu      sync.Mutex
 	records map[cache.ObjectName]*record
@@ -95,6 +99,10 @@ func (s *Sets) Collect(to chan<- prometheus.Metric) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for key, r := range s.records {
+		// A guard's series are those of a set, unless a set has its name, which would make two of each.
+		if own := cache.NewObjectName(key.Namespace, strings.TrimPrefix(key.Name, GuardPrefix)); s.records[own] == nil {
+			key = own
+		}
 		r.collect(func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
 			to <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, key.Name}, labels...)...)
 		})

@@ -6,6 +6,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
@@ -21,18 +22,21 @@ type Budget struct {
 	Except string
 	// ClosedFor says why a closed budget allows no eviction.
 	ClosedFor string
+
+	// guarded is the selector of a guard's budget, and nil in a set's.
+	guarded *metav1.LabelSelector
 }
 
 // Open is the budget that covers every member, and spares what the policy can.
 func Open(s *member.Snapshot) Budget {
 	needed := s.Voters() - Allowance(s) + len(s.Where(func(m *member.Member) bool { return miscounted(s, m) }))
-	return Budget{MinAvailable: min(needed, len(s.Members)) + s.Strays, GuardUnready: guardUnready(s)}
+	return Budget{MinAvailable: min(needed, len(s.Members)) + s.Strays, GuardUnready: guardUnready(s), guarded: guarding(s, s.Members)}
 }
 
 // Closed is the budget that lets no healthy member be evicted. It is how
 // Quorate reserves a disruption that is not an eviction.
 func Closed(s *member.Snapshot, why string) Budget {
-	return Budget{MinAvailable: len(s.Members) + s.Strays, GuardUnready: guardUnready(s), ClosedFor: why}
+	return Budget{MinAvailable: len(s.Members) + s.Strays, GuardUnready: guardUnready(s), ClosedFor: why, guarded: guarding(s, s.Members)}
 }
 
 // miscounted reports whether Kubernetes counts a member that is not a healthy voter
@@ -68,7 +72,9 @@ func (b Budget) Spec(set *v1alpha1.QuorumSet) policyv1.PodDisruptionBudgetSpec {
 		unready = policyv1.IfHealthyBudget
 	}
 	selector := &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelSet: set.Name}}
-	if b.Except != "" {
+	if b.guarded != nil {
+		selector = b.guarded
+	} else if b.Except != "" {
 		selector.MatchExpressions = []metav1.LabelSelectorRequirement{
 			{Key: v1alpha1.LabelDomain, Operator: metav1.LabelSelectorOpNotIn, Values: []string{b.Except}},
 		}
@@ -79,15 +85,23 @@ func (b Budget) Spec(set *v1alpha1.QuorumSet) policyv1.PodDisruptionBudgetSpec {
 // Apply makes an object this budget.
 func (b Budget) Apply(set *v1alpha1.QuorumSet, object *policyv1.PodDisruptionBudget) {
 	object.Spec = b.Spec(set)
-	metav1.SetMetaDataLabel(&object.ObjectMeta, v1alpha1.LabelSet, set.Name)
-	delete(object.Annotations, v1alpha1.AnnotationClosedFor)
-	if b.ClosedFor != "" {
-		metav1.SetMetaDataAnnotation(&object.ObjectMeta, v1alpha1.AnnotationClosedFor, b.ClosedFor)
+	annotate(object, v1alpha1.AnnotationClosedFor, b.ClosedFor)
+	if b.guarded == nil {
+		metav1.SetMetaDataLabel(&object.ObjectMeta, v1alpha1.LabelSet, set.Name)
+		return
+	}
+	metav1.SetMetaDataLabel(&object.ObjectMeta, guardv1alpha1.LabelGuard, set.Name)
+	annotate(object, guardv1alpha1.AnnotationOpenDomain, b.Except)
+}
+
+func annotate(object *policyv1.PodDisruptionBudget, key, value string) {
+	if delete(object.Annotations, key); value != "" {
+		metav1.SetMetaDataAnnotation(&object.ObjectMeta, key, value)
 	}
 }
 
 // Matches reports whether the live object is this budget.
 func (b Budget) Matches(set *v1alpha1.QuorumSet, live *policyv1.PodDisruptionBudget) bool {
-	return live != nil && live.Annotations[v1alpha1.AnnotationClosedFor] == b.ClosedFor &&
+	return live != nil && live.Annotations[v1alpha1.AnnotationClosedFor] == b.ClosedFor && Excepted(live) == b.Except &&
 		equality.Semantic.DeepEqual(live.Spec, b.Spec(set))
 }

@@ -75,24 +75,6 @@ func unobserved(s *member.Snapshot) *member.Wait {
 		"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
 }
 
-// inFlight reports whether the set's own budget, about to be withdrawn, knows of an
-// eviction that the pods do not show yet.
-func inFlight(s *member.Snapshot) bool {
-	return slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Ready() && evicted(s.Budget, m) })
-}
-
-func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
-	if inFlight(s) {
-		return spent(s.Budget)
-	}
-	foreign := s.ForeignBudgets[0]
-	if len(s.ForeignBudgets) == 1 && foreign.Status.DisruptionsAllowed > 0 {
-		return nil
-	}
-	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
-		"PodDisruptionBudget %s does not let %s be evicted; delete it, and Quorate keeps a budget of its own", foreign.Name, m.Name)
-}
-
 func spent(budget *policyv1.PodDisruptionBudget) *member.Wait {
 	if evicted := slices.Sorted(maps.Keys(budget.Status.DisruptedPods)); len(evicted) > 0 {
 		return member.WaitFor(v1alpha1.ReasonBudgetSpent,
@@ -102,22 +84,11 @@ func spent(budget *policyv1.PodDisruptionBudget) *member.Wait {
 		"PodDisruptionBudget %s allows no disruption until Kubernetes counts every member as ready", budget.Name)
 }
 
-// Competing reports other people's budgets on the members, or returns nil.
-func Competing(s *member.Snapshot) *member.Wait {
-	var names []string
-	for _, foreign := range s.ForeignBudgets {
-		names = append(names, foreign.Name)
-	}
-	if names == nil {
-		return nil
-	}
-	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
-		"Quorate has withdrawn its budget, because a pod under two cannot be evicted; delete PodDisruptionBudget %s", member.List(names))
-}
-
 // Undrainable says why a budget lets no healthy member go, or returns nil.
 func Undrainable(s *member.Snapshot, budget Budget) *member.Wait {
 	switch {
+	case len(s.ForeignBudgets) > 0:
+		return undrainableUnderForeign(s)
 	case len(s.Members) == 0 || budget.Allowed(s) > 0:
 		return nil
 	case Spare(&s.Set.Spec, s.Voters()) == 0:

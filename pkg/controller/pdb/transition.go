@@ -5,6 +5,7 @@ import (
 
 	policyv1 "k8s.io/api/policy/v1"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 )
@@ -69,11 +70,11 @@ func forDomains(s *member.Snapshot, atRest Budget) Budget {
 	domain := out[0].Domain
 	opened := Excepted(s.Budget) == domain || slices.ContainsFunc(out, func(m *member.Member) bool { return m.Down() && m.Phase != member.Leaving })
 	mislabelled := s.Where(func(m *member.Member) bool { return m.Live() && m.Pod.Labels[v1alpha1.LabelDomain] != m.Domain })
-	if !opened || len(mislabelled) > 0 {
+	if !opened || (len(mislabelled) > 0 && s.Guard == nil) {
 		return atRest
 	}
 	others := s.Where(func(m *member.Member) bool { return m.Domain != domain })
-	return Budget{MinAvailable: len(others) + s.Strays, Except: domain}
+	return Budget{MinAvailable: len(others) + s.Strays, Except: domain, guarded: guarding(s, others)}
 }
 
 func evicted(live *policyv1.PodDisruptionBudget, m *member.Member) bool {
@@ -106,5 +107,5 @@ func Excepted(live *policyv1.PodDisruptionBudget) string {
 			return requirement.Values[0]
 		}
 	}
-	return ""
+	return live.Annotations[guardv1alpha1.AnnotationOpenDomain]
 }

@@ -89,15 +89,15 @@ func (p *Plan) record(proposal operation.Proposal) {
 // advance records that a member's next pod is made from the update revision.
 func (p *Plan) advance(m *member.Member) {
 	rollout := &p.Roster.Rollout
-	if rollout.To != p.Update.Name {
+	if rollout.To != p.Update.Name && p.Guard == nil {
 		*rollout = member.Rollout{From: p.CurrentRevision(), To: p.Update.Name}
 	}
 	if !slices.Contains(rollout.Restarted, m.Ordinal) {
 		rollout.Restarted = append(rollout.Restarted, m.Ordinal)
 	}
-	p.Roster.Entry(m.Ordinal).Revision = p.Update.Name
+	p.Roster.Entry(m.Ordinal).Revision = p.UpdateOf(m).Name
 	if !m.Live() {
-		m.Revision = p.Update.Name
+		m.Revision = p.UpdateOf(m).Name
 	}
 }
 

@@ -3,6 +3,7 @@
 package plan
 
 import (
+	"slices"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -109,11 +110,7 @@ const (
 // For plans the next writes for a set.
 func For(facts member.Facts) *Plan {
 	s := state.Of(facts)
-	operations := operation.All
-	if facts.RepairOnly {
-		operations = operation.Repairs
-	}
-	work := propose(s, operations)
+	work := propose(s, operationsFor(&facts))
 	decision := gate.Authorize(request(s, work))
 
 	p := &Plan{
@@ -127,6 +124,18 @@ func For(facts member.Facts) *Plan {
 	p.Budget = gate.Budget(p.Snapshot, decision.ClosedFor)
 	p.report()
 	return p
+}
+
+func operationsFor(facts *member.Facts) []operation.Operation {
+	switch {
+	case facts.Guard != nil && facts.RepairOnly:
+		return nil
+	case facts.Guard != nil:
+		return operation.Guarding
+	case facts.RepairOnly:
+		return operation.Repairs
+	}
+	return operation.All
 }
 
 func propose(s *state.State, operations []operation.Operation) []operation.Work {
@@ -149,6 +158,10 @@ func request(s *state.State, work []operation.Work) gate.Request {
 
 // tend makes the writes that take nothing away.
 func (p *Plan) tend() {
+	if p.Guard != nil {
+		p.tendPods()
+		return
+	}
 	p.createMissing()
 	p.tendPods()
 	p.tendClaims()
@@ -156,3 +169,19 @@ func (p *Plan) tend() {
 }
 
 func (p *Plan) wakeAt(t time.Time) { p.Wake = gate.Earliest(p.Now, p.Wake, t) }
+
+// MemberWith finds the member that a pod is named after, or returns nil.
+func (p *Plan) MemberWith(pod *corev1.Pod) *member.Member {
+	if i := slices.IndexFunc(p.Members, func(m *member.Member) bool { return m.Name == pod.Name }); i >= 0 {
+		return p.Members[i]
+	}
+	return nil
+}
+
+// RevisionOf is the revision that a version of a member's pod is on.
+func (p *Plan) RevisionOf(pod *corev1.Pod) string {
+	if p.Guard != nil {
+		return member.GuardedRevision(pod)
+	}
+	return pod.Labels[v1alpha1.LabelRevision]
+}

@@ -82,16 +82,21 @@ func (p *Plan) tendPods() {
 		if !m.Live() || p.disrupted(m) {
 			continue
 		}
-		for key, value := range render.Identity(p.Set, m.Ordinal, m.Domain) {
-			if m.Pod.Labels[key] != value {
-				p.edit(m).Labels[key] = value
-			}
+		if p.tendRole(m); p.Guard == nil {
+			p.tendIdentity(m)
+			p.tendSafeToEvict(m)
 		}
-		if _, labelled := m.Pod.Labels[v1alpha1.LabelDomain]; labelled && m.Domain == "" {
-			delete(p.edit(m).Labels, v1alpha1.LabelDomain)
+	}
+}
+
+func (p *Plan) tendIdentity(m *member.Member) {
+	for key, value := range render.Identity(p.Set, m.Ordinal, m.Domain) {
+		if m.Pod.Labels[key] != value {
+			p.edit(m).Labels[key] = value
 		}
-		p.tendSafeToEvict(m)
-		p.tendRole(m)
+	}
+	if _, labelled := m.Pod.Labels[v1alpha1.LabelDomain]; labelled && m.Domain == "" {
+		delete(p.edit(m).Labels, v1alpha1.LabelDomain)
 	}
 }
 

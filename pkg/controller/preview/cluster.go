@@ -31,6 +31,8 @@ type Cluster struct {
 
 	system system
 	serial int
+	// byKubernetes is what a guard's StatefulSets did beside the last plan.
+	byKubernetes []Step
 }
 
 // New starts from a copy of the facts. The system is as the set's status reports it.
@@ -60,24 +62,26 @@ func (c *Cluster) Plan() *plan.Plan {
 
 // Apply carries out a plan, and reports whether that changed anything.
 func (c *Cluster) Apply(p *plan.Plan) (changed bool) {
+	withdrawn, _ := pdb.Withdrawn(p.Snapshot)
 	changed = len(p.Creations)+len(p.PodEdits)+len(p.Resizes)+len(p.Disruptions)+len(p.ClaimEdits)+len(p.ClaimDeletions) > 0 || p.Call != nil ||
-		!sameRoster(c.StoredRoster, &p.Roster) || !p.Budget.Matches(p.Set, c.Budget)
+		!sameRoster(c.StoredRoster, &p.Roster) || (!withdrawn && !p.Budget.Matches(p.Set, c.Budget))
 	c.StoredRoster = &p.Roster
+	c.StoredRoster.Rollout.Since = time.Time{} // No time passes here, and every edit has arrived.
 	for _, creation := range p.Creations {
 		c.create(p, creation)
 	}
 	for _, edit := range p.PodEdits {
-		c.Pods[v1alpha1.Ordinal(edit.Old.Name)] = c.kubelet(edit)
+		c.Pods[p.MemberWith(edit.Old).Ordinal] = c.kubelet(edit)
 	}
 	for _, edit := range p.Resizes {
-		if ordinal := v1alpha1.Ordinal(edit.Old.Name); c.CannotResize {
-			c.Refusals[member.Attempt{Ordinal: ordinal, Revision: p.Update.Name}] = "the cluster cannot resize pods"
+		if m := p.MemberWith(edit.Old); c.CannotResize {
+			c.Refusals[member.Attempt{Ordinal: m.Ordinal, Revision: p.UpdateOf(m).Name}] = "the cluster cannot resize pods"
 		} else {
-			c.Pods[ordinal] = c.kubelet(edit)
+			c.Pods[m.Ordinal] = c.kubelet(edit)
 		}
 	}
 	for _, disruption := range p.Disruptions {
-		delete(c.Pods, v1alpha1.Ordinal(disruption.Pod.Name))
+		delete(c.Pods, p.MemberWith(disruption.Pod).Ordinal)
 	}
 	for ordinal, pod := range c.Pods {
 		if pod.DeletionTimestamp != nil {
@@ -92,8 +96,13 @@ func (c *Cluster) Apply(p *plan.Plan) (changed bool) {
 		c.replaceClaim(claim)
 	}
 	c.system.answer(p.Call)
-	c.Budget = Observed(c.Facts, p.Budget)
-	return changed
+	if c.byKubernetes = nil; c.Guard != nil {
+		c.byKubernetes = c.runStatefulSets(p)
+	}
+	if c.Budget = nil; !withdrawn {
+		c.Budget = Observed(c.Facts, p.Budget)
+	}
+	return changed || c.byKubernetes != nil
 }
 
 func sameRoster(a, b *member.Roster) bool {
@@ -111,7 +120,7 @@ func Observed(facts member.Facts, budget pdb.Budget) *policyv1.PodDisruptionBudg
 	budget.Apply(facts.Set, live)
 	counted := facts.Strays
 	for _, pod := range facts.Pods {
-		if member.PodReady(pod) && (budget.Except == "" || pod.Labels[v1alpha1.LabelDomain] != budget.Except) {
+		if member.PodReady(pod) && pdb.Selects(live, pod.Labels) {
 			counted++
 		}
 	}
@@ -124,14 +133,14 @@ func (c *Cluster) create(p *plan.Plan, creation plan.Creation) {
 		ordinal := v1alpha1.Ordinal(claim.Name)
 		c.Claims[ordinal] = append(slices.Clip(c.Claims[ordinal]), bound(claim))
 	}
-	pod := creation.Pod
-	if pod == nil {
-		return
+	if creation.Pod != nil {
+		c.start(p, p.MemberWith(creation.Pod), creation.Pod)
 	}
+}
+
+func (c *Cluster) start(p *plan.Plan, m *member.Member, pod *corev1.Pod) {
 	c.serial++
-	ordinal := v1alpha1.Ordinal(pod.Name)
-	pod.UID, pod.Spec.NodeName, c.Pods[ordinal] = types.UID(fmt.Sprint(c.serial)), "unknown", pod
-	m := p.Where(func(m *member.Member) bool { return m.Ordinal == ordinal })[0]
+	pod.UID, pod.Spec.NodeName, c.Pods[m.Ordinal] = types.UID(fmt.Sprint(c.serial)), "unknown", pod
 	if nodes, _ := placement.Fit(p.Snapshot, m, rotation.Normalised(pod)); len(nodes) > 0 {
 		pod.Spec.NodeName = nodes[max(0, slices.IndexFunc(nodes, placement.Usable))].Name
 	}

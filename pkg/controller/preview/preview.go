@@ -83,15 +83,18 @@ func (c *Cluster) Run() Preview {
 	// The bound is only there in case plans should ever undo each other.
 	for range 50 * (len(p.Members) + c.Set.Spec.Size() + 1) {
 		for _, m := range actedOn(p) {
-			result.note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart))
+			result.note(Step{m.Name, m.Domain, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart)})
 		}
 		if !c.Apply(p) {
 			break
 		}
+		for _, step := range c.byKubernetes {
+			result.note(step)
+		}
 		p = c.Plan()
 	}
 	for _, m := range p.Members {
-		result.note(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone))
+		result.note(Step{m.Name, m.Domain, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone)})
 	}
 	for _, change := range result.Changes {
 		result.Mode = v1alpha1.Costlier(result.Mode, change.Mode)
@@ -103,37 +106,32 @@ func (c *Cluster) Run() Preview {
 }
 
 // note keeps a member's first action, unless a restart takes the place of a change in place.
-func (p *Preview) note(m *member.Member, action v1alpha1.Action) {
-	if action == v1alpha1.ActionRestart {
-		p.Members = slices.DeleteFunc(p.Members, func(s Step) bool { return s.Name == m.Name && s.Action == v1alpha1.ActionInPlace })
+func (p *Preview) note(step Step) {
+	if step.Action == v1alpha1.ActionRestart {
+		p.Members = slices.DeleteFunc(p.Members, func(s Step) bool { return s.Name == step.Name && s.Action == v1alpha1.ActionInPlace })
 	}
-	if i := slices.IndexFunc(p.Members, func(s Step) bool { return s.Name == m.Name }); i >= 0 {
-		p.Members[i].Domain = cmp.Or(m.Domain, p.Members[i].Domain)
+	if i := slices.IndexFunc(p.Members, func(s Step) bool { return s.Name == step.Name }); i >= 0 {
+		p.Members[i].Domain = cmp.Or(step.Domain, p.Members[i].Domain)
 		return
 	}
-	p.Members, p.Mode = append(p.Members, Step{Name: m.Name, Domain: m.Domain, Action: action}), v1alpha1.Costlier(p.Mode, action)
+	p.Members, p.Mode = append(p.Members, step), v1alpha1.Costlier(p.Mode, step.Action)
 }
 
 // actedOn lists the members whose pods a plan creates, changes to another
 // revision, or takes away.
-func actedOn(p *plan.Plan) []*member.Member {
-	var names []string
+func actedOn(p *plan.Plan) (members []*member.Member) {
 	for _, creation := range p.Creations {
 		if creation.Pod != nil {
-			names = append(names, creation.Pod.Name)
+			members = append(members, p.MemberWith(creation.Pod))
 		}
 	}
 	for _, edit := range p.PodEdits {
-		if edit.Old.Labels[v1alpha1.LabelRevision] != edit.New.Labels[v1alpha1.LabelRevision] {
-			names = append(names, edit.Old.Name)
+		if p.RevisionOf(edit.Old) != p.RevisionOf(edit.New) {
+			members = append(members, p.MemberWith(edit.Old))
 		}
 	}
 	for _, disruption := range p.Disruptions {
-		names = append(names, disruption.Pod.Name)
-	}
-	members := make([]*member.Member, len(names))
-	for i, name := range names {
-		members[i] = p.Members[slices.IndexFunc(p.Members, func(m *member.Member) bool { return m.Name == name })]
+		members = append(members, p.MemberWith(disruption.Pod))
 	}
 	return members
 }

@@ -36,3 +36,12 @@ func StatefulSetTemplate(object *appsv1.ControllerRevision) (*corev1.PodTemplate
 	}
 	return &patch.Spec.Template, nil
 }
+
+// OfStatefulSet reads one of a StatefulSet's revisions. Its only input is the template.
+func OfStatefulSet(object *appsv1.ControllerRevision) (*Revision, error) {
+	template, err := StatefulSetTemplate(object)
+	if err != nil {
+		return nil, err
+	}
+	return &Revision{Name: object.Name, Inputs: Inputs{Template: *template}}, nil
+}

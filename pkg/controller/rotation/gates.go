@@ -28,7 +28,8 @@ func Suspect(s *member.Snapshot) *member.Wait {
 		return nil
 	}
 	for _, m := range s.Members {
-		if m.Unhealthy() && m.Revision == s.Update.Name && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal) {
+		// A pod that is not created until another is Ready says nothing of its revision.
+		if m.Unhealthy() && s.Updated(m) && s.CreatedAfter(m) == nil && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal) {
 			return s.Await(m, "no other member is updated until it is healthy")
 		}
 	}

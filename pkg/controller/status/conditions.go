@@ -3,8 +3,10 @@ package status
 import (
 	"k8s.io/apimachinery/pkg/api/meta"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/condition"
+	"quorate.dev/quorate/pkg/controller/internal/guarded"
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -14,6 +16,14 @@ func setClaimsSized(c condition.List, cause *member.Wait) {
 	} else if meta.FindStatusCondition(*c.Conditions, v1alpha1.ConditionClaimsSized) != nil {
 		c.Set(v1alpha1.ConditionClaimsSized, true, v1alpha1.ReasonAsExpected, "")
 	}
+}
+
+func setRolloutsGuarded(c condition.List, system *guarded.System) {
+	if cause := system.Unguarded(); cause != nil {
+		c.Set(guardv1alpha1.ConditionRolloutsGuarded, false, cause.Reason, cause.Message)
+		return
+	}
+	c.Set(guardv1alpha1.ConditionRolloutsGuarded, true, guardv1alpha1.ReasonGuarded, "the guard makes every restart that a rollout needs")
 }
 
 // Urgent reports whether a status has news that should not wait to be written

@@ -26,7 +26,11 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 		c.SetProgress(obstacle)
 		return status
 	}
-	status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
+	if p.Guard == nil {
+		status.Selector = metav1.FormatLabelSelector(set.Spec.Selector)
+	} else {
+		setRolloutsGuarded(c, p.Guard)
+	}
 	// The changes stay on show after the last member has taken them.
 	if status.UpdateRevision != p.Update.Name || len(status.Changes) == 0 {
 		status.Changes = p.Changes[:min(len(p.Changes), mostChanges)]
@@ -45,7 +49,10 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	if obstacle == nil {
 		obstacle = p.Wait
 	}
-	c.SetProgress(obstacle)
+	if c.SetProgress(obstacle); obstacle == nil && int(status.UpdatedReplicas) < len(p.Members) {
+		c.Set(v1alpha1.ConditionReady, true, v1alpha1.ReasonSettled,
+			fmt.Sprintf("every member is healthy, and %d of %d have taken the spec; the update strategy leaves the rest as they are", status.UpdatedReplicas, len(p.Members)))
+	}
 	c.SetAvailable(p.Snapshot)
 	c.SetTrouble(v1alpha1.ConditionDegraded, p.Degraded)
 	c.SetDrainable(p.Snapshot, p.Budget)
@@ -58,7 +65,9 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 func count(status *v1alpha1.QuorumSetStatus, p *plan.Plan) {
 	total := func(keep func(*member.Member) bool) int32 { return int32(len(p.Where(keep))) }
 	on := func(revision string) int32 {
-		return total(func(m *member.Member) bool { return m.Live() && m.Revision == revision })
+		return total(func(m *member.Member) bool {
+			return m.Live() && (m.Revision == revision || (revision == p.Update.Name && p.Updated(m)))
+		})
 	}
 	status.Replicas = total(func(m *member.Member) bool { return m.Pod != nil })
 	status.ReadyReplicas = total((*member.Member).Ready)

@@ -51,7 +51,7 @@ func (g *group) guardCommand() string {
 	}
 	guard := command(append(words, "-n", g.namespace.name)...)
 	if g.needsOneAtATime() {
-		return script(guard, g.patch("quorumguard", g.sets[0].Name, "merge", `{"spec":{"disruption":{"policy":"OneAtATime"}}}`))
+		return script(guard, g.patch("quorumguard", systems.GuardName(namesOf(g.sets)), "merge", `{"spec":{"disruption":{"policy":"OneAtATime"}}}`))
 	}
 	return guard
 }
@@ -132,7 +132,7 @@ func (g *group) guardRollouts(sets []*workload) string {
 	if g.guard != nil {
 		rollouts = g.guard.Spec.Rollouts
 	}
-	guard := cmp.Or(g.guardName(), g.sets[0].Name)
+	guard := cmp.Or(g.guardName(), systems.GuardName(namesOf(g.sets)))
 	if driver := cmp.Or(mapped(sets, (*workload).driver)...); driver != "" && rollouts != guardv1alpha1.RolloutsAlways {
 		// Two that restart pods are worse than one, so this is not for running unread.
 		lines = append(lines, comment("Only once "+driver+" restarts no pods itself: "+g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Always"}}`)))

@@ -1,4 +1,4 @@
-// Package live reads from a cluster what the controller would see of a set.
+// Package live reads from a cluster what the controller would see of a set or a guard.
 package live
 
 import (
@@ -23,6 +23,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/revision"
 	quoratev1alpha1 "quorate.dev/quorate/pkg/generated/clientset/versioned/typed/quorate/v1alpha1"
+	typedguard "quorate.dev/quorate/pkg/generated/guard/clientset/versioned/typed/guard/v1alpha1"
 )
 
 // Namespace is one namespace of a cluster.
@@ -31,6 +32,7 @@ type Namespace struct {
 	Config *rest.Config
 	Kube   kubernetes.Interface
 	Sets   quoratev1alpha1.QuorumSetInterface
+	Guards typedguard.QuorumGuardInterface
 }
 
 // Of selects the objects that carry a set's label.
@@ -102,17 +104,12 @@ func (n *Namespace) Facts(ctx context.Context, set *v1alpha1.QuorumSet) (member.
 		return facts, err
 	}
 	objects.Claims = pointers(claims.Items)
-	objects.Volume = func(name string) *corev1.PersistentVolume {
-		if volume, err := n.Kube.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{}); err == nil {
-			return volume
-		}
-		return nil
-	}
+	objects.Volume = n.volumes(ctx)
 	if facts.Update, _, err = revision.For(set.Name, revision.InputsOf(set), objects.Revisions); err != nil {
 		return facts, err
 	}
-	if err := n.survey(ctx, &facts); err != nil && !apierrors.IsForbidden(err) {
-		return facts, fmt.Errorf("reading the cluster's nodes and storage classes: %w", err)
+	if err := n.Survey(ctx, &facts); err != nil {
+		return facts, err
 	}
 	return facts, objects.Complete(&facts)
 }
@@ -131,6 +128,23 @@ func (n *Namespace) FactsBefore(ctx context.Context, set *v1alpha1.QuorumSet) (m
 	}
 	facts.Update, _, err = revision.For(set.Name, revision.InputsOf(set), nil)
 	return facts, err
+}
+
+func (n *Namespace) volumes(ctx context.Context) func(string) *corev1.PersistentVolume {
+	return func(name string) *corev1.PersistentVolume {
+		if volume, err := n.Kube.CoreV1().PersistentVolumes().Get(ctx, name, metav1.GetOptions{}); err == nil {
+			return volume
+		}
+		return nil
+	}
+}
+
+// Survey adds the nodes and the storage classes to facts, unless the user may not list those.
+func (n *Namespace) Survey(ctx context.Context, facts *member.Facts) error {
+	if err := n.survey(ctx, facts); err != nil && !apierrors.IsForbidden(err) {
+		return fmt.Errorf("reading the cluster's nodes and storage classes: %w", err)
+	}
+	return nil
 }
 
 func (n *Namespace) survey(ctx context.Context, facts *member.Facts) error {

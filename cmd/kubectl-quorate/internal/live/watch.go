@@ -11,28 +11,49 @@ import (
 	"k8s.io/client-go/tools/cache"
 	watchtools "k8s.io/client-go/tools/watch"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // Until shows done each version of a set, from the given one on, until it reports true.
 func (n *Namespace) Until(ctx context.Context, set *v1alpha1.QuorumSet, done func(*v1alpha1.QuorumSet) (bool, error)) error {
-	if finished, err := done(set); finished || err != nil {
+	return until(ctx, n.Sets, set, done)
+}
+
+// UntilGuard is Until for a guard.
+func (n *Namespace) UntilGuard(ctx context.Context, guard *guardv1alpha1.QuorumGuard, done func(*guardv1alpha1.QuorumGuard) (bool, error)) error {
+	return until(ctx, n.Guards, guard, done)
+}
+
+// watched is the part of a typed client that follows its objects.
+type watched[List runtime.Object] interface {
+	List(context.Context, metav1.ListOptions) (List, error)
+	Watch(context.Context, metav1.ListOptions) (watch.Interface, error)
+}
+
+type object interface {
+	metav1.Object
+	runtime.Object
+}
+
+func until[T object, List runtime.Object](ctx context.Context, client watched[List], first T, done func(T) (bool, error)) error {
+	if finished, err := done(first); finished || err != nil {
 		return err
 	}
-	named := fields.OneTermEqualSelector("metadata.name", set.Name).String()
+	named := fields.OneTermEqualSelector("metadata.name", first.GetName()).String()
 	source := &cache.ListWatch{
 		ListWithContextFunc: func(ctx context.Context, _ metav1.ListOptions) (runtime.Object, error) {
-			return n.Sets.List(ctx, metav1.ListOptions{FieldSelector: named})
+			return client.List(ctx, metav1.ListOptions{FieldSelector: named})
 		},
 		WatchFuncWithContext: func(ctx context.Context, options metav1.ListOptions) (watch.Interface, error) {
 			options.FieldSelector = named
-			return n.Sets.Watch(ctx, options)
+			return client.Watch(ctx, options)
 		},
 	}
-	_, err := watchtools.UntilWithSync(ctx, source, &v1alpha1.QuorumSet{}, nil, func(event watch.Event) (bool, error) {
-		now, ok := event.Object.(*v1alpha1.QuorumSet)
+	_, err := watchtools.UntilWithSync(ctx, source, first.DeepCopyObject(), nil, func(event watch.Event) (bool, error) {
+		now, ok := event.Object.(T)
 		if !ok || event.Type == watch.Deleted {
-			return false, fmt.Errorf("%s has been deleted", set.Name)
+			return false, fmt.Errorf("%s has been deleted", first.GetName())
 		}
 		return done(now)
 	})

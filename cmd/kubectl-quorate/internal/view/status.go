@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
@@ -63,11 +64,12 @@ var (
 		status metav1.ConditionStatus
 		title  string
 	}{
-		v1alpha1.ConditionAvailable:           {metav1.ConditionFalse, "Not available"},
-		v1alpha1.ConditionDegraded:            {metav1.ConditionTrue, "Degraded"},
-		v1alpha1.ConditionDrainable:           {metav1.ConditionFalse, "Drains wait"},
-		v1alpha1.ConditionDomainFaultTolerant: {metav1.ConditionFalse, "Losing a domain"},
-		v1alpha1.ConditionClaimsSized:         {metav1.ConditionFalse, "Claims"},
+		v1alpha1.ConditionAvailable:            {metav1.ConditionFalse, "Not available"},
+		v1alpha1.ConditionDegraded:             {metav1.ConditionTrue, "Degraded"},
+		v1alpha1.ConditionDrainable:            {metav1.ConditionFalse, "Drains wait"},
+		v1alpha1.ConditionDomainFaultTolerant:  {metav1.ConditionFalse, "Losing a domain"},
+		guardv1alpha1.ConditionRolloutsGuarded: {metav1.ConditionFalse, "Rollouts not guarded"},
+		v1alpha1.ConditionClaimsSized:          {metav1.ConditionFalse, "Claims"},
 	}
 )
 
@@ -105,11 +107,11 @@ func memberRows(set *v1alpha1.QuorumSet) [][]cell {
 	slices.SortStableFunc(members, func(a, b v1alpha1.MemberStatus) int { return cmp.Compare(a.Domain, b.Domain) })
 	var rows [][]cell
 	for i, m := range members {
-		domain, revision := cell{colour: bold}, cell{text: strings.TrimPrefix(m.Revision, set.Name+"-")}
+		domain, revision := cell{colour: bold}, cell{text: m.Revision[strings.LastIndexByte(m.Revision, '-')+1:]}
 		if i == 0 || members[i-1].Domain != m.Domain {
 			domain.text = cmp.Or(m.Domain, "(no domain)")
 		}
-		if m.Revision != set.Status.UpdateRevision && m.Revision != "" {
+		if !slices.Contains(strings.Split(set.Status.UpdateRevision, ","), m.Revision) && m.Revision != "" {
 			revision = cell{revision.text + " (old)", yellow}
 		}
 		var next cell

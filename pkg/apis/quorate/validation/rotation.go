@@ -28,7 +28,8 @@ func validateRotation(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 }
 
 func containerOf(spec *v1alpha1.QuorumSetSpec, path *field.Path, name string) field.ErrorList {
-	if slices.ContainsFunc(spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
+	// A guard has no template.
+	if len(spec.Template.Spec.Containers) == 0 || slices.ContainsFunc(spec.Template.Spec.Containers, func(c corev1.Container) bool { return c.Name == name }) {
 		return nil
 	}
 	return field.ErrorList{field.Invalid(path, name, "name one of spec.template.spec.containers")}

@@ -1,5 +1,5 @@
-// Package validation checks QuorumSets. It reports all errors at once, each
-// with its field path, the value and the way out.
+// Package validation checks QuorumSets and QuorumGuards. It reports all errors at once,
+// each with its field path, the value and the way out.
 package validation
 
 import (

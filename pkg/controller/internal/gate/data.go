@@ -61,24 +61,15 @@ func claimFault(s *member.Snapshot, m *member.Member) (reason v1alpha1.Reason, w
 	if s.Claims == nil {
 		return "", ""
 	}
-	for _, name := range mounted(m.Pod.Spec.Volumes) {
-		templated := slices.ContainsFunc(s.Set.Spec.VolumeClaimTemplates, func(t corev1.PersistentVolumeClaim) bool { return s.Set.ClaimName(t.Name, m.Ordinal) == name })
+	for _, name := range member.MountedClaims(m.Pod.Spec.Volumes) {
+		templated := slices.Contains(s.ClaimNames(m), name)
 		switch {
 		case !strings.HasSuffix(name, "-"+m.Name) || slices.ContainsFunc(m.Claims, func(c *corev1.PersistentVolumeClaim) bool { return c.Name == name }):
 		case templated && s.Running(m):
 			return v1alpha1.ReasonClaimUnusable, "claim " + name + " no longer exists"
-		case !templated && !slices.Contains(mounted(s.Set.Spec.Template.Spec.Volumes), name):
+		case !templated && !slices.Contains(member.MountedClaims(s.UpdateOf(m).Template.Spec.Volumes), name):
 			return v1alpha1.ReasonClaimUnusable, "the set has no template for claim " + name
 		}
 	}
 	return "", ""
-}
-
-func mounted(volumes []corev1.Volume) (claims []string) {
-	for _, volume := range volumes {
-		if volume.PersistentVolumeClaim != nil {
-			claims = append(claims, volume.PersistentVolumeClaim.ClaimName)
-		}
-	}
-	return claims
 }

@@ -97,7 +97,7 @@ func (g *gate) handedOff(p Proposal) *member.Wait {
 func (g *gate) followedUp(p Proposal) *member.Wait {
 	for _, due := range g.Due {
 		if due.Ordinal != p.Member.Ordinal || due.Verb == member.AfterHandOff || due.Verb == member.AfterJoin {
-			return Calling(g.Snapshot, Proposal{Member: &member.Member{Name: g.Set.MemberName(due.Ordinal)}, Act: Step, Step: due})
+			return Calling(g.Snapshot, Proposal{Member: &member.Member{Name: g.NameOf(due.Ordinal)}, Act: Step, Step: due})
 		}
 	}
 	return nil

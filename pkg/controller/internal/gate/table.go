@@ -1,6 +1,8 @@
 package gate
 
-import "quorate.dev/quorate/pkg/controller/member"
+import (
+	"quorate.dev/quorate/pkg/controller/member"
+)
 
 // check says why a proposal has to wait, or returns nil.
 type check func(*gate, Proposal) *member.Wait
@@ -21,6 +23,8 @@ const (
 	closes  cell = "no eviction can do this, so the budget is closed for it"
 	named   cell = "a user named this member, or it is known to be down"
 	left    cell = "the member has left, and has no pod"
+	sets    cell = "it concerns guards, and only a QuorumSet does this"
+	stays   cell = "the member keeps its pod"
 	forced  cell = "a user asked for this by name, whatever it costs"
 )
 
@@ -30,10 +34,13 @@ const (
 var table = []row{
 	//                                          Update  Join  HandOff  Step  Recreate  RestartPod  RestartContainer  Stop  Leave  Replace  DeleteData  Force
 	{"not paused", (*gate).notPaused, cells{yes, runs, runs, runs, repair, yes, yes, yes, yes, yes, yes, forced}},
+	{"it is the guard's to change", (*gate).guardsToChange, cells{yes, runs, runs, runs, yes, yes, yes, sets, sets, sets, sets, forced}},
 	{"its data is intact", (*gate).dataIntact, cells{runs, runs, runs, runs, yes, yes, mounts, yes, leaves, leaves, leaves, forced}},
 	{"it has left the system", (*gate).hasLeft, cells{runs, runs, runs, runs, repair, returns, returns, yes, this, this, yes, forced}},
 	{"its health is known", (*gate).healthKnown, cells{runs, runs, runs, runs, yes, yes, yes, yes, yes, named, left, forced}},
 	{"the others are healthy", (*gate).othersHealthy, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, yes, forced}},
+	{"its StatefulSet would recreate it", (*gate).recreated, cells{runs, runs, runs, runs, yes, yes, stays, sets, sets, sets, sets, forced}},
+	{"nothing else is rolling out", (*gate).rollsAlone, cells{runs, runs, runs, runs, repair, ifUp, ifUp, sets, sets, sets, sets, forced}},
 	{"no hold", (*gate).noHold, cells{runs, runs, yes, runs, repair, ifUp, ifUp, ifUp, yes, yes, yes, forced}},
 	{"a quorum remains", (*gate).quorumRemains, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, yes, yes, left, forced}},
 	{"the system can spare it", (*gate).notCritical, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},

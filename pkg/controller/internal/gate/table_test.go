@@ -15,7 +15,7 @@ var headings = [acts]string{
 
 var words = map[cell]string{
 	yes: "**yes**", ifUp: "**if up**", runs: "runs", repair: "repair", returns: "returns", leaves: "leaves", this: "this",
-	mounts: "mounts", closes: "closes", named: "named", left: "left", forced: "forced",
+	mounts: "mounts", closes: "closes", named: "named", left: "left", forced: "forced", sets: "sets", stays: "stays",
 }
 
 // markdown is the table, and then the reason for each exemption.

@@ -32,7 +32,9 @@ func nextLeader(s *state.State, going ...*member.Member) *member.Member {
 
 func handsOff(s *state.State) bool {
 	// Members that OnDelete or a partition leaves behind may run an older version too.
-	midway := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return s.Steps[m].Disruptive() || m.Revision != s.Members[0].Revision })
+	midway := slices.ContainsFunc(s.Members, func(m *member.Member) bool {
+		return s.Steps[m].Disruptive() || (s.Guard == nil && m.Revision != s.Members[0].Revision) || (s.Guard != nil && s.Outdated(m))
+	})
 	return s.Set.Spec.Membership.HandsOff() && !s.View.NoHandOff && (!s.View.NoHandOffInRollout || !midway)
 }
 

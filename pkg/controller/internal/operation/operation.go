@@ -1,4 +1,4 @@
-// Package operation says what a QuorumSet wants done. Each operation is a
+// Package operation says what a QuorumSet or a guard wants done. Each operation is a
 // function of a state that it does not change, and none checks what the gate does.
 package operation
 

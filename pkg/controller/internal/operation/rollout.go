@@ -14,7 +14,7 @@ import (
 func Force(s *state.State) (work Work) {
 	for _, m := range s.Where(func(m *member.Member) bool { return m.Asked(v1alpha1.AnnotationForce) }) {
 		why := "past the budget and every check, as its " + v1alpha1.AnnotationForce + " annotation asked"
-		work.Proposals = append(work.Proposals, Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Force, Why: why}, Advances: advances(s, m)})
+		work.Proposals = append(work.Proposals, Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Force, Why: why}, Advances: s.Advances(m)})
 		work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "forcing %s", m.Name)
 	}
 	return work
@@ -75,11 +75,7 @@ func restart(s *state.State, m, leader *member.Member) Proposal {
 	if step.Mode == v1alpha1.ActionInPlace {
 		act = gate.RestartContainer
 	}
-	return Proposal{Proposal: gate.Proposal{Member: m, Act: act, Why: step.Why, NextLeader: leader, Successor: s.Successor(m, step.To)}, Advances: advances(s, m)}
-}
-
-func advances(s *state.State, m *member.Member) bool {
-	return s.Steps[m].To == s.Update && m.Revision != s.Update.Name
+	return Proposal{Proposal: gate.Proposal{Member: m, Act: act, Why: step.Why, NextLeader: leader, Successor: s.Successor(m, step.To)}, Advances: s.Advances(m)}
 }
 
 // UpdateQuietly makes, on all members at once, the changes that stop nothing.

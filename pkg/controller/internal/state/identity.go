@@ -18,7 +18,7 @@ const HostVariable = render.VariablePrefix + "HOST"
 // Misnamed says how a member's pod differs from the set's in what no revision
 // covers, or returns "". That happens to pods that outlive their set.
 func (s *State) Misnamed(m *member.Member) string {
-	if !m.Live() {
+	if !m.Live() || s.Guard != nil {
 		return ""
 	}
 	if namespace := s.madeFor(m); namespace != "" && namespace != s.Set.Namespace {

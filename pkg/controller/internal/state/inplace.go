@@ -24,8 +24,8 @@ func (s *State) Refusal(m *member.Member) (why string, final time.Time) {
 	if !m.Live() {
 		return "", final
 	}
-	attempt := member.Attempt{Ordinal: m.Ordinal, Revision: s.Update.Name}
-	if why := s.Refusals[attempt]; why != "" && (m.InPlace.Pending() || m.Revision != s.Update.Name) {
+	attempt := member.Attempt{Ordinal: m.Ordinal, Revision: s.UpdateOf(m).Name}
+	if why := s.Refusals[attempt]; why != "" && (m.InPlace.Pending() || s.Outdated(m)) {
 		return why, final
 	}
 	if len(m.InPlace.Resize) == 0 || s.Resized(m) != nil {

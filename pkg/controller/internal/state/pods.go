@@ -1,6 +1,7 @@
 package state
 
 import (
+	"cmp"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
@@ -17,6 +18,10 @@ import (
 
 // NextPod is the pod that a member gets if it is recreated on a revision.
 func (s *State) NextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
+	if s.Guard != nil {
+		set := s.Guard.Of(m.Ordinal)
+		return render.StatefulSetPod(set.Object, rev, m.Ordinal-set.Base)
+	}
 	layout, domain := s.LayoutOf(rev).Next(s.Seed(), m, s.Staying(), s.Nodes)
 	pod := render.Pod(s.Set, rev, layout, m.Ordinal, domain)
 	if value, wanted := SafeToEvict(m, rev); wanted {
@@ -39,9 +44,7 @@ func (s *State) Successor(m *member.Member, to *revision.Revision) func() gate.S
 		trial := member.Trial{Attempt: member.Attempt{Ordinal: m.Ordinal, Revision: to.Name}, Replaces: m.Pod != nil, NewClaims: s.MissingClaims(m)}
 		trial.Pod, trial.Old = s.NextPod(m, to), s.NextPod(m, s.RevisionOf(m))
 		trial.Proven = slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Revision == to.Name && other.Healthy() })
-		for _, template := range s.Set.Spec.VolumeClaimTemplates {
-			trial.OwnClaims = append(trial.OwnClaims, s.Set.ClaimName(template.Name, m.Ordinal))
-		}
+		trial.OwnClaims = s.ClaimNames(m)
 		return gate.Successor{Trial: trial, Member: m, Normal: rotation.Normalised(trial.Pod), OldNormal: rotation.Normalised(trial.Old)}
 	}
 }
@@ -55,7 +58,17 @@ func SafeToEvict(m *member.Member, rev *revision.Revision) (value string, wanted
 }
 
 // RevisionOf is the member's own revision, or the update revision if that is lost.
-func (s *State) RevisionOf(m *member.Member) *revision.Revision { return s.RevisionNamed(m.Revision) }
+func (s *State) RevisionOf(m *member.Member) *revision.Revision {
+	return cmp.Or(s.Revision(m.Revision), s.UpdateOf(m))
+}
+
+// returnsOn is the revision of a member's next pod, if it is not given the update.
+func (s *State) returnsOn(m *member.Member) *revision.Revision {
+	if s.Guard != nil {
+		return cmp.Or(s.Guard.Of(m.Ordinal).Next(m.Ordinal), s.RevisionOf(m))
+	}
+	return s.RevisionOf(m)
+}
 
 // RevisionNamed is a revision, or the update revision if that is lost.
 func (s *State) RevisionNamed(name string) *revision.Revision {

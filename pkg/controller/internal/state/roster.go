@@ -21,12 +21,16 @@ func (s *State) record() {
 		s.Roster.Founding, s.Roster.StoppedFounders = false, nil
 	}
 	for _, m := range s.Members {
-		m.Domain = s.Layout.Locate(m, s.Nodes)
-		entry := s.Roster.Entry(m.Ordinal)
-		entry.Domain, entry.Revision, entry.Marked = m.Domain, m.Revision, m.Marked
-		entry.Voted, entry.NewClaim = entry.Voted || m.Voter, entry.NewClaim && m.Unhealthy()
-		s.setPhase(m, s.confirmed(m, entry))
+		s.recordMember(m)
+		s.setPhase(m, s.confirmed(m, s.Roster.Entry(m.Ordinal)))
 	}
+}
+
+func (s *State) recordMember(m *member.Member) {
+	m.Domain = s.Layout.Locate(m, s.Nodes)
+	entry := s.Roster.Entry(m.Ordinal)
+	entry.Domain, entry.Revision, entry.Marked = m.Domain, m.Revision, m.Marked
+	entry.Voted, entry.NewClaim = entry.Voted || m.Voter, entry.NewClaim && m.Unhealthy()
 }
 
 // confirmed is the phase that the facts show a member to be in. Only this ends a

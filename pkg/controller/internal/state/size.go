@@ -11,7 +11,7 @@ import (
 // so they have an upper bound only while ordinals.start is being changed.
 func (s *State) InRange(ordinal int) bool {
 	first := s.Set.Spec.FirstOrdinal()
-	return ordinal >= first && (first == s.Roster.FirstOrdinal || ordinal < first+s.Set.Spec.Size())
+	return s.Guard != nil || ordinal >= first && (first == s.Roster.FirstOrdinal || ordinal < first+s.Set.Spec.Size())
 }
 
 // Staying lists the members that count towards the spec's size.
@@ -54,6 +54,9 @@ func (s *State) Returning() []int {
 // goes: the successor of one that was replaced, those without whom the set can
 // spare nobody, or those that the system may still count.
 func (s *State) Vacancies() int {
+	if s.Guard != nil {
+		return 0 // Each member that a StatefulSet asks for is a member at once.
+	}
 	if s.Set.Spec.Managed() {
 		replaced := s.Where(func(m *member.Member) bool { return s.Roster.Entry(m.Ordinal).Replace })
 		return min(s.Shortfall(), max(s.Roster.Successors+len(replaced), smallestTolerant-len(s.Staying())))

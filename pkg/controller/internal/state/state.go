@@ -1,4 +1,4 @@
-// Package state works out where a QuorumSet stands: its members, with the roster
+// Package state works out where a QuorumSet or a guard stands: its members, with the roster
 // brought into line with the facts, and what each of them still needs. It
 // decides nothing that takes a member away.
 package state
@@ -38,6 +38,10 @@ type State struct {
 // Of reads a set's state out of its facts.
 func Of(facts member.Facts) *State {
 	s := &State{Snapshot: member.Take(facts), Steps: map[*member.Member]Step{}, layouts: map[string]placement.Layout{}, diffs: map[diffKey]rotation.Diff{}}
+	if s.Guard != nil {
+		s.followGuarded()
+		return s
+	}
 	s.Layout = s.LayoutOf(s.Update)
 
 	// Who the members are.

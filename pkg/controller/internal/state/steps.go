@@ -32,9 +32,9 @@ func (s Step) Disruptive() bool {
 // classify finds the step of every member that needs one.
 func (s *State) classify() {
 	for _, m := range append(s.Staying(), member.Where(s.Leavers, s.neededToLeave)...) {
-		next, needed := Step{To: s.RevisionOf(m)}, false
+		next, needed := Step{To: s.returnsOn(m)}, false
 		request := s.restartRequest(m)
-		if m.Revision != s.Update.Name && (s.takesUpdate(m, request != "") || s.equivalent(m)) {
+		if s.Outdated(m) && s.takesUpdate(m, request != "") {
 			next, needed = s.updateStep(m), true
 		}
 		if request != "" && next.Mode != v1alpha1.ActionRestart {
@@ -55,7 +55,7 @@ func (s *State) neededToLeave(m *member.Member) bool {
 
 // restartRequest says why a member needs a new pod whatever its revision, or returns "".
 func (s *State) restartRequest(m *member.Member) string {
-	if m.Asked(v1alpha1.AnnotationRestart) || m.Asked(v1alpha1.AnnotationForce) {
+	if m.Asked(v1alpha1.AnnotationRestart) || m.Asked(v1alpha1.AnnotationForce) || s.Roster.Entry(m.Ordinal).Restart {
 		return "on request"
 	}
 	if why := s.Misnamed(m); why != "" && (!s.OnDelete() || m.Down()) {
@@ -69,13 +69,13 @@ func (s *State) restartRequest(m *member.Member) string {
 }
 
 func (s *State) updateStep(m *member.Member) Step {
-	next := Step{To: s.Update, Mode: v1alpha1.ActionRestart, Why: "to update it to revision " + s.Update.Name}
+	next := Step{To: s.UpdateOf(m), Mode: v1alpha1.ActionRestart, Why: "to update it to revision " + s.UpdateOf(m).Name}
 	own := s.Revision(m.Revision)
 	if own == nil {
 		return next
 	}
-	if next.Diff = s.diff(own, m.Domain); len(m.InPlace.Resize) > 0 && next.Diff.Mode() == v1alpha1.ActionRestart && s.Resized(m) != nil {
-		next.Diff = s.diff(unresized(own, m), m.Domain)
+	if next.Diff = s.diff(own, m); len(m.InPlace.Resize) > 0 && next.Diff.Mode() == v1alpha1.ActionRestart && s.Resized(m) != nil {
+		next.Diff = s.diff(unresized(own, m), m)
 	}
 	switch mode := next.Diff.Mode(); {
 	case !m.Live() || mode == v1alpha1.ActionRestart:
@@ -106,13 +106,13 @@ type diffKey struct{ revision, domain string }
 
 // diff compares a revision with the update revision, both as this binary
 // renders them. It never looks at a live pod, which injectors have changed.
-func (s *State) diff(own *revision.Revision, domain string) rotation.Diff {
-	key := diffKey{own.Name, domain}
+func (s *State) diff(own *revision.Revision, m *member.Member) rotation.Diff {
+	key := diffKey{own.Name, m.Domain}
 	diff, known := s.diffs[key]
 	if known {
 		return diff
 	}
-	diff = rotation.Compare(s.template(own, domain), s.template(s.Update, domain), &s.Set.Spec)
+	diff = rotation.Compare(s.template(own, m.Domain), s.template(s.UpdateOf(m), m.Domain), &s.Set.Spec)
 	if token := s.Update.Restart; token != "" && token != own.Restart {
 		diff.Changes = append(diff.Changes, v1alpha1.Change{Path: "metadata.annotations[" + v1alpha1.AnnotationRestart + "]", Mode: v1alpha1.ActionRestart})
 	}
@@ -128,6 +128,9 @@ func (s *State) diff(own *revision.Revision, domain string) rotation.Diff {
 }
 
 func (s *State) template(rev *revision.Revision, domain string) *corev1.PodTemplateSpec {
+	if s.Guard != nil {
+		return rev.Template.DeepCopy()
+	}
 	return render.Template(s.Set.Name, &rev.Inputs, s.LayoutOf(rev), domain)
 }
 
@@ -135,15 +138,18 @@ func (s *State) template(rev *revision.Revision, domain string) *corev1.PodTempl
 // has, as after an adoption. No strategy has a reason to delay that.
 func (s *State) equivalent(m *member.Member) bool {
 	own := s.Revision(m.Revision)
-	return own != nil && s.diff(own, m.Domain).Mode() == v1alpha1.ActionNone
+	return own != nil && s.diff(own, m).Mode() == v1alpha1.ActionNone
 }
 
-// takesUpdate applies OnDelete and partition.
+// takesUpdate applies OnDelete and partition, or for a guard whose rollout this is.
 func (s *State) takesUpdate(m *member.Member, restarting bool) bool {
-	if s.OnDelete() {
-		return restarting || !m.Live()
+	switch {
+	case s.Guard != nil:
+		return m.Live() && s.Guard.Of(m.Ordinal).Unguarded() == nil
+	case s.OnDelete():
+		return restarting || !m.Live() || s.equivalent(m)
 	}
-	return !s.belowPartition(m.Ordinal)
+	return !s.belowPartition(m.Ordinal) || s.equivalent(m)
 }
 
 // OnDelete reports whether pods take an update only when something else takes them away.
@@ -163,26 +169,31 @@ func (s *State) FirstRevision(ordinal int) string {
 	return s.Update.Name
 }
 
+// Advances reports whether a member's step takes it to the update revision.
+func (s *State) Advances(m *member.Member) bool {
+	return s.Outdated(m) && s.Steps[m].To == s.UpdateOf(m)
+}
+
 // halt applies onFailure: Pause. The halt lasts until the user changes the
 // template or the resume annotation, even if the member recovers.
 func (s *State) halt() {
 	rollout, token := &s.Roster.Rollout, s.Set.Annotations[v1alpha1.AnnotationResume]
-	outdated := slices.ContainsFunc(s.Members, func(m *member.Member) bool { return s.Steps[m].To == s.Update && m.Revision != s.Update.Name })
+	outdated := slices.ContainsFunc(s.Members, s.Advances)
 	if rollout.To != s.Update.Name || !outdated || s.Set.Spec.Rotation.OnFailure != v1alpha1.OnFailurePause {
 		rollout.Halt = nil
 		return
 	}
-	if rollout.Halt != nil && rollout.Halt.Resume != token {
+	if rollout.Halt != nil && (rollout.Halt.Resume != token || (s.Guard != nil && s.Guard.Of(rollout.Halt.Ordinal) == nil)) {
 		rollout.Halt = nil
 	}
 	for _, m := range s.Members {
-		if rollout.Halt == nil && m.Revision == s.Update.Name && slices.Contains(rollout.Restarted, m.Ordinal) && s.Overdue(m) {
+		if rollout.Halt == nil && s.Updated(m) && slices.Contains(rollout.Restarted, m.Ordinal) && s.Overdue(m) {
 			rollout.Halt = &member.Halt{Ordinal: m.Ordinal, Resume: token}
 		}
 	}
 	if rollout.Halt != nil {
 		s.Halted = member.StallOn(v1alpha1.ReasonRolloutHalted,
 			"%s was not healthy within %s of its update; change the template, or once it is healthy give the set's %s annotation a new value",
-			s.Set.MemberName(rollout.Halt.Ordinal), s.Deadline(), v1alpha1.AnnotationResume)
+			s.NameOf(rollout.Halt.Ordinal), s.Deadline(), v1alpha1.AnnotationResume)
 	}
 }

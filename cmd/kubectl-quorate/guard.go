@@ -1,0 +1,167 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+
+	"github.com/spf13/cobra"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+type guardOptions struct {
+	name           string
+	system         profile
+	driver, dryRun bool
+	output         format
+}
+
+// unknownSystem is the disruption of a guard with no profile. Nothing says that such a
+// system votes, and its drains were never blocked before.
+var unknownSystem = v1alpha1.DisruptionSpec{Policy: v1alpha1.PolicyOneAtATime, WhenNoneSpare: v1alpha1.NoneSpareAllow}
+
+// optionalDrivers are those that a profile of the same name does not turn on by itself.
+var optionalDrivers = map[string]v1alpha1.MembershipSpec{"etcd": {Etcd: &v1alpha1.EtcdDriver{}}, "zookeeper": {ZooKeeper: &v1alpha1.ZooKeeperDriver{}}}
+
+func (p *plugin) guardCommand() *cobra.Command {
+	var o guardOptions
+	cmd := &cobra.Command{
+		Use:   "guard statefulset/NAME...",
+		Short: "Protect StatefulSets as they are, with no restart",
+		Long: "Makes one QuorumGuard over the StatefulSets, which must be one system, and says what is left to change.\n" +
+			"It changes no StatefulSet. To undo it, delete the guard.",
+		Example: `  kubectl quorate guard statefulset/vault --profile vault
+  # One system with a StatefulSet in each zone, as a manifest to commit
+  kubectl quorate guard sts/etcd-a sts/etcd-b sts/etcd-c --profile etcd --driver --dry-run -o yaml`,
+		Args:              cobra.MinimumNArgs(1),
+		ValidArgsFunction: p.completeStatefulSets,
+		RunE:              func(cmd *cobra.Command, args []string) error { return p.guard(cmd.Context(), args, o) },
+	}
+	o.system.addTo(cmd)
+	o.output.addTo(cmd)
+	cmd.Flags().StringVar(&o.name, "name", "", "the guard's name; default: the StatefulSet's, or the words that several begin with")
+	cmd.Flags().BoolVar(&o.driver, "driver", false, "also ask etcd or ZooKeeper who is healthy and who leads; other profiles that have a driver always do")
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "make nothing; with -o, print the guard")
+	return cmd
+}
+
+func (p *plugin) guard(ctx context.Context, args []string, o guardOptions) error {
+	names := make([]string, len(args))
+	for i, argument := range args {
+		var err error
+		if names[i], err = nameOf(argument, statefulSetKinds); err != nil {
+			return err
+		}
+	}
+	n, err := p.connect()
+	if err != nil {
+		return err
+	}
+	stored, guard, err := o.wanted(ctx, n, names)
+	if err != nil {
+		return err
+	}
+	facts, err := n.GuardFacts(ctx, guard)
+	if err != nil {
+		return err
+	}
+	for _, set := range facts.Guard.StatefulSets {
+		if set.Object == nil {
+			return fmt.Errorf("there is no StatefulSet %s in namespace %s", set.Name, n.Name)
+		}
+	}
+	outcome, steps := "QuorumGuard "+guard.Name+" would be made.", leftToChange(guard, facts)
+	if !o.dryRun {
+		if guard, err = store(ctx, n, stored, guard); err != nil {
+			return err
+		}
+		outcome = p.awaitGuard(ctx, n, guard)
+	}
+	notes := p.ErrOut
+	err = show(p, o.output, (&target{guard: guard}).object(), func() { notes = p.Out })
+	view.To(notes).LeftToChange(outcome, steps)
+	return err
+}
+
+// wanted is the guard that the options describe, made from the stored one if there is one.
+func (o guardOptions) wanted(ctx context.Context, n *live.Namespace, names []string) (stored, guard *guardv1alpha1.QuorumGuard, err error) {
+	others, err := n.AllGuards(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	guard = &guardv1alpha1.QuorumGuard{ObjectMeta: metav1.ObjectMeta{Namespace: n.Name, Name: cmp.Or(o.name, systems.GuardName(names))}}
+	if guard.Spec.Disruption = unknownSystem; !slices.Equal(names, guard.StatefulSetNames()) {
+		guard.Spec.StatefulSets = names
+	}
+	for _, other := range others {
+		switch theirs := sets.New(other.StatefulSetNames()...); {
+		case theirs.Equal(sets.New(names...)) && (o.name == "" || o.name == other.Name):
+			stored, guard = other, other.DeepCopy()
+		case theirs.HasAny(names...) || other.Name == guard.Name:
+			return nil, nil, fmt.Errorf("QuorumGuard %s exists, and covers %s; edit its spec.statefulSets, or for another system give another --name", other.Name, member.List(sets.List(theirs)))
+		}
+	}
+	if o.system != "" {
+		if guard.Spec.Profile == "" && guard.Spec.Disruption == unknownSystem {
+			guard.Spec.Disruption = v1alpha1.DisruptionSpec{}
+		}
+		guard.Spec.Profile = string(o.system)
+	}
+	if o.driver && !profiles.Defaulted(guard.AsSet()).Spec.Membership.HasDriver() {
+		if guard.Spec.Membership = optionalDrivers[guard.Spec.Profile]; !guard.Spec.Membership.HasDriver() {
+			return nil, nil, unreadableError{errors.New("--driver needs a profile that has a driver, such as --profile etcd; for any other system, write a recipe in spec.membership")}
+		}
+	}
+	return stored, guard, validation.ValidateGuard(guard).ToAggregate()
+}
+
+func store(ctx context.Context, n *live.Namespace, stored, guard *guardv1alpha1.QuorumGuard) (*guardv1alpha1.QuorumGuard, error) {
+	if stored == nil {
+		created, err := n.Guards.Create(ctx, guard, metav1.CreateOptions{})
+		if apierrors.IsNotFound(err) {
+			err = errors.New("the cluster has no QuorumGuard resource; install Quorate, or upgrade its CRDs with kubectl apply -f manifests/crd.yaml")
+		}
+		return created, err
+	}
+	patch, err := mergePatch(guardv1alpha1.QuorumGuard{Spec: stored.Spec}, guardv1alpha1.QuorumGuard{ObjectMeta: metav1.ObjectMeta{UID: stored.UID}, Spec: guard.Spec})
+	if err != nil {
+		return nil, err
+	}
+	return n.Guards.Patch(ctx, guard.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+}
+
+// awaitGuard says how the controller finds the guard, since one that cannot reach its members blocks drains.
+func (p *plugin) awaitGuard(ctx context.Context, n *live.Namespace, guard *guardv1alpha1.QuorumGuard) (outcome string) {
+	ctx, cancel := context.WithTimeout(ctx, reactionTime)
+	defer cancel()
+	var seen *v1alpha1.QuorumSet
+	_ = (&target{Namespace: n, guard: guard}).until(ctx, func(now *target) (bool, error) { // A system that is not settled is an outcome too.
+		if view.StateOf(now.set) != view.Unseen {
+			seen = now.set
+		}
+		return view.StateOf(now.set) == view.Settled || view.StateOf(now.set) == view.Stalled, nil
+	})
+	if seen == nil {
+		p.warn("the guard has no status yet, and protects nothing until it has; check that Quorate is running")
+		return "QuorumGuard " + guard.Name + " is made."
+	}
+	if view.StateOf(seen) != view.Settled {
+		p.warn(view.Progress(seen))
+	}
+	return fmt.Sprintf("QuorumGuard %s covers %d members, of which %d are healthy and %d can be spared.", guard.Name, len(seen.Status.Members), seen.Status.AvailableReplicas, seen.Status.DisruptionsAllowed)
+}

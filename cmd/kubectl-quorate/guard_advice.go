@@ -1,0 +1,73 @@
+package main
+
+import (
+	"fmt"
+	"strings"
+
+	appsv1 "k8s.io/api/apps/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+)
+
+// chartValues are the values that a system's usual chart has for its budget and its update strategy.
+var chartValues = map[string]struct{ chart, noBudget, onDelete string }{
+	"vault": {"HashiCorp's", "server.ha.disruptionBudget.enabled=false", "server.updateStrategyType=OnDelete"},
+	"nats":  {"NATS'", "podDisruptionBudget.enabled=false", "statefulSet.merge.spec.updateStrategy.type=OnDelete"},
+}
+
+// leftToChange lists what keeps a guard from giving all that it can.
+func leftToChange(guard *guardv1alpha1.QuorumGuard, facts member.Facts) (steps []view.Advice) {
+	values, known := chartValues[guard.Spec.Profile]
+	inChart := func(object metav1.Object, value string) string {
+		switch release := object.GetAnnotations()[pdb.AnnotationHelmRelease]; {
+		case release == "":
+			return ""
+		case known:
+			return fmt.Sprintf(" Helm release %s has it, so make that change in its values; in %s chart that is %s.", release, values.chart, value)
+		default:
+			return " Helm release " + release + " has it, so make that change in its values."
+		}
+	}
+	for _, budget := range facts.ForeignBudgets {
+		step := view.Advice{Text: "Switch off PodDisruptionBudget " + budget.Name + ". A pod under two budgets cannot be evicted, so drains keep to that one until it goes."}
+		if hint := inChart(budget, values.noBudget); hint != "" {
+			step.Text += hint
+		} else {
+			step.Command = fmt.Sprintf("kubectl delete poddisruptionbudget %s -n %s", budget.Name, guard.Namespace)
+		}
+		steps = append(steps, step)
+	}
+	for _, set := range facts.Guard.StatefulSets {
+		switch cause := set.Unguarded(); {
+		case cause == nil:
+		case cause.Reason == guardv1alpha1.ReasonRollingUpdate:
+			steps = append(steps, view.Advice{
+				Text:    "Set the update strategy of StatefulSet " + set.Name + " to OnDelete, which restarts nothing. Until then its rollouts ask no budget." + inChart(set.Object, values.onDelete),
+				Command: fmt.Sprintf(`kubectl patch statefulset %s -n %s --type merge -p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'`, set.Name, guard.Namespace),
+			})
+		default:
+			steps = append(steps, view.Advice{Text: "Rollouts are not guarded: " + cause.Message + "."})
+		}
+	}
+	return append(steps, unusedKnowledge(guard, facts.Guard.StatefulSets[0].Object)...)
+}
+
+// unusedKnowledge offers the profile or the driver that Quorate has for a system, and the guard lacks.
+func unusedKnowledge(guard *guardv1alpha1.QuorumGuard, first *appsv1.StatefulSet) []view.Advice {
+	again := "kubectl quorate guard statefulset/" + strings.Join(guard.StatefulSetNames(), " statefulset/") + " -n " + guard.Namespace
+	if system, known := systems.Recognise(first); guard.Spec.Profile == "" && known && system.Profile != "" {
+		return []view.Advice{{Text: "This looks like " + system.Name + ". With no profile, the guard spares one member and counts no votes.", Command: again + " --profile " + system.Profile}}
+	}
+	if _, optional := optionalDrivers[guard.Spec.Profile]; optional && !guard.Spec.Membership.HasDriver() {
+		return []view.Advice{{
+			Text:    "Turn on the driver, so that the leader restarts last. If the members need TLS or a password, set spec.membership instead.",
+			Command: again + " --driver",
+		}}
+	}
+	return nil
+}

@@ -1,0 +1,64 @@
+package controller
+
+import (
+	"cmp"
+	"context"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+)
+
+// rival says what has a better claim than the guard to its name or its pods, or returns nil.
+// Two budgets would make the pods unevictable, and two rollouts would each restart a member.
+func (s *guardSync) rival() *member.Wait {
+	namespace, name := s.guard.Namespace, s.guard.Name
+	// A set that a StatefulSet of its name keeps waiting has nothing yet.
+	if s.roster == nil && s.caches.sets.get(namespace, name) != nil && s.caches.statefulSets.get(namespace, name) == nil {
+		return member.StallOn(v1alpha1.ReasonNameTaken, "QuorumSet %s has the same name; delete the guard, or make it under another name", name)
+	}
+	for _, set := range s.guard.StatefulSetNames() {
+		for _, other := range s.caches.guards.by(byStatefulSet, namespace, set) {
+			if other.DeletionTimestamp == nil && cmp.Or(other.CreationTimestamp.Compare(s.guard.CreationTimestamp.Time), cmp.Compare(other.Name, name)) < 0 {
+				return member.StallOn(guardv1alpha1.ReasonAlreadyGuarded,
+					"QuorumGuard %s, which is older, covers StatefulSet %s too, so this guard does nothing; name each StatefulSet in only one", other.Name, set)
+			}
+		}
+	}
+	return nil
+}
+
+// standDown leaves the pods to a rival.
+func (s *guardSync) standDown(ctx context.Context, why *member.Wait) error {
+	s.Prober.Forget(s.key)
+	if own := s.ownBudget(); own != nil && own.DeletionTimestamp == nil {
+		if err := writer.Delete(ctx, s.budgets(), own); err != nil {
+			return err
+		}
+	}
+	return &blockedError{Wait: why}
+}
+
+// releaseBudget deletes the budget of a guard that has gone. The garbage collector would
+// too, but not while it has yet to discover the CRD, and never if that is deleted first.
+func (c *Controller) releaseBudget(ctx context.Context, name cache.ObjectName) error {
+	set := v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: name.Name}}
+	budget := c.caches.budgets.get(name.Namespace, set.BudgetName())
+	if budget == nil || budget.DeletionTimestamp != nil || pdb.GuardOf(budget) != name.Name || !pdb.Kept(budget) {
+		return nil
+	}
+	if _, err := c.Guards.QuorateV1alpha1().QuorumGuards(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	budgets := writer.New("PodDisruptionBudget", c.Kube.PolicyV1().PodDisruptionBudgets(name.Namespace), c.caches.budgets, &writer.Expectations{})
+	if err := writer.Delete(ctx, budgets, budget); !stale(err) {
+		return err
+	}
+	return nil // The newer version queues this again.
+}

@@ -1,0 +1,110 @@
+package controller
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
+	"quorate.dev/quorate/pkg/controller/inventory"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/revision"
+)
+
+// resolveSpec validates the spec. In place of a bad one, the rest of the sync sees the last accepted one.
+func (s *guardSync) resolveSpec() error {
+	if known := s.memory.desired; known.rejection == nil && known.generation == s.guard.Generation && s.roster != nil {
+		return nil
+	}
+	next := desired{generation: s.guard.Generation}
+	if fault := validation.ValidateGuard(s.guard).ToAggregate(); fault != nil {
+		spec := member.AcceptedGuardSpec(s.guard, s.roster)
+		if spec == nil {
+			s.memory.desired = desired{}
+			return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", fault)}
+		}
+		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
+		standIn := *s.guard
+		standIn.Spec = *spec
+		s.use(&standIn)
+	}
+	data, err := json.Marshal(member.AcceptedGuard{UID: s.guard.UID, Spec: s.guard.Spec})
+	next.unsaved = string(data)
+	s.memory.desired = next
+	return err
+}
+
+// gather reads the guard's facts from the caches, and the revisions that it does not remember from the API server.
+func (s *guardSync) gather(ctx context.Context) (member.Facts, error) {
+	namespace, remembered := s.guard.Namespace, s.memory.revisions
+	s.memory.revisions = map[string]*revision.Revision{}
+	objects := inventory.GuardObjects{
+		Roster: s.roster, Budgets: s.caches.budgets.by(byNamespace, namespace, ""), StatefulSet: s.statefulSet,
+		Pods:     func(name string) []*corev1.Pod { return s.caches.guardedPods.by(byStatefulSet, namespace, name) },
+		Claim:    func(name string) *corev1.PersistentVolumeClaim { return s.caches.claims.get(namespace, name) },
+		Volume:   func(name string) *corev1.PersistentVolume { return s.caches.volumes.get("", name) },
+		Revision: func(name string) (*revision.Revision, error) { return s.revision(ctx, name, remembered) },
+	}
+	if own := s.ownBudget(); own != nil {
+		objects.Budgets = append(objects.Budgets, own)
+	}
+	facts := s.commonFacts()
+	err := objects.Complete(s.guard, &facts)
+	if _, tooLarge := errors.AsType[inventory.TooLargeError](err); tooLarge {
+		return facts, &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", err)}
+	} else if err != nil {
+		return facts, &blockedError{Wait: member.StallOn(v1alpha1.ReasonRosterUnreadable, "%v", err)}
+	}
+	return facts, nil
+}
+
+// revision reads each revision once, since none ever changes. One that is lost is looked
+// for again only if a StatefulSet's status names it, since only then does it come back.
+func (s *guardSync) revision(ctx context.Context, name string, remembered map[string]*revision.Revision) (*revision.Revision, error) {
+	wanted := slices.ContainsFunc(slices.Collect(maps.Values(s.statefulSets)), func(set *appsv1.StatefulSet) bool {
+		return set != nil && set.Status.UpdateRevision == name
+	})
+	known, asked := remembered[name]
+	if !asked || (known == nil && wanted) {
+		var err error
+		if known, err = inventory.ReadRevision(ctx, s.Kube.AppsV1().ControllerRevisions(s.guard.Namespace), name); err != nil {
+			return nil, err
+		}
+	}
+	s.memory.revisions[name] = known
+	return known, nil
+}
+
+// statefulSet gives the same version throughout a sync, so that status names the one that was planned for.
+func (s *guardSync) statefulSet(name string) *appsv1.StatefulSet {
+	if _, read := s.statefulSets[name]; !read {
+		s.statefulSets[name] = s.caches.statefulSets.get(s.guard.Namespace, name)
+	}
+	return s.statefulSets[name]
+}
+
+// described lists the versions of the StatefulSets that exist.
+func (s *guardSync) described() (versions []guardv1alpha1.StatefulSetStatus) {
+	for _, name := range s.guard.StatefulSetNames() {
+		if set := s.statefulSet(name); set != nil {
+			versions = append(versions, guardv1alpha1.StatefulSetStatus{Name: name, UID: set.UID, Generation: set.Generation})
+		}
+	}
+	return versions
+}
+
+func (s *guardSync) ownBudget() *policyv1.PodDisruptionBudget {
+	if budget := s.caches.budgets.get(s.guard.Namespace, s.set.BudgetName()); budget != nil && pdb.GuardOf(budget) == s.guard.Name {
+		return budget
+	}
+	return nil
+}

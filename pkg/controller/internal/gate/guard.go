@@ -1,0 +1,97 @@
+package gate
+
+import (
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/guarded"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// guardsToChange keeps a guard from pods that something else looks after, or that
+// nothing is known to bring back.
+func (g *gate) guardsToChange(p Proposal) *member.Wait {
+	if g.Guard == nil {
+		return nil
+	}
+	m, set := p.Member, g.Guard.Of(p.Member.Ordinal)
+	if cause := set.Unsettled(); cause != nil {
+		return waitFor(cause)
+	}
+	if cause := set.OffLimits(); cause != nil {
+		return member.StallOn(cause.Reason, "%s was to restart, but %s", m.Name, cause.Message)
+	}
+	if m.Live() && !metav1.IsControlledBy(m.Pod, set.Object) {
+		return member.WaitFor(guardv1alpha1.ReasonStatefulSetUnobserved, "StatefulSet %s has yet to adopt %s; if this lasts, check that its selector matches the pod", set.Name, m.Name)
+	}
+	return nil
+}
+
+func waitFor(cause *guarded.Cause) *member.Wait {
+	return member.WaitFor(cause.Reason, "%s", cause.Message)
+}
+
+// recreated applies OrderedReady, under which a pod waits for all those below it.
+func (g *gate) recreated(p Proposal) *member.Wait {
+	if g.Guard == nil {
+		return nil
+	}
+	m, set := p.Member, g.Guard.Of(p.Member.Ordinal)
+	for _, other := range g.Members {
+		// One that is up also waits for those above it, which would otherwise wait for it.
+		inTheWay := other.Ordinal < m.Ordinal || (other != m && !m.Expendable())
+		switch {
+		case !set.OrderedReady() || !set.Wants(other.Ordinal) || !inTheWay:
+		case g.goes(other):
+			return member.WaitFor(v1alpha1.ReasonRollingOut, "taking %s down", other.Name)
+		case !other.Available:
+			return member.WaitFor(guardv1alpha1.ReasonOrderedReady,
+				"%s goes once %s is Ready, since under OrderedReady a StatefulSet creates no pod above one that is not; "+
+					"if it cannot become Ready alone, create StatefulSet %s anew with podManagementPolicy: Parallel, after a delete with --cascade=orphan", m.Name, other.Name, set.Name)
+		}
+	}
+	return nil
+}
+
+// editsTogether is how long one upgrade may take to reach all of a guard's StatefulSets.
+// A rollout that began before then could hand off to a member that has yet to restart.
+const editsTogether = 5 * time.Second
+
+// rollsAlone waits while something that asks no budget may take a member at any moment.
+func (g *gate) rollsAlone(Proposal) *member.Wait {
+	if g.Guard == nil {
+		return nil
+	}
+	if wait := AwaitStatefulSets(g.Snapshot); wait != nil {
+		return wait
+	}
+	for _, m := range g.Where(g.Outdated) {
+		if set := g.Guard.Of(m.Ordinal); set.Unguarded() != nil && !set.BelowPartition(m.Ordinal) {
+			return member.WaitFor(guardv1alpha1.ReasonDrivenElsewhere, "the guard restarts no healthy member while something else has yet to update %s", m.Name)
+		}
+	}
+	if due := g.Roster.Rollout.Since.Add(editsTogether); len(g.Guard.StatefulSets) > 1 && due.After(g.Now) {
+		g.wakeAt(due)
+		return member.WaitFor(v1alpha1.ReasonRollingOut, "the rollout begins once the change has had %s to reach all the StatefulSets", editsTogether)
+	}
+	return nil
+}
+
+// AwaitStatefulSets is the wait for what Kubernetes has yet to do to a guard's StatefulSets, or nil.
+func AwaitStatefulSets(s *member.Snapshot) *member.Wait {
+	if cause := s.Guard.Unsettled(); cause != nil {
+		return waitFor(cause)
+	}
+	for _, m := range s.Members {
+		switch set := s.Guard.Of(m.Ordinal); {
+		case m.Phase != "":
+			return member.WaitFor(v1alpha1.ReasonScaling, "StatefulSet %s is removing %s", set.Name, m.Name)
+		case s.Outdated(m) && !set.OnDelete() && !set.BelowPartition(m.Ordinal):
+			return member.WaitFor(v1alpha1.ReasonRollingOut, "Kubernetes is rolling StatefulSet %s out, and has yet to update %s", set.Name, m.Name)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,169 @@
+package simulation
+
+import (
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strconv"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/given"
+)
+
+// FirstGuardSeed is where the seeds begin whose first workload is under a guard.
+const FirstGuardSeed = 1_000_000
+
+// guarding is what only a world with guards has.
+type guarding struct {
+	guards       *table[*guardv1alpha1.QuorumGuard]
+	statefulSets *table[*appsv1.StatefulSet]
+	// templates holds the StatefulSets' revisions, which the controller does not watch.
+	templates map[string]storedRevision
+}
+
+// chart is a workload that its user runs as StatefulSets, under a guard.
+type chart struct {
+	// values is what the user asks for, as one set. It is nil for a workload that is a QuorumSet.
+	values *v1alpha1.QuorumSet
+	// parts names the StatefulSets, which share the members out.
+	parts []string
+	// orphaned is the part that has been deleted with its pods kept, and grouped is set while another controller claims the rollouts.
+	orphaned string
+	grouped  bool
+	// restartAsked holds the pods that the controller knew of when it took up a restart of all.
+	restartAsked map[types.UID]bool
+}
+
+// guardFaults are in addition to those of a set.
+var guardFaults = []weighted{{25, (*workload).toggleOrphans}, {15, (*workload).toggleRolloutGroup}, {20, (*workload).askRestartOfAll}}
+
+func (s *workload) guarded() bool { return s.values != nil }
+
+func (s *workload) install(values *v1alpha1.QuorumSet) {
+	s.values, s.parts = values, []string{s.name}
+	if s.chance(35) {
+		s.parts = []string{s.name + "-a", s.name + "-b", s.name + "-c"}
+	}
+	spec := &values.Spec
+	spec.UpdateStrategy.Type = appsv1.OnDeleteStatefulSetStrategyType
+	s.upgrade()
+	guard := given.Guard(s.name, s.parts...)
+	guard.Namespace, guard.Spec.Disruption, guard.Spec.Rotation, guard.Spec.Membership = namespace, spec.Disruption, spec.Rotation, spec.Membership
+	s.guards.add(guard)
+	s.note("a guard", fmt.Sprint(s.parts), string(spec.PodManagementPolicy))
+	if len(s.parts) > 1 {
+		s.note("several StatefulSets")
+	}
+}
+
+// upgrade applies the values to each StatefulSet.
+func (s *workload) upgrade() {
+	for i, name := range s.parts {
+		from := s.values.Spec.DeepCopy()
+		spec := appsv1.StatefulSetSpec{
+			Replicas: new(int32(s.sizeOf(i))), Selector: from.Selector, Template: from.Template, VolumeClaimTemplates: from.VolumeClaimTemplates, ServiceName: from.ServiceName,
+			PodManagementPolicy: from.PodManagementPolicy, UpdateStrategy: from.UpdateStrategy, MinReadySeconds: from.MinReadySeconds,
+		}
+		if len(s.parts) > 1 {
+			spec.Template.Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: zones[i]}
+		}
+		var own map[string]string
+		if s.grouped && i == 0 {
+			own = map[string]string{guardv1alpha1.LabelRolloutGroup: s.name}
+		}
+		was := s.statefulSets.items[name]
+		// No budget selects a new member until the controller has seen that there is one.
+		s.unguarded = s.unguarded || was == nil || *was.Spec.Replicas < *spec.Replicas
+		switch {
+		case name == s.orphaned:
+		case was == nil:
+			s.statefulSets.add(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: own}, Spec: spec})
+		default:
+			s.statefulSets.edit(name, func(set *appsv1.StatefulSet) { set.Generation, set.Labels, set.Spec = set.Generation+1, own, spec })
+		}
+	}
+}
+
+func (s *workload) sizeOf(part int) int {
+	return (s.values.Spec.Size() - part + len(s.parts) - 1) / len(s.parts)
+}
+
+// founders are the members that a chart lists in its configuration.
+func (s *workload) founders() (names []string) {
+	for i, part := range s.parts {
+		for ordinal := range s.sizeOf(i) {
+			names = append(names, part+"-"+strconv.Itoa(ordinal))
+		}
+	}
+	return names
+}
+
+// asSet is a version of the guard, with its user's values for a spec. Its status counts only
+// if it describes the StatefulSets as they are.
+func (s *workload) asSet(guard *guardv1alpha1.QuorumGuard) *v1alpha1.QuorumSet {
+	set := &v1alpha1.QuorumSet{ObjectMeta: guard.ObjectMeta, Spec: s.values.Spec, Status: guard.Status.QuorumSetStatus}
+	var now []guardv1alpha1.StatefulSetStatus
+	for _, name := range s.parts {
+		if part := s.statefulSets.items[name]; part != nil {
+			now = append(now, guardv1alpha1.StatefulSetStatus{Name: name, UID: part.UID, Generation: part.Generation})
+		}
+	}
+	if !slices.Equal(now, guard.Status.StatefulSets) {
+		set.Status.ObservedGeneration = 0
+	}
+	return set
+}
+
+func (s *workload) toggleOrphans() {
+	if !s.guarded() {
+		return
+	}
+	if s.orphaned != "" {
+		s.note("the StatefulSet is made again", s.orphaned)
+		s.orphaned = ""
+		s.upgrade()
+		return
+	}
+	s.orphaned = pick(s.world, s.parts...)
+	s.note("a StatefulSet is deleted with its pods kept", s.orphaned)
+	for _, pod := range s.pods.all {
+		if statefulSetOf(pod.Name) == s.orphaned {
+			s.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.OwnerReferences = nil })
+		}
+	}
+	s.statefulSets.remove(s.orphaned)
+}
+
+func (s *workload) toggleRolloutGroup() {
+	if s.guarded() {
+		s.grouped = !s.grouped
+		s.note("something else claims the rollouts", s.name, fmt.Sprint(s.grouped))
+		s.upgrade()
+	}
+}
+
+func (s *workload) askRestartOfAll() {
+	if !s.guarded() {
+		return
+	}
+	s.note("a restart of all is asked for", s.name)
+	s.annotate(v1alpha1.AnnotationRestart, fmt.Sprint(s.version))
+}
+
+// noteRestartOfAll sees a roster being written.
+func (s *workload) noteRestartOfAll(old, next *corev1.ConfigMap) {
+	var was, is struct{ Restart string }
+	if old == nil || json.Unmarshal([]byte(old.Data[rosterKey]), &was) != nil || json.Unmarshal([]byte(next.Data[rosterKey]), &is) != nil || was == is {
+		return
+	}
+	s.restartAsked = map[types.UID]bool{}
+	for _, pod := range s.pods.cached.items {
+		s.restartAsked[pod.UID] = true
+	}
+}
