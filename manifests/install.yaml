@@ -177,6 +177,12 @@ rules:
   - patch
   - delete
 - apiGroups:
+  - policy
+  resources:
+  - poddisruptionbudgets/status
+  verbs:
+  - patch
+- apiGroups:
   - storage.k8s.io
   resources:
   - storageclasses
@@ -468,5 +474,32 @@ webhooks:
     resources:
     - quorumsets
     - quorumsets/scale
+    - quorumguards
   sideEffects: None
   timeoutSeconds: 5
+- admissionReviewVersions:
+  - v1
+  clientConfig:
+    service:
+      name: quorate-webhook
+      namespace: quorate-system
+      path: /take-over
+  failurePolicy: Ignore
+  name: budgets.quorate.dev
+  objectSelector:
+    matchExpressions:
+    - key: quorate.dev/set
+      operator: DoesNotExist
+    - key: quorate.dev/guard
+      operator: DoesNotExist
+  rules:
+  - apiGroups:
+    - policy
+    apiVersions:
+    - v1
+    operations:
+    - DELETE
+    resources:
+    - poddisruptionbudgets
+  sideEffects: NoneOnDryRun
+  timeoutSeconds: 3

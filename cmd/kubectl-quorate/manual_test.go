@@ -70,6 +70,8 @@ func TestManifestsInTheManualAreValid(t *testing.T) {
 			case "components", "resource.customizations.health.quorate.dev_QuorumSet":
 				over(set, block) // These are Kustomize's and Argo CD's, so they need only parse.
 			case "port": // This is a recipe, which the tutorial's own test runs.
+			case "apiVersion":
+				expectValid(t, path, block)
 			case "metadata":
 				converted, _, _ := execute(t, "convert -f -", over(statefulSet, block), "")
 				expectValid(t, path, converted)
@@ -82,8 +84,8 @@ func TestManifestsInTheManualAreValid(t *testing.T) {
 
 func TestRunbookHasEveryReason(t *testing.T) {
 	var reasons, explained []string
-	for _, text := range texts(t, "pkg/apis/quorate/v1alpha1/conditions.go") {
-		reasons = captures(`Reason = "(\w+)"`, text)
+	for _, text := range texts(t, "pkg/apis/*/v1alpha1/conditions.go") {
+		reasons = append(reasons, captures(`Reason = "(\w+)"`, text)...)
 	}
 	for _, text := range texts(t, "docs/runbook.md") {
 		explained = captures("`(\\w+)`", strings.Join(captures(`(?m)^\|(.*?)\|`, text), " "))
@@ -103,7 +105,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), file)
 			}
 			page, err := os.ReadFile(target)
-			headings := captures(`(?m)^#+-(.*)`, strings.ReplaceAll(strings.ToLower(string(page)), " ", "-"))
+			headings := captures(`(?m)^#+-(.*)`, strings.NewReplacer(" ", "-", "'", "").Replace(strings.ToLower(string(page))))
 			if err != nil || (anchor != "" && !slices.Contains(headings, anchor)) {
 				t.Errorf("%s links to %s, which is not there", path, link)
 			}

@@ -32,6 +32,12 @@ groups:
     labels: {severity: info}
     annotations:
       summary: "{{ $labels.set_namespace }}/{{ $labels.set }} would not survive the loss of a domain."
+  - alert: QuorateRolloutsNotGuarded
+    expr: max by (set_namespace, set) (quorate_set_condition{condition="RolloutsGuarded", reason="RollingUpdate"}) == 0
+    for: 1h
+    labels: {severity: info}
+    annotations:
+      summary: "Rollouts of {{ $labels.set_namespace }}/{{ $labels.set }} ask no budget. Set its update strategy to OnDelete."
   - alert: QuorateNoLeader
     expr: absent(quorate_leading == 1)
     for: 5m

@@ -9,6 +9,8 @@ tests:
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Degraded"}', values: 0x10 1x200}
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Progressing"}', values: 0x10 1x200}
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="DomainFaultTolerant"}', values: 1x10 0x200}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="RolloutsGuarded", reason="RollingUpdate"}', values: _x10 0x200}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="owned", condition="RolloutsGuarded", reason="DrivenElsewhere"}', values: 0x211}
   - {series: 'quorate_leading{pod="a"}', values: 1x10 0x200}
   - {series: 'quorate_leading{pod="b"}', values: 0x211}
   alert_rule_test:
@@ -42,6 +44,12 @@ tests:
     exp_alerts:
     - exp_labels: {severity: info, set_namespace: ns, set: db}
       exp_annotations: {summary: "ns/db would not survive the loss of a domain."}
+  - {alertname: QuorateRolloutsNotGuarded, eval_time: 69m}
+  - alertname: QuorateRolloutsNotGuarded
+    eval_time: 71m
+    exp_alerts:
+    - exp_labels: {severity: info, set_namespace: ns, set: db}
+      exp_annotations: {summary: "Rollouts of ns/db ask no budget. Set its update strategy to OnDelete."}
   - {alertname: QuorateNoLeader, eval_time: 15m}
   - alertname: QuorateNoLeader
     eval_time: 16m
