@@ -7261,7 +7261,7 @@ spec:
                 description: Rollouts says which StatefulSets the guard rolls out.
                   Auto, the default, is for those under OnDelete that have no controller
                   owner and no rollout-group label. Always is for all under OnDelete.
-                  Never leaves every pod running.
+                  Never restarts only a pod that you force.
                 enum:
                 - Auto
                 - Always
@@ -7359,8 +7359,8 @@ spec:
                 type: integer
               competingBudgets:
                 description: CompetingBudgets names other people's PodDisruptionBudgets
-                  that select members. While there is one, the guard keeps no budget
-                  of its own.
+                  that select members. The guard's own budget covers only the members
+                  that none of them does.
                 items:
                   type: string
                 type: array

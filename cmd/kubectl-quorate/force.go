@@ -1,11 +1,13 @@
 package main
 
 import (
+	"context"
 	"fmt"
 
 	"github.com/spf13/cobra"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
 func (p *plugin) forceCommand() *cobra.Command {
@@ -20,6 +22,9 @@ func (p *plugin) forceCommand() *cobra.Command {
 		RunE: func(cmd *cobra.Command, args []string) error {
 			t, err := p.findMember(cmd.Context(), args[0])
 			if err != nil {
+				return err
+			}
+			if err := p.checkReturn(cmd.Context(), t); err != nil {
 				return err
 			}
 			others := 0
@@ -37,4 +42,25 @@ func (p *plugin) forceCommand() *cobra.Command {
 	}
 	yes.addTo(cmd)
 	return cmd
+}
+
+// checkReturn says so if a guarded member's StatefulSet would not give it a new pod.
+func (p *plugin) checkReturn(ctx context.Context, t *target) error {
+	if t.guard == nil {
+		return nil
+	}
+	facts, err := t.GuardFacts(ctx, t.guard)
+	if err != nil {
+		return err
+	}
+	s := member.Take(facts)
+	for _, m := range s.Where(func(m *member.Member) bool { return m.Name == t.pod.Name }) {
+		if set := s.Guard.Of(m.Ordinal); set.Object == nil {
+			return fmt.Errorf("there is no StatefulSet %s, so nothing would bring %s back; create it first", set.Name, m.Name)
+		}
+		if m.Pod = nil; s.CreatedAfter(m) != nil {
+			p.warn(fmt.Sprintf("under OrderedReady, %s gets no new pod until %s is Ready", m.Name, s.CreatedAfter(m).Name))
+		}
+	}
+	return nil
 }

@@ -86,6 +86,9 @@ func (p *plugin) guard(ctx context.Context, args []string, o guardOptions) error
 		}
 	}
 	outcome, steps := "QuorumGuard "+guard.Name+" would be made.", leftToChange(guard, facts)
+	if behind := awaitingUpdate(facts); stored == nil && len(behind) > 0 {
+		steps = append([]view.Advice{holdUpdate(guard, behind, o.dryRun)}, steps...)
+	}
 	if !o.dryRun {
 		if guard, err = store(ctx, n, stored, guard); err != nil {
 			return err
@@ -154,7 +157,8 @@ func (p *plugin) awaitGuard(ctx context.Context, n *live.Namespace, guard *guard
 		if view.StateOf(now.set) != view.Unseen {
 			seen = now.set
 		}
-		return view.StateOf(now.set) == view.Settled || view.StateOf(now.set) == view.Stalled, nil
+		reason, _ := view.Waits(now.set)
+		return view.StateOf(now.set) == view.Settled || view.StateOf(now.set) == view.Stalled || reason == v1alpha1.ReasonPaused, nil
 	})
 	if seen == nil {
 		p.warn("the guard has no status yet, and protects nothing until it has; check that Quorate is running")

@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 )
@@ -23,19 +24,19 @@ var chartValues = map[string]struct{ chart, noBudget, onDelete string }{
 // leftToChange lists what keeps a guard from giving all that it can.
 func leftToChange(guard *guardv1alpha1.QuorumGuard, facts member.Facts) (steps []view.Advice) {
 	values, known := chartValues[guard.Spec.Profile]
-	inChart := func(object metav1.Object, value string) string {
+	inChart := func(object metav1.Object, how, value string) string {
 		switch release := object.GetAnnotations()[pdb.AnnotationHelmRelease]; {
 		case release == "":
 			return ""
 		case known:
-			return fmt.Sprintf(" Helm release %s has it, so make that change in its values; in %s chart that is %s.", release, values.chart, value)
+			return fmt.Sprintf(" Helm release %s has it, so %s its values; in %s chart that is %s.", release, how, values.chart, value)
 		default:
-			return " Helm release " + release + " has it, so make that change in its values."
+			return " Helm release " + release + " has it, so " + how + " its values."
 		}
 	}
 	for _, budget := range facts.ForeignBudgets {
 		step := view.Advice{Text: "Switch off PodDisruptionBudget " + budget.Name + ". A pod under two budgets cannot be evicted, so drains keep to that one until it goes."}
-		if hint := inChart(budget, values.noBudget); hint != "" {
+		if hint := inChart(budget, "do that in", values.noBudget); hint != "" {
 			step.Text += hint
 		} else {
 			step.Command = fmt.Sprintf("kubectl delete poddisruptionbudget %s -n %s", budget.Name, guard.Namespace)
@@ -47,7 +48,7 @@ func leftToChange(guard *guardv1alpha1.QuorumGuard, facts member.Facts) (steps [
 		case cause == nil:
 		case cause.Reason == guardv1alpha1.ReasonRollingUpdate:
 			steps = append(steps, view.Advice{
-				Text:    "Set the update strategy of StatefulSet " + set.Name + " to OnDelete, which restarts nothing. Until then its rollouts ask no budget." + inChart(set.Object, values.onDelete),
+				Text:    "Set the update strategy of StatefulSet " + set.Name + " to OnDelete with the command below. Until then its rollouts ask no budget." + inChart(set.Object, "after the command, set it also in", values.onDelete),
 				Command: fmt.Sprintf(`kubectl patch statefulset %s -n %s --type merge -p '{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}'`, set.Name, guard.Namespace),
 			})
 		default:
@@ -70,4 +71,25 @@ func unusedKnowledge(guard *guardv1alpha1.QuorumGuard, first *appsv1.StatefulSet
 		}}
 	}
 	return nil
+}
+
+// awaitingUpdate lists the members that an earlier edit has left on an old revision, and
+// that the guard would update, at once or when the strategy becomes OnDelete.
+func awaitingUpdate(facts member.Facts) []*member.Member {
+	s := member.Take(facts)
+	return s.Where(func(m *member.Member) bool {
+		set := s.Guard.Of(m.Ordinal)
+		return m.Live() && s.Outdated(m) && set.OffLimits() == nil && (set.OnDelete() || set.BelowPartition(m.Ordinal))
+	})
+}
+
+// holdUpdate pauses a new guard, so that making it restarts nothing. One that is only
+// printed is not paused, since a GitOps tool would put the annotation back.
+func holdUpdate(guard *guardv1alpha1.QuorumGuard, behind []*member.Member, printed bool) view.Advice {
+	text := "An earlier edit has yet to reach " + member.Names(behind) + ". "
+	if printed {
+		return view.Advice{Text: text + "This guard would roll it out; to keep it from that, give it the annotation " + v1alpha1.AnnotationPaused + "."}
+	}
+	metav1.SetMetaDataAnnotation(&guard.ObjectMeta, v1alpha1.AnnotationPaused, "true")
+	return view.Advice{Text: text + "So that nothing restarts, the guard is paused. Let it roll that out when you are ready.", Command: "kubectl quorate resume qg/" + guard.Name + " -n " + guard.Namespace}
 }

@@ -167,6 +167,7 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 // factsToProbe finds the members of the set or the guard of a name, or else those that the one in the file would have.
 func factsToProbe(ctx context.Context, n *live.Namespace, name string, file target) (none member.Facts, _ error) {
 	if file.guard != nil {
+		file.guard.Namespace = n.Name
 		return n.GuardFacts(ctx, file.guard)
 	}
 	stored, err := live.Optional(n.Sets.Get(ctx, name, metav1.GetOptions{}))

@@ -28,6 +28,8 @@ type guardSync struct {
 	guard *guardv1alpha1.QuorumGuard
 	// statefulSets holds the version of each that this sync goes by, or nil for one that is missing.
 	statefulSets map[string]*appsv1.StatefulSet
+	// stoodDown is set if the guard leaves its pods to a rival.
+	stoodDown bool
 }
 
 func (c *Controller) syncGuard(ctx context.Context, name cache.ObjectName) error {
@@ -126,6 +128,8 @@ func (s *guardSync) ownStatus(p *plan.Plan) guardv1alpha1.QuorumGuardStatus {
 		for _, budget := range p.ForeignBudgets {
 			own.CompetingBudgets = append(own.CompetingBudgets, budget.Name)
 		}
+	} else if !s.stoodDown {
+		own.CompetingBudgets = s.guard.Status.CompetingBudgets // The webhook goes by these, most of all while syncs are blocked.
 	}
 	return own
 }

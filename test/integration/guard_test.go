@@ -282,11 +282,16 @@ func TestOneGuardOverAStatefulSetInEachZone(t *testing.T) {
 func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
-	e.CreateGuard(given.Guard("other", "db"))
+	e.CreateGuard(given.Guard("other", "db", "kv"))
 	e.expectText(e.AwaitReason("other", v1alpha1.ConditionStalled, guardv1alpha1.ReasonAlreadyGuarded), "QuorumGuard db")
 	if budgets := strings.Fields(e.Kubectl("get", "pdb", "-o", "name")); len(budgets) != 1 {
 		t.Errorf("the budgets are %v", budgets)
 	}
+	// One that does nothing keeps no other from its work.
+	e.CreateStatefulSet(given.StatefulSet("kv", 3))
+	e.CreateGuard(given.Guard("third", "kv"))
+	e.AwaitBudget("third", 1)
+	e.Kubectl("patch", "qg/other", "--type=merge", "-p", `{"spec":{"statefulSets":["db"]}}`)
 	e.Kubectl("delete", "qg/db")
 	e.Settled("other")
 	e.AwaitBudget("other", 1)
@@ -420,4 +425,56 @@ func TestReleasedSetCanBeGuarded(t *testing.T) {
 	e.Settled("db")
 	e.AwaitBudget("db", 1)
 	e.ExpectRestarted("db", before)
+}
+
+func TestGuardCommandRestartsNoPodThatWasBehindAlready(t *testing.T) {
+	e := start(t)
+	e.CreateStatefulSet(given.StatefulSet("db", 3))
+	before := e.Pods("db")
+	e.EditStatefulSet("db", given.Env("1"))
+	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.observedGeneration}=2")
+	e.expectText(e.Plugin("", "guard", "db"), "has yet to reach db-0, db-1 and db-2", "kubectl quorate resume qg/db")
+	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
+	e.ExpectRestarted("db", before)
+	e.Plugin("", "resume", "qg/db")
+	e.AwaitReplaced("db", before)
+}
+
+func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
+	e := start(t)
+	e.guarded(3)
+	history := e.Watch("db")
+	e.Kubectl("delete", "statefulset/db", "--cascade=orphan")
+	e.CreateStatefulSet(given.StatefulSet("db", 3, func(set *v1alpha1.QuorumSet) {
+		logs := *set.Spec.VolumeClaimTemplates[0].DeepCopy()
+		logs.Name, set.Spec.Template.Spec.Containers[0].VolumeMounts = "logs", []corev1.VolumeMount{{Name: "logs", MountPath: "/logs"}}
+		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, logs)
+	}))
+	e.Settled("db")
+	e.expectRolled(history, "[db-0 db-1 db-2]")
+}
+
+func TestGuardCoversTheMembersThatOtherBudgetsLeaveOut(t *testing.T) {
+	e := start(t)
+	for _, zone := range []string{"a", "b", "c"} {
+		e.CreateStatefulSet(zonal(zone, 1))
+	}
+	e.Apply(strings.Replace(chartBudget, "app: db", "zone: a", 1))
+	e.CreateGuard(given.Guard("db", "db-a", "db-b", "db-c"))
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "covers only db-b-0 and db-c-0")
+	e.AwaitBudget("db", 1)
+	e.setState(cluster.StateUnready, "db-a-0")
+	e.AwaitBudget("db", 0)
+	e.expectRefused("db-b-0")
+	e.setState("", "db-a-0")
+	before := e.Pods("db")
+	e.Plugin("", "restart", "db")
+	e.AwaitReplaced("db", before)
+
+	// When the other budget goes, the guard's covers its member first.
+	e.Settled("db")
+	e.startWebhook()
+	e.Stop()
+	e.Kubectl("delete", "pdb/chart")
+	e.expectRefused("db-a-0")
 }

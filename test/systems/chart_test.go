@@ -59,6 +59,11 @@ func (r *run) installChart() {
 	}
 	r.Kubectl("wait", "statefulset/"+r.name, "--for=jsonpath={.status.readyReplicas}=3", "--timeout", framework.Patience.String())
 	r.store = r.client(r.T.Context(), r.login)
+	// Vault's servers are Ready some time before they have a vote, which a driver with no token cannot see.
+	r.Eventually("the system counts all its members", func() error {
+		n, err := r.store.Size(r.T.Context(), r.hosts(3))
+		return framework.Unless(err == nil && n == 3, "it counts %d, with error %v", n, err)
+	})
 	r.Eventually("the system can be set up for writes", func() error { return r.store.Prepare(r.T.Context(), r.hosts(3)[0]) })
 }
 

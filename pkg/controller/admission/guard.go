@@ -78,11 +78,14 @@ func (w *Webhook) takeOver(ctx context.Context, request *admissionv1.AdmissionRe
 	return warnings
 }
 
-// closeBudget also renews one that an earlier deletion has made, which the controller may be about to withdraw.
+// closeBudget also replaces one that covers only some members, or that the controller is about to withdraw.
 func (w *Webhook) closeBudget(ctx context.Context, guard *guardv1alpha1.QuorumGuard) error {
 	budgets, wanted := w.Kube.PolicyV1().PodDisruptionBudgets(guard.Namespace), &policyv1.PodDisruptionBudget{ObjectMeta: guard.ChildMeta(guard.AsSet().BudgetName())}
 	pdb.TakeOver(guard, time.Now(), wanted)
-	renewal := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, guardv1alpha1.AnnotationTakingOver, wanted.Annotations[guardv1alpha1.AnnotationTakingOver])
+	renewal, err := json.Marshal(policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Annotations: wanted.Annotations}, Spec: wanted.Spec})
+	if err != nil {
+		return err
+	}
 	return retry.OnError(retry.DefaultRetry, apierrors.IsNotFound, func() error {
 		_, err := budgets.Create(ctx, wanted, metav1.CreateOptions{})
 		if apierrors.IsAlreadyExists(err) {

@@ -106,6 +106,27 @@ func (s *Snapshot) ClaimNames(m *Member) (names []string) {
 	return names
 }
 
+// UnmountedClaim names a claim that a member's templates give it and its pod lacks, or returns "".
+func (s *Snapshot) UnmountedClaim(m *Member) string {
+	for _, name := range s.ClaimNames(m) {
+		if m.Live() && !slices.Contains(MountedClaims(m.Pod.Spec.Volumes), name) {
+			return name
+		}
+	}
+	return ""
+}
+
+// Obstructing is the lowest of a guard's members whose pod lacks a claim, or nil. A StatefulSet
+// that was made again with another claim template fails at that pod, and creates none above it.
+func (s *Snapshot) Obstructing() *Member {
+	for _, m := range s.Members {
+		if s.Guard != nil && m.Phase == "" && s.UnmountedClaim(m) != "" {
+			return m
+		}
+	}
+	return nil
+}
+
 // serviceOf is the headless Service under which a member has its DNS name.
 func (s *Snapshot) serviceOf(m *Member) string {
 	switch {

@@ -25,6 +25,8 @@ type Budget struct {
 
 	// guarded is the selector of a guard's budget, and nil in a set's.
 	guarded *metav1.LabelSelector
+	// elsewhere is how many of the members that are needed are left to other people's budgets.
+	elsewhere int
 }
 
 // Open is the budget that covers every member, and spares what the policy can.
@@ -62,7 +64,7 @@ func (b Budget) Allowed(s *member.Snapshot) int {
 	if b.Except != "" {
 		return len(s.Where(func(m *member.Member) bool { return m.Domain == b.Except && m.Healthy() }))
 	}
-	return max(0, len(s.Where((*member.Member).Ready))+s.Strays-b.MinAvailable)
+	return max(0, len(s.Where((*member.Member).Ready))+s.Strays-b.MinAvailable-b.elsewhere)
 }
 
 // Spec is the budget as Kubernetes takes it.

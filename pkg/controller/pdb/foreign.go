@@ -3,8 +3,10 @@ package pdb
 import (
 	"slices"
 
+	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -32,7 +34,7 @@ func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
 	switch own := foreignTo(s, m); {
 	case len(own) > 1 || (len(own) == 1 && own[0].Status.DisruptionsAllowed == 0):
 		return member.WaitFor(v1alpha1.ReasonCompetingBudget, "PodDisruptionBudget %s does not let %s be evicted; %s, and Quorate keeps a budget of its own", own[0].Name, m.Name, wayOut(own...))
-	case s.Budget != nil && len(own) == 1 && s.Guard != nil:
+	case s.Budget != nil && len(own) == 1 && s.Guard != nil && Selects(s.Budget, m.Pod.Labels):
 		return member.WaitFor(v1alpha1.ReasonCompetingBudget, "%s goes once it is under only one budget", m.Name)
 	}
 	return nil
@@ -42,6 +44,10 @@ func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
 func Competing(s *member.Snapshot) *member.Wait {
 	if len(s.ForeignBudgets) == 0 {
 		return nil
+	}
+	if rest := uncovered(s); len(rest) > 0 {
+		return member.WaitFor(v1alpha1.ReasonCompetingBudget,
+			"Quorate's budget covers only %s, because a pod under two cannot be evicted; %s", member.Names(rest), wayOut(s.ForeignBudgets...))
 	}
 	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
 		"Quorate has withdrawn its budget, because a pod under two cannot be evicted; %s", wayOut(s.ForeignBudgets...))
@@ -64,9 +70,14 @@ func wayOut(budgets ...*policyv1.PodDisruptionBudget) string {
 
 // foreignTo lists other people's budgets that bear on a member. A guard's StatefulSets may have one each.
 func foreignTo(s *member.Snapshot, m *member.Member) []*policyv1.PodDisruptionBudget {
-	return slices.DeleteFunc(slices.Clone(s.ForeignBudgets), func(budget *policyv1.PodDisruptionBudget) bool {
-		return s.Guard != nil && m.Pod != nil && !Selects(budget, m.Pod.Labels)
-	})
+	if s.Guard == nil {
+		return s.ForeignBudgets
+	}
+	own := labels.Merge(s.UpdateOf(m).Template.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: m.Name})
+	if m.Pod != nil {
+		own = m.Pod.Labels
+	}
+	return slices.DeleteFunc(slices.Clone(s.ForeignBudgets), func(budget *policyv1.PodDisruptionBudget) bool { return !Selects(budget, own) })
 }
 
 // undrainableUnderForeign is Undrainable while other people's budgets decide.

@@ -1,6 +1,8 @@
 package pdb
 
 import (
+	"cmp"
+	"slices"
 	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -74,8 +76,28 @@ func TakeOver(guard *guardv1alpha1.QuorumGuard, now time.Time, object *policyv1.
 	metav1.SetMetaDataAnnotation(&object.ObjectMeta, guardv1alpha1.AnnotationTakingOver, now.UTC().Format(time.RFC3339Nano))
 }
 
-// Withdrawn reports whether there must be no budget of Quorate's. If so, it also
-// gives the time until which the live one stays all the same.
+// uncovered lists the members of a guard that nobody else's budget selects.
+func uncovered(s *member.Snapshot) []*member.Member {
+	return s.Where(func(m *member.Member) bool { return s.Guard != nil && len(foreignTo(s, m)) == 0 })
+}
+
+// Beside is a guard's budget while other people's select members. It covers the rest, if there
+// are any, and asks of them what the covered members that are Ready leave to be made up.
+func Beside(s *member.Snapshot, closedFor string) Budget {
+	b, rest := Open(s), uncovered(s)
+	if closedFor != "" || s.View.Hold != "" {
+		b = Closed(s, cmp.Or(closedFor, closedForHold))
+	}
+	if len(rest) > 0 {
+		covered := s.Where(func(m *member.Member) bool { return m.Ready() && !slices.Contains(rest, m) })
+		b.elsewhere = min(b.MinAvailable, len(covered))
+		b.MinAvailable, b.guarded = b.MinAvailable-b.elsewhere, guarding(s, rest)
+	}
+	return b
+}
+
+// Withdrawn reports whether there must be no budget of Quorate's. It also gives the
+// time until which the live one stays as it is, whatever else is wanted.
 func Withdrawn(s *member.Snapshot) (withdrawn bool, stays time.Time) {
 	if len(s.ForeignBudgets) == 0 {
 		return s.Guard != nil && len(s.Members) == 0, stays
@@ -86,5 +108,5 @@ func Withdrawn(s *member.Snapshot) (withdrawn bool, stays time.Time) {
 			stays = at.Add(takeOverTime)
 		}
 	}
-	return true, stays
+	return len(uncovered(s)) == 0, stays
 }

@@ -62,6 +62,7 @@ func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
 // one that covers every member, or returns nil.
 func AwaitRest(s *member.Snapshot, budget Budget) *member.Wait {
 	switch {
+	case s.Guard != nil && len(s.ForeignBudgets) > 0:
 	case budget.ClosedFor != "" || budget.MinAvailable > Open(s).MinAvailable:
 		return unobserved(s)
 	case budget.Except != "":

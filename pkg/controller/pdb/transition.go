@@ -10,6 +10,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
+const closedForHold = "the system is not healthy"
+
 // Next is the budget to write for a set that is doing nothing which needs it
 // closed: the one that its members call for, or a safe step towards that.
 func Next(s *member.Snapshot) Budget {
@@ -25,7 +27,7 @@ func Next(s *member.Snapshot) Budget {
 	case wanted.ClosedFor != "":
 	case s.View.Hold != "" && (wanted.Except == "" || closedFor != ""):
 		// A hold that comes with a domain's disruption leaves that domain open, and no other.
-		return Closed(s, "the system is not healthy")
+		return Closed(s, closedForHold)
 	case was != "" && was != wanted.Except:
 		// An eviction in that domain may be under way, and no budget has counted it.
 		return Closed(s, "counting the members of "+was+" again")

@@ -40,6 +40,13 @@ func (p *Plan) applyDeadline() {
 
 func (p *Plan) milestones() []progress.Milestone {
 	reached := []progress.Milestone{{Object: string(p.Set.UID), Revision: p.Update.Name, Count: p.Set.Generation}, {Count: int64(len(p.Members))}}
+	if p.Guard != nil {
+		for _, set := range p.Guard.StatefulSets {
+			if set.Object != nil {
+				reached = append(reached, progress.Milestone{Object: string(set.Object.UID), Count: set.Object.Generation})
+			}
+		}
+	}
 	for _, m := range p.Members {
 		reached = append(reached, progress.Milestone{Object: m.Name, Phase: string(m.Phase)})
 		if m.Healthy() {

@@ -119,3 +119,13 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 		t.Errorf("with a member down in a, the budget selects %s", got)
 	}
 }
+
+func TestRollbackOfAStatefulSetIsProgress(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db"), given.Env("1"), given.StatefulSet("db", 3))
+	facts.Progress = passing(facts).Progress
+	set := facts.Guard.StatefulSets[0].Object
+	facts.Now, set.Generation, set.Status.ObservedGeneration = facts.Now.Add(time.Hour), 2, 2
+	if got := transcript(passing(facts)); got != "evict db-2; wait RollingOut" {
+		t.Error(got)
+	}
+}

@@ -75,6 +75,8 @@ func GuardFrom(guard *guardv1alpha1.QuorumGuard, old, applied []*appsv1.Stateful
 	return c, err
 }
 
+const restartedAt = "kubectl.kubernetes.io/restartedAt"
+
 // apply has the objects show a StatefulSet as Kubernetes has it once it has taken it up.
 func apply(objects inventory.GuardObjects, set *appsv1.StatefulSet, name string) inventory.GuardObjects {
 	find, read := objects.StatefulSet, objects.Revision
@@ -87,7 +89,12 @@ func apply(objects inventory.GuardObjects, set *appsv1.StatefulSet, name string)
 		if set.Spec.UpdateStrategy == (appsv1.StatefulSetUpdateStrategy{}) {
 			set.Spec.UpdateStrategy = was.Spec.UpdateStrategy
 		}
-		if own, _ := read(was.Status.UpdateRevision); own != nil && len(rotation.Compare(own.Template.DeepCopy(), update.Template.DeepCopy(), &v1alpha1.QuorumSetSpec{}).Changes) == 0 {
+		own, _ := read(was.Status.UpdateRevision)
+		// Neither does it remove what kubectl rollout restart has added.
+		if own != nil && own.Template.Annotations[restartedAt] != "" {
+			update.Template.Annotations = labels.Merge(labels.Set{restartedAt: own.Template.Annotations[restartedAt]}, update.Template.Annotations)
+		}
+		if own != nil && len(rotation.Compare(own.Template.DeepCopy(), update.Template.DeepCopy(), &v1alpha1.QuorumSetSpec{}).Changes) == 0 {
 			set.Status.UpdateRevision = own.Name
 		}
 	}

@@ -13,6 +13,9 @@ import (
 // Next picks, from the members that await a restart, those that go now: one,
 // or under the Domain policy one domain's.
 func Next(s *member.Snapshot, waiting []*member.Member) []*member.Member {
+	if first := s.Obstructing(); slices.Contains(waiting, first) {
+		return []*member.Member{first}
+	}
 	waiting = slices.SortedFunc(slices.Values(waiting), func(a, b *member.Member) int {
 		return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.Ordinal, a.Ordinal))
 	})

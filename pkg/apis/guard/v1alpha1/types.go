@@ -62,7 +62,7 @@ type QuorumGuardSpec struct {
 	Profile string `json:"profile,omitempty"`
 	// Rollouts says which StatefulSets the guard rolls out. Auto, the default, is
 	// for those under OnDelete that have no controller owner and no rollout-group
-	// label. Always is for all under OnDelete. Never leaves every pod running.
+	// label. Always is for all under OnDelete. Never restarts only a pod that you force.
 	// +optional
 	// +kubebuilder:validation:Enum=Auto;Always;Never
 	Rollouts Rollouts `json:"rollouts,omitempty"`
@@ -113,7 +113,7 @@ type QuorumGuardStatus struct {
 	// +listType=atomic
 	StatefulSets []StatefulSetStatus `json:"statefulSets,omitempty"`
 	// CompetingBudgets names other people's PodDisruptionBudgets that select
-	// members. While there is one, the guard keeps no budget of its own.
+	// members. The guard's own budget covers only the members that none of them does.
 	// +optional
 	// +listType=atomic
 	CompetingBudgets []string `json:"competingBudgets,omitempty"`

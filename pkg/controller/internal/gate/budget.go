@@ -9,6 +9,7 @@ import (
 )
 
 const (
+	closedForClaims = "the StatefulSet creates no pod above one that lacks a claim"
 	closedForImages = "restarting containers in place"
 	closedForData   = "a member would not come back with its data"
 )
@@ -18,6 +19,8 @@ func closedAlready(s *member.Snapshot) string {
 	switch {
 	case DataAtRisk(s) != nil:
 		return closedForData
+	case s.Obstructing() != nil:
+		return closedForClaims
 	case slices.ContainsFunc(s.Members, func(m *member.Member) bool { return len(m.InPlace.Replace) > 0 }):
 		return closedForImages
 	}
@@ -26,6 +29,9 @@ func closedAlready(s *member.Snapshot) string {
 
 // Budget is the budget to write beside a decision that has the given ClosedFor.
 func Budget(s *member.Snapshot, closedFor string) pdb.Budget {
+	if s.Guard != nil && len(s.ForeignBudgets) > 0 {
+		return pdb.Beside(s, closedFor)
+	}
 	if closedFor == "" {
 		return pdb.Next(s).Held(s)
 	}
@@ -40,7 +46,7 @@ func (g *gate) budget() pdb.Budget { return Budget(g.Snapshot, g.ClosedFor) }
 // evicts reports whether a proposal spends the same budget as other people's evictions.
 func (g *gate) evicts(p Proposal) bool {
 	m := p.Member
-	return (p.Act == RestartPod || p.Act == Stop) && m.Healthy() && m.Phase != member.Leaving && pdb.Allowance(g.Snapshot) > 0
+	return (p.Act == RestartPod || p.Act == Stop) && m.Healthy() && m.Phase != member.Leaving && pdb.Allowance(g.Snapshot) > 0 && g.Obstructing() == nil
 }
 
 // evictable comes before the dry run, whose verdict would have expired by the

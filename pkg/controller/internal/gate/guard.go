@@ -22,7 +22,7 @@ func (g *gate) guardsToChange(p Proposal) *member.Wait {
 		return waitFor(cause)
 	}
 	if cause := set.OffLimits(); cause != nil {
-		return member.StallOn(cause.Reason, "%s was to restart, but %s", m.Name, cause.Message)
+		return member.StallOn(cause.Reason, "%s was to go %s, but %s, or force this one", m.Name, p.Why, cause.Message)
 	}
 	if m.Live() && !metav1.IsControlledBy(m.Pod, set.Object) {
 		return member.WaitFor(guardv1alpha1.ReasonStatefulSetUnobserved, "StatefulSet %s has yet to adopt %s; if this lasts, check that its selector matches the pod", set.Name, m.Name)
@@ -34,7 +34,7 @@ func waitFor(cause *guarded.Cause) *member.Wait {
 	return member.WaitFor(cause.Reason, "%s", cause.Message)
 }
 
-// recreated applies OrderedReady, under which a pod waits for all those below it.
+// recreated applies what keeps a StatefulSet from creating a pod: another one below it.
 func (g *gate) recreated(p Proposal) *member.Wait {
 	if g.Guard == nil {
 		return nil
@@ -44,6 +44,8 @@ func (g *gate) recreated(p Proposal) *member.Wait {
 		// One that is up also waits for those above it, which would otherwise wait for it.
 		inTheWay := other.Ordinal < m.Ordinal || (other != m && !m.Expendable())
 		switch {
+		case set.Wants(other.Ordinal) && other.Ordinal < m.Ordinal && g.UnmountedClaim(other) != "":
+			return member.WaitFor(v1alpha1.ReasonRestartNeeded, "%s goes after %s, whose pod lacks claim %s, since the StatefulSet creates no pod above such a one", m.Name, other.Name, g.UnmountedClaim(other))
 		case !set.OrderedReady() || !set.Wants(other.Ordinal) || !inTheWay:
 		case g.goes(other):
 			return member.WaitFor(v1alpha1.ReasonRollingOut, "taking %s down", other.Name)

@@ -44,6 +44,9 @@ func ClearCordoned(s *state.State) (work Work) {
 	for _, m := range s.Where((*member.Member).Cordoned) {
 		if m.Down() && m.Failing && m.Ready() {
 			work.Proposals = append(work.Proposals, recreate(m, "from cordoned node "+m.Node.Name+", because it "+m.Why))
+			if s.Guard != nil { // It may not be the guard's to delete, and then a drain waits for the user.
+				work.Wait = s.Await(m, "it makes way for a drain")
+			}
 		} else if to := nextLeader(s, m); m.Leads() && to != nil && keepsOffCordons(s, to) {
 			handOff := gate.Proposal{Member: m, Act: gate.HandOff, NextLeader: to}
 			work.Proposals, work.Wait = append(work.Proposals, Proposal{Proposal: handOff}), gate.Calling(s.Snapshot, handOff)

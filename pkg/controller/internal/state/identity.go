@@ -19,7 +19,7 @@ const HostVariable = render.VariablePrefix + "HOST"
 // covers, or returns "". That happens to pods that outlive their set.
 func (s *State) Misnamed(m *member.Member) string {
 	if !m.Live() || s.Guard != nil {
-		return ""
+		return s.lacksClaim(m)
 	}
 	if namespace := s.madeFor(m); namespace != "" && namespace != s.Set.Namespace {
 		return "its pod names the members of the set in namespace " + namespace
@@ -27,13 +27,12 @@ func (s *State) Misnamed(m *member.Member) string {
 	if has, wanted := m.Pod.Spec.Subdomain, s.Set.Spec.ServiceName; has != wanted {
 		return fmt.Sprintf("its pod is named under Service %q, and not %q", has, wanted)
 	}
-	for _, template := range s.Set.Spec.VolumeClaimTemplates {
-		name := s.Set.ClaimName(template.Name, m.Ordinal)
-		if !slices.ContainsFunc(m.Pod.Spec.Volumes, func(v corev1.Volume) bool {
-			return v.PersistentVolumeClaim != nil && v.PersistentVolumeClaim.ClaimName == name
-		}) {
-			return "its pod lacks claim " + name
-		}
+	return s.lacksClaim(m)
+}
+
+func (s *State) lacksClaim(m *member.Member) string {
+	if name := s.UnmountedClaim(m); name != "" {
+		return "its pod lacks claim " + name
 	}
 	return ""
 }

@@ -58,7 +58,7 @@ func (s *State) restartRequest(m *member.Member) string {
 	if m.Asked(v1alpha1.AnnotationRestart) || m.Asked(v1alpha1.AnnotationForce) || s.Roster.Entry(m.Ordinal).Restart {
 		return "on request"
 	}
-	if why := s.Misnamed(m); why != "" && (!s.OnDelete() || m.Down()) {
+	if why := s.Misnamed(m); why != "" && (!s.OnDelete() || m.Down()) && (s.Guard == nil || s.Guard.Of(m.Ordinal).Unguarded() == nil) {
 		return "because " + why
 	}
 	why, final := s.Refusal(m)
