@@ -161,6 +161,8 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 		a.apply(fixes[code])
 	}
 	a.apply(a.expect(1, "NoPersistentData", "NodeLossBreaksQuorum", "OrderedReadyDeadlock", "ZoneLossBreaksQuorum")["OrderedReadyDeadlock"])
+	// A pod that is adopted while its StatefulSet is being deleted goes with it.
+	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=3", "--timeout", framework.Patience.String())
 	if a.apply(fixes["NoPersistentData"]); uids() != before {
 		t.Error("making the StatefulSet again restarted a pod")
 	}
