@@ -50,7 +50,7 @@ systems: modules ## Take each real system through its day 2 (root on Linux); ONL
 	  go test -tags e2e -count 1 -timeout 45m -v ./test/systems $(E2E_FLAGS) -only $$system || failed="$$failed $$system"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
-soak: ## Play 10,000 seeds of each kind in the simulation; SEED= replays one, with its trace
+soak: ## Play 10,000 seeds of each range in the simulation; SEED= replays one, with its trace
 	GOGC=400 go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)
 
 mutants: ## Check that the simulation notices each safety rule that is taken out

@@ -599,8 +599,8 @@ spec:
                     type: object
                   domains:
                     description: 'Domains lists the failure domains, or racks. One
-                      that still has members cannot be removed. Default: those found
-                      on the nodes that suit the template.'
+                      that still has members can be removed only under Managed membership.
+                      Default: those found on the nodes that suit the template.'
                     items:
                       description: Domain is one failure domain.
                       properties:
@@ -723,6 +723,15 @@ spec:
                         type: object
                     type: object
                     x-kubernetes-map-type: atomic
+                  rebalance:
+                    description: Rebalance is Manual, the default, or Auto, which
+                      needs Managed membership. Under Auto, a healthy set moves members
+                      until its domains are even. That DELETES the claims that cannot
+                      follow them.
+                    enum:
+                    - Manual
+                    - Auto
+                    type: string
                   scaleIn:
                     description: 'ScaleIn chooses who leaves when the set shrinks:
                       the HighestOrdinal, or a member of the FullestDomain, which
@@ -777,6 +786,13 @@ spec:
               rotation:
                 description: Rotation tunes how changes reach the members.
                 properties:
+                  after:
+                    description: After names sets and guards in this namespace, which
+                      must have settled before a healthy member here restarts.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   awaitNode:
                     description: 'AwaitNode keeps a member running until some node
                       suits its replacement. Turn it off where an autoscaler makes
@@ -806,6 +822,14 @@ spec:
                     - Retry
                     - Pause
                     type: string
+                  pauseAfter:
+                    description: 'PauseAfter is how many members restart onto a new
+                      revision before the rollout waits for the quorate.dev/resume
+                      annotation to get a new value. Default: it does not wait.'
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
                   progressDeadlineSeconds:
                     description: 'ProgressDeadlineSeconds is how long a member may
                       stay unhealthy before the set is Stalled. Default: 600.'
@@ -813,6 +837,55 @@ spec:
                     maximum: 2147483647
                     minimum: 1
                     type: integer
+                  restartOn:
+                    description: RestartOn names ConfigMaps and Secrets. A change
+                      of their data restarts the members that started before it, within
+                      the budget.
+                    properties:
+                      configMaps:
+                        description: ConfigMaps are watched by name.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      secrets:
+                        description: Secrets are watched by name where the controller
+                          may, and otherwise read every 15 seconds.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  storage:
+                    description: 'Storage lets a QuorumSet''s claim templates take
+                      another class or a smaller size. Keep leaves the claims that
+                      exist as they are. Replace, which needs Managed membership,
+                      replaces the members in turn and DELETES their claims. Default:
+                      such a change is refused.'
+                    enum:
+                    - Keep
+                    - Replace
+                    type: string
+                  window:
+                    description: 'Window says when healthy members may restart. Default:
+                      at any time.'
+                    properties:
+                      duration:
+                        description: Duration is how long it then stays open, such
+                          as 4h.
+                        type: string
+                      schedule:
+                        description: Schedule says when the window opens, in cron's
+                          format, such as "0 2 * * 6".
+                        type: string
+                      timeZone:
+                        description: 'TimeZone is the schedule''s, such as Europe/Berlin.
+                          Default: UTC.'
+                        type: string
+                    required:
+                    - duration
+                    - schedule
+                    type: object
                 type: object
               selector:
                 description: Selector must match the template's labels. It cannot
@@ -6698,6 +6771,13 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              queue:
+                description: Queue names the first ten members that are to be taken
+                  down, in order. The Ready condition says what the first waits for.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               quorum:
                 description: Quorum is how many members must stay healthy under the
                   disruption policy.
@@ -7270,6 +7350,13 @@ spec:
               rotation:
                 description: Rotation tunes how changes reach the members.
                 properties:
+                  after:
+                    description: After names sets and guards in this namespace, which
+                      must have settled before a healthy member here restarts.
+                    items:
+                      type: string
+                    type: array
+                    x-kubernetes-list-type: atomic
                   awaitNode:
                     description: 'AwaitNode keeps a member running until some node
                       suits its replacement. Turn it off where an autoscaler makes
@@ -7299,6 +7386,14 @@ spec:
                     - Retry
                     - Pause
                     type: string
+                  pauseAfter:
+                    description: 'PauseAfter is how many members restart onto a new
+                      revision before the rollout waits for the quorate.dev/resume
+                      annotation to get a new value. Default: it does not wait.'
+                    format: int32
+                    maximum: 2147483647
+                    minimum: 0
+                    type: integer
                   progressDeadlineSeconds:
                     description: 'ProgressDeadlineSeconds is how long a member may
                       stay unhealthy before the set is Stalled. Default: 600.'
@@ -7306,6 +7401,55 @@ spec:
                     maximum: 2147483647
                     minimum: 1
                     type: integer
+                  restartOn:
+                    description: RestartOn names ConfigMaps and Secrets. A change
+                      of their data restarts the members that started before it, within
+                      the budget.
+                    properties:
+                      configMaps:
+                        description: ConfigMaps are watched by name.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                      secrets:
+                        description: Secrets are watched by name where the controller
+                          may, and otherwise read every 15 seconds.
+                        items:
+                          type: string
+                        type: array
+                        x-kubernetes-list-type: atomic
+                    type: object
+                  storage:
+                    description: 'Storage lets a QuorumSet''s claim templates take
+                      another class or a smaller size. Keep leaves the claims that
+                      exist as they are. Replace, which needs Managed membership,
+                      replaces the members in turn and DELETES their claims. Default:
+                      such a change is refused.'
+                    enum:
+                    - Keep
+                    - Replace
+                    type: string
+                  window:
+                    description: 'Window says when healthy members may restart. Default:
+                      at any time.'
+                    properties:
+                      duration:
+                        description: Duration is how long it then stays open, such
+                          as 4h.
+                        type: string
+                      schedule:
+                        description: Schedule says when the window opens, in cron's
+                          format, such as "0 2 * * 6".
+                        type: string
+                      timeZone:
+                        description: 'TimeZone is the schedule''s, such as Europe/Berlin.
+                          Default: UTC.'
+                        type: string
+                    required:
+                    - duration
+                    - schedule
+                    type: object
                 type: object
               statefulSets:
                 description: 'StatefulSets names the StatefulSets, in the guard''s
@@ -7472,6 +7616,13 @@ spec:
                   describes.
                 format: int64
                 type: integer
+              queue:
+                description: Queue names the first ten members that are to be taken
+                  down, in order. The Ready condition says what the first waits for.
+                items:
+                  type: string
+                type: array
+                x-kubernetes-list-type: atomic
               quorum:
                 description: Quorum is how many members must stay healthy under the
                   disruption policy.

@@ -35,6 +35,7 @@ rules:
   - ""
   resourceNames:
   - quorate-webhook
+  - quorate-key
   resources:
   - secrets
   verbs:
@@ -308,6 +309,14 @@ roleRef:
 subjects:
 - kind: ServiceAccount
   name: quorate-controller
+  namespace: quorate-system
+---
+apiVersion: v1
+kind: Secret
+metadata:
+  labels:
+    app.kubernetes.io/name: quorate
+  name: quorate-key
   namespace: quorate-system
 ---
 apiVersion: v1

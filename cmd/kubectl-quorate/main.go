@@ -81,8 +81,8 @@ func (p *plugin) rootCommand() *cobra.Command {
 		commands []*cobra.Command
 	}{
 		{"Look:", []*cobra.Command{p.auditCommand(), p.statusCommand(), p.planCommand(), p.validateCommand(), p.probeCommand(), p.historyCommand()}},
-		{"Operate:", []*cobra.Command{p.restartCommand(), p.pauseCommand(), p.resumeCommand(), p.undoCommand(), p.replaceCommand(), p.forceCommand()}},
-		{"Move in and out:", []*cobra.Command{p.guardCommand(), p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
+		{"Operate:", []*cobra.Command{p.restartCommand(), p.pauseCommand(), p.resumeCommand(), p.undoCommand(), p.moveCommand(), p.rebalanceCommand(), p.replaceCommand(), p.forceCommand()}},
+		{"Start and stop using Quorate:", []*cobra.Command{p.guardCommand(), p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {

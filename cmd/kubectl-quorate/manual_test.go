@@ -71,7 +71,10 @@ func TestManifestsInTheManualAreValid(t *testing.T) {
 				over(set, block) // These are Kustomize's and Argo CD's, so they need only parse.
 			case "port": // This is a recipe, which the tutorial's own test runs.
 			case "apiVersion":
-				expectValid(t, path, block)
+				if strings.Contains(block, "quorate.dev/") {
+					expectValid(t, path, block)
+				}
+				over(set, block)
 			case "metadata":
 				converted, _, _ := execute(t, "convert -f -", over(statefulSet, block), "")
 				expectValid(t, path, converted)
@@ -105,7 +108,7 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), file)
 			}
 			page, err := os.ReadFile(target)
-			headings := captures(`(?m)^#+-(.*)`, strings.NewReplacer(" ", "-", "'", "").Replace(strings.ToLower(string(page))))
+			headings := captures(`(?m)^#+-(.*)`, strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(string(page))))
 			if err != nil || (anchor != "" && !slices.Contains(headings, anchor)) {
 				t.Errorf("%s links to %s, which is not there", path, link)
 			}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -39,7 +40,7 @@ func (p *plugin) planCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "plan -f FILE [--from OLD]",
 		Short: "Show what applying a file would do to each member",
-		Long:  "Lists each changed field with its mode, and each member's action in order. It writes nothing.\nThe file may have QuorumSets, QuorumGuards, or StatefulSets that a guard covers.\nAs data, one set gives an object and several give a list.",
+		Long:  "Lists each changed field with its mode, and each member's action in order. It writes nothing.\nThe file may have QuorumSets, QuorumGuards, StatefulSets that a guard covers, or ConfigMaps and Secrets that either restarts on.\nAs data, one set gives an object and several give a list.",
 		Example: `  # Against the running set
   kubectl quorate plan -f etcd.yaml
 
@@ -70,7 +71,12 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	}
 	candidates := candidatesIn(stream)
 	guards, err := p.guardsOver(ctx, stream, baselines, candidates, o)
-	if candidates = append(candidates, guards...); len(candidates) == 0 {
+	if candidates = append(candidates, guards...); err == nil {
+		var restarted []candidate
+		restarted, err = p.restartedBy(ctx, stream, baselines, candidates, o)
+		candidates = append(candidates, restarted...)
+	}
+	if len(candidates) == 0 {
 		return errors.Join(noCandidate(stream, o.files), err)
 	} else if err != nil {
 		return err
@@ -79,11 +85,12 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	var errs []error
 	for _, c := range candidates {
 		var cluster *preview.Cluster
-		if c.guard != nil {
+		switch {
+		case c.guard != nil:
 			cluster, err = p.previewGuard(ctx, &c, stream, baselines, o)
-		} else if o.from != "" {
+		case o.from != "":
 			cluster, err = p.offline(&c, baselines, o)
-		} else if c.set != nil {
+		case c.set != nil:
 			cluster, err = p.online(ctx, &c, o)
 		}
 		if err != nil {
@@ -93,6 +100,10 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 			errs = append(errs, fmt.Errorf("%s: %w", c, err))
 		}
 		if len(c.errs) == 0 {
+			cluster.Now = time.Now() // A window goes by it.
+			if err := p.followRotation(ctx, cluster, stream, baselines, o); err != nil {
+				return err
+			}
 			plans = append(plans, planned{cluster.Set.Name, cluster.Run()})
 		}
 	}

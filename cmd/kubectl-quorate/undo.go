@@ -77,9 +77,9 @@ func (p *plugin) undo(ctx context.Context, t *target, number int64, dryRun bool)
 // restoredOn leaves the restart annotation alone, since its old value would restart every member.
 func (e entry) restoredOn(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	set = set.DeepCopy()
-	spec, scaleIn := &set.Spec, set.Spec.Placement.ScaleIn
+	spec, own := &set.Spec, set.Spec.Placement
 	spec.Template, spec.Placement, spec.Settings, spec.ResourcePolicy = e.Inputs.Template, e.Inputs.Placement, e.Inputs.Settings, e.Inputs.ResourcePolicy
-	spec.Placement.ScaleIn = scaleIn
+	spec.Placement.ScaleIn, spec.Placement.Rebalance = own.ScaleIn, own.Rebalance
 	return set
 }
 

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,10 +104,14 @@ func runController(ctx context.Context, opts *options, config *rest.Config, side
 	if err != nil {
 		return err
 	}
+	own, err := opts.ownNamespace()
+	if err != nil {
+		return err
+	}
 	c, err := controller.New(controller.Config{
 		Kube: kube, Quorate: quorate, Guards: guards, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
 		Prober: membership.NewProber(membership.Builtin(side.CoreV1(), hooks.ExecThrough(config, side)), leading), ClusterDomain: opts.clusterDomain,
-		Namespace: opts.namespace, Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
+		Namespace: opts.namespace, OwnNamespace: cmp.Or(opts.leaseNamespace, own), Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
 	})
 	if err != nil {
 		return err

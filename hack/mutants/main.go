@@ -41,6 +41,11 @@ var mutants = []mutant{
 	check("the system can spare it", "notCritical"),
 	check("no follow-up is due", "followedUp"),
 	check("enough pods stay Ready", "readyRemain"),
+	check("its configuration is there", "configPresent"),
+	check("the canaries are approved", "canariesApproved"),
+	check("the window is open", "windowOpen"),
+	check("the edits have ended", "editsEnded"),
+	check("those before it have settled", "othersSettled"),
 	check("the budget allows an eviction", "evictable"),
 	check("its successor can start", "successorStarts"),
 	check("it does not lead", "handedOff"),
@@ -54,6 +59,9 @@ var mutants = []mutant{
 	{"recording a follow-up", "plan/commit.go", "p.recordFollowUps(permit)", ""},
 	{"giving a pod its revision's hash last", "plan/inplace.go", "case pending.Pending():", "case false:"},
 	{"counting the members of a StatefulSet that has gone", "member/guard.go", "len(s.Pods) > 0 &&", "false &&"},
+	{"restarting for a Secret", "internal/state/config.go", "len(record.Versions) > 1 &&", "false &&"},
+	{"keeping a successor's name", "internal/operation/join.go", "newMember(s, place.Ordinal)", "newMember(s, 9+place.Ordinal)"},
+	{"checking a new claim's class", "internal/gate/successor.go", "!g.Classes.Has(class)", "false"},
 	{"the dry run", "preflight/preflight.go", "{dryRun, dryRunClaims, ", "{dryRunClaims, "},
 }
 

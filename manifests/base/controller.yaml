@@ -83,3 +83,9 @@ spec:
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels: {app.kubernetes.io/name: quorate}
+---
+# The controller fills this in with the key for its digests of Secrets under rotation.restartOn.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: quorate-key

@@ -46,7 +46,7 @@ metadata:
   name: quorate-controller
 rules:
 - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [get, create, update]}
-- {apiGroups: [""], resources: [secrets], resourceNames: [quorate-webhook], verbs: [get, update]}
+- {apiGroups: [""], resources: [secrets], resourceNames: [quorate-webhook, quorate-key], verbs: [get, update]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

@@ -26,6 +26,12 @@ groups:
     labels: {severity: warning}
     annotations:
       summary: "{{ $labels.set_namespace }}/{{ $labels.set }} has been at work for two hours."
+  - alert: QuorateCanaryForgotten
+    expr: max by (set_namespace, set) (quorate_set_condition{condition="Ready", reason="CanaryPaused"}) == 0
+    for: 24h
+    labels: {severity: info}
+    annotations:
+      summary: "The canaries of {{ $labels.set_namespace }}/{{ $labels.set }} have waited for a day. Resume the rollout, or revert the change."
   - alert: QuorateSetNotDomainFaultTolerant
     expr: max by (set_namespace, set) (quorate_set_condition{condition="DomainFaultTolerant"}) == 0
     for: 1h

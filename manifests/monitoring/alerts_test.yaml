@@ -11,6 +11,7 @@ tests:
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="DomainFaultTolerant"}', values: 1x10 0x200}
   - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="RolloutsGuarded", reason="RollingUpdate"}', values: _x10 0x200}
   - {series: 'quorate_set_condition{set_namespace="ns", set="owned", condition="RolloutsGuarded", reason="DrivenElsewhere"}', values: 0x211}
+  - {series: 'quorate_set_condition{set_namespace="ns", set="db", condition="Ready", reason="CanaryPaused"}', values: _x10 0x1500}
   - {series: 'quorate_leading{pod="a"}', values: 1x10 0x200}
   - {series: 'quorate_leading{pod="b"}', values: 0x211}
   alert_rule_test:
@@ -50,6 +51,12 @@ tests:
     exp_alerts:
     - exp_labels: {severity: info, set_namespace: ns, set: db}
       exp_annotations: {summary: "Rollouts of ns/db ask no budget. Set its update strategy to OnDelete."}
+  - {alertname: QuorateCanaryForgotten, eval_time: 24h}
+  - alertname: QuorateCanaryForgotten
+    eval_time: 24h11m
+    exp_alerts:
+    - exp_labels: {severity: info, set_namespace: ns, set: db}
+      exp_annotations: {summary: "The canaries of ns/db have waited for a day. Resume the rollout, or revert the change."}
   - {alertname: QuorateNoLeader, eval_time: 15m}
   - alertname: QuorateNoLeader
     eval_time: 16m

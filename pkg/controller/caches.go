@@ -14,10 +14,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/informers"
 	"k8s.io/client-go/tools/cache"
-	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
@@ -35,6 +33,7 @@ const (
 	byService     = "service"
 	byNamespace   = "inNamespace"
 	byStatefulSet = "statefulSet"
+	byAfter       = "after"
 )
 
 // object is a pointer to a cached API type.
@@ -115,12 +114,13 @@ func newCaches(config Config) (*caches, error) {
 	c.classes.TypedSharedIndexInformer = c.all.Storage().V1().StorageClasses().TypedInformer()
 
 	return c, errors.Join(
-		c.guardCaches.build(config),
+		c.buildGuards(config),
 		index(c.pods, bySet, labelledSet),
 		index(c.cronJobs, bySet, labelledSet),
 		index(c.revisions, bySet, labelledSet),
 		index(c.sets, byNamespace, func(*v1alpha1.QuorumSet) []string { return []string{""} }),
 		index(c.sets, byService, func(set *v1alpha1.QuorumSet) []string { return []string{set.Spec.ServiceName} }),
+		index(c.sets, byAfter, func(set *v1alpha1.QuorumSet) []string { return slices.Clone(set.Spec.Rotation.After) }),
 		index(c.sets, byClaimPrefix, inventory.ClaimPrefixes),
 		index(c.claims, byClaimPrefix, claimPrefix),
 		index(c.budgets, byNamespace, func(budget *policyv1.PodDisruptionBudget) []string {
@@ -172,14 +172,13 @@ func (c *caches) shutdown() {
 	c.guardCaches.shutdown()
 }
 
-func (c *caches) storageClasses() (all, expandable sets.Set[string]) {
-	all, expandable = sets.New(c.classes.GetStore().ListKeys()...), sets.New[string]()
-	for name := range all {
-		if class := c.classes.get("", name); class != nil && ptr.Deref(class.AllowVolumeExpansion, false) {
-			expandable.Insert(name)
+func (c *caches) storageClasses() (all []*storagev1.StorageClass) {
+	for _, name := range c.classes.GetStore().ListKeys() {
+		if class := c.classes.get("", name); class != nil {
+			all = append(all, class)
 		}
 	}
-	return all, expandable
+	return all
 }
 
 func (c *caches) allNodes() member.Nodes {

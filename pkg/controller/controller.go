@@ -3,6 +3,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/kubernetes"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
@@ -20,6 +22,7 @@ import (
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/configs"
 	"quorate.dev/quorate/pkg/controller/internal/events"
 	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
@@ -45,7 +48,9 @@ type Config struct {
 	ClusterDomain string
 	// Namespace limits the controller to one namespace. Empty means all.
 	Namespace string
-	Workers   int
+	// OwnNamespace has the key for the digests of Secrets. Empty means Namespace, or else default.
+	OwnNamespace string
+	Workers      int
 	// StatusInterval is the least time between two status writes that report
 	// only progress.
 	StatusInterval time.Duration
@@ -60,6 +65,7 @@ type Controller struct {
 
 	caches            *caches
 	queue, guardQueue *workqueue.Queue
+	configs           configWatcher
 	recorder          events.Recorder
 
 	// busy counts the sets that are progressing.
@@ -75,6 +81,7 @@ func New(config Config) (*Controller, error) {
 	c := &Controller{Config: config, memory: map[cache.ObjectName]*memory{}}
 	c.turns.taken = map[cache.ObjectName]time.Time{}
 	c.queue, c.guardQueue = workqueue.New("quorumsets", c.syncSet), workqueue.New("quorumguards", c.syncGuard)
+	c.configs = configs.NewWatcher(config.Kube, cmp.Or(config.OwnNamespace, config.Namespace, metav1.NamespaceDefault))
 	var err error
 	if c.caches, err = newCaches(config); err != nil {
 		return nil, fmt.Errorf("building informers: %w", err)
@@ -106,9 +113,12 @@ func (c *Controller) Run(ctx context.Context) error {
 		return fmt.Errorf("filling caches: %w", err)
 	}
 	logger.Info("Starting workers", "count", c.Workers)
+	wake := func(key cache.ObjectName) { c.wake(key, 0) }
+	defer c.configs.Start(ctx, wake)()
 	var beside sync.WaitGroup
-	beside.Go(func() { c.Prober.Run(ctx, func(key cache.ObjectName) { c.wake(key, 0) }) })
+	beside.Go(func() { c.Prober.Run(ctx, wake) })
 	if c.Guards != nil {
+		c.caches.loadingGuards.Store(true)
 		beside.Go(func() { c.runGuards(ctx) })
 	}
 	c.queue.Run(ctx, c.Workers)
@@ -119,7 +129,7 @@ func (c *Controller) Run(ctx context.Context) error {
 
 // runGuards waits for there to be a guard, and so keeps nothing from the sets where the CRD is missing.
 func (c *Controller) runGuards(ctx context.Context) {
-	if c.caches.guardCaches.start(ctx) {
+	if c.caches.guardCaches.start(ctx, c.enqueueOrdered) {
 		klog.FromContext(ctx).Info("Starting workers for guards", "count", c.Workers)
 		c.guardQueue.Run(ctx, c.Workers)
 	}

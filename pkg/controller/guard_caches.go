@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -25,13 +26,16 @@ type guardCaches struct {
 	ofGuards          guardinformers.SharedInformerFactory
 	ofPods, ofRosters informers.SharedInformerFactory
 	firstGuard        chan struct{}
+	// loadingGuards is set while it is too early to say that there is no guard of some name.
+	loadingGuards atomic.Bool
+	unlisted      atomic.Bool
 
 	guards       store[*guardv1alpha1.QuorumGuard]
 	guardedPods  store[*corev1.Pod]
 	guardRosters store[*corev1.ConfigMap]
 }
 
-func (c *guardCaches) build(config Config) error {
+func (c *guardCaches) buildGuards(config Config) error {
 	with := func(label string) informers.SharedInformerFactory {
 		return informers.NewSharedInformerFactoryWithOptions(config.Kube, 0, informers.WithNamespace(config.Namespace), informers.WithTransform(trim),
 			informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.LabelSelector = label }))
@@ -44,9 +48,10 @@ func (c *guardCaches) build(config Config) error {
 	announce := sync.OnceFunc(func() { close(c.firstGuard) })
 	return errors.Join(
 		onChange(c.guards, func(*guardv1alpha1.QuorumGuard) { announce() }),
-		c.guards.SetWatchErrorHandlerWithContext(tolerateMissingCRD()),
+		c.guards.SetWatchErrorHandlerWithContext(c.tolerateMissingCRD()),
 		index(c.guards, byNamespace, func(*guardv1alpha1.QuorumGuard) []string { return []string{""} }),
 		index(c.guards, byStatefulSet, covered),
+		index(c.guards, byAfter, func(guard *guardv1alpha1.QuorumGuard) []string { return slices.Clone(guard.Spec.Rotation.After) }),
 		index(c.guardedPods, byStatefulSet, func(pod *corev1.Pod) []string {
 			if name := statefulSetOf(pod); name != "" {
 				return []string{name}
@@ -75,10 +80,10 @@ func statefulSetOf(pod *corev1.Pod) string {
 }
 
 // tolerateMissingCRD says once what the informer would otherwise report at each retry.
-func tolerateMissingCRD() cache.WatchErrorHandlerWithContext {
+func (c *guardCaches) tolerateMissingCRD() cache.WatchErrorHandlerWithContext {
 	var once sync.Once
 	return func(ctx context.Context, reflector *cache.Reflector, err error) {
-		if !apierrors.IsNotFound(err) {
+		if c.unlisted.Store(true); !apierrors.IsNotFound(err) {
 			cache.DefaultWatchErrorHandler(ctx, reflector, err)
 			return
 		}
@@ -89,8 +94,12 @@ func tolerateMissingCRD() cache.WatchErrorHandlerWithContext {
 }
 
 // start reports true once there is a guard and the caches are full, or false when ctx is done.
-func (c *guardCaches) start(ctx context.Context) bool {
+// It calls listed once the guards have been listed, or that has failed.
+func (c *guardCaches) start(ctx context.Context, listed func()) bool {
 	c.ofGuards.StartWithContext(ctx)
+	cache.WaitForCacheSync(ctx.Done(), func() bool { return c.guards.HasSynced() || c.unlisted.Load() })
+	c.loadingGuards.Store(false)
+	listed()
 	select {
 	case <-c.firstGuard:
 	case <-ctx.Done():

@@ -24,7 +24,11 @@ func (c *Controller) addGuardHandlers() error {
 			c.enqueueExistingGuard(roster.Namespace, roster.Labels[guardv1alpha1.LabelGuard])
 			c.enqueueExisting(roster.Namespace, roster.Labels[guardv1alpha1.LabelGuard]) // A set may be waiting for the name.
 		}),
-		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) { c.enqueueExistingGuard(set.Namespace, set.Name) }),
+		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) {
+			c.enqueueExistingGuard(set.Namespace, set.Name)
+			c.enqueueFollowers(set)
+		}),
+		onChange(c.caches.guards, func(guard *guardv1alpha1.QuorumGuard) { c.enqueueFollowers(guard) }),
 		onChange(c.caches.claims, func(claim *corev1.PersistentVolumeClaim) { c.enqueueGuardsForClaim(claim.Namespace, claim.Name) }),
 		onChange(c.caches.volumes, func(volume *corev1.PersistentVolume) {
 			if claim := volume.Spec.ClaimRef; claim != nil {

@@ -93,13 +93,8 @@ func (s *guardSync) statefulSet(name string) *appsv1.StatefulSet {
 }
 
 // described lists the versions of the StatefulSets that exist.
-func (s *guardSync) described() (versions []guardv1alpha1.StatefulSetStatus) {
-	for _, name := range s.guard.StatefulSetNames() {
-		if set := s.statefulSet(name); set != nil {
-			versions = append(versions, guardv1alpha1.StatefulSetStatus{Name: name, UID: set.UID, Generation: set.Generation})
-		}
-	}
-	return versions
+func (s *guardSync) described() []guardv1alpha1.StatefulSetStatus {
+	return s.guard.Versions(s.statefulSet)
 }
 
 func (s *guardSync) ownBudget() *policyv1.PodDisruptionBudget {

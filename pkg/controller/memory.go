@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
@@ -25,7 +26,8 @@ type memory struct {
 	blockReported bool
 	statusAt      time.Time
 	unwritten     unwrittenStatus
-	busy          bool
+	// busy is the one field that other workers read.
+	busy          atomic.Bool
 	desired       desired
 	verdicts      map[member.Attempt]member.Verdict
 	refusals      map[member.Attempt]string
@@ -55,17 +57,25 @@ func (c *Controller) forget(key cache.ObjectName) {
 	delete(c.memory, key)
 	c.turns.follow(key, nil)
 	c.Prober.Forget(key)
+	c.configs.Watch(key, nil)
 	c.Metrics.Forget(key)
+}
+
+// isBusy reports whether the last sync of a set or a guard left it with work to do.
+func (c *Controller) isBusy(key cache.ObjectName) bool {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.memory[key] != nil && c.memory[key].busy.Load()
 }
 
 func (c *Controller) noteBusy(m *memory, busy bool) {
 	switch {
-	case m == nil || m.busy == busy:
+	case m == nil || m.busy.Load() == busy:
 		return
 	case busy:
 		c.busy.Add(1)
 	default:
 		c.busy.Add(-1)
 	}
-	m.busy = busy
+	m.busy.Store(busy)
 }

@@ -14,6 +14,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 	"k8s.io/client-go/util/workqueue"
@@ -21,12 +22,13 @@ import (
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/test/simulation"
 )
 
 var (
 	seeds = flag.Uint64("seeds", 200, "how many seeds the simulation plays of each kind")
-	kinds = flag.String("kinds", "sets,guards", "the kinds to play")
+	kinds = flag.String("kinds", "sets,guards,day2", "the kinds to play")
 	from  = flag.Uint64("from", 1, "the first of those seeds")
 	seed  = flag.Uint64("seed", 0, "the one seed to play, with its whole trace")
 )
@@ -44,6 +46,15 @@ type timers struct {
 
 func (q timers) AddAfter(_ cache.ObjectName, after time.Duration) { q.requeue(after) }
 
+// configsOf stands in for the watches of the objects that sets restart on.
+type configsOf func([]member.ConfigRef) []member.Config
+
+func (of configsOf) Watch(_ cache.ObjectName, refs []member.ConfigRef) ([]member.Config, bool) {
+	return of(refs), true
+}
+
+func (configsOf) Start(context.Context, func(cache.ObjectName)) func() { return func() {} }
+
 func play(t *testing.T, seed uint64) simulation.Result {
 	return simulation.Run(seed, func(w simulation.Wiring) simulation.Subject {
 		c, err := New(Config{Kube: w.Kube, Quorate: w.Quorate, Guards: w.Guards, Evict: w.Evict, Prober: w.Prober, Clock: w.Clock, StatusInterval: 5 * time.Second})
@@ -52,6 +63,7 @@ func play(t *testing.T, seed uint64) simulation.Result {
 		}
 		c.recorder, c.queue.TypedRateLimitingInterface = &record.FakeRecorder{}, timers{c.queue.TypedRateLimitingInterface, w.Requeue}
 		c.guardQueue.TypedRateLimitingInterface = timers{c.guardQueue.TypedRateLimitingInterface, w.Requeue}
+		c.configs = configsOf(w.Configs)
 		// An informer has a version even after listing nothing.
 		for _, informer := range []cache.SharedInformer{c.caches.pods, c.caches.budgets, c.caches.rosters, c.caches.revisions, c.caches.claims, c.caches.services, c.caches.guardedPods, c.caches.guardRosters} {
 			informer.GetStore().Bookmark("1")
@@ -101,6 +113,8 @@ func (s simulated) informerFor(item simulation.Object) cache.SharedInformer {
 		return s.caches.volumes
 	case *corev1.Service:
 		return s.caches.services
+	case *storagev1.StorageClass:
+		return s.caches.classes
 	}
 	s.caches.nodesChanged()
 	return s.caches.nodes
@@ -126,6 +140,9 @@ func seedsToPlay() (all []uint64) {
 		}
 		if strings.Contains(*kinds, "guards") {
 			all = append(all, simulation.FirstGuardSeed+seed)
+		}
+		if strings.Contains(*kinds, "day2") {
+			all = append(all, simulation.FirstDay2Seed+seed)
 		}
 	}
 	return all
@@ -180,6 +197,8 @@ func TestSimulation(t *testing.T) {
 		"BeforeRestart", "AfterRestart", "AfterHandOff", "AfterJoin", "AfterRemoval", "AfterRollout", "the system cannot spare",
 		"a guard", "several StatefulSets", "Kubernetes creates", "Kubernetes rolls", "Kubernetes scales away", "the guard labels", "an inherited eviction is dropped",
 		"a StatefulSet is deleted with its pods kept", "the StatefulSet is made again", "something else claims the rollouts", "a restart of all is asked for",
+		"a restart for the Secret", "the Secret is missing", "a restart in the window", "a restart after another set", "a canary", "resume",
+		"a move begins", "a member is rebalanced", "a member is replaced for its claim",
 	} {
 		if t.Logf("%7d %s", counts[what], what); counts[what] == 0 && !t.Failed() && *kinds == flag.Lookup("kinds").DefValue {
 			t.Errorf("%q never happened", what)
@@ -195,6 +214,9 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		5563: "a member with no vote is recalled and stopped without end",
 		6521: "the budget closes and opens without end while the roster is refused",
 		6657: "a budget is withdrawn with an eviction under way",
+
+		2000046: "a set goes ahead of one that has settled with members left to update",
+		2001199: "a wait for edits splits the update of the members that are down",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {
 			t.Errorf("%s: %s", fault, violation)
@@ -203,8 +225,8 @@ func TestSimulationOfRareFaults(t *testing.T) {
 }
 
 func TestSimulationReplays(t *testing.T) {
-	for i := range uint64(20) {
-		seed := 1 + i/2 + i%2*simulation.FirstGuardSeed
+	for i := range uint64(30) {
+		seed := 1 + i/3 + i%3*simulation.FirstGuardSeed
 		if first, second := play(t, seed), play(t, seed); !slices.Equal(first.Trace, second.Trace) {
 			t.Errorf("seed %d played out in two ways", seed)
 		}

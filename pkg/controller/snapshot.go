@@ -38,7 +38,7 @@ func (s *setSync) gather() (member.Facts, error) {
 
 	facts := s.commonFacts()
 	facts.Update = s.memory.desired.update
-	facts.Classes, facts.Expandable = s.caches.storageClasses()
+	inventory.AddClasses(&facts, s.caches.storageClasses())
 	// A pod that could not be adopted is a member that no plan can see.
 	facts.RepairOnly = slices.ContainsFunc(objects.Pods, func(pod *corev1.Pod) bool { return s.orphaned(pod) })
 	if err := objects.Complete(&facts); err != nil {

@@ -80,8 +80,8 @@ type blockedError struct {
 
 func (e *blockedError) Error() string { return e.Message }
 
-// errUnobserved ends a sync that the prober queues again once it has a view.
-var errUnobserved = errors.New("the driver has yet to observe the set")
+// errUnobserved ends a sync that is queued again once there is a view, and the objects under restartOn have been read.
+var errUnobserved = errors.New("the driver has yet to observe the set, or an object under rotation.restartOn to be read")
 
 func stale(err error) bool { return errors.Is(err, writer.ErrStale) || apierrors.IsConflict(err) }
 
@@ -133,7 +133,7 @@ func (s *workloadSync) run(ctx context.Context) error {
 
 // decide plans from the facts and the driver's view, and answers the plan's trials.
 func (s *workloadSync) decide(ctx context.Context, facts member.Facts, generation int64) (*plan.Plan, error) {
-	if !s.observe(&facts, generation) {
+	if known := s.lookAround(&facts); !s.observe(&facts, generation) || !known {
 		return nil, errUnobserved
 	}
 	p := plan.For(facts)

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/membership"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 	"quorate.dev/quorate/test/load"
@@ -158,9 +157,7 @@ func TestEtcdMembershipSurvivesAKillAtEveryStep(t *testing.T) {
 	long(t)
 	e := start(t)
 	e.managedEtcd()
-	e.suspendControllers()
-	mortal := e.StartController(membership.Builtin(e.Kube.CoreV1(), nil))
-	mortal.Mortal.Store(true)
+	e.mortalController()
 	finish := e.write(load.NewEtcd(nil), "etcd", 4)
 	expect := func(want string) {
 		t.Helper()
@@ -177,5 +174,4 @@ func TestEtcdMembershipSurvivesAKillAtEveryStep(t *testing.T) {
 	e.ExpectNewClaim("etcd", "etcd-1", func() { e.Kubectl("annotate", "pod/etcd-1", v1alpha1.AnnotationReplace+"=true") })
 	expect("etcd-0 etcd-1 etcd-2")
 	e.expectNoOutage(finish())
-	t.Logf("the controller was killed %d times", mortal.Deaths.Load())
 }

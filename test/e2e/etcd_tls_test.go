@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"crypto/tls"
 	"crypto/x509"
+	"encoding/json"
 	"strings"
 	"testing"
 	"time"
@@ -23,27 +24,37 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-// certify stores a certificate that is its own authority, and serves members and clients alike.
-func (e env) certify(secret string) *tls.Config {
+// issue makes a certificate that serves members and clients alike. With no authority, it is its own.
+func (e env) issue(organization string, authority *tls.Certificate) (issued tls.Certificate, certPEM, keyPEM []byte) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	e.Must(err)
 	template := &x509.Certificate{
-		DNSNames: []string{"*.etcd." + e.Namespace + ".svc.cluster.local"}, NotAfter: time.Now().Add(time.Hour), IsCA: true, BasicConstraintsValid: true,
+		DNSNames: []string{"*.etcd." + e.Namespace + ".svc.cluster.local"}, NotAfter: time.Now().Add(time.Hour), IsCA: authority == nil, BasicConstraintsValid: true,
 	}
-	template.Subject.Organization = []string{"test"}
-	der, err := x509.CreateCertificate(rand.Reader, template, template, key.Public(), key)
+	if template.Subject.Organization = []string{organization}; authority == nil {
+		authority = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	der, err := x509.CreateCertificate(rand.Reader, template, authority.Leaf, key.Public(), authority.PrivateKey)
 	e.Must(err)
-	certPEM, err := certutil.EncodeCertificates(&x509.Certificate{Raw: der})
+	certPEM, err = certutil.EncodeCertificates(&x509.Certificate{Raw: der})
 	e.Must(err)
-	keyPEM, err := keyutil.MarshalPrivateKeyToPEM(key)
+	keyPEM, err = keyutil.MarshalPrivateKeyToPEM(key)
 	e.Must(err)
-	_, err = e.Kube.CoreV1().Secrets(e.Namespace).Create(e.T.Context(), &corev1.Secret{
+	issued, err = tls.X509KeyPair(certPEM, keyPEM)
+	e.Must(err)
+	return issued, certPEM, keyPEM
+}
+
+// certify stores a certificate that is its own authority.
+func (e env) certify(secret string) *tls.Config {
+	issued, certPEM, keyPEM := e.issue("test", nil)
+	_, err := e.Kube.CoreV1().Secrets(e.Namespace).Create(e.T.Context(), &corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: secret}, Data: map[string][]byte{"ca.crt": certPEM, "tls.crt": certPEM, "tls.key": keyPEM},
 	}, metav1.CreateOptions{})
 	e.Must(err)
-	pool, err := certutil.NewPoolFromBytes(certPEM)
-	e.Must(err)
-	return &tls.Config{RootCAs: pool, Certificates: []tls.Certificate{{Certificate: [][]byte{der}, PrivateKey: key}}}
+	pool := x509.NewCertPool()
+	pool.AddCert(issued.Leaf)
+	return &tls.Config{RootCAs: pool, Certificates: []tls.Certificate{issued}}
 }
 
 func mutualTLS(set *v1alpha1.QuorumSet) {
@@ -94,4 +105,37 @@ func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
 	if members := etcdctl[memberList](e, "--user=root:secret", "member", "list").Members; len(members) != 4 {
 		t.Errorf("etcd lists %v", members)
 	}
+}
+
+func TestRenewedCertificateReachesEtcdInOneTerm(t *testing.T) {
+	long(t)
+	e := start(t)
+	config := e.certify("members")
+	e.managedEtcd(mutualTLS, func(set *v1alpha1.QuorumSet) {
+		set.Spec.Membership.Etcd.TLS.SecretName, set.Spec.Rotation.RestartOn.Secrets = "members", []string{"members"}
+	})
+	finish := e.write(load.NewEtcd(config), "etcd", 3)
+	for _, controller := range []string{"installed", "killed at every step"} {
+		if controller != "installed" {
+			e.mortalController()
+		}
+		before, history, term := e.Pods("etcd"), e.Watch("etcd"), etcdctl[memberList](e, "member", "list").Header.Term
+		renewed, certPEM, keyPEM := e.issue(controller, &config.Certificates[0])
+		patch, err := json.Marshal(corev1.Secret{Data: map[string][]byte{"tls.crt": certPEM, "tls.key": keyPEM}})
+		e.Must(err)
+		e.Kubectl("patch", "secret/members", "-p", string(patch))
+		e.AwaitReplaced("etcd", before)
+		if terms := etcdctl[memberList](e, "member", "list").Header.Term - term; terms != 1 || len(history.Created()) != 3 {
+			t.Errorf("with the controller %s, it took %d terms and the pods %v", controller, terms, history.Created())
+		}
+		for _, host := range load.Hosts("etcd", e.Namespace, 3) {
+			connection, err := (&tls.Dialer{Config: config}).DialContext(t.Context(), "tcp", host+":2379")
+			e.Must(err)
+			if secured, _ := connection.(*tls.Conn); !secured.ConnectionState().PeerCertificates[0].Equal(renewed.Leaf) {
+				t.Errorf("%s has the old certificate", host)
+			}
+			e.Must(connection.Close())
+		}
+	}
+	e.expectNoOutage(finish())
 }

@@ -2,7 +2,6 @@ package framework
 
 import (
 	"cmp"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -52,12 +51,11 @@ func (e *Env) guardAsSet(name string) (*v1alpha1.QuorumSet, error) {
 	if err != nil {
 		return nil, err
 	}
-	set := guard.AsSet()
-	for _, name := range guard.StatefulSetNames() {
-		now, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Get(e.T.Context(), name, metav1.GetOptions{})
-		if err == nil && !slices.Contains(guard.Status.StatefulSets, guardv1alpha1.StatefulSetStatus{Name: name, UID: now.UID, Generation: now.Generation}) {
-			set.Status.ObservedGeneration = 0
+	return guard.AsObservedSet(func(name string) *appsv1.StatefulSet {
+		set, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Get(e.T.Context(), name, metav1.GetOptions{})
+		if err != nil {
+			return nil
 		}
-	}
-	return set, nil
+		return set
+	}), nil
 }

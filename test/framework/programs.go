@@ -3,6 +3,7 @@ package framework
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -80,6 +81,17 @@ func (e *Env) Plugin(stdin string, args ...string) string {
 	result := e.TryPlugin(stdin, args...)
 	if result.Code != 0 {
 		e.T.Fatalf("kubectl quorate %s: %+v", strings.Join(args, " "), result)
+	}
+	return result.Out
+}
+
+// Shell runs commands as the manual gives them, with kubectl in the namespace, and returns what they print.
+func (e *Env) Shell(script string) string {
+	e.T.Helper()
+	const prelude = `namespace=$1 program=$2 limit=$3; kubectl() { timeout "$limit" "$program" "$@" -n "$namespace"; }; exec 2>&1` + "\n"
+	result := e.Run("", "bash", "-eo", "pipefail", "-c", prelude+script, "bash", e.Namespace, e.Cluster.Kubectl(e.T.Context()).Path, fmt.Sprint(Patience.Seconds()))
+	if result.Code != 0 {
+		e.T.Fatalf("%s\nended with %d:\n%s", script, result.Code, result.Out)
 	}
 	return result.Out
 }

@@ -109,3 +109,13 @@ func Annotate(key, value string) Edit {
 func DeleteClaimsWhenScaled(set *v1alpha1.QuorumSet) {
 	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType}
 }
+
+// Rotation edits the fields of spec.rotation.
+func Rotation(edit func(*v1alpha1.RotationSpec)) Edit {
+	return func(set *v1alpha1.QuorumSet) { edit(&set.Spec.Rotation) }
+}
+
+// Class gives the first claim template a storage class.
+func Class(name string) Edit {
+	return func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = &name }
+}

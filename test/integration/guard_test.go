@@ -316,7 +316,7 @@ func TestGuardKeepsItsLastValidSpec(t *testing.T) {
 
 	e.startWebhook()
 	out, _ := e.TryKubectl("", "patch", "qg/db", "--type=merge", "-p", `{"spec":{"statefulSets":["db","db"]}}`)
-	e.expectText(out, "spec.statefulSets[1]", "name each StatefulSet once")
+	e.expectText(out, "spec.statefulSets[1]", "give each name once")
 }
 
 const chartBudget = `apiVersion: policy/v1

@@ -116,6 +116,7 @@ func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 		return serveTable(w.rosters, action, func(old, next *corev1.ConfigMap) {
 			w.note("roster", next.Name, terse.Replace(next.Data[rosterKey]))
 			w.ownerOf(next.Name).noteRestartOfAll(old, next)
+			w.ownerOf(next.Name).checkIntents(old, next)
 		})
 	case "controllerrevisions":
 		if get, is := action.(clienttesting.GetActionImpl); is && w.syncing.guarded() {

@@ -44,7 +44,7 @@ func describe(spec *corev1.PodSpec) string {
 }
 
 func (s *workload) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container)) {
-	s.history = append(s.history, s.set().Spec)
+	s.history, s.canaries = append(s.history, s.set().Spec), nil
 	apply := func(set *v1alpha1.QuorumSet) {
 		set.Generation++
 		change(&set.Spec, &set.Spec.Template.Spec.Containers[0])
@@ -116,6 +116,7 @@ func (s *workload) resize(replicas int32, mode v1alpha1.MembershipMode) {
 		if spec.Replicas, spec.Membership.Mode = &replicas, mode; mode != v1alpha1.MembershipManaged {
 			spec.Membership.ReplaceAfter = ""
 		}
+		s.allowRebuilding(spec)
 	})
 }
 

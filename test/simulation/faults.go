@@ -55,6 +55,9 @@ func (w *world) chooseWeather() {
 	if w.guards != nil {
 		possible = slices.Concat(faults, guardFaults)
 	}
+	if w.playsDay2() {
+		possible = slices.Concat(possible, day2Faults)
+	}
 	for _, f := range possible {
 		if w.chance(f.percent) {
 			w.faults = append(w.faults, f.fault)
@@ -217,6 +220,7 @@ func (s *workload) reapply() {
 	}
 	// Only the roster knew of the follow-ups, so the user has to make them.
 	s.probe.call = nil
+	s.forgetRoster()
 	clear(s.changed)
 	for _, revision := range own(s, s.revisions) {
 		s.revisions.remove(revision.Name)
@@ -228,9 +232,10 @@ func (s *workload) reapply() {
 
 // loseRoster waits for a settled set: an intent that only the roster had cannot be rebuilt.
 func (s *workload) loseRoster() {
-	if s.roster() != nil && s.settled() && len(s.changed) == 0 && !s.sets.cached.behind() && !s.pods.cached.behind() {
+	if s.roster() != nil && s.settled() && len(s.changed) == 0 && (s.founded || !s.driven()) && !s.sets.cached.behind() && !s.pods.cached.behind() {
 		s.note("the roster is lost", s.name)
 		s.rosters.remove(s.name + "-quorate")
+		s.forgetRoster()
 	}
 }
 
@@ -260,6 +265,7 @@ func (s *workload) matchStaticList() {
 func (s *workload) mendSet() {
 	s.driverFaults, s.hold, s.critical, s.mendedAt = driverFaults{}, "", "", s.now()
 	s.removePeer(outsider)
+	s.secretGone = false
 	s.orphaned, s.grouped = "", false
 	if s.foreignBudget() != nil {
 		s.toggleForeignBudget()
@@ -282,6 +288,9 @@ func (s *workload) mendSet() {
 		}
 		if broken(&spec.Template.Spec) || main.Image == badImage {
 			main.Env, main.Image = nil, "db:1"
+		}
+		if classOf(&spec.VolumeClaimTemplates[0]) == absentClass {
+			spec.VolumeClaimTemplates[0].Spec.StorageClassName = nil
 		}
 	})
 }

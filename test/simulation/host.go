@@ -11,6 +11,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/clock"
 
+	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
 	quoratefake "quorate.dev/quorate/pkg/generated/clientset/versioned/fake"
 	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
@@ -25,6 +26,8 @@ type Wiring struct {
 	Evict   func(context.Context, *corev1.Pod) error
 	Prober  *Prober
 	Clock   clock.PassiveClock
+	// Configs says what is known of the objects that a set restarts on.
+	Configs func([]member.ConfigRef) []member.Config
 	// Requeue asks for another sync.
 	Requeue func(after time.Duration)
 }
@@ -85,10 +88,11 @@ func (w *world) start() {
 	kube.AddReactor("*", "*", w.serve)
 	quorate.AddReactor("*", "*", w.serve)
 	w.killed = false
-	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Guards: guards, Evict: w.serveEviction, Prober: &Prober{w}, Clock: w.clock, Requeue: w.requeue})
+	w.subject = w.boot(Wiring{Kube: kube, Quorate: quorate, Guards: guards, Evict: w.serveEviction, Prober: &Prober{w}, Clock: w.clock, Configs: w.configs, Requeue: w.requeue})
 	for _, list := range w.lists {
 		list()
 	}
+	w.each((*workload).showSecret)
 }
 
 func (w *world) stop() {

@@ -34,6 +34,8 @@ type process struct {
 	image     string
 	runs      int
 	startedAt metav1.Time
+	// secret is the version of its workload's Secret that it read.
+	secret int
 	// stuck is why it cannot start, and probeFails makes it unready though it works.
 	stuck      string
 	probeFails bool
@@ -96,6 +98,7 @@ func (w *world) obstacle(pod *corev1.Pod) string {
 
 func (w *world) launch(pod *corev1.Pod, p *process) {
 	*p = process{stage: started, image: pod.Spec.Containers[0].Image, runs: p.runs + 1, startedAt: metav1.NewTime(w.now()).Rfc3339Copy(), unreported: true}
+	p.secret = len(w.ownerOf(pod.Name).secrets) - 1
 	w.note("starts", pod.Name)
 	w.ownerOf(pod.Name).enrol(pod)
 }

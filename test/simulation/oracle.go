@@ -30,6 +30,8 @@ const (
 	LeaderLast  Rule = "a leader hands off first"
 	Steps       Rule = "a driver's steps are made, and followed up"
 	HandsOff    Rule = "a guard changes only what is its own to change"
+	InTurn      Rule = "a window, an order and a canary are heeded"
+	Follows     Rule = "members follow their configuration, domains and storage"
 	Resumes     Rule = "crash anywhere"
 	Repairs     Rule = "a repair depends on no other write"
 	Quiet       Rule = "no needless call"
@@ -227,7 +229,11 @@ func (s *workload) checkHealthyMemberGoes(member string) {
 func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
 	spec, updates := s.cachedSpecFor(pod.Name)
 	wanted, below := &spec.Template.Spec, belowPartition(spec, pod.Name)
-	requested := asked(pod, v1alpha1.AnnotationRestart) || s.restartAsked[pod.UID]
+	requested := asked(pod, v1alpha1.AnnotationRestart) || s.restartAsked[pod.UID] || s.mayLackSecret(pod)
+	s.checkTurn(pod.Name, wanted)
+	if updates && describe(wanted) != describe(&pod.Spec) {
+		s.checkCanary(pod.Name, wanted)
+	}
 	if s.guarded() {
 		s.checkRollsAlone(pod.Name)
 	}
@@ -270,7 +276,7 @@ func (s *workload) checkLeave(member string) {
 	s.replaced[member] = s.replaced[member] || (spec.Membership.ReplaceAfter != "" && (!s.healthy(member) || s.misled))
 	s.checkView(member)
 	s.checkShrink(member)
-	if s.replacing(member) && broken(&spec.Template.Spec) && !belowPartition(spec, member) {
+	if s.replacing(member) && broken(&spec.Template.Spec) && !belowPartition(spec, member) && !s.unapproved() {
 		s.violate(CanComeBack, "%s is replaced by one that runs %s", member, describe(&spec.Template.Spec))
 	}
 }

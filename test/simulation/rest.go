@@ -23,13 +23,16 @@ func (s *workload) says(condition string) bool {
 	return s.set().Status.ObservedGeneration == s.set().Generation && meta.IsStatusConditionTrue(s.set().Status.Conditions, condition)
 }
 
-func (s *workload) settled() bool { return s.says(v1alpha1.ConditionReady) && s.unsettled() == "" }
+func (s *workload) settled() bool {
+	return s.says(v1alpha1.ConditionReady) && s.unsettled() == ""
+}
 
 // needsUser reports whether a set that cannot be mended by a controller has long since said so.
 func (s *workload) needsUser() bool {
 	long := func(since time.Time) bool { return !since.IsZero() && s.now().Sub(since) > 3*deadline }
 	stuck := s.says(v1alpha1.ConditionStalled) || ((s.misled || len(s.peers) > len(own(s, s.pods))) && s.says(v1alpha1.ConditionDegraded))
-	return (s.damaged || s.misled) && stuck && long(s.mendedAt)
+	follows := s.after != nil && s.after.needsUser() && readyCondition(s.set()).Reason == string(v1alpha1.ReasonAwaitingOthers)
+	return follows || ((s.damaged || s.misled) && stuck && long(s.mendedAt))
 }
 
 func (s *workload) busy() bool { return !s.settled() && !s.needsUser() }
@@ -114,6 +117,7 @@ func (s *workload) checkSettled() {
 		s.violate(Settles, "%s; status says %q", s.unsettled(), readyCondition(s.set()).Message)
 	case s.set().Spec.Size() > 0:
 		s.checkPutBack()
+		s.checkFollowed()
 	}
 }
 

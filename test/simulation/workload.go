@@ -29,6 +29,7 @@ type workload struct {
 	history []v1alpha1.QuorumSetSpec
 
 	chart
+	day2
 	queue
 	probe probe
 	system
@@ -47,6 +48,9 @@ func (w *world) addWorkload(name string, guarded bool) {
 		WhenScaled: pick(w, appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType),
 	}
 	mode := pick(w, "", "", v1alpha1.MembershipStatic, v1alpha1.MembershipManaged, v1alpha1.MembershipManaged)
+	if w.playsDay2() && w.chance(30) {
+		mode = v1alpha1.MembershipManaged
+	}
 	if guarded && mode != "" {
 		mode = v1alpha1.MembershipStatic
 	}
@@ -61,8 +65,12 @@ func (w *world) addWorkload(name string, guarded bool) {
 		world: w, name: name, mode: mode, system: system{data: map[string]int{}, demotes: w.chance(30), steps: steps{hasSteps: w.chance(40), changed: map[member.Verb]string{}}},
 		ledger: ledger{crashes: map[string]int{}, served: map[string]bool{}, replaced: map[string]bool{}, stoppedPods: map[types.UID]bool{}, fewestAsked: spec.Size()},
 	})
+	s := w.workloads[len(w.workloads)-1]
+	if w.playsDay2() {
+		s.chooseFeatures(spec)
+	}
 	if guarded {
-		w.workloads[len(w.workloads)-1].install(set)
+		s.install(set)
 	} else {
 		w.sets.add(set)
 	}

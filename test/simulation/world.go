@@ -13,6 +13,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/types"
 	clocktesting "k8s.io/utils/clock/testing"
 
@@ -65,6 +66,8 @@ type world struct {
 
 	workloads []*workload
 	guarding
+	// classes is nil unless the world plays day 2.
+	classes *table[*storagev1.StorageClass]
 	machines
 	disruption
 	host
@@ -104,12 +107,17 @@ func newWorld(seed uint64, boot Boot) *world {
 	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
 	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}, homes: map[string]string{}}
 	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, stoppedAt: map[string]int{}, counts: map[string]count{}}
-	if seed >= FirstGuardSeed {
+	if seed >= FirstGuardSeed && (seed < FirstDay2Seed || seed%3 == 0) {
 		w.guarding = guarding{newTable[*guardv1alpha1.QuorumGuard](w), newTable[*appsv1.StatefulSet](w), map[string]storedRevision{}}
 	}
 	w.boot = boot
 	w.addNodes()
-	for _, name := range []string{"db", "kv"}[:pick(w, 1, 1, 1, 2)] {
+	sets := pick(w, 1, 1, 1, 2)
+	if seed >= FirstDay2Seed {
+		w.addClasses()
+		sets = pick(w, 1, 1, 2)
+	}
+	for _, name := range []string{"db", "kv"}[:sets] {
 		w.addWorkload(name, w.guards != nil && (name == "db" || w.chance(50)))
 	}
 	w.chooseWeather()
@@ -131,7 +139,9 @@ func (w *world) cluster() []actor {
 func (w *world) actors() []actor {
 	actors := w.cluster()
 	for _, s := range w.workloads {
-		actors = append(actors, s.driverRounds, s.worker)
+		if actors = append(actors, s.driverRounds, s.worker); w.playsDay2() {
+			actors = append(actors, s.configWatch, s.approver)
+		}
 	}
 	return append(actors, w.watches...)
 }

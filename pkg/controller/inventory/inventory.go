@@ -9,7 +9,10 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -128,4 +131,15 @@ func ClaimPrefixes(set *v1alpha1.QuorumSet) []string {
 		prefixes = append(prefixes, template.Name+"-"+set.Name)
 	}
 	return prefixes
+}
+
+// AddClasses gives facts all of the cluster's storage classes.
+func AddClasses(facts *member.Facts, classes []*storagev1.StorageClass) {
+	facts.Classes, facts.Expandable, facts.StorageClasses = sets.New[string](), sets.New[string](), map[string]*storagev1.StorageClass{}
+	for _, class := range classes {
+		facts.Classes.Insert(class.Name)
+		if facts.StorageClasses[class.Name] = class; ptr.Deref(class.AllowVolumeExpansion, false) {
+			facts.Expandable.Insert(class.Name)
+		}
+	}
 }

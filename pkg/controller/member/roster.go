@@ -37,6 +37,27 @@ type Roster struct {
 	StatefulSets []string `json:"statefulSets,omitempty"`
 	// Restart is the last value that a guard's restart annotation was seen to have.
 	Restart string `json:"restart,omitempty"`
+	// Config has a record of each object under rotation.restartOn.
+	Config []ConfigRecord `json:"config,omitempty"`
+	Edit   Edit           `json:"edit,omitzero"`
+	Canary Canary         `json:"canary,omitzero"`
+	// Vacated has the ordinal of each member that Successors counts, and the domain that its successor is for.
+	Vacated []Entry `json:"vacated,omitempty"`
+	Unfit   Unfit   `json:"unfit,omitzero"`
+}
+
+// Edit is when the user last asked for something else. It is kept only where a wait goes by it.
+type Edit struct {
+	// Of is a digest of what was asked for.
+	Of string    `json:"of"`
+	At time.Time `json:"at"`
+}
+
+// Unfit lists the domains in which a member could not be scheduled. Until the spec has
+// another generation, no member is moved to one unasked.
+type Unfit struct {
+	Domains    []string `json:"domains"`
+	Generation int64    `json:"generation"`
 }
 
 // FollowUp is a step that an act calls for. It is recorded before that act, so
@@ -67,6 +88,8 @@ type Entry struct {
 	NewClaim bool `json:"newClaim,omitempty"`
 	// DownSince is kept only under replaceAfter.
 	DownSince time.Time `json:"downSince,omitzero"`
+	// MoveTo is the domain that the member, or under Replace its successor, is to be in.
+	MoveTo string `json:"moveTo,omitempty"`
 	// Pod is the pod that a guard last saw, and Restart is set if that pod has been asked to restart.
 	Pod     types.UID `json:"pod,omitempty"`
 	Restart bool      `json:"restart,omitempty"`
@@ -96,8 +119,6 @@ type Rollout struct {
 	// them is unhealthy To is suspect, and goes to no member that is down.
 	Restarted []int `json:"restarted,omitempty"`
 	Halt      *Halt `json:"halt,omitempty"`
-	// Since is when a guard first saw To.
-	Since time.Time `json:"since,omitzero"`
 }
 
 // Halt records that a rollout has failed and waits for the user.

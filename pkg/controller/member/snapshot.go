@@ -8,6 +8,8 @@ import (
 	"slices"
 	"time"
 
+	storagev1 "k8s.io/api/storage/v1"
+
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
@@ -57,6 +59,12 @@ type Facts struct {
 	Expandable sets.Set[string]
 	// Classes names all the storage classes, and is nil if they are not known.
 	Classes sets.Set[string]
+	// StorageClasses holds those that are known, by name.
+	StorageClasses map[string]*storagev1.StorageClass
+	// Config has what is known of the objects under rotation.restartOn.
+	Config []Config
+	// Others is the wait for the sets under rotation.after, or nil.
+	Others *Wait
 	// Crowded is set while Kubernetes has many evictions in other sets yet to count.
 	Crowded bool
 	// Verdicts answer the trials that earlier plans asked for.
@@ -108,7 +116,7 @@ func Take(facts Facts) *Snapshot {
 		s.Roster = *facts.StoredRoster
 		s.Roster.Members = slices.Clone(s.Roster.Members)
 		s.Roster.Rollout.Restarted = slices.Clone(s.Roster.Rollout.Restarted)
-		s.Roster.FollowUps = slices.Clone(s.Roster.FollowUps)
+		s.Roster.FollowUps, s.Roster.Vacated = slices.Clone(s.Roster.FollowUps), slices.Clone(s.Roster.Vacated)
 	} else {
 		s.Roster.FirstOrdinal = facts.Set.Spec.FirstOrdinal()
 	}

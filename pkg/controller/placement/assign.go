@@ -6,8 +6,6 @@ import (
 	"crypto/sha256"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
@@ -80,10 +78,7 @@ func (l Layout) Elsewhere(seed string, m *member.Member, s *member.Snapshot) str
 	if Tied(m) || !l.Pinned {
 		return ""
 	}
-	usable := slices.DeleteFunc(slices.Clone(l.Domains), func(domain string) bool {
-		needs := l.Needs(domain)
-		return !slices.ContainsFunc(l.nodesOf(domain, s.Nodes), func(node *corev1.Node) bool { return Usable(node) && needs.Suits(node) })
-	})
+	usable := l.usable(s.Nodes)
 	switch own := slices.Index(usable, m.Domain); {
 	case own < 0 && len(usable) > 0:
 		return fewest(seed, usable, s.Members)

@@ -96,7 +96,7 @@ func (l Layout) nodesOf(domain string, nodes member.Nodes) []*corev1.Node {
 func (l Layout) Out(s *member.Snapshot) []string {
 	var out []string
 	for domain := range member.CountByDomain(s.Members) {
-		if domain == "" || slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Domain == domain && m.Node != nil && member.NodeReady(m.Node) }) {
+		if domain == "" || s.Nodes == nil || slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Domain == domain && m.Node != nil && member.NodeReady(m.Node) }) {
 			continue
 		}
 		if nodes := l.nodesOf(domain, s.Nodes); !slices.ContainsFunc(preferring(nodes, l.Needs(domain).Suits), member.NodeReady) {

@@ -53,6 +53,7 @@ func (p *Plan) admit(entry member.Entry) {
 	if p.Admit(entry); entry.Phase == member.Adding {
 		p.Pending[entry.Ordinal] = v1alpha1.ActionCreate
 		p.Roster.Successors = max(0, p.Roster.Successors-1)
+		p.Roster.Vacated = slices.DeleteFunc(p.Roster.Vacated, func(place member.Entry) bool { return place.Ordinal == entry.Ordinal })
 		p.followUp(member.AfterJoin, entry.Ordinal)
 	}
 }
@@ -72,7 +73,7 @@ func (p *Plan) record(proposal operation.Proposal) {
 	case act == gate.Update || act == gate.RestartContainer:
 		p.patch(m)
 	case act == gate.Leave || act == gate.Replace:
-		entry.Phase, entry.Replace = member.Removing, act == gate.Replace
+		entry.Phase, entry.Replace, entry.MoveTo = member.Removing, act == gate.Replace, proposal.MoveTo
 	case m.Phase == member.Leaving:
 	case act == gate.Stop || (act == gate.Force && p.state.Leaves(m) && !p.Set.Spec.Managed()):
 		// A user who forces a leaver out of a running system means it not to be recalled.
@@ -82,7 +83,10 @@ func (p *Plan) record(proposal operation.Proposal) {
 	if proposal.Advances {
 		p.advance(m)
 	}
-	entry.Domain = cmp.Or(proposal.Domain, entry.Domain)
+	if proposal.Domain != "" && p.Set.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto && !slices.Contains(p.Roster.Unfit.Domains, entry.Domain) {
+		p.Roster.Unfit = member.Unfit{Domains: append(slices.Clip(p.Roster.Unfit.Domains), entry.Domain), Generation: p.Set.Generation}
+	}
+	entry.Domain, entry.MoveTo = cmp.Or(proposal.Domain, entry.Domain), cmp.Or(proposal.MoveTo, entry.MoveTo)
 	m.Phase, m.Domain = entry.Phase, entry.Domain
 }
 

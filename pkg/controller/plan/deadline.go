@@ -9,15 +9,20 @@ import (
 	"quorate.dev/quorate/pkg/controller/member"
 )
 
-// applyDeadline turns a wait that has taken too long into a stall. A pause is
-// the user's own wait, and turns are sure to come round. Time counts only from
-// the end of those, or of a stall that has another cause.
+// untimed are the waits that the user has asked for, those for a turn, which is sure to
+// come round, and those for another set, which has a deadline of its own.
+var untimed = []v1alpha1.Reason{
+	v1alpha1.ReasonPaused, v1alpha1.ReasonOutsideWindow, v1alpha1.ReasonCanaryPaused, v1alpha1.ReasonAwaitingEdits, v1alpha1.ReasonAwaitingTurn, v1alpha1.ReasonAwaitingOthers,
+}
+
+// applyDeadline turns a wait that has taken too long into a stall. Time counts only
+// from the end of an untimed wait, or of a stall that has another cause.
 func (p *Plan) applyDeadline() {
 	deadline := p.state.Deadline()
 	for _, m := range p.Where((*member.Member).Unhealthy) {
 		p.wakeAt(m.Since.Add(deadline))
 	}
-	if p.Wait == nil || p.Wait.Stalled || p.Wait.Reason == v1alpha1.ReasonPaused || p.Wait.Reason == v1alpha1.ReasonAwaitingTurn {
+	if p.Wait == nil || p.Wait.Stalled || slices.Contains(untimed, p.Wait.Reason) {
 		return
 	}
 	p.Progress = p.Facts.Progress.With(p.Now, p.milestones()...)

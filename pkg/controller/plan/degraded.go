@@ -13,7 +13,7 @@ import (
 // first cause that is found is reported.
 func (p *Plan) degraded() *member.Wait {
 	return cmp.Or(gate.DataAtRisk(p.Snapshot), p.alarm(), pdb.Competing(p.Snapshot), p.longUnreachable(), p.ignoredList(), p.domainDown(), p.failingMember(),
-		gate.Hold(p.Snapshot), p.unknownMembers(), p.criticalMember(), p.state.Declined)
+		gate.Hold(p.Snapshot), p.unknownMembers(), p.criticalMember(), p.state.Declined, p.invalidOrder())
 }
 
 func (p *Plan) alarm() *member.Wait {
@@ -61,4 +61,12 @@ func (p *Plan) unknownMembers() *member.Wait {
 			"the system lists %s, which the set does not have and cannot count on; remove that from the system's list", member.List(names))
 	}
 	return nil
+}
+
+// invalidOrder is reported before any rollout runs into it.
+func (p *Plan) invalidOrder() *member.Wait {
+	if p.Others == nil || p.Others.Reason != v1alpha1.ReasonOrderInvalid {
+		return nil
+	}
+	return p.Others
 }

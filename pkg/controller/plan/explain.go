@@ -2,23 +2,26 @@ package plan
 
 import (
 	"cmp"
+	"slices"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // report completes what the plan says of the set.
 func (p *Plan) report() {
 	p.awaitHealth()
-	p.Wait = cmp.Or(p.cause(), p.Wait, gate.Hold(p.Snapshot), p.misnamed())
+	p.Wait = cmp.Or(p.cause(), p.Wait, gate.Hold(p.Snapshot), p.misnamed(), gate.ConfigMissing(p.Snapshot))
 	if p.Wait == nil {
 		p.Wait = pdb.AwaitRest(p.Snapshot, p.Budget)
 	}
 	p.applyDeadline()
 	p.Degraded = p.degraded()
 	p.planTasks()
+	p.Queue = p.queue()
 }
 
 // awaitHealth keeps a set with nothing left to do from counting as settled
@@ -90,4 +93,19 @@ func (p *Plan) quorumLost() *member.Wait {
 	return member.StallOn(v1alpha1.ReasonQuorumLost,
 		"there is no quorum without %s, so Quorate removes and replaces nothing; bring their nodes and volumes back, "+
 			"or recover by the system's own procedure from a backup or a survivor (%s %s)", member.Names(lost), lost[0].Name, lost[0].Why)
+}
+
+// mostQueued bounds what status lists, and what working out the order costs.
+const mostQueued = 10
+
+// queue lists the members that are to be taken down, in the order of the operations that want that.
+func (p *Plan) queue() []*member.Member {
+	s := p.state
+	waiting := func(wanted func(*member.Member) bool) []*member.Member {
+		return rotation.Queue(p.Snapshot, p.Where(func(m *member.Member) bool { return m.Live() && m.Phase == "" && !p.disrupted(m) && wanted(m) }), mostQueued)
+	}
+	replaced := func(m *member.Member) bool { return p.Pending[m.Ordinal] == v1alpha1.ActionReplace }
+	queue := slices.Concat(waiting(replaced), waiting(func(m *member.Member) bool { return s.Steps[m].Disruptive() && !replaced(m) }),
+		member.Where(s.Leavers, func(m *member.Member) bool { return m.Phase == "" && !s.Steps[m].Disruptive() }))
+	return queue[:min(len(queue), mostQueued)]
 }

@@ -16,7 +16,11 @@ import (
 // claim that cannot grow is reported, but does not keep the set from settling.
 func (p *Plan) growClaims() {
 	var growing *member.Wait
+	var differing *member.Wait
 	for _, m := range p.state.Staying() {
+		if differing = cmp.Or(differing, p.differing(m)); p.state.Rebuilds(m) {
+			continue
+		}
 		for i := range p.Set.Spec.VolumeClaimTemplates {
 			template := &p.Set.Spec.VolumeClaimTemplates[i]
 			if claim := p.state.ClaimOf(m, template); claim != nil && claim.Status.Phase == corev1.ClaimBound && !state.Terminating(claim) {
@@ -24,9 +28,21 @@ func (p *Plan) growClaims() {
 			}
 		}
 	}
-	p.Undersized = cmp.Or(p.Undersized, growing)
+	p.Undersized = cmp.Or(p.Undersized, growing, differing)
 	if !slices.ContainsFunc(p.Members, (*member.Member).Unhealthy) {
 		p.Wait = cmp.Or(p.Wait, growing)
+	}
+}
+
+func (p *Plan) differing(m *member.Member) *member.Wait {
+	switch how := p.state.Differing(m); {
+	case how == "":
+		return nil
+	case p.state.Rebuilds(m):
+		return member.WaitFor(v1alpha1.ReasonClaimsDiffer, "%s; the members are being replaced in turn", how)
+	default:
+		return member.WaitFor(v1alpha1.ReasonClaimsDiffer,
+			"%s, and is kept as it is; to change the claims, set rotation.storage to Replace, which takes Managed membership and two members or more, and deletes them in turn", how)
 	}
 }
 

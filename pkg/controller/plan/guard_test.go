@@ -103,7 +103,7 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 	sets := []*appsv1.StatefulSet{given.StatefulSet("db-a", 2), given.StatefulSet("db-b", 2), given.StatefulSet("db-c", 2)}
 	facts := guardedFacts(t, guard, given.Env("1"), sets...)
 	first := passing(facts)
-	if got := transcript(first); got != "wait RollingOut" || !first.Wake.Equal(facts.Now.Add(5*time.Second)) {
+	if got := transcript(first); got != "wait AwaitingEdits" || !first.Wake.Equal(facts.Now.Add(10*time.Second)) {
 		t.Errorf("just after the edit: %s, until %s", got, first.Wake)
 	}
 	facts.StoredRoster, facts.Now = &first.Roster, first.Wake

@@ -52,7 +52,7 @@ type Plan struct {
 
 	// Changes are the fields in which members differ from the update revision.
 	Changes []v1alpha1.Change
-	// Undersized says why a claim is smaller than its template, or is nil.
+	// Undersized says why a claim is smaller than its template, or else how one differs from it, or is nil.
 	Undersized *member.Wait
 	// Warnings are announced before the disruptions are made.
 	Warnings []*member.Wait
@@ -60,6 +60,8 @@ type Plan struct {
 	Degraded *member.Wait
 	// Pending holds, by ordinal, what remains to be done to each member.
 	Pending map[int]v1alpha1.Action
+	// Queue lists the first members that are to be taken down, in order.
+	Queue []*member.Member
 	// Wait is what the set is doing or waiting for. It is nil once the set has settled.
 	Wait *member.Wait
 	// Wake is when to plan again even if nothing changes, or zero.

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
@@ -66,7 +67,9 @@ func (c *Cluster) Apply(p *plan.Plan) (changed bool) {
 	changed = len(p.Creations)+len(p.PodEdits)+len(p.Resizes)+len(p.Disruptions)+len(p.ClaimEdits)+len(p.ClaimDeletions) > 0 || p.Call != nil ||
 		!sameRoster(c.StoredRoster, &p.Roster) || (!withdrawn && !p.Budget.Matches(p.Set, c.Budget))
 	c.StoredRoster = &p.Roster
-	c.StoredRoster.Rollout.Since = time.Time{} // No time passes here, and every edit has arrived.
+	if edit := &c.StoredRoster.Edit; edit.At.After(c.Now.Add(-gate.EditsTogether)) {
+		edit.At = c.Now.Add(-gate.EditsTogether) // No time passes here, and every edit has arrived.
+	}
 	for _, creation := range p.Creations {
 		c.create(p, creation)
 	}

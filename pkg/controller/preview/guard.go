@@ -54,6 +54,9 @@ func GuardFrom(guard *guardv1alpha1.QuorumGuard, old, applied []*appsv1.Stateful
 		return nil, err
 	}
 	roster := member.Take(before).Roster
+	for _, config := range presentConfig(before.Set) {
+		roster.Config = append(roster.Config, member.ConfigRecord{ConfigRef: config.ConfigRef}.With(config, now))
+	}
 	for i := range roster.Members {
 		entry := &roster.Members[i]
 		set := before.Guard.Of(entry.Ordinal)
@@ -122,7 +125,7 @@ func (c *Cluster) runStatefulSets(p *plan.Plan) (steps []Step) {
 			continue
 		case !set.Wants(m.Ordinal):
 			delete(c.Pods, m.Ordinal)
-			return append(steps, Step{m.Name, m.Domain, v1alpha1.ActionRemove})
+			return append(steps, stepOf(m, v1alpha1.ActionRemove))
 		case m.Live() && p.Outdated(m) && !set.OnDelete() && !set.BelowPartition(m.Ordinal):
 			action = v1alpha1.ActionRestart
 		case c.Pods[m.Ordinal] != nil:
@@ -134,7 +137,7 @@ func (c *Cluster) runStatefulSets(p *plan.Plan) (steps []Step) {
 			}
 		}
 		c.start(p, m, render.StatefulSetPod(set.Object, set.Next(m.Ordinal), m.Ordinal-set.Base))
-		steps = append(steps, Step{m.Name, m.Domain, action})
+		steps = append(steps, stepOf(m, action))
 	}
 	return steps
 }

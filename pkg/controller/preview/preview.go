@@ -23,6 +23,8 @@ type Preview struct {
 	DisruptionsAllowed int `json:"disruptionsAllowed"`
 	// Members are in the order in which they are acted on, and then the rest.
 	Members []Step `json:"members"`
+	// Waits are the places at which the rollout stops for its window, its order or its canaries.
+	Waits []Wait `json:"waits,omitempty"`
 	// Blocked says why the set would not settle, or is empty.
 	Blocked string `json:"blocked,omitempty"`
 }
@@ -32,6 +34,8 @@ type Step struct {
 	Name   string          `json:"name"`
 	Domain string          `json:"domain"`
 	Action v1alpha1.Action `json:"action"`
+	// From is the domain that a member leaves for Domain, if it moves.
+	From string `json:"from,omitempty"`
 }
 
 // From is a cluster in which old has settled, and is about to be replaced by
@@ -50,11 +54,13 @@ func From(old, set *v1alpha1.QuorumSet, domains []string) (*Cluster, error) {
 		if err := c.want(old); err != nil {
 			return nil, err
 		}
-		c.system.leader = old.Status.Leader
+		c.system.leader, c.Config = old.Status.Leader, presentConfig(old)
+		c.Set.Spec.Placement.Rebalance = "" // It is taken to be as its status has it.
 		c.Run()
 		c.Revisions[c.Update.Name] = c.Update
 		c.Now = c.Now.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
 	}
+	c.Config = nil
 	return c, c.want(set)
 }
 
@@ -78,15 +84,33 @@ func (c *Cluster) want(set *v1alpha1.QuorumSet) (err error) {
 
 // Run carries out plans until nothing more happens.
 func (c *Cluster) Run() Preview {
+	c.Set = c.Set.DeepCopy()
+	ahead := c.openWindow()
+	if len(member.ConfigRefs(&c.Set.Spec)) > 0 {
+		c.Now = c.Now.Add(c.Now.Sub(c.longAgo()) + time.Second) // New pods have to be newer than any change.
+	}
 	p := c.Plan()
+	domains := map[string]string{}
+	for _, m := range p.Members {
+		domains[m.Name] = m.Domain
+	}
 	result := Preview{Mode: v1alpha1.ActionNone, Changes: append([]v1alpha1.Change{}, p.Changes...), Members: []Step{}}
 	// The bound is only there in case plans should ever undo each other.
 	for range 50 * (len(p.Members) + c.Set.Spec.Size() + 1) {
 		for _, m := range actedOn(p) {
-			result.note(Step{m.Name, m.Domain, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart)})
+			result.note(stepOf(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionRestart)))
+		}
+		if m := firstTaken(p); m != nil {
+			for _, wait := range ahead {
+				result.Waits = append(result.Waits, Wait{m.Name, wait.Reason, wait.Message})
+			}
+			ahead = nil
 		}
 		if !c.Apply(p) {
-			break
+			approved := c.approve(p)
+			if result.Waits = append(result.Waits, approved...); approved == nil {
+				break
+			}
 		}
 		for _, step := range c.byKubernetes {
 			result.note(step)
@@ -94,7 +118,12 @@ func (c *Cluster) Run() Preview {
 		p = c.Plan()
 	}
 	for _, m := range p.Members {
-		result.note(Step{m.Name, m.Domain, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone)})
+		result.note(stepOf(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone)))
+	}
+	for i, step := range result.Members {
+		if domains[step.Name] != step.Domain {
+			result.Members[i].From = domains[step.Name]
+		}
 	}
 	for _, change := range result.Changes {
 		result.Mode = v1alpha1.Costlier(result.Mode, change.Mode)
@@ -103,6 +132,10 @@ func (c *Cluster) Run() Preview {
 		result.Blocked = p.Wait.Message
 	}
 	return result
+}
+
+func stepOf(m *member.Member, action v1alpha1.Action) Step {
+	return Step{Name: m.Name, Domain: m.Domain, Action: action}
 }
 
 // note keeps a member's first action, unless a restart takes the place of a change in place.

@@ -10,8 +10,8 @@ import (
 
 func TestMoreMemoryIsARestartWhereTheClusterCannotResize(t *testing.T) {
 	for cannot, want := range map[bool]string{
-		false: "InPlace [{db-0 a InPlace} {db-1 b InPlace} {db-2 c InPlace}]",
-		true:  "Restart [{db-2 c Restart} {db-1 b Restart} {db-0 a Restart}]",
+		false: "InPlace [{db-0 a InPlace } {db-1 b InPlace } {db-2 c InPlace }]",
+		true:  "Restart [{db-2 c Restart } {db-1 b Restart } {db-0 a Restart }]",
 	} {
 		cluster := preview.New(given.Facts("a b c", given.Memory("64Mi"), given.Memory("128Mi")))
 		cluster.CannotResize = cannot

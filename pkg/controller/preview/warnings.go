@@ -9,6 +9,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
@@ -21,7 +22,7 @@ import (
 // which may be nil. It returns "" if it has nothing to say.
 type warning func(old, set *v1alpha1.QuorumSet) string
 
-var warnings = []warning{restarts, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers}
+var warnings = []warning{restarts, replacesStorage, startsMoves, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers}
 
 // Warnings lists what a user should know before a valid set replaces old, which may be nil.
 func Warnings(old, set *v1alpha1.QuorumSet) []string {
@@ -69,6 +70,25 @@ func restarts(old, set *v1alpha1.QuorumSet) string {
 		return ""
 	}
 	return fmt.Sprintf("this change restarts %s, because of %s", member.Names(restarted), member.List(paths))
+}
+
+func replacesStorage(old, set *v1alpha1.QuorumSet) string {
+	if old == nil || set.Spec.Rotation.Storage != v1alpha1.StorageReplace {
+		return ""
+	}
+	if len(validation.ValidateIdentity(&old.Spec, &set.Spec)) > 0 {
+		return "this change replaces the members in turn, and deletes their claims, because of spec.volumeClaimTemplates"
+	} else if old.Spec.Rotation.Storage != v1alpha1.StorageReplace {
+		return "spec.rotation.storage: members whose claims differ from their templates are replaced in turn, which deletes those claims"
+	}
+	return ""
+}
+
+func startsMoves(old, set *v1alpha1.QuorumSet) string {
+	if old == nil || old.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto || set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto {
+		return ""
+	}
+	return "spec.placement.rebalance: members move until the domains are even, which deletes the claims that cannot follow them"
 }
 
 func votes(set *v1alpha1.QuorumSet) bool {

@@ -43,7 +43,7 @@ func InputsOf(set *v1alpha1.QuorumSet) Inputs {
 	inputs := Inputs{Template: set.Spec.Template, Profile: set.Spec.Profile, Placement: set.Spec.Placement}
 	inputs.Settings, inputs.ResourcePolicy = set.Spec.Settings, set.Spec.ResourcePolicy
 	inputs.Restart = set.Annotations[v1alpha1.AnnotationRestart]
-	inputs.Placement.ScaleIn = "" // It shapes no pod.
+	inputs.Placement.ScaleIn, inputs.Placement.Rebalance = "", "" // They shape no pod.
 	return inputs
 }
 

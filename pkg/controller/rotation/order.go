@@ -45,3 +45,12 @@ func rank(m *member.Member) int {
 	}
 	return slices.Index([]v1alpha1.Health{v1alpha1.Down, v1alpha1.Unknown, v1alpha1.Healthy}, m.Health)
 }
+
+// Queue lists the first of the members that await a restart, in the order in which they would go.
+func Queue(s *member.Snapshot, waiting []*member.Member, most int) (queue []*member.Member) {
+	for len(waiting) > 0 && len(queue) < most {
+		next := Next(s, waiting)
+		queue, waiting = append(queue, next...), member.Where(waiting, func(m *member.Member) bool { return !slices.Contains(next, m) })
+	}
+	return queue[:min(len(queue), most)]
+}

@@ -39,7 +39,10 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	status.Quorum = int32(pdb.Quorum(p.Snapshot))
 	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
 	count(status, p)
-	status.Members, status.Leader = nil, ""
+	status.Members, status.Leader, status.Queue = nil, "", nil
+	for _, m := range p.Queue {
+		status.Queue = append(status.Queue, m.Name)
+	}
 	if leader := p.Leader(); leader != nil {
 		status.Leader = leader.Name
 	}

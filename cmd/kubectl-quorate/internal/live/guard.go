@@ -1,6 +1,7 @@
 package live
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -8,7 +9,6 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -88,25 +88,13 @@ func GuardOf(guards []*guardv1alpha1.QuorumGuard, statefulSet string) (found *gu
 	return found
 }
 
-// AsSet is a guard as the commands that serve both kinds take it. An edit of a StatefulSet
-// gives a guard no new generation, so a status from before one counts as not yet observed.
-func (n *Namespace) AsSet(ctx context.Context, guard *guardv1alpha1.QuorumGuard) (*v1alpha1.QuorumSet, error) {
-	set := guard.AsSet()
+// AsSet is a guard as the commands that serve both kinds take it.
+func (n *Namespace) AsSet(ctx context.Context, guard *guardv1alpha1.QuorumGuard) (_ *v1alpha1.QuorumSet, first error) {
+	set := guard.AsObservedSet(func(name string) *appsv1.StatefulSet {
+		found, err := Optional(n.Kube.AppsV1().StatefulSets(guard.Namespace).Get(ctx, name, metav1.GetOptions{}))
+		first = cmp.Or(first, err)
+		return found
+	})
 	set.Spec.Replicas = new(int32(len(set.Status.Members)))
-	if ready := meta.FindStatusCondition(set.Status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Reason == string(v1alpha1.ReasonInvalidSpec) {
-		return set, nil // Its status is of an earlier spec's StatefulSets.
-	}
-	var now []guardv1alpha1.StatefulSetStatus
-	for _, name := range guard.StatefulSetNames() {
-		statefulSet, err := Optional(n.Kube.AppsV1().StatefulSets(guard.Namespace).Get(ctx, name, metav1.GetOptions{}))
-		if err != nil {
-			return nil, err
-		} else if statefulSet != nil {
-			now = append(now, guardv1alpha1.StatefulSetStatus{Name: name, UID: statefulSet.UID, Generation: statefulSet.Generation})
-		}
-	}
-	if !slices.Equal(now, guard.Status.StatefulSets) {
-		set.Status.ObservedGeneration = 0
-	}
-	return set, nil
+	return set, first
 }

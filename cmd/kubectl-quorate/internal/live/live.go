@@ -12,10 +12,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
@@ -152,7 +150,7 @@ func (n *Namespace) survey(ctx context.Context, facts *member.Facts) error {
 	if err != nil {
 		return err
 	}
-	facts.Nodes, facts.Expandable = member.Nodes{}, sets.New[string]()
+	facts.Nodes = member.Nodes{}
 	for _, node := range pointers(nodes.Items) {
 		facts.Nodes[node.Name] = node
 	}
@@ -160,11 +158,7 @@ func (n *Namespace) survey(ctx context.Context, facts *member.Facts) error {
 	if err != nil {
 		return err
 	}
-	for _, class := range pointers(classes.Items) {
-		if ptr.Deref(class.AllowVolumeExpansion, false) {
-			facts.Expandable.Insert(class.Name)
-		}
-	}
+	inventory.AddClasses(facts, pointers(classes.Items))
 	return nil
 }
 

@@ -10,7 +10,7 @@ import (
 
 var actionColours = map[v1alpha1.Action]colour{
 	v1alpha1.ActionSilent: green, v1alpha1.ActionInPlace: green, v1alpha1.ActionCreate: green,
-	v1alpha1.ActionRestart: yellow, v1alpha1.ActionRemove: red, v1alpha1.ActionReplace: red,
+	v1alpha1.ActionRestart: yellow, v1alpha1.ActionMove: yellow, v1alpha1.ActionRemove: red, v1alpha1.ActionReplace: red,
 }
 
 func actionCell(action v1alpha1.Action, prefix string) cell {
@@ -19,7 +19,7 @@ func actionCell(action v1alpha1.Action, prefix string) cell {
 
 // Plan lists a preview's changes, and its members in order.
 func (v View) Plan(name string, p preview.Preview) {
-	var changes, members [][]cell
+	var changes, members, waits [][]cell
 	for _, change := range p.Changes {
 		changes = append(changes, []cell{actionCell(change.Mode, ""), {text: change.Path}})
 	}
@@ -30,10 +30,16 @@ func (v View) Plan(name string, p preview.Preview) {
 			acted++
 			place.text = strconv.Itoa(acted) + "."
 		}
+		if step.From != "" {
+			step.Domain = step.From + " → " + step.Domain
+		}
 		members = append(members, []cell{place, {text: step.Name}, {text: step.Domain}, actionCell(step.Action, "")})
 	}
+	for _, wait := range p.Waits {
+		waits = append(waits, []cell{{"Before " + wait.Before + ":", yellow}, {text: wait.Message}})
+	}
 	v.line(cell{name, bold}, cell{text: fmt.Sprintf("  fields changed: %d; members affected: %d; can be spared afterwards: %d", len(changes), acted, p.DisruptionsAllowed)})
-	for _, rows := range [][][]cell{changes, members} {
+	for _, rows := range [][][]cell{changes, members, waits} {
 		if len(rows) > 0 {
 			v.line()
 			v.table(rows)

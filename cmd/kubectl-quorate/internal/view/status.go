@@ -5,12 +5,14 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/window"
 )
 
 // State is where a set stands.
@@ -87,7 +89,7 @@ func (v View) Status(set *v1alpha1.QuorumSet) {
 		v.line()
 		v.table(memberRows(set))
 	}
-	var notes [][]cell
+	notes := schedule(set, time.Now())
 	for _, c := range status.Conditions {
 		if concern := concerns[c.Type]; c.Status == concern.status && c.Message != message {
 			notes = append(notes, []cell{{concern.title + ":", yellow}, {text: c.Message}})
@@ -100,6 +102,19 @@ func (v View) Status(set *v1alpha1.QuorumSet) {
 		v.line()
 		v.table(notes)
 	}
+}
+
+// schedule says who is next, and when a healthy member may go.
+func schedule(set *v1alpha1.QuorumSet, now time.Time) (notes [][]cell) {
+	if queue := set.Status.Queue; len(queue) > 0 {
+		notes = append(notes, []cell{{"Queue:", bold}, {text: strings.Join(queue, ", then ")}})
+	}
+	if spec := set.Spec.Rotation.Window; spec != nil {
+		if w, errs := window.Parse(spec, nil); len(errs) == 0 {
+			notes = append(notes, []cell{{"Window:", bold}, {text: w.State(now)}})
+		}
+	}
+	return notes
 }
 
 func memberRows(set *v1alpha1.QuorumSet) [][]cell {

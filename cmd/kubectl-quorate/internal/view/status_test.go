@@ -28,6 +28,7 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
      db-3  ● Healthy  b2  .......... (old)  next: Restart
   c  db-2  ● Healthy  c1  .......... (old)  next: Restart
 
+  Queue:            db-3, then db-2, then db-0
   Degraded:         db-1 is not running: container main is in CrashLoopBackOff
   Drains wait:      no healthy member can be spared until more are healthy
   Losing a domain:  losing b would leave 2 of 4 members, with 3 needed; no spread over 3 domains does better at this size and policy

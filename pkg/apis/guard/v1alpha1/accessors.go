@@ -1,6 +1,10 @@
 package v1alpha1
 
 import (
+	"slices"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	quorate "quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -32,4 +36,25 @@ func (g *QuorumGuard) AsSet() *quorate.QuorumSet {
 		Profile: spec.Profile, Version: spec.Version, Disruption: spec.Disruption, Rotation: spec.Rotation, Membership: spec.Membership,
 		Placement: quorate.PlacementSpec{TopologyKey: spec.Placement.TopologyKey},
 	}}
+}
+
+// Versions lists the StatefulSets that the guard covers and that exist. Find returns nil for one that does not.
+func (g *QuorumGuard) Versions(find func(name string) *appsv1.StatefulSet) (versions []StatefulSetStatus) {
+	for _, name := range g.StatefulSetNames() {
+		if set := find(name); set != nil {
+			versions = append(versions, StatefulSetStatus{Name: name, UID: set.UID, Generation: set.Generation})
+		}
+	}
+	return versions
+}
+
+// AsObservedSet is AsSet for whoever reads status. An edit of a StatefulSet gives a guard no
+// new generation, so a status from before one has no observed generation here.
+func (g *QuorumGuard) AsObservedSet(find func(name string) *appsv1.StatefulSet) *quorate.QuorumSet {
+	set, ready := g.AsSet(), meta.FindStatusCondition(g.Status.Conditions, quorate.ConditionReady)
+	// The status of a spec that is not valid describes an earlier spec's StatefulSets.
+	if (ready == nil || ready.Reason != string(quorate.ReasonInvalidSpec)) && !slices.Equal(g.Versions(find), g.Status.StatefulSets) {
+		set.Status.ObservedGeneration = 0
+	}
+	return set
 }

@@ -17,7 +17,8 @@ const (
 	// ConditionDomainFaultTolerant is true if the set, as placed now, survives
 	// the loss of any one domain.
 	ConditionDomainFaultTolerant = "DomainFaultTolerant"
-	// ConditionClaimsSized is false while a claim is smaller than its template.
+	// ConditionClaimsSized is false while a claim is smaller than its template,
+	// or differs from it under rotation.storage.
 	// A set has it only from the first time that happens.
 	ConditionClaimsSized = "ClaimsSized"
 )
@@ -64,6 +65,13 @@ const (
 	ReasonReferenceMissing         Reason = "ReferenceMissing"
 	ReasonNoNode                   Reason = "NoNode"
 	ReasonCheckFailed              Reason = "CheckFailed"
+	ReasonOutsideWindow            Reason = "OutsideWindow"
+	ReasonAwaitingOthers           Reason = "AwaitingOthers"
+	ReasonOrderInvalid             Reason = "OrderInvalid"
+	ReasonAwaitingEdits            Reason = "AwaitingEdits"
+	ReasonCanaryPaused             Reason = "CanaryPaused"
+	ReasonCannotMove               Reason = "CannotMove"
+	ReasonClaimsDiffer             Reason = "ClaimsDiffer"
 	ReasonClaimGrowing             Reason = "ClaimGrowing"
 	ReasonClaimNotExpandable       Reason = "ClaimNotExpandable"
 )

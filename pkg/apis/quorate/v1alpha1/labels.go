@@ -42,7 +42,8 @@ const (
 	// AnnotationRestart restarts every member each time it gets a new value. On
 	// a pod, it restarts that member.
 	AnnotationRestart = "quorate.dev/restart"
-	// AnnotationResume, given a new value, ends a halt under onFailure: Pause.
+	// AnnotationResume, given a new value, ends a halt under onFailure: Pause,
+	// or the wait under pauseAfter.
 	AnnotationResume = "quorate.dev/resume"
 	// AnnotationUnfreeze lists the parts of the spec that may change although
 	// the profile freezes them, or is "true" for all.
@@ -66,4 +67,7 @@ const (
 	AnnotationForce = "quorate.dev/force"
 	// AnnotationReplace removes the member, DELETES its claims, and adds a new one.
 	AnnotationReplace = "quorate.dev/replace"
+	// AnnotationMoveTo moves the member to the domain that it names. That DELETES
+	// the claims that cannot follow it.
+	AnnotationMoveTo = "quorate.dev/move-to"
 )

@@ -14,7 +14,7 @@ type PlacementSpec struct {
 	TopologyKey string `json:"topologyKey,omitempty"`
 
 	// Domains lists the failure domains, or racks. One that still has members
-	// cannot be removed. Default: those found on the nodes that suit the template.
+	// can be removed only under Managed membership. Default: those found on the nodes that suit the template.
 	// +optional
 	// +listType=atomic
 	Domains []Domain `json:"domains,omitempty"`
@@ -40,6 +40,12 @@ type PlacementSpec struct {
 	// +optional
 	// +kubebuilder:validation:Enum=HighestOrdinal;FullestDomain
 	ScaleIn ScaleIn `json:"scaleIn,omitempty"`
+	// Rebalance is Manual, the default, or Auto, which needs Managed membership. Under
+	// Auto, a healthy set moves members until its domains are even. That DELETES the
+	// claims that cannot follow them.
+	// +optional
+	// +kubebuilder:validation:Enum=Manual;Auto
+	Rebalance Rebalance `json:"rebalance,omitempty"`
 }
 
 // Domain is one failure domain.
@@ -99,4 +105,13 @@ type ScaleIn string
 const (
 	ScaleInHighestOrdinal ScaleIn = "HighestOrdinal"
 	ScaleInFullestDomain  ScaleIn = "FullestDomain"
+)
+
+// Rebalance says who moves members to even out the domains.
+type Rebalance string
+
+// A move deletes the member's claims if they cannot follow it.
+const (
+	RebalanceManual Rebalance = "Manual"
+	RebalanceAuto   Rebalance = "Auto"
 )

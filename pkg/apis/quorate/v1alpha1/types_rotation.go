@@ -32,6 +32,30 @@ type RotationSpec struct {
 	// Default: true.
 	// +optional
 	AwaitNode *bool `json:"awaitNode,omitempty"`
+	// RestartOn names ConfigMaps and Secrets. A change of their data restarts the
+	// members that started before it, within the budget.
+	// +optional
+	RestartOn RestartOn `json:"restartOn,omitzero"`
+	// After names sets and guards in this namespace, which must have settled
+	// before a healthy member here restarts.
+	// +optional
+	// +listType=atomic
+	After []string `json:"after,omitempty"`
+	// Window says when healthy members may restart. Default: at any time.
+	// +optional
+	Window *Window `json:"window,omitempty"`
+	// PauseAfter is how many members restart onto a new revision before the rollout
+	// waits for the quorate.dev/resume annotation to get a new value. Default: it does not wait.
+	// +optional
+	// +kubebuilder:validation:Minimum=0
+	PauseAfter int32 `json:"pauseAfter,omitempty"`
+	// Storage lets a QuorumSet's claim templates take another class or a smaller
+	// size. Keep leaves the claims that exist as they are. Replace, which needs Managed
+	// membership, replaces the members in turn and DELETES their claims. Default: such
+	// a change is refused.
+	// +optional
+	// +kubebuilder:validation:Enum=Keep;Replace
+	Storage Storage `json:"storage,omitempty"`
 }
 
 // OnFailure is what a rollout does after it has passed its deadline.
@@ -41,4 +65,36 @@ type OnFailure string
 const (
 	OnFailureRetry OnFailure = "Retry"
 	OnFailurePause OnFailure = "Pause"
+)
+
+// RestartOn names objects in the set's namespace. A change of their data is one rollout.
+type RestartOn struct {
+	// ConfigMaps are watched by name.
+	// +optional
+	// +listType=atomic
+	ConfigMaps []string `json:"configMaps,omitempty"`
+	// Secrets are watched by name where the controller may, and otherwise read every 15 seconds.
+	// +optional
+	// +listType=atomic
+	Secrets []string `json:"secrets,omitempty"`
+}
+
+// Window is a time that recurs.
+type Window struct {
+	// Schedule says when the window opens, in cron's format, such as "0 2 * * 6".
+	Schedule string `json:"schedule"`
+	// Duration is how long it then stays open, such as 4h.
+	Duration string `json:"duration"`
+	// TimeZone is the schedule's, such as Europe/Berlin. Default: UTC.
+	// +optional
+	TimeZone string `json:"timeZone,omitempty"`
+}
+
+// Storage is what becomes of claims that cannot be changed to match their template.
+type Storage string
+
+// With neither, validation refuses such a change to the template.
+const (
+	StorageKeep    Storage = "Keep"
+	StorageReplace Storage = "Replace"
 )

@@ -58,6 +58,11 @@ type QuorumSetStatus struct {
 	// +optional
 	// +listType=atomic
 	Members []MemberStatus `json:"members,omitempty"`
+	// Queue names the first ten members that are to be taken down, in order. The
+	// Ready condition says what the first waits for.
+	// +optional
+	// +listType=atomic
+	Queue []string `json:"queue,omitempty"`
 	// Conditions are Ready, Available, Progressing, Stalled, Degraded,
 	// Drainable, DomainFaultTolerant and ClaimsSized.
 	// +optional
@@ -120,6 +125,8 @@ const (
 	ActionCreate  Action = "Create"
 	ActionRemove  Action = "Remove"
 	ActionReplace Action = "Replace"
+	// ActionMove restarts a member in another domain, with its claims. One whose claims cannot follow is replaced.
+	ActionMove Action = "Move"
 )
 
 // Costlier is the higher of two modes.

@@ -3,6 +3,8 @@ package validation
 import (
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/validation"
+
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -21,29 +23,20 @@ func ValidateGuard(guard *guardv1alpha1.QuorumGuard) field.ErrorList {
 	}
 	errs := slices.Concat(
 		dnsLabel(field.NewPath("metadata", "name"), guard.Name),
-		validateStatefulSets(guard.Spec.StatefulSets),
+		names(specPath.Child("statefulSets"), guard.Spec.StatefulSets, MaxStatefulSets, validation.IsDNS1123Label),
+		notAfterItself(guard.AsSet()),
 		oneOf(specPath.Child("rollouts"), guard.Spec.Rollouts, guardv1alpha1.RolloutsAuto, guardv1alpha1.RolloutsAlways, guardv1alpha1.RolloutsNever),
 		onlyStatic(&spec.Membership),
 	)
+	if storage := spec.Rotation.Storage; storage != "" {
+		errs = append(errs, field.Invalid(rotationPath.Child("storage"), storage, "a guard touches no claim; remove it, or use a QuorumSet"))
+	}
 	// What is left of the membership is as in a set, whose StatefulSets have the Service.
 	spec.ServiceName, spec.Membership.ReplaceAfter = guard.Name, ""
 	if spec.Membership.Mode == v1alpha1.MembershipManaged {
 		spec.Membership.Mode = ""
 	}
 	return tidy(slices.Concat(errs, validateProfile(spec), validateDisruption(spec), validatePlacement(spec), validateRotation(spec), validateMembership(spec)))
-}
-
-func validateStatefulSets(names []string) (errs field.ErrorList) {
-	path := specPath.Child("statefulSets")
-	if len(names) > MaxStatefulSets {
-		return field.ErrorList{field.TooMany(path, len(names), MaxStatefulSets)}
-	}
-	for i, name := range names {
-		if errs = append(errs, dnsLabel(path.Index(i), name)...); slices.Index(names, name) < i {
-			errs = append(errs, repeated(path.Index(i), name, "name each StatefulSet once"))
-		}
-	}
-	return errs
 }
 
 func onlyStatic(own *v1alpha1.MembershipSpec) (errs field.ErrorList) {

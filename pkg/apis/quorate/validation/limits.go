@@ -17,6 +17,8 @@ const (
 	MaxDomains    = 100
 	MaxTasks      = 50
 	MaxClaims     = 50
+	// MaxNames bounds each list of rotation.restartOn, and rotation.after.
+	MaxNames = 20
 	// MaxTerms bounds dedicatedNodes' terms, each of which is joined to each of the template's.
 	MaxTerms = 20
 	// MaxSpecBytes leaves room for the spec beside the roster, in one ConfigMap.

@@ -75,7 +75,9 @@ func ValidateChange(set *v1alpha1.QuorumSet, base Baseline) field.ErrorList {
 
 // ValidateIdentity checks that two specs can have the same pods and claims.
 func ValidateIdentity(from, to *v1alpha1.QuorumSetSpec) field.ErrorList {
-	return append(immutables(from, to), claimsOnlyGrow(Baseline{Spec: from}, to)...)
+	strict := *to
+	strict.Rotation.Storage = ""
+	return append(immutables(from, to), claimsOnlyGrow(Baseline{Spec: from}, &strict)...)
 }
 
 func same[T any](a, b T) bool { return equality.Semantic.DeepEqual(a, b) }
@@ -125,14 +127,25 @@ func claimsOnlyGrow(base Baseline, to *v1alpha1.QuorumSetSpec) field.ErrorList {
 		} else if bound && taken.Cmp(*oldSize) < 0 {
 			oldSize = &taken
 		}
-		if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*oldSize) < 0 {
-			errs = append(errs, field.Invalid(path.Child("resources", "requests").Key("storage"), size.String(), fmt.Sprintf("claims only grow; use %s or more", oldSize)))
+		if size := claim.Spec.Resources.Requests.Storage(); size.Cmp(*oldSize) < 0 && to.Rotation.Storage == "" {
+			errs = append(errs, field.Invalid(path.Child("resources", "requests").Key("storage"), size.String(), fmt.Sprintf("claims only grow; use %s or more, or %s", oldSize, differing)))
 		}
-		if !same(sizeless(was), sizeless(claim.Spec)) {
+		switch was, is := sizeless(was), sizeless(claim.Spec); {
+		case same(was, is):
+		case !same(classless(was), classless(is)):
 			errs = append(errs, field.Forbidden(path, "only the size of a claim template may change; keep the rest, "+recreate))
+		case to.Rotation.Storage == "":
+			errs = append(errs, field.Forbidden(path, "only the size of a claim template may change; keep its storageClassName, or "+differing))
 		}
 	}
 	return errs
+}
+
+const differing = "say what becomes of the claims that then differ: rotation.storage: Keep leaves them, and Replace, under Managed membership, replaces the members in turn"
+
+func classless(spec corev1.PersistentVolumeClaimSpec) corev1.PersistentVolumeClaimSpec {
+	spec.StorageClassName = nil
+	return spec
 }
 
 func sizeless(spec corev1.PersistentVolumeClaimSpec) corev1.PersistentVolumeClaimSpec {
@@ -146,6 +159,9 @@ func domainIndex(spec *v1alpha1.QuorumSetSpec, name string) int {
 }
 
 func occupiedDomainsStay(base Baseline, to *v1alpha1.QuorumSetSpec) field.ErrorList {
+	if to.Membership.Mode == v1alpha1.MembershipManaged {
+		return nil // Its members stay where they are until they are moved.
+	}
 	var errs field.ErrorList
 	for _, domain := range base.Spec.Placement.Domains {
 		// With no list, one that is simply a zone is found again.

@@ -40,7 +40,7 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 	for _, check := range checks {
 		errs = append(errs, check(&set.Spec)...)
 	}
-	return tidy(append(errs, validateTasks(set)...))
+	return tidy(slices.Concat(errs, validateTasks(set), notAfterItself(set)))
 }
 
 // tidy drops errors that repeat, as they do when domains share a container's resources.
@@ -55,7 +55,7 @@ func tidy(errs field.ErrorList) field.ErrorList {
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
 	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
 	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation, validateMembership,
-	validateSettings, validateResources,
+	validateSettings, validateResources, validateRebuilding,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {

@@ -75,11 +75,25 @@ func TestValues(t *testing.T) {
 		{Name: "replaceAfter with no unit", Edit: given.All(given.Managed, given.ReplaceAfter("30")), Refusal: "such as 30m"},
 		{Name: "a hook with a whole URL", Edit: hooks(v1alpha1.Hook{HTTP: &v1alpha1.HTTPHook{Port: 80, Path: "http://example.com/"}}), Refusal: "begins with a slash"},
 		{Name: "an image in place of no container", Edit: spec(func(s *s) { s.Rotation.InPlaceImages = []string{"typo"} }), Refusal: "spec.rotation.inPlaceImages[0]"},
+		{Name: "a window with a bad schedule", Edit: window("saturdays", "4h", ""), Refusal: `spec.rotation.window.schedule: Invalid value: "saturdays"`},
+		{Name: "one with no unit", Edit: window("0 2 * * 6", "4", ""), Refusal: "such as 4h"},
+		{Name: "one with a bad zone", Edit: window("0 2 * * 6", "4h", "Berlin"), Refusal: "such as Europe/Berlin"},
+		{Name: "a Secret with its kind", Edit: spec(func(s *s) { s.Rotation.RestartOn.Secrets = []string{"secret/tls"} }), Refusal: "spec.rotation.restartOn.secrets[0]"},
+		{Name: "a set after itself", Edit: spec(func(s *s) { s.Rotation.After = []string{"db"} }), Refusal: "would wait for itself"},
+		{Name: "a negative canary", Edit: spec(func(s *s) { s.Rotation.PauseAfter = -1 }), Refusal: "spec.rotation.pauseAfter"},
+		{Name: "new storage with no driver", Edit: spec(func(s *s) { s.Rotation.Storage = "Replace" }), Refusal: "set that, or use Keep"},
+		{Name: "a rebalance with no driver", Edit: spec(func(s *s) { s.Placement.Rebalance = "Auto" }), Refusal: "set that, or use Manual"},
 		{Name: "a bad schedule", Edit: schedule("nightly"), Refusal: "spec.tasks[0].schedule"},
 		{Name: "a schedule that is only a zone", Edit: schedule("TZ=UTC"), Refusal: "timeZone"},
 		{Name: "too many members", Edit: given.Replicas(1001), Refusal: "at most 1000 members"},
 		{Name: "too many domains", Edit: given.Domains(make([]string, 101)...), Refusal: "must have at most 100 items"},
 		{Name: "too many bytes", Edit: given.Env(strings.Repeat("x", 600<<10)), Refusal: "move large values to a ConfigMap"},
+	})
+}
+
+func window(schedule, duration, zone string) given.Edit {
+	return spec(func(s *s) {
+		s.Rotation.Window = &v1alpha1.Window{Schedule: schedule, Duration: duration, TimeZone: zone}
 	})
 }
 
@@ -94,6 +108,7 @@ func TestTransitions(t *testing.T) {
 		{Name: "the same in other units", Edit: given.Storage("1024Mi")},
 		{Name: "a smaller claim", Edit: given.Storage("1G"), Refusal: "claims only grow; use 1Gi or more"},
 		{Name: "another class", Edit: spec(func(s *s) { s.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast") }), Refusal: "only the size"},
+		{Name: "both, with the old claims kept", Edit: given.All(given.Class("fast"), given.Storage("1G"), spec(func(s *s) { s.Rotation.Storage = "Keep" }))},
 		{Name: "no claims", Edit: spec(func(s *s) { s.VolumeClaimTemplates = nil }), Refusal: "cannot be added, removed or renamed"},
 	}
 	for i := range rules {

@@ -4,6 +4,7 @@ package condition
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
@@ -45,6 +46,9 @@ func (c List) SetTrouble(kind string, cause *member.Wait) {
 	c.Set(kind, true, cause.Reason, cause.Message)
 }
 
+// held are the waits that the user has asked for, which may last for days.
+var held = []v1alpha1.Reason{v1alpha1.ReasonPaused, v1alpha1.ReasonOutsideWindow, v1alpha1.ReasonCanaryPaused, v1alpha1.ReasonAwaitingOthers}
+
 // SetProgress writes Ready, Progressing and Stalled. The wait is nil once all has settled.
 func (c List) SetProgress(wait *member.Wait) {
 	switch {
@@ -58,7 +62,7 @@ func (c List) SetProgress(wait *member.Wait) {
 		c.SetTrouble(v1alpha1.ConditionStalled, wait)
 	default:
 		c.Set(v1alpha1.ConditionReady, false, wait.Reason, wait.Message)
-		c.Set(v1alpha1.ConditionProgressing, wait.Reason != v1alpha1.ReasonPaused, wait.Reason, wait.Message)
+		c.Set(v1alpha1.ConditionProgressing, !slices.Contains(held, wait.Reason), wait.Reason, wait.Message)
 		c.SetTrouble(v1alpha1.ConditionStalled, nil)
 	}
 }

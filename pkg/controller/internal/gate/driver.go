@@ -85,7 +85,7 @@ func (g *gate) handedOff(p Proposal) *member.Wait {
 	if !p.Member.Leads() || p.NextLeader == nil {
 		return nil
 	}
-	p.Act = HandOff
+	p.Act, p.Advances = HandOff, false
 	if refusal := g.authorize(p); refusal != nil {
 		return refusal
 	}
@@ -113,6 +113,7 @@ func (g *gate) prepared(p Proposal) *member.Wait {
 		g.calling = true // Nothing may undo it while the later checks wait.
 		return nil
 	}
+	p.Advances = false
 	p.Act, p.Step, p.Via = Step, member.FollowUp{Verb: member.BeforeRestart}, Asked(g.Snapshot)
 	if refusal := g.authorize(p); refusal != nil {
 		return refusal

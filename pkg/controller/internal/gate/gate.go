@@ -1,6 +1,6 @@
 // Package gate authorizes whatever takes a member or its data away. It puts each
 // proposal through one table of checks, and only it can make the permit that
-// the writer asks for. It reads no roster, so any controller can use it.
+// the writer asks for. Sets and guards share it.
 package gate
 
 import (
@@ -44,6 +44,8 @@ type gate struct {
 	table []row
 	// going lists the members that the permits so far take out of service.
 	going []*member.Member
+	// advanced counts those that take a member to the update revision.
+	advanced int
 	// called is set once a call is granted, and calling once one is only waiting to be made.
 	called, calling bool
 	verdicts        map[trialKey]*member.Wait
@@ -63,7 +65,7 @@ func (g *gate) authorize(p Proposal) *member.Wait {
 		return member.WaitFor(v1alpha1.ReasonRollingOut, "taking %s down", p.Member.Name)
 	}
 	for _, row := range g.table {
-		if row.cells[p.Act].applies(p.Member) {
+		if g.applies(row.cells[p.Act], p.Member) {
 			if refusal := row.check(g, p); refusal != nil {
 				return refusal
 			}
@@ -71,6 +73,9 @@ func (g *gate) authorize(p Proposal) *member.Wait {
 	}
 	g.Permits = append(g.Permits, g.permit(p))
 	g.called = g.called || p.verb() != ""
+	if p.Advances {
+		g.advanced++
+	}
 	if p.Act.interrupts() {
 		g.going = append(g.going, p.Member)
 	}

@@ -1,8 +1,6 @@
 package gate
 
 import (
-	"time"
-
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -58,10 +56,6 @@ func (g *gate) recreated(p Proposal) *member.Wait {
 	return nil
 }
 
-// editsTogether is how long one upgrade may take to reach all of a guard's StatefulSets.
-// A rollout that began before then could hand off to a member that has yet to restart.
-const editsTogether = 5 * time.Second
-
 // rollsAlone waits while something that asks no budget may take a member at any moment.
 func (g *gate) rollsAlone(Proposal) *member.Wait {
 	if g.Guard == nil {
@@ -74,10 +68,6 @@ func (g *gate) rollsAlone(Proposal) *member.Wait {
 		if set := g.Guard.Of(m.Ordinal); set.Unguarded() != nil && !set.BelowPartition(m.Ordinal) {
 			return member.WaitFor(guardv1alpha1.ReasonDrivenElsewhere, "the guard restarts no healthy member while something else has yet to update %s", m.Name)
 		}
-	}
-	if due := g.Roster.Rollout.Since.Add(editsTogether); len(g.Guard.StatefulSets) > 1 && due.After(g.Now) {
-		g.wakeAt(due)
-		return member.WaitFor(v1alpha1.ReasonRollingOut, "the rollout begins once the change has had %s to reach all the StatefulSets", editsTogether)
 	}
 	return nil
 }

@@ -44,6 +44,8 @@ type Proposal struct {
 	Act    Act
 	// Why completes the sentence "Evicted etcd-0 ...".
 	Why string
+	// Advances is set if the member's next pod is made from the update revision.
+	Advances bool
 	// Via is the member that the driver asks for a Join, a Step, a Leave or a Replace.
 	Via *member.Member
 	// Step is what a Step makes. That before a restart has no ID.

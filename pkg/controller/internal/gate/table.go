@@ -14,6 +14,8 @@ type cell string
 const (
 	yes     cell = "the check is made"
 	ifUp    cell = "the member is down, so the act costs no quorum, and may be what mends the set"
+	ifWell  cell = "the member has failed, so the act is a repair, or its removal has begun and has to end"
+	anytime cell = "scaling, and what completes it, waits for no schedule"
 	runs    cell = "the member keeps running"
 	repair  cell = "the member is down, and gets the same pod back"
 	returns cell = "the member stays in the system"
@@ -24,6 +26,7 @@ const (
 	named   cell = "a user named this member, or it is known to be down"
 	left    cell = "the member has left, and has no pod"
 	sets    cell = "it concerns guards, and only a QuorumSet does this"
+	own     cell = "until they are, its successor starts on the revision that the others have"
 	stays   cell = "the member keeps its pod"
 	forced  cell = "a user asked for this by name, whatever it costs"
 )
@@ -46,6 +49,11 @@ var table = []row{
 	{"the system can spare it", (*gate).notCritical, cells{runs, runs, runs, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
 	{"no follow-up is due", (*gate).followedUp, cells{runs, runs, yes, this, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
 	{"enough pods stay Ready", (*gate).readyRemain, cells{runs, runs, runs, runs, yes, yes, yes, yes, yes, yes, left, forced}},
+	{"its configuration is there", (*gate).configPresent, cells{runs, runs, runs, runs, repair, ifUp, ifUp, leaves, leaves, ifUp, left, forced}},
+	{"the canaries are approved", (*gate).canariesApproved, cells{runs, runs, runs, runs, repair, ifWell, ifWell, anytime, anytime, own, anytime, forced}},
+	{"the window is open", (*gate).windowOpen, cells{runs, runs, runs, runs, repair, ifWell, ifWell, anytime, anytime, ifWell, anytime, forced}},
+	{"the edits have ended", (*gate).editsEnded, cells{runs, runs, runs, runs, repair, ifWell, ifWell, anytime, anytime, ifWell, anytime, forced}},
+	{"those before it have settled", (*gate).othersSettled, cells{runs, runs, runs, runs, repair, ifWell, ifWell, anytime, anytime, ifWell, anytime, forced}},
 	{"the budget allows an eviction", (*gate).evictable, cells{runs, runs, runs, runs, repair, ifUp, closes, ifUp, closes, closes, left, forced}},
 	{"its successor can start", (*gate).successorStarts, cells{yes, runs, runs, runs, repair, yes, yes, leaves, leaves, yes, left, forced}},
 	{"it does not lead", (*gate).handedOff, cells{runs, runs, this, runs, repair, ifUp, ifUp, ifUp, ifUp, ifUp, left, forced}},
@@ -63,6 +71,12 @@ type row struct {
 type cells [acts]cell
 
 // applies takes a cell that was left out for yes.
-func (c cell) applies(m *member.Member) bool {
-	return c == yes || c == "" || (c == ifUp && !m.Expendable())
+func (g *gate) applies(c cell, m *member.Member) bool {
+	switch c {
+	case ifUp:
+		return !m.Expendable()
+	case ifWell:
+		return !g.needsRepair(m) && m.Phase != member.Removing
+	}
+	return c == yes || c == ""
 }

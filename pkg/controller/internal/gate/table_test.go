@@ -16,6 +16,7 @@ var headings = [acts]string{
 var words = map[cell]string{
 	yes: "**yes**", ifUp: "**if up**", runs: "runs", repair: "repair", returns: "returns", leaves: "leaves", this: "this",
 	mounts: "mounts", closes: "closes", named: "named", left: "left", forced: "forced", sets: "sets", stays: "stays",
+	ifWell: "**if well**", anytime: "any time", own: "own",
 }
 
 // markdown is the table, and then the reason for each exemption.

@@ -13,6 +13,11 @@ import (
 // announce records one new member of a Managed set, of which the system is then told.
 func announce(s *state.State) Work {
 	entry, m := newMember(s, freeOrdinal(s, s.Members))
+	// A successor keeps the name, since clients and certificates list names.
+	if place := s.Vacated(); place != nil {
+		entry, m = newMember(s, place.Ordinal)
+		entry.Domain, m.Domain = place.Domain, place.Domain
+	}
 	if wait := cmp.Or(s.Halted, mayJoin(s, m.Name)); wait != nil {
 		// What a member that has left still waits for says more.
 		if wait.Reason == v1alpha1.ReasonScaling && len(Release(s).Proposals) > 0 {

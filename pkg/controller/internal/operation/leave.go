@@ -102,9 +102,9 @@ func Replace(s *state.State) Work {
 		return Work{}
 	}
 	m := rotation.Next(s.Snapshot, s.Replacements)[0]
-	if out := s.Layout.Out(s.Snapshot); len(out) > 0 && s.Layout.Key() != corev1.LabelHostname {
+	if out := s.Layout.Out(s.Snapshot); len(out) > 0 && s.Layout.Key() != corev1.LabelHostname && s.Moves[m] == "" {
 		return waiting(member.WaitFor(v1alpha1.ReasonDomainDown,
-			"%s is not replaced while no node is ready in %s; if that is for good, shrink the set by the members there and grow it again", m.Name, member.List(out)))
+			"%s is not replaced while no node is ready in %s; if that is for good, move the members there to other domains", m.Name, member.List(out)))
 	}
 	switch noSuccessor := cmp.Or(s.Halted, awaitRemoval(s.Strangers(), m.Name+" is replaced")); {
 	case s.Via(m) == nil:
@@ -120,9 +120,9 @@ func Replace(s *state.State) Work {
 
 func replace(s *state.State, m *member.Member) Proposal {
 	next := *m
-	next.Claims, next.Volumes = nil, nil
+	next.Claims, next.Volumes, next.Domain = nil, nil, cmp.Or(s.Destination(m), m.Domain)
 	successor := s.Successor(&next, s.RevisionNamed(s.FirstRevision(m.Ordinal)))
-	return Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Replace, Via: s.Via(m), NextLeader: nextLeader(s, m), Successor: successor}}
+	return Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Replace, Via: s.Via(m), NextLeader: nextLeader(s, m), Successor: successor}, MoveTo: s.Destination(m)}
 }
 
 // changingMembers reports whether a removal or a replacement comes before other work.

@@ -37,10 +37,10 @@ type Work struct {
 // Proposal is a proposal to the gate, and what the roster records if it is granted.
 type Proposal struct {
 	gate.Proposal
-	// Advances is set if the member's next pod is made from the update revision.
-	Advances bool
 	// Domain is where the member moves to, or is empty.
 	Domain string
+	// MoveTo is where its next pod, or its successor, goes once this pod has gone.
+	MoveTo string
 	// Admission is the record of a member that the set does not have yet, or nil.
 	Admission *member.Entry
 }

@@ -14,7 +14,7 @@ import (
 func Force(s *state.State) (work Work) {
 	for _, m := range s.Where(func(m *member.Member) bool { return m.Asked(v1alpha1.AnnotationForce) }) {
 		why := "past the budget and every check, as its " + v1alpha1.AnnotationForce + " annotation asked"
-		work.Proposals = append(work.Proposals, Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Force, Why: why}, Advances: s.Advances(m)})
+		work.Proposals = append(work.Proposals, Proposal{Proposal: gate.Proposal{Member: m, Act: gate.Force, Why: why, Advances: s.Advances(m)}})
 		work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "forcing %s", m.Name)
 	}
 	return work
@@ -75,7 +75,16 @@ func restart(s *state.State, m, leader *member.Member) Proposal {
 	if step.Mode == v1alpha1.ActionInPlace {
 		act = gate.RestartContainer
 	}
-	return Proposal{Proposal: gate.Proposal{Member: m, Act: act, Why: step.Why, NextLeader: leader, Successor: s.Successor(m, step.To)}, Advances: s.Advances(m)}
+	next := m
+	if to := s.Moves[m]; to != "" && s.Layout.ClaimsFollow(s.Snapshot, m, to) {
+		next = new(*m)
+		next.Domain = to
+	}
+	proposal := Proposal{Proposal: gate.Proposal{Member: m, Act: act, Why: step.Why, Advances: s.Advances(m), NextLeader: leader, Successor: s.Successor(next, step.To)}}
+	if next != m {
+		proposal.MoveTo = next.Domain
+	}
+	return proposal
 }
 
 // UpdateQuietly makes, on all members at once, the changes that stop nothing.

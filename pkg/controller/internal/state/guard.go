@@ -23,8 +23,11 @@ func (s *State) followGuarded() {
 		}
 	}
 	s.finishFollowUps()
+	s.followConfig()
 	s.classify()
 	if settled {
+		s.followEdits()
+		s.followCanary()
 		s.halt()
 	}
 }
@@ -49,7 +52,7 @@ func (s *State) followRollout() {
 	rollout := &s.Roster.Rollout
 	if rollout.To != s.Update.Name {
 		was := *rollout
-		*rollout = member.Rollout{From: was.To, To: s.Update.Name, Since: s.Now.UTC()}
+		*rollout = member.Rollout{From: was.To, To: s.Update.Name}
 		for _, m := range s.Members {
 			// Those that are down take the update together, as none of them may be able to become healthy alone.
 			if (s.Updated(m) && slices.Contains(was.Restarted, m.Ordinal)) || (s.Outdated(m) && m.Down()) {

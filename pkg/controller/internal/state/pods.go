@@ -32,6 +32,9 @@ func (s *State) NextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
 			Self: s.Peer(m), Peers: s.Peers(), Domain: domain, Founding: s.Roster.Founding, Joining: m.Phase == member.Joining,
 		})
 	}
+	if entry := s.Roster.Entry(m.Ordinal); entry != nil && entry.MoveTo != "" && entry.MoveTo != domain {
+		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationMoveTo, entry.MoveTo)
+	}
 	if m.Marked {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationRemove, "true")
 	}

@@ -94,8 +94,9 @@ func (s *State) finishLeaving() {
 		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > 0:
 			s.setPhase(m, "")
 		case m.Pod == nil && s.claimsReleased(m):
-			if s.Roster.Entry(m.Ordinal).Replace {
+			if entry := s.Roster.Entry(m.Ordinal); entry.Replace {
 				s.Roster.Successors++
+				s.Roster.Vacated = append(s.Roster.Vacated, member.Entry{Ordinal: m.Ordinal, Domain: entry.MoveTo})
 			}
 			if s.Drop(m); s.Roster.Founding && s.HasDriver() && !slices.Contains(s.Roster.StoppedFounders, m.Ordinal) {
 				s.Roster.StoppedFounders = append(slices.Clip(s.Roster.StoppedFounders), m.Ordinal)

@@ -74,6 +74,7 @@ func (s *State) chooseLeavers() {
 	s.Leavers = s.Where(func(m *member.Member) bool { return !slices.Contains(staying, m) })
 	slices.Reverse(s.Leavers)
 	s.Roster.Successors = min(s.Roster.Successors, s.Shortfall())
+	s.Roster.Vacated = s.Roster.Vacated[max(0, len(s.Roster.Vacated)-s.Roster.Successors):]
 	if !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return !s.InRange(m.Ordinal) }) {
 		s.Roster.FirstOrdinal = s.Set.Spec.FirstOrdinal()
 	}

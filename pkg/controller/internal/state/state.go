@@ -21,6 +21,8 @@ type State struct {
 	Leavers []*member.Member
 	// Replacements are the members whose replacement is due, and has yet to begin.
 	Replacements []*member.Member
+	// Moves has the domain that each member is to go to. Those whose claims cannot follow are among Replacements.
+	Moves map[*member.Member]string
 	// Steps has an entry for each member that is not yet as the spec has it.
 	Steps map[*member.Member]Step
 	// Changes are the fields in which members differ from the update revision.
@@ -37,7 +39,10 @@ type State struct {
 
 // Of reads a set's state out of its facts.
 func Of(facts member.Facts) *State {
-	s := &State{Snapshot: member.Take(facts), Steps: map[*member.Member]Step{}, layouts: map[string]placement.Layout{}, diffs: map[diffKey]rotation.Diff{}}
+	s := &State{
+		Snapshot: member.Take(facts), Steps: map[*member.Member]Step{}, Moves: map[*member.Member]string{},
+		layouts: map[string]placement.Layout{}, diffs: map[diffKey]rotation.Diff{},
+	}
 	if s.Guard != nil {
 		s.followGuarded()
 		return s
@@ -55,6 +60,11 @@ func Of(facts member.Facts) *State {
 	// What they need.
 	s.chooseLeavers()
 	s.chooseReplacements()
+	s.chooseRebuilds()
+	s.chooseMoves()
+	s.followConfig()
+	s.followEdits()
+	s.followCanary()
 	s.classify()
 	s.halt()
 	return s
@@ -65,8 +75,10 @@ func (s *State) Pending() map[int]v1alpha1.Action {
 	pending := map[int]v1alpha1.Action{}
 	for _, m := range s.Members {
 		switch step, needed := s.Steps[m]; {
-		case s.Replacing(m):
+		case s.Replacing(m) || (s.Rebuilds(m) && !needed):
 			pending[m.Ordinal] = v1alpha1.ActionReplace
+		case s.Moves[m] != "":
+			pending[m.Ordinal] = v1alpha1.ActionMove
 		case needed:
 			pending[m.Ordinal] = step.Mode
 		case s.Leaves(m):

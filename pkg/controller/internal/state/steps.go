@@ -61,6 +61,12 @@ func (s *State) restartRequest(m *member.Member) string {
 	if why := s.Misnamed(m); why != "" && (!s.OnDelete() || m.Down()) && (s.Guard == nil || s.Guard.Of(m.Ordinal).Unguarded() == nil) {
 		return "because " + why
 	}
+	if to := s.Moves[m]; to != "" && m.Live() && !slices.Contains(s.Replacements, m) {
+		return "to move it to " + to
+	}
+	if name := s.behindOn(m); name != "" {
+		return "because " + name + " has changed"
+	}
 	why, final := s.Refusal(m)
 	if s.wakeAt(final); why != "" {
 		return "because the change could not be made in place: " + why
@@ -163,7 +169,7 @@ func (s *State) belowPartition(ordinal int) bool {
 
 // FirstRevision is the revision that a new member starts on.
 func (s *State) FirstRevision(ordinal int) string {
-	if s.belowPartition(ordinal) {
+	if _, unapproved := s.Canaries(); s.belowPartition(ordinal) || (unapproved && s.Roster.Canary.Revision == s.Update.Name) {
 		return s.CurrentRevision()
 	}
 	return s.Update.Name

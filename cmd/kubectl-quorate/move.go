@@ -1,0 +1,120 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/spf13/cobra"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/preview"
+)
+
+const howMembersMove = "A member keeps its name. If its claims cannot follow it, it leaves the system, its claims are DELETED, and it joins\n" +
+	"again in the new domain and copies the data from the others, which takes Managed membership."
+
+type moveOptions struct {
+	yes    consent
+	dryRun bool
+}
+
+func (o *moveOptions) addTo(cmd *cobra.Command) {
+	o.yes.addTo(cmd)
+	cmd.Flags().BoolVar(&o.dryRun, "dry-run", false, "only show what would happen")
+}
+
+func (p *plugin) moveCommand() *cobra.Command {
+	var o moveOptions
+	var domain string
+	cmd := &cobra.Command{
+		Use:               "move MEMBER --to DOMAIN",
+		Short:             "Move a member to another failure domain",
+		Long:              howMembersMove,
+		Example:           "  kubectl quorate move etcd-2 --to eu-west-1c",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: p.complete(memberNames),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			t, err := p.findMember(cmd.Context(), args[0])
+			if err != nil {
+				return err
+			}
+			return p.move(cmd.Context(), t, o, func(cluster *preview.Cluster) (map[string]string, error) {
+				return map[string]string{t.pod.Name: domain}, cluster.Move(t.pod.Name, domain)
+			})
+		},
+	}
+	cmd.Flags().StringVar(&domain, "to", "", "the domain, as kubectl quorate status names it")
+	cobra.CheckErr(cmd.MarkFlagRequired("to"))
+	o.addTo(cmd)
+	return cmd
+}
+
+func (p *plugin) rebalanceCommand() *cobra.Command {
+	var o moveOptions
+	cmd := &cobra.Command{
+		Use:               "rebalance NAME",
+		Short:             "Move the fewest members that even out a set's domains",
+		Long:              "It also empties the domains that the set no longer lists. Members move one at a time.\n" + howMembersMove,
+		Example:           "  kubectl quorate rebalance etcd --dry-run",
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: p.complete(setName),
+		RunE:              p.onEither(func(ctx context.Context, t *target) error { return p.move(ctx, t, o, (*preview.Cluster).Rebalance) }),
+	}
+	o.addTo(cmd)
+	return cmd
+}
+
+// move shows the moves that choose makes in a preview, and asks the controller for them.
+func (p *plugin) move(ctx context.Context, t *target, o moveOptions, choose func(*preview.Cluster) (map[string]string, error)) error {
+	if t.guard != nil {
+		return fmt.Errorf("%s is a QuorumGuard, which places no member and deletes no data; moving one takes a QuorumSet", t.set.Name)
+	}
+	cluster, err := p.previewLive(ctx, t.Namespace, t.set.DeepCopy(), planOptions{})
+	if err != nil {
+		return err
+	}
+	moves, err := choose(cluster)
+	if err != nil {
+		return err
+	} else if len(moves) == 0 {
+		_, err := fmt.Fprintf(p.Out, "No move would make the domains of %s more even.\n", t.set.Name)
+		return err
+	}
+	result, names := cluster.Run(), slices.Sorted(maps.Keys(moves))
+	if view.To(p.Out).Plan(t.set.Name, result); o.dryRun {
+		return nil
+	}
+	var losers []string
+	for _, step := range result.Members {
+		if step.Action == v1alpha1.ActionReplace && moves[step.Name] != "" {
+			losers = append(losers, step.Name)
+		}
+	}
+	question := "Go ahead?"
+	if len(losers) > 0 {
+		question = "This deletes the claims of " + member.List(losers) + ", with their data. " + question
+	}
+	fmt.Fprintln(p.Out)
+	if err := p.ask(ctx, o.yes, question); err != nil {
+		return err
+	}
+	return p.requestMoves(ctx, t, names, moves)
+}
+
+func (p *plugin) requestMoves(ctx context.Context, t *target, names []string, moves map[string]string) (err error) {
+	for i, name := range names {
+		if t.pod, err = t.Kube.CoreV1().Pods(t.Name).Get(ctx, name, metav1.GetOptions{}); err != nil {
+			return errors.Join(err, fmt.Errorf("%s is not moved; run the command again once the set has settled", member.List(names[i:])))
+		}
+		if err := p.request(ctx, t, annotations{v1alpha1.AnnotationMoveTo: new(moves[name])}, name+" moves to "+moves[name]+" as soon as that is safe."); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,76 @@
+package state
+
+import (
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// chooseMoves finds the members that are to go to another domain. One whose claims can
+// follow it only restarts. Any other is replaced.
+func (s *State) chooseMoves() {
+	for _, m := range s.Staying() {
+		entry := s.Roster.Entry(m.Ordinal)
+		if m.Live() {
+			entry.MoveTo = m.Pod.Annotations[v1alpha1.AnnotationMoveTo]
+		}
+		if entry.MoveTo == "" || entry.MoveTo == m.Domain {
+			continue
+		}
+		switch why := s.Layout.Immovable(s.Snapshot, m, entry.MoveTo); {
+		case why != "":
+			s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove, "%s cannot move to %s: %s; or remove its %s annotation", m.Name, entry.MoveTo, why, v1alpha1.AnnotationMoveTo)
+		case m.Pod == nil && s.Layout.ClaimsFollow(s.Snapshot, m, entry.MoveTo):
+			m.Domain, entry.Domain, entry.MoveTo = entry.MoveTo, entry.MoveTo, ""
+		default:
+			s.move(m, entry.MoveTo)
+		}
+	}
+	if s.Roster.Unfit.Generation != s.Set.Generation {
+		s.Roster.Unfit = member.Unfit{}
+	}
+	if s.Set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto || !s.whole() || len(s.Moves)+len(s.Replacements) > 0 {
+		return
+	}
+	if moves := s.Layout.Rebalance(s.Seed(), s.Snapshot, s.Roster.Unfit.Domains...); len(moves) > 0 {
+		if why := s.Layout.Immovable(s.Snapshot, moves[0].Member, moves[0].To); why != "" {
+			s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove, "%s cannot move to %s: %s; or set placement.rebalance to Manual", moves[0].Member.Name, moves[0].To, why)
+		} else {
+			s.move(moves[0].Member, moves[0].To)
+		}
+	}
+}
+
+func (s *State) move(m *member.Member, to string) {
+	if s.Moves[m] = to; !s.Layout.ClaimsFollow(s.Snapshot, m, to) && m.Phase != member.Adding && !slices.Contains(s.Replacements, m) {
+		s.Replacements = append(s.Replacements, m)
+	}
+}
+
+// whole reports whether the set has just the members that it should, and all are healthy.
+// Only then is one replaced that nobody has named.
+func (s *State) whole() bool {
+	return len(s.Leavers) == 0 && s.Shortfall() == 0 && !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Unhealthy() || m.Phase != "" })
+}
+
+// Destination is the domain that a member's successor has to be in, or "" for the emptiest.
+func (s *State) Destination(m *member.Member) string {
+	switch entry := s.Roster.Entry(m.Ordinal); {
+	case entry.Replace:
+		return entry.MoveTo
+	case s.Moves[m] == "" && s.Differing(m) != "" && s.Layout.Has(m.Domain):
+		return m.Domain
+	}
+	return s.Moves[m]
+}
+
+// Vacated is the place of a replaced member that its successor can take, or nil.
+func (s *State) Vacated() *member.Entry {
+	for i, entry := range s.Roster.Vacated {
+		if s.InRange(entry.Ordinal) && s.Member(entry.Ordinal) == nil && len(s.Claims[entry.Ordinal]) == 0 {
+			return &s.Roster.Vacated[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,51 @@
+package state
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/gate"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// followEdits records when the user last asked for something else, where a wait goes by that.
+func (s *State) followEdits() {
+	rotation := &s.Set.Spec.Rotation
+	if !gate.GathersEdits(s.Snapshot) && rotation.Window == nil && rotation.PauseAfter == 0 {
+		s.Roster.Edit = member.Edit{}
+		return
+	}
+	asked := fmt.Appendln(nil, s.Update.Name, s.Set.Generation, s.Roster.Restart)
+	for _, record := range s.Roster.Config {
+		asked = fmt.Appendln(asked, record.Latest())
+	}
+	if of := fmt.Sprintf("%.6x", sha256.Sum256(asked)); of != s.Roster.Edit.Of {
+		s.Roster.Edit = member.Edit{Of: of, At: s.Now.UTC()}
+	}
+}
+
+// followCanary applies pauseAfter. Only a resume that comes after the last canary's restart approves it.
+func (s *State) followCanary() {
+	canary, token := &s.Roster.Canary, s.Set.Annotations[v1alpha1.AnnotationResume]
+	if s.Set.Spec.Rotation.PauseAfter == 0 {
+		*canary = member.Canary{}
+		return
+	}
+	if canary.Revision != s.Update.Name {
+		proven := cmp.Or(canary.Proven, s.CurrentRevision())
+		*canary = member.Canary{Revision: s.Update.Name, Proven: proven, Resume: token, Passed: proven == s.Update.Name}
+	}
+	switch canaries, _ := s.Canaries(); {
+	case !slices.ContainsFunc(s.Members, s.Outdated):
+		if canary.Passed = true; !slices.ContainsFunc(s.Members, (*member.Member).Unhealthy) {
+			canary.Proven = s.Update.Name
+		}
+	case len(canaries) < int(s.Set.Spec.Rotation.PauseAfter):
+		canary.Resume = token
+	case canary.Resume != token:
+		canary.Passed = true
+	}
+}

@@ -1,0 +1,67 @@
+package controller
+
+import (
+	"context"
+
+	appsv1 "k8s.io/api/apps/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/metrics"
+	"quorate.dev/quorate/pkg/controller/rotation"
+)
+
+// configWatcher follows the objects under rotation.restartOn.
+type configWatcher interface {
+	// Watch says which objects a set names now. Known is false until each has been read once.
+	Watch(key cache.ObjectName, refs []member.ConfigRef) (configs []member.Config, known bool)
+	Start(ctx context.Context, wake func(cache.ObjectName)) (wait func())
+}
+
+// lookAround adds what a set's rotation says that it depends on. It reports false while an object has yet to be read.
+func (s *workloadSync) lookAround(facts *member.Facts) (known bool) {
+	if len(s.set.Spec.Rotation.After) > 0 {
+		facts.Others = rotation.AwaitOthers(s.set, s.findOther)
+	}
+	facts.Config, known = s.configs.Watch(s.key, member.ConfigRefs(&s.set.Spec))
+	return known
+}
+
+// findOther gives the set or the guard of a name. Its status counts as not yet observed while
+// the controller knows better, since under load a status that reports progress is held back.
+func (s *workloadSync) findOther(name string) *v1alpha1.QuorumSet {
+	key, other := cache.NewObjectName(s.set.Namespace, name), v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: name, Generation: 1}}
+	set, guard := s.caches.sets.get(key.Namespace, name), s.caches.guards.get(key.Namespace, name)
+	switch statefulSet := func(name string) *appsv1.StatefulSet { return s.caches.statefulSets.get(key.Namespace, name) }; {
+	case set != nil && (guard == nil || s.caches.rosters.get(key.Namespace, set.RosterName()) != nil):
+		other = *set
+	case guard != nil:
+		other, key.Name = *guard.AsObservedSet(statefulSet), metrics.GuardPrefix+name
+	case !s.caches.loadingGuards.Load():
+		return nil
+	}
+	if s.isBusy(key) && meta.IsStatusConditionTrue(other.Status.Conditions, v1alpha1.ConditionReady) {
+		other.Status.ObservedGeneration = 0
+	}
+	return &other
+}
+
+// enqueueFollowers wakes those that name a set or a guard in rotation.after.
+func (c *Controller) enqueueFollowers(other metav1.Object) {
+	c.enqueueBy(byAfter, other.GetNamespace(), other.GetName())
+	for _, guard := range c.caches.guards.by(byAfter, other.GetNamespace(), other.GetName()) {
+		c.guardQueue.Add(cache.MetaObjectToName(guard))
+	}
+}
+
+// enqueueOrdered wakes the sets that have rotation.after.
+func (c *Controller) enqueueOrdered() {
+	for _, key := range c.caches.sets.GetIndexer().ListIndexFuncValues(byAfter) {
+		if other, err := cache.ParseObjectName(key); err == nil {
+			c.enqueueBy(byAfter, other.Namespace, other.Name)
+		}
+	}
+}

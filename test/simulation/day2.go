@@ -1,0 +1,193 @@
+package simulation
+
+import (
+	"cmp"
+	"fmt"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+)
+
+// FirstDay2Seed is where the seeds begin whose sets and guards restart on a Secret,
+// have a window, an order or canaries, and move members and replace their claims.
+const FirstDay2Seed = 2_000_000
+
+// day2 is what a workload has for those features.
+type day2 struct {
+	// secrets has every version of its Secret, and is empty if it restarts on none.
+	secrets []secretVersion
+	// shown is the version that the controller has seen, and shownGone whether it has seen that there is none.
+	shown                 int
+	secretGone, shownGone bool
+	// period is the time from one opening of its window to the next, or zero.
+	period time.Duration
+	after  *workload
+	// rebuilds and rebalances are what its user wants whenever it is Managed.
+	rebuilds, rebalances bool
+	// novelties has the time of each value that was given to the edited variable only once.
+	novelties map[string]time.Time
+	// canaries have been restarted since the last edit, and resumed is set if a resume has come since the last novelty.
+	canaries  []string
+	resumed   bool
+	resumedAt time.Time
+}
+
+type secretVersion struct {
+	data  string
+	since time.Time
+	// recorded is set while the roster knows of it.
+	recorded bool
+}
+
+var day2Faults = []weighted{
+	{90, (*workload).editAnew}, {50, (*workload).editAll}, {70, (*workload).changeSecret}, {30, (*workload).toggleSecret}, {50, (*workload).resume},
+	{60, (*workload).askMove}, {60, (*workload).editStorage},
+}
+
+const (
+	absentClass = "absent"
+	openFor     = 40 * time.Second
+)
+
+func (w *world) playsDay2() bool { return w.classes != nil }
+
+func (w *world) addClasses() {
+	w.classes = newTable[*storagev1.StorageClass](w)
+	for _, name := range []string{"fast", "slow"} {
+		w.classes.add(&storagev1.StorageClass{ObjectMeta: metav1.ObjectMeta{Name: name}})
+	}
+}
+
+func (s *workload) chooseFeatures(spec *v1alpha1.QuorumSetSpec) {
+	rotation := &spec.Rotation
+	s.novelties, rotation.PauseAfter = map[string]time.Time{}, pick[int32](s.world, 0, 0, 0, 1, 1, 2)
+	if s.chance(50) {
+		s.secrets, rotation.RestartOn.Secrets = []secretVersion{{data: "1"}}, []string{s.name + "-tls"}
+	}
+	if s.chance(35) {
+		minutes := pick(s.world, 1, 2)
+		s.period, rotation.Window = time.Duration(minutes)*time.Minute, &v1alpha1.Window{Schedule: fmt.Sprintf("*/%d * * * *", minutes), Duration: openFor.String()}
+	}
+	if first := s.workloads[0]; first != s {
+		s.after, rotation.After = first, []string{first.name}
+	}
+	s.rebuilds, s.rebalances = s.managed() && s.chance(70), s.managed() && s.chance(50)
+	s.allowRebuilding(spec)
+	s.note("features", fmt.Sprintf("restartOn=%v window=%v after=%v pauseAfter=%d %s %s",
+		rotation.RestartOn.Secrets, s.period, rotation.After, rotation.PauseAfter, rotation.Storage, spec.Placement.Rebalance))
+}
+
+// allowRebuilding keeps a spec valid under its membership.
+func (s *workload) allowRebuilding(spec *v1alpha1.QuorumSetSpec) {
+	managed := spec.Membership.Mode == v1alpha1.MembershipManaged
+	if s.rebuilds {
+		spec.Rotation.Storage = map[bool]v1alpha1.Storage{true: v1alpha1.StorageReplace, false: v1alpha1.StorageKeep}[managed]
+	}
+	if s.rebalances {
+		spec.Placement.Rebalance = map[bool]v1alpha1.Rebalance{true: v1alpha1.RebalanceAuto, false: v1alpha1.RebalanceManual}[managed]
+	}
+}
+
+// editAnew makes a revision that there has never been.
+func (s *workload) editAnew() {
+	value := fmt.Sprint("v", s.version)
+	s.setEnv(corev1.EnvVar{Value: value})
+	s.novelties[value], s.resumed = s.now(), false
+}
+
+// editAll is one upgrade, which reaches the sets in any order.
+func (s *workload) editAll() {
+	for _, i := range s.rng.Perm(len(s.workloads)) {
+		s.workloads[i].editAnew()
+	}
+}
+
+func (s *workload) changeSecret() {
+	const fewerThanARosterKeeps = 9
+	if data := pick(s.world, "1", "2", "3"); len(s.secrets) > 0 && len(s.secrets) < fewerThanARosterKeeps && data != s.secrets[len(s.secrets)-1].data {
+		s.note("the Secret changes", s.name, data)
+		s.secrets = append(s.secrets, secretVersion{data: data, since: s.now()})
+	}
+}
+
+func (s *workload) toggleSecret() {
+	if len(s.secrets) > 0 {
+		s.secretGone = !s.secretGone
+		s.note("the Secret is missing", s.name, fmt.Sprint(s.secretGone))
+	}
+}
+
+func (s *workload) configWatch() []move {
+	if s.subject == nil || len(s.secrets) == 0 || (s.shown == len(s.secrets)-1 && s.shownGone == s.secretGone) {
+		return nil
+	}
+	return []move{s.showSecret}
+}
+
+func (s *workload) showSecret() {
+	if len(s.secrets) > 0 {
+		s.shown, s.shownGone, s.queued = len(s.secrets)-1, s.secretGone, true
+	}
+}
+
+func (w *world) configs(refs []member.ConfigRef) (configs []member.Config) {
+	for _, ref := range refs {
+		config := member.Config{ConfigRef: ref}
+		if s := w.ownerOf(ref.Name); !s.shownGone {
+			config.Digest.Sum, config.ChangedAt = s.secrets[s.shown].data, s.secrets[s.shown].since
+		}
+		configs = append(configs, config)
+	}
+	return configs
+}
+
+func (s *workload) resume() {
+	s.note("resume", s.name)
+	s.annotate(v1alpha1.AnnotationResume, fmt.Sprint(s.version))
+	s.resumed, s.resumedAt = true, s.now()
+}
+
+// approver is the user who, once all is mended, resumes whenever status asks for that.
+func (s *workload) approver() []move {
+	if s.mendedAt.IsZero() || readyCondition(s.set()).Reason != string(v1alpha1.ReasonCanaryPaused) || s.now().Sub(s.resumedAt) < 20*time.Second {
+		return nil
+	}
+	return []move{s.resume}
+}
+
+func (s *workload) askMove() {
+	if !s.managed() {
+		return
+	}
+	s.withPod(func(pod *corev1.Pod) {
+		to := pick(s.world, zones...)
+		s.note("a move is asked for", pod.Name, to)
+		s.replaced[pod.Name] = s.replaced[pod.Name] || to != s.homeOf(pod.Name)
+		s.pods.edit(pod.Name, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationMoveTo, to) })
+	})
+}
+
+func (s *workload) editStorage() {
+	if !s.rebuilds {
+		return
+	}
+	s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
+		if claim := &spec.VolumeClaimTemplates[0].Spec; s.chance(70) {
+			claim.StorageClassName = new(pick(s.world, "fast", "slow", absentClass))
+		} else {
+			claim.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("500Mi")
+		}
+		s.note("the storage changes", s.name, cmp.Or(classOf(&spec.VolumeClaimTemplates[0]), "default"))
+	})
+}
+
+func classOf(claim *corev1.PersistentVolumeClaim) string {
+	return ptr.Deref(claim.Spec.StorageClassName, "")
+}
