@@ -9,6 +9,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/configs"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/controller/rotation"
@@ -24,7 +25,13 @@ type configWatcher interface {
 // lookAround adds what a set's rotation says that it depends on. It reports false while an object has yet to be read.
 func (s *workloadSync) lookAround(facts *member.Facts) (known bool) {
 	if len(s.set.Spec.Rotation.After) > 0 {
-		facts.Others = rotation.AwaitOthers(s.set, s.findOther)
+		facts.Others = rotation.AwaitOthers(s.set, func(name string) *v1alpha1.QuorumSet {
+			other := s.findOther(name)
+			if other != nil && len(other.Spec.Rotation.RestartOn.Secrets) > 0 {
+				facts.OthersLag = configs.PollInterval
+			}
+			return other
+		})
 	}
 	facts.Config, known = s.configs.Watch(s.key, member.ConfigRefs(&s.set.Spec))
 	return known

@@ -9,6 +9,8 @@ type Canary struct {
 	Revision string `json:"revision"`
 	// Proven is the last revision that every member was healthy on. Going back to it needs no canary.
 	Proven string `json:"proven,omitempty"`
+	// Members have been restarted onto it, or onto one from which it differs by no restart.
+	Members []int `json:"members,omitempty"`
 	// Resume is the value that the resume annotation had when the last canary restarted.
 	Resume string `json:"resume,omitempty"`
 	Passed bool   `json:"passed,omitempty"`
@@ -20,7 +22,5 @@ func (s *Snapshot) Canaries() (canaries []*Member, limited bool) {
 	if s.Set.Spec.Rotation.PauseAfter == 0 || s.Roster.Canary.Passed {
 		return nil, false
 	}
-	return s.Where(func(m *Member) bool {
-		return s.Roster.Rollout.To == s.Update.Name && s.Updated(m) && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal)
-	}), true
+	return s.Where(func(m *Member) bool { return slices.Contains(s.Roster.Canary.Members, m.Ordinal) }), true
 }

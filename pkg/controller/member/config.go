@@ -85,7 +85,7 @@ func (r ConfigRecord) With(seen Config, now time.Time) ConfigRecord {
 	switch r.Versions = slices.Clone(r.Versions); {
 	case latest == seen.Digest:
 	case latest == Digest{}:
-		r.Versions = []ConfigVersion{{Digest: seen.Digest}}
+		r.Versions = []ConfigVersion{{seen.Digest, seen.ChangedAt.UTC()}}
 	case latest.Key != seen.Digest.Key:
 		for i := range r.Versions {
 			if r.Versions[i].Digest == latest {
@@ -108,7 +108,7 @@ func (r ConfigRecord) With(seen Config, now time.Time) ConfigRecord {
 // Differed reports whether the object had other data than now at any time in a span.
 func (r ConfigRecord) Differed(from, to time.Time) bool {
 	for i := 0; i+1 < len(r.Versions); i++ {
-		if version := r.Versions[i]; version.Digest != r.Latest() && version.Since.Before(to) && !from.After(r.Versions[i+1].Since) {
+		if version := r.Versions[i]; version.Digest != r.Latest() && (i == 0 || version.Since.Before(to)) && !from.After(r.Versions[i+1].Since) {
 			return true
 		}
 	}

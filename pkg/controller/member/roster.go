@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // RosterKey is the key of the roster in its ConfigMap.
@@ -53,7 +55,7 @@ type Edit struct {
 	At time.Time `json:"at"`
 }
 
-// Unfit lists the domains in which a member could not be scheduled. Until the spec has
+// Unfit lists the domains that a member was given and did not end up in. Until the spec has
 // another generation, no member is moved to one unasked.
 type Unfit struct {
 	Domains    []string `json:"domains"`
@@ -165,4 +167,17 @@ func (r *Roster) add(entry Entry) {
 
 func (r *Roster) sort() {
 	slices.SortFunc(r.Members, func(a, b Entry) int { return cmp.Compare(a.Ordinal, b.Ordinal) })
+}
+
+// Reassign gives a member a domain. Under rebalance: Auto, the one that it could not have is not tried again.
+func (s *Snapshot) Reassign(entry *Entry, domain string) {
+	if unfit := &s.Roster.Unfit; entry.Domain != "" && entry.Domain != domain && s.Set.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto {
+		if unfit.Generation != s.Set.Generation {
+			*unfit = Unfit{Generation: s.Set.Generation}
+		}
+		if !slices.Contains(unfit.Domains, entry.Domain) {
+			unfit.Domains = append(slices.Clip(unfit.Domains), entry.Domain)
+		}
+	}
+	entry.Domain = domain
 }

@@ -8,10 +8,9 @@ import (
 	"slices"
 	"time"
 
-	storagev1 "k8s.io/api/storage/v1"
-
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
@@ -65,6 +64,8 @@ type Facts struct {
 	Config []Config
 	// Others is the wait for the sets under rotation.after, or nil.
 	Others *Wait
+	// OthersLag is how long a change to one of those may go unseen.
+	OthersLag time.Duration
 	// Crowded is set while Kubernetes has many evictions in other sets yet to count.
 	Crowded bool
 	// Verdicts answer the trials that earlier plans asked for.

@@ -1,16 +1,15 @@
 package placement
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	storagev1 "k8s.io/api/storage/v1"
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/controller/member"
-
-	storagev1 "k8s.io/api/storage/v1"
 )
 
 // Move takes one member to a domain.
@@ -34,7 +33,7 @@ func (l Layout) Rebalance(seed string, s *member.Snapshot, avoid ...string) (mov
 	}
 	for {
 		counts, to := member.CountByDomain(placed), fewest(seed, open, placed)
-		retired := func(m *member.Member) bool { return !l.Has(m.Domain) && (m.Domain != "" || m.Scheduled()) }
+		retired := func(m *member.Member) bool { return !l.Has(m.Domain) && (m.Domain != "" || m.Scheduled() || Tied(m)) }
 		candidates := member.Where(unmoved, func(m *member.Member) bool { return retired(m) || (l.Has(m.Domain) && counts[m.Domain] > counts[to]+1) })
 		next := l.Fullest(seed, placed, candidates)
 		if next == nil {
@@ -69,28 +68,50 @@ func (l Layout) ClaimsFollow(s *member.Snapshot, m *member.Member, to string) bo
 	return !Tied(m) || slices.Contains(possible, to)
 }
 
+// Unpinned is why no member of a layout that is not pinned can move.
+const Unpinned = "with fewer than three domains, or hosts for domains, members are held in none; list them in placement.domains"
+
 // Immovable says why a member cannot move to a domain, and the way out, or returns "".
 func (l Layout) Immovable(s *member.Snapshot, m *member.Member, to string) string {
 	switch {
-	case !l.Has(to):
-		return fmt.Sprintf("the set has no such domain; choose from %s", cmp.Or(member.List(l.Domains), "none"))
 	case !l.Pinned:
-		return "with fewer than three domains, or hosts for domains, members are held in none; list them in placement.domains"
+		return Unpinned
+	case !l.Has(to):
+		return "the set has no such domain; choose from " + member.List(l.Domains)
 	case l.ClaimsFollow(s, m, to):
 		return ""
-	case !s.Set.Spec.Managed() || len(s.Members) < 2:
-		return "its claims cannot follow it, and replacing it takes another member and membership.mode: Managed; set that"
 	}
-	for i, template := range s.Set.Spec.VolumeClaimTemplates {
-		name := template.Spec.StorageClassName
-		if name == nil && i < len(m.Claims) {
-			name = m.Claims[i].Spec.StorageClassName
-		}
-		if class := s.StorageClasses[ptr.Deref(name, "")]; class != nil && ptr.Equal(class.VolumeBindingMode, new(storagev1.VolumeBindingImmediate)) {
+	if why := l.Irreplaceable(s); why != "" {
+		return "its claims cannot follow it, and " + why
+	}
+	return ""
+}
+
+// Irreplaceable says why no member can be given new claims in a domain of Quorate's choice, and the way out, or returns "".
+func (l Layout) Irreplaceable(s *member.Snapshot) string {
+	if !s.Set.Spec.Managed() || s.Set.Spec.Size() < 2 {
+		return "replacing a member takes another member and membership.mode: Managed; set that"
+	}
+	for i := range s.Set.Spec.VolumeClaimTemplates {
+		if class := ClassOf(s, &s.Set.Spec.VolumeClaimTemplates[i]); l.Pinned && class != nil && ptr.Equal(class.VolumeBindingMode, new(storagev1.VolumeBindingImmediate)) {
 			return fmt.Sprintf("StorageClass %q chooses a volume's zone before its pod has one; use a class with WaitForFirstConsumer", class.Name)
 		}
 	}
 	return ""
+}
+
+// ClassOf is the class that a new claim gets, or nil if that is not known. Of several defaults, Kubernetes takes the newest.
+func ClassOf(s *member.Snapshot, claim *corev1.PersistentVolumeClaim) (found *storagev1.StorageClass) {
+	if name := claim.Spec.StorageClassName; name != nil {
+		return s.StorageClasses[*name]
+	}
+	for _, name := range slices.Sorted(maps.Keys(s.StorageClasses)) {
+		class := s.StorageClasses[name]
+		if class.Annotations["storageclass.kubernetes.io/is-default-class"] == "true" && (found == nil || found.CreationTimestamp.Before(&class.CreationTimestamp)) {
+			found = class
+		}
+	}
+	return found
 }
 
 // Provisions reports whether a storage class makes volumes for a node.

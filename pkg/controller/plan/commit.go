@@ -83,10 +83,8 @@ func (p *Plan) record(proposal operation.Proposal) {
 	if proposal.Advances {
 		p.advance(m)
 	}
-	if proposal.Domain != "" && p.Set.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto && !slices.Contains(p.Roster.Unfit.Domains, entry.Domain) {
-		p.Roster.Unfit = member.Unfit{Domains: append(slices.Clip(p.Roster.Unfit.Domains), entry.Domain), Generation: p.Set.Generation}
-	}
-	entry.Domain, entry.MoveTo = cmp.Or(proposal.Domain, entry.Domain), cmp.Or(proposal.MoveTo, entry.MoveTo)
+	p.Reassign(entry, cmp.Or(proposal.Domain, entry.Domain))
+	entry.MoveTo = cmp.Or(proposal.MoveTo, entry.MoveTo)
 	m.Phase, m.Domain = entry.Phase, entry.Domain
 }
 

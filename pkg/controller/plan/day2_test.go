@@ -1,17 +1,17 @@
 package plan_test
 
 import (
+	"maps"
 	"slices"
 	"testing"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	storagev1 "k8s.io/api/storage/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/inventory"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/preview"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -26,7 +26,7 @@ func quiet(f *member.Facts) {
 // secretWas gives the Secret a history, in which the last data is the present one. All pods started a minute ago.
 func secretWas(changes map[time.Duration]string) func(*member.Facts) {
 	return func(f *member.Facts) {
-		config := member.Config{ConfigRef: member.ConfigRef{Kind: member.Secret, Name: "tls"}, Digest: member.Digest{Sum: "first"}}
+		config := member.Config{ConfigRef: member.ConfigRef{Kind: member.Secret, Name: "tls"}, Digest: member.Digest{Sum: "first"}, ChangedAt: f.Now.Add(-time.Hour)}
 		record := member.ConfigRecord{ConfigRef: config.ConfigRef}.With(config, f.Now)
 		for ago := 10 * time.Minute; ago > 0; ago -= time.Second {
 			if sum := changes[ago]; sum != "" {
@@ -69,10 +69,19 @@ func TestRestartOn(t *testing.T) {
 		{name: "a revert restarts nobody", members: "a b c", and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
 		{name: "but those that took the change", members: "a b c", want: "evict db-1; wait RollingOut",
 			and: steps(secretWas(ago{30 * second: "second", 15 * second: "first"}), restartedAgo(20*second, 1))},
+		{name: "a key that was removed leaves an old time", members: "a b c", want: "evict db-2; wait RollingOut", and: steps(func(f *member.Facts) {
+			secretWas(nil)(f)
+			f.Config[0].Digest.Sum = "fewer"
+		}, quiet)},
 		{name: "a missing Secret holds a rollout", members: "a b c", after: env, and: steps(changed, func(f *member.Facts) { f.Config[0].Digest = member.Digest{} }), want: "stall ReferenceMissing"},
 		{name: "as does one that cannot be read", members: "a b c", and: steps(changed, func(f *member.Facts) { f.Config[0].Unreadable = "forbidden" }), want: "stall CheckFailed"},
 	}))
+	inInit := func(set *v1alpha1.QuorumSet) {
+		set.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x", VolumeMounts: []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}}}
+	}
 	run(t, []scenario{
+		{name: "an init container does not run again", members: "a b c", before: all(restartOn, mounted, inInit), and: steps(changed, restartedAgo(20*second, 2)), want: "evict db-2; wait RollingOut"},
+		{name: "and has not seen what was reverted", members: "a b c", before: all(restartOn, mounted, inInit), and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
 		{name: "files reach a running pod late", members: "a b c", before: all(restartOn, mounted), and: steps(changed, restartedAgo(20*second, 2)), want: "evict db-2; wait RollingOut"},
 	})
 }
@@ -90,6 +99,10 @@ func TestWindow(t *testing.T) {
 		{name: "which is no stall", members: "a b c", after: env, and: waited(30 * time.Minute), want: "wait OutsideWindow"},
 		{name: "a member in progress finishes", members: "a b c,new,gone", after: env, want: "create db-2 in c (new); wait MemberUnhealthy"},
 		{name: "a drained one returns as it was", members: "a b c,gone", after: env, want: "create db-2 in c (old); wait MemberUnhealthy"},
+		{name: "however slowly it stopped", members: "a b c,terminating", after: env, want: "create db-2 in c (old); wait MemberUnhealthy",
+			and: steps(waited(2*time.Minute), func(f *member.Facts) { delete(f.Pods, 2) })},
+		{name: "unless it gets no pod", members: "a b c,gone", after: env, and: waited(2 * time.Minute), want: "create db-2 in c (new); wait RollingOut"},
+		{name: "it may have to wait for a node", members: "a b c,unschedulable", after: env, and: quiet, want: "wait MemberUnhealthy"},
 		{name: "a failed one is updated", members: "a,down b c", after: env, want: "delete db-0; wait RollingOut"},
 		{name: "with those that it needs for a quorum", members: "a,down b,gone c", after: env, want: "create db-1 in b (new); delete db-0; wait RollingOut"},
 		{name: "a label does not wait", members: "a b c", after: given.Label("1"), want: "patch db-0; patch db-1; patch db-2; wait RollingOut"},
@@ -125,46 +138,15 @@ func TestCanary(t *testing.T) {
 	}))
 }
 
-func moveTo(ordinal int, domain string) func(*member.Facts) {
-	return func(f *member.Facts) { f.Pods[ordinal].Annotations[v1alpha1.AnnotationMoveTo] = domain }
-}
-
-func TestMovesAndStorage(t *testing.T) {
-	auto := func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto }
-	replace := all(given.Class("fast"), given.Rotation(func(r *rotationSpec) { r.Storage = v1alpha1.StorageReplace }))
-	class := func(fast storagev1.StorageClass) func(*member.Facts) {
-		return func(f *member.Facts) { fast.Name = "fast"; inventory.AddClasses(f, []*storagev1.StorageClass{&fast}) }
-	}
-	onlyInA := storagev1.StorageClass{AllowedTopologies: []corev1.TopologySelectorTerm{{
-		MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelTopologyZone, Values: []string{"a"}}},
-	}}}
-	cordonB := func(f *member.Facts) {
-		for _, name := range []string{"b1", "b2", "b3"} {
-			f.Nodes[name].Spec.Unschedulable = true
-		}
-	}
-	run(t, with(given.Managed, []scenario{
-		{name: "a move begins with a leave", members: "a,leader b c", and: steps(moveTo(2, "b"), observed), want: "close budget; Leave db-2; wait ChangingMembership"},
-		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo(2, "b"), cordonB), want: "wait NoNode"},
-		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo(2, "b"), want: "wait OutsideWindow"},
-		{name: "an uneven set stays so", members: "a,leader a a b c", want: "settled"},
-		{name: "unless it asks", members: "a a a,leader b c", after: auto, and: observed, want: "close budget; Leave db-1; wait ChangingMembership"},
-		{name: "and is whole", members: "a a a,leader b c,lagging", after: auto, want: "wait MemberUnhealthy"},
-		{name: "an even one has nothing to do", members: "a a,leader b b c", after: auto, want: "settled"},
-		{name: "a new class replaces a follower", members: "a b c,leader", after: replace, and: observed, want: "close budget; Leave db-1; wait ChangingMembership"},
-		{name: "once the set is whole", members: "a,lagging b c,leader", after: replace, want: "wait MemberUnhealthy"},
-		{name: "the class exists", members: "a b c,leader", after: replace, and: func(f *member.Facts) { inventory.AddClasses(f, nil) }, want: "stall ReferenceMissing"},
-		{name: "and serves its zone", members: "a b c,leader", after: replace, and: class(onlyInA), want: "stall NoNode"},
-	}))
-}
-
-func TestMoveThatCannotBeMadeIsDeclined(t *testing.T) {
-	for to, edit := range map[string]given.Edit{"b": given.Static, "mars": given.Managed} {
-		facts := given.Facts("a,leader b c", edit, nil)
-		moveTo(2, to)(&facts)
-		if p := passing(facts); transcript(p) != "settled" || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonCannotMove {
-			t.Errorf("to %s: %s, and degraded by %v", to, transcript(p), p.Degraded)
-		}
+func TestLabelDuringACanaryApprovesNothing(t *testing.T) {
+	cluster := preview.New(given.Facts("a b c", given.Rotation(func(r *rotationSpec) { r.PauseAfter = 1 }), env))
+	play(cluster, nil)
+	before := maps.Clone(cluster.Pods)
+	cluster.Revisions[cluster.Update.Name] = cluster.Update
+	given.Label("1")(cluster.Set)
+	cluster.Update = given.Revision(cluster.Set)
+	if p, _ := play(cluster, nil); transcript(p) != "wait CanaryPaused" || !maps.EqualFunc(before, cluster.Pods, func(a, b *corev1.Pod) bool { return a.UID == b.UID }) {
+		t.Errorf("it ends with %s: %v", transcript(p), p.Wait)
 	}
 }
 

@@ -54,7 +54,9 @@ func (p *Plan) milestones() []progress.Milestone {
 	}
 	for _, m := range p.Members {
 		reached = append(reached, progress.Milestone{Object: m.Name, Phase: string(m.Phase)})
-		if m.Healthy() {
+		if m.Pod == nil {
+			reached = append(reached, progress.NoPod(m.Name))
+		} else if m.Healthy() {
 			reached = append(reached, progress.Milestone{Object: string(m.Pod.UID), Revision: m.Revision, Count: int64(len(m.InPlace.Replace) + len(m.InPlace.Resize))})
 		}
 	}

@@ -5,18 +5,19 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/render"
 )
 
 // growClaims brings the members' claims up to the size of their templates. A
 // claim that cannot grow is reported, but does not keep the set from settling.
 func (p *Plan) growClaims() {
-	var growing *member.Wait
-	var differing *member.Wait
+	var growing, differing *member.Wait
 	for _, m := range p.state.Staying() {
 		if differing = cmp.Or(differing, p.differing(m)); p.state.Rebuilds(m) {
 			continue
@@ -25,6 +26,7 @@ func (p *Plan) growClaims() {
 			template := &p.Set.Spec.VolumeClaimTemplates[i]
 			if claim := p.state.ClaimOf(m, template); claim != nil && claim.Status.Phase == corev1.ClaimBound && !state.Terminating(claim) {
 				growing = cmp.Or(p.growClaim(m, claim, template), growing)
+				p.recordStorage(claim, template)
 			}
 		}
 	}
@@ -34,12 +36,21 @@ func (p *Plan) growClaims() {
 	}
 }
 
+// recordStorage tells what others later do to a claim from a change of its template.
+func (p *Plan) recordStorage(claim, template *corev1.PersistentVolumeClaim) {
+	if p.Set.Spec.Rotation.Storage != "" && claim.Annotations[v1alpha1.AnnotationStorage] != render.StorageOf(template) && state.Difference(claim, template) == "" {
+		metav1.SetMetaDataAnnotation(&p.editClaim(claim).ObjectMeta, v1alpha1.AnnotationStorage, render.StorageOf(template))
+	}
+}
+
 func (p *Plan) differing(m *member.Member) *member.Wait {
 	switch how := p.state.Differing(m); {
 	case how == "":
 		return nil
 	case p.state.Rebuilds(m):
 		return member.WaitFor(v1alpha1.ReasonClaimsDiffer, "%s; the members are being replaced in turn", how)
+	case p.Set.Spec.Rotation.Storage == v1alpha1.StorageReplace:
+		return member.WaitFor(v1alpha1.ReasonClaimsDiffer, "%s, and is kept, because %s", how, p.Layout.Irreplaceable(p.Snapshot))
 	default:
 		return member.WaitFor(v1alpha1.ReasonClaimsDiffer,
 			"%s, and is kept as it is; to change the claims, set rotation.storage to Replace, which takes Managed membership and two members or more, and deletes them in turn", how)

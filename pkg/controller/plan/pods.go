@@ -40,7 +40,8 @@ func (p *Plan) createMissing() {
 		pod := p.state.NextPod(m, rev)
 		m.Revision, m.Domain = rev.Name, pod.Labels[v1alpha1.LabelDomain]
 		entry := p.Roster.Entry(m.Ordinal)
-		entry.Revision, entry.Domain = m.Revision, m.Domain
+		entry.Revision = m.Revision
+		p.Reassign(entry, m.Domain)
 		p.create(m, pod)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
 )
 
 // Change gives new data to an object under rotation.restartOn. As in a
@@ -37,11 +38,14 @@ func presentConfig(set *v1alpha1.QuorumSet) (configs []member.Config) {
 // Move asks for a member to go to a domain, or says why it cannot.
 func (c *Cluster) Move(name, domain string) error {
 	s := state.Of(c.Facts)
-	for _, m := range s.Where(func(m *member.Member) bool { return m.Name == name && m.Live() }) {
+	for _, m := range s.Where(func(m *member.Member) bool { return m.Name == name }) {
+		if !m.Live() {
+			return fmt.Errorf("%s %s; try again once it has a new pod", name, m.Why)
+		}
 		if m.Domain == domain {
 			return fmt.Errorf("%s is in %s already", name, domain)
 		}
-		if why := s.Layout.Immovable(s.Snapshot, m, domain); why != "" {
+		if why := s.Immovable(m, domain); why != "" {
 			return fmt.Errorf("%s cannot move to %s: %s", name, domain, why)
 		}
 		pod := m.Pod.DeepCopy()
@@ -49,7 +53,7 @@ func (c *Cluster) Move(name, domain string) error {
 		c.Pods[m.Ordinal] = pod
 		return nil
 	}
-	return fmt.Errorf("%s is between two pods; try again once it has one", name)
+	return fmt.Errorf("%s is not a member", name)
 }
 
 // Rebalance asks for the fewest moves that even out the domains. It returns each member's new domain.
@@ -58,6 +62,9 @@ func (c *Cluster) Rebalance() (map[string]string, error) {
 	s, moves := state.Of(c.Facts), map[string]string{}
 	if s.Shortfall()+len(s.Leavers) > 0 || slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Phase != "" || s.Moves[m] != "" }) {
 		return nil, errors.New("members are joining, leaving or moving; try again once the set has settled")
+	}
+	if !s.Layout.Pinned {
+		return nil, errors.New(placement.Unpinned)
 	}
 	for _, move := range s.Layout.Rebalance(s.Seed(), s.Snapshot) {
 		if err := c.Move(move.Member.Name, move.To); err != nil {

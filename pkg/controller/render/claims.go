@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/metadata"
@@ -27,7 +28,15 @@ func Claim(set *v1alpha1.QuorumSet, template *corev1.PersistentVolumeClaim, ordi
 		Spec: template.Spec,
 	}
 	metadata.Follow(claim, template, set.Spec.Selector.MatchLabels)
+	if set.Spec.Rotation.Storage != "" {
+		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1alpha1.AnnotationStorage, StorageOf(template))
+	}
 	return claim
+}
+
+// StorageOf is the value of [v1alpha1.AnnotationStorage] for a template.
+func StorageOf(template *corev1.PersistentVolumeClaim) string {
+	return template.Spec.Resources.Requests.Storage().String() + "/" + ptr.Deref(template.Spec.StorageClassName, "")
 }
 
 // ClaimOwners is a claim's owners under the set's retention policy. Neither the

@@ -26,6 +26,9 @@ const (
 	// AnnotationLeft on a claim says that its member has left the system, so
 	// that no pod may mount it again.
 	AnnotationLeft = "quorate.dev/left"
+	// AnnotationStorage records the size and the class, as in 10Gi/fast, of the last template
+	// that a claim was made from or has matched. It is kept only under rotation.storage.
+	AnnotationStorage = "quorate.dev/storage"
 	// AnnotationFromTemplate on a claim records the labels and annotations that
 	// its template has given it, so that one taken off the template can go too.
 	AnnotationFromTemplate = "quorate.dev/from-template"

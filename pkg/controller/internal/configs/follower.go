@@ -15,8 +15,8 @@ import (
 )
 
 const (
-	// pollInterval is how often an object is read that the controller may not watch.
-	pollInterval = 15 * time.Second
+	// PollInterval is how often an object is read that the controller may not watch.
+	PollInterval = 15 * time.Second
 	// retryInterval follows a watch that has ended, and a read that has failed.
 	retryInterval = 2 * time.Second
 	readTimeout   = 10 * time.Second
@@ -75,7 +75,7 @@ func (f *follower) round(ctx context.Context) {
 	}
 	events, err := f.watch(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", f.seen.Name).String()})
 	if f.seen.Lag = 0; apierrors.IsForbidden(err) {
-		f.seen.Lag, f.refusedAt = pollInterval, time.Now()
+		f.seen.Lag, f.refusedAt = PollInterval, time.Now()
 	}
 	if err != nil {
 		f.read(ctx)

@@ -84,7 +84,7 @@ func TestSecretThatMayNotBeWatchedIsPolledUntilNobodyNamesIt(t *testing.T) {
 		w, latest := watching(t, kube)
 		first := latest()
 		store(t, kube, secret("2"))
-		if <-time.After(pollInterval); latest().Digest == first.Digest || first.Lag != pollInterval {
+		if <-time.After(PollInterval); latest().Digest == first.Digest || first.Lag != PollInterval {
 			t.Errorf("it went from %v to %v", first, latest())
 		}
 		w.Watch(user, nil)

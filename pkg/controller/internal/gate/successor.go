@@ -75,7 +75,7 @@ func (g *gate) awaitNode(p Proposal, next *Successor) *member.Wait {
 		return member.StallOn(v1alpha1.ReasonNoNode, "%s could not start on revision %s: %s; change the spec or add a node, or %s", m.Name, next.Revision, why, wayOut)
 	}
 	for _, claim := range next.NewClaims {
-		class := g.StorageClasses[ptr.Deref(claim.Spec.StorageClassName, "")]
+		class := placement.ClassOf(g.Snapshot, claim)
 		if nodes = slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return class != nil && !placement.Provisions(class, n) }); len(nodes) == 0 {
 			return member.StallOn(v1alpha1.ReasonNoNode, "StorageClass %q makes no volume for any node that suits %s; see its allowedTopologies", class.Name, m.Name)
 		}

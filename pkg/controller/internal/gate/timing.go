@@ -6,6 +6,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/window"
+	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 )
@@ -26,11 +27,12 @@ func (g *gate) failed(m *member.Member) bool {
 	case !m.Expendable():
 		return false
 	case m.Pod == nil:
-		return !g.Progress.At.IsZero() && !g.Progress.At.Add(stuckAfter).After(g.Now)
+		return g.Progress.Reached(progress.NoPod(m.Name)) && !g.Progress.At.Add(stuckAfter).After(g.Now)
 	case !m.Live():
 		return m.Failing
 	default:
-		return m.Failing || m.Pod.CreationTimestamp.Time.Before(g.Roster.Edit.At.Truncate(time.Second)) || !m.Since.Add(deadline).After(g.Now)
+		// A drained member may have to wait for its node, or for an autoscaler.
+		return (m.Failing && !m.Unschedulable()) || m.Pod.CreationTimestamp.Time.Before(g.Roster.Edit.At.Truncate(time.Second)) || !m.Since.Add(deadline).After(g.Now)
 	}
 }
 
@@ -70,7 +72,7 @@ func GathersEdits(s *member.Snapshot) bool {
 }
 
 func (g *gate) editsEnded(p Proposal) *member.Wait {
-	quiet := EditsTogether
+	quiet := EditsTogether + g.OthersLag
 	for _, config := range g.Config {
 		quiet = max(quiet, EditsTogether+config.Lag)
 	}

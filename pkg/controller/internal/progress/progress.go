@@ -35,3 +35,9 @@ func (r Record) With(now time.Time, milestones ...Milestone) Record {
 	maps.Copy(reached, r.reached)
 	return Record{At: now, reached: reached}
 }
+
+// Reached reports whether a milestone has been seen.
+func (r Record) Reached(milestone Milestone) bool { return r.reached.Has(milestone) }
+
+// NoPod is the milestone of a member whose old pod has gone.
+func NoPod(member string) Milestone { return Milestone{Object: member, Phase: "no pod"} }

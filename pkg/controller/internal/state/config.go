@@ -4,6 +4,8 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
@@ -47,10 +49,15 @@ func (s *State) readBetween(m *member.Member, ref member.ConfigRef) (from, to ti
 	readers, created := rotation.ReadersOf(&s.RevisionOf(m).Template.Spec, ref), m.Pod.CreationTimestamp.Time
 	var starts []time.Time
 	for _, name := range append(readers.Containers, s.MainContainer(m)) {
-		if running := member.ContainerStatus(m.Pod, name).State.Running; running != nil {
-			starts = append(starts, running.StartedAt.Time)
-		} else {
-			starts = append(starts, created, s.Now)
+		state := member.ContainerStatus(m.Pod, name).State
+		if i := slices.IndexFunc(m.Pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == name }); i >= 0 {
+			state = m.Pod.Status.InitContainerStatuses[i].State
+		}
+		// One that does not run now read no later than the main container.
+		if state.Running != nil {
+			starts = append(starts, state.Running.StartedAt.Time)
+		} else if starts = append(starts, created); !s.Running(m) {
+			starts = append(starts, s.Now)
 		}
 	}
 	if from = slices.MinFunc(starts, time.Time.Compare); readers.Files {

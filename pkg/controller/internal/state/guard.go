@@ -28,6 +28,7 @@ func (s *State) followGuarded() {
 	if settled {
 		s.followEdits()
 		s.followCanary()
+		s.countCanaries()
 		s.halt()
 	}
 }

@@ -18,7 +18,7 @@ func (s *State) chooseMoves() {
 		if entry.MoveTo == "" || entry.MoveTo == m.Domain {
 			continue
 		}
-		switch why := s.Layout.Immovable(s.Snapshot, m, entry.MoveTo); {
+		switch why := s.Immovable(m, entry.MoveTo); {
 		case why != "":
 			s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove, "%s cannot move to %s: %s; or remove its %s annotation", m.Name, entry.MoveTo, why, v1alpha1.AnnotationMoveTo)
 		case m.Pod == nil && s.Layout.ClaimsFollow(s.Snapshot, m, entry.MoveTo):
@@ -27,19 +27,36 @@ func (s *State) chooseMoves() {
 			s.move(m, entry.MoveTo)
 		}
 	}
+}
+
+// rebalance applies placement.rebalance: Auto. It comes after all else, which must not wait for a move that cannot begin.
+func (s *State) rebalance() {
 	if s.Roster.Unfit.Generation != s.Set.Generation {
 		s.Roster.Unfit = member.Unfit{}
 	}
-	if s.Set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto || !s.whole() || len(s.Moves)+len(s.Replacements) > 0 {
+	if s.Set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto || !s.whole() || len(s.Moves)+len(s.Replacements)+len(s.Steps) > 0 {
 		return
 	}
 	if moves := s.Layout.Rebalance(s.Seed(), s.Snapshot, s.Roster.Unfit.Domains...); len(moves) > 0 {
-		if why := s.Layout.Immovable(s.Snapshot, moves[0].Member, moves[0].To); why != "" {
+		if why := s.Immovable(moves[0].Member, moves[0].To); why != "" {
 			s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove, "%s cannot move to %s: %s; or set placement.rebalance to Manual", moves[0].Member.Name, moves[0].To, why)
 		} else {
 			s.move(moves[0].Member, moves[0].To)
+			s.classify()
 		}
 	}
+}
+
+// Immovable says why a member cannot move to a domain, and the way out, or returns "".
+func (s *State) Immovable(m *member.Member, to string) string {
+	next := s.RevisionNamed(s.FirstRevision(m.Ordinal))
+	if s.Layout.ClaimsFollow(s.Snapshot, m, to) && !s.takesUpdate(m, true) {
+		next = s.RevisionOf(m)
+	}
+	if why, layout := s.Layout.Immovable(s.Snapshot, m, to), s.LayoutOf(next); why != "" || (layout.Pinned && layout.Has(to)) {
+		return why
+	}
+	return "it would come back on revision " + next.Name + ", which does not have that domain; let the rollout reach it first"
 }
 
 func (s *State) move(m *member.Member, to string) {

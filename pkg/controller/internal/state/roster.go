@@ -29,7 +29,8 @@ func (s *State) record() {
 func (s *State) recordMember(m *member.Member) {
 	m.Domain = s.Layout.Locate(m, s.Nodes)
 	entry := s.Roster.Entry(m.Ordinal)
-	entry.Domain, entry.Revision, entry.Marked = m.Domain, m.Revision, m.Marked
+	s.Reassign(entry, m.Domain)
+	entry.Revision, entry.Marked = m.Revision, m.Marked
 	entry.Voted, entry.NewClaim = entry.Voted || m.Voter, entry.NewClaim && m.Unhealthy()
 }
 

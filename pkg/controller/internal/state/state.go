@@ -60,12 +60,14 @@ func Of(facts member.Facts) *State {
 	// What they need.
 	s.chooseLeavers()
 	s.chooseReplacements()
-	s.chooseRebuilds()
-	s.chooseMoves()
 	s.followConfig()
 	s.followEdits()
 	s.followCanary()
+	s.chooseRebuilds()
+	s.chooseMoves()
 	s.classify()
+	s.countCanaries()
+	s.rebalance()
 	s.halt()
 	return s
 }

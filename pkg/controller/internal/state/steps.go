@@ -41,7 +41,7 @@ func (s *State) classify() {
 			next.Mode, next.Why, needed = v1alpha1.ActionRestart, request, true
 		}
 		// No restart is spent on a member that is to be replaced, unless that needs its vote.
-		if needed && (!slices.Contains(s.Replacements, m) || s.neededToLeave(m)) {
+		if needed && (!slices.Contains(s.Replacements, m) || s.neededToLeave(m) || (m.Healthy() && !next.Disruptive())) {
 			s.Steps[m] = next
 		}
 	}

@@ -27,25 +27,40 @@ func (s *State) followEdits() {
 	}
 }
 
-// followCanary applies pauseAfter. Only a resume that comes after the last canary's restart approves it.
+// followCanary applies pauseAfter to each new revision.
 func (s *State) followCanary() {
+	switch canary := &s.Roster.Canary; {
+	case s.Set.Spec.Rotation.PauseAfter == 0:
+		*canary = member.Canary{}
+	case canary.Revision != s.Update.Name:
+		proven, token := cmp.Or(canary.Proven, s.CurrentRevision()), s.Set.Annotations[v1alpha1.AnnotationResume]
+		*canary = member.Canary{Revision: s.Update.Name, Proven: proven, Resume: token, Passed: proven == s.Update.Name, Members: canary.Members}
+	}
+}
+
+// countCanaries keeps those of an earlier revision that need no restart for this one. Only a
+// resume that comes after the last canary's restart approves them.
+func (s *State) countCanaries() {
 	canary, token := &s.Roster.Canary, s.Set.Annotations[v1alpha1.AnnotationResume]
 	if s.Set.Spec.Rotation.PauseAfter == 0 {
-		*canary = member.Canary{}
 		return
 	}
-	if canary.Revision != s.Update.Name {
-		proven := cmp.Or(canary.Proven, s.CurrentRevision())
-		*canary = member.Canary{Revision: s.Update.Name, Proven: proven, Resume: token, Passed: proven == s.Update.Name}
-	}
-	switch canaries, _ := s.Canaries(); {
-	case !slices.ContainsFunc(s.Members, s.Outdated):
+	earlier, restarted := canary.Members, s.Roster.Rollout.Restarted
+	canary.Members = nil
+	if !slices.ContainsFunc(s.Members, s.Outdated) {
 		if canary.Passed = true; !slices.ContainsFunc(s.Members, (*member.Member).Unhealthy) {
 			canary.Proven = s.Update.Name
 		}
-	case len(canaries) < int(s.Set.Spec.Rotation.PauseAfter):
-		canary.Resume = token
-	case canary.Resume != token:
-		canary.Passed = true
+		return
 	}
+	for _, m := range s.Members {
+		took := s.Updated(m) && s.Roster.Rollout.To == s.Update.Name && slices.Contains(restarted, m.Ordinal)
+		if took || (slices.Contains(earlier, m.Ordinal) && (s.Updated(m) || (s.Advances(m) && !s.Steps[m].Disruptive()))) {
+			canary.Members = append(canary.Members, m.Ordinal)
+		}
+	}
+	if len(canary.Members) < int(s.Set.Spec.Rotation.PauseAfter) {
+		canary.Resume = token
+	}
+	canary.Passed = canary.Passed || canary.Resume != token
 }
