@@ -4,6 +4,10 @@ TOOL := hack/tool.sh
 # Integration tests mostly wait, so more of them run at once than there are cores.
 TEST_FLAGS ?= -race -parallel 8 -timeout 30m
 E2E_FLAGS ?=
+# 1.31, one of 1.34 to 1.37, or any release, such as 1.33.5.
+ifdef KUBERNETES
+export QUORATE_KUBE_VERSION := $(KUBERNETES)
+endif
 ONLY ?= consul mongodb nats opensearch patroni rabbitmq valkey vault
 IMAGE ?= quorate.local/quorate-controller:dev
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
@@ -11,10 +15,10 @@ ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image generate verify test e2e systems soak mutants chaos bench demo modules
+.PHONY: help build dist image generate verify test integration e2e systems soak mutants chaos bench demo modules
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-10s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
 
 build: ## Build the programs into bin/
 	go build -tags=grpcnotrace -o bin/ ./cmd/...
@@ -37,10 +41,13 @@ verify: ## Lint all code, and check that generated files are current and that th
 	hack/verify-generated.sh
 	hack/verify-api.sh
 
-test: ## Run unit tests, and integration tests on simulated nodes
+test: ## Run unit tests, and integration tests on simulated nodes; KUBERNETES=1.37 picks the version
 	CGO_ENABLED=1 go test $(TEST_FLAGS) -skip '^TestSimulation' ./...
 	@# A seed runs on one goroutine, so the race detector would only make it ten times slower.
 	go test -run '^TestSimulation' ./pkg/controller
+
+integration: ## Run only the integration tests; RESTRICTED=1 adds Pod Security as OpenShift has it
+	go test -count 1 -parallel 8 -timeout 30m ./test/integration $(if $(RESTRICTED),-restricted)
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
 	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)

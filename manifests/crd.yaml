@@ -411,6 +411,15 @@ spec:
                       new member joins. It is three times as long if the member only
                       waits for a cordoned node. It needs Managed. Default: never.'
                     type: string
+                  route:
+                    description: 'Route is how the driver reaches members: Direct,
+                      the default, to their pods'' addresses, or PortForward, through
+                      the API server to their loopback addresses. That passes a service
+                      mesh or a NetworkPolicy, and costs API calls at rest.'
+                    enum:
+                    - Direct
+                    - PortForward
+                    type: string
                   valkey:
                     description: Valkey drives Valkey, with a Sentinel beside each
                       server.
@@ -930,9 +939,21 @@ spec:
                 description: Tasks are backups and repairs that run on a schedule.
                 items:
                   description: Task is work that runs on a schedule, as a CronJob
-                    named <set>-<task>. It is suspended while the set rotates or is
-                    degraded.
+                    named <set>-<task>. It is suspended while members restart, join
+                    or leave.
                   properties:
+                    activeDeadlineSeconds:
+                      description: 'ActiveDeadlineSeconds is how long one run may
+                        take. A run that never ends keeps all later ones from starting.
+                        Default: no limit.'
+                      format: int64
+                      minimum: 1
+                      type: integer
+                    annotations:
+                      additionalProperties:
+                        type: string
+                      description: Annotations are put on the task's pods.
+                      type: object
                     command:
                       description: 'Command is the program and its arguments. Default:
                         the image''s.'
@@ -1046,6 +1067,12 @@ spec:
                       - Backup
                       - Repair
                       type: string
+                    labels:
+                      additionalProperties:
+                        type: string
+                      description: Labels are put on the task's pods. The set's selector
+                        must not match them.
+                      type: object
                     name:
                       description: Name is unique among the set's tasks, whatever
                         their kind.
@@ -7237,6 +7264,15 @@ spec:
                       as 30m, before it is removed, its claims are DELETED, and a
                       new member joins. It is three times as long if the member only
                       waits for a cordoned node. It needs Managed. Default: never.'
+                    type: string
+                  route:
+                    description: 'Route is how the driver reaches members: Direct,
+                      the default, to their pods'' addresses, or PortForward, through
+                      the API server to their loopback addresses. That passes a service
+                      mesh or a NetworkPolicy, and costs API calls at rest.'
+                    enum:
+                    - Direct
+                    - PortForward
                     type: string
                   valkey:
                     description: Valkey drives Valkey, with a Sentinel beside each

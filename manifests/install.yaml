@@ -219,6 +219,7 @@ rules:
   - ""
   resources:
   - pods/exec
+  - pods/portforward
   verbs:
   - get
   - create
@@ -426,9 +427,7 @@ spec:
         kubernetes.io/os: linux
       priorityClassName: quorate
       securityContext:
-        runAsGroup: 65532
         runAsNonRoot: true
-        runAsUser: 65532
         seccompProfile:
           type: RuntimeDefault
       serviceAccountName: quorate-controller

@@ -26,7 +26,7 @@ func (p *profile) addTo(cmd *cobra.Command) {
 }
 
 func (p *plugin) convertCommand() *cobra.Command {
-	var files []string
+	var files, only []string
 	var system profile
 	cmd := &cobra.Command{
 		Use:   "convert [-f FILE]",
@@ -46,7 +46,7 @@ func (p *plugin) convertCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			notes, err := convert.Stream(stream, string(system))
+			notes, err := convert.Stream(stream, string(system), only...)
 			if err != nil {
 				return err
 			}
@@ -58,5 +58,6 @@ func (p *plugin) convertCommand() *cobra.Command {
 	}
 	addFilesFlag(cmd, &files)
 	system.addTo(cmd)
+	cmd.Flags().StringSliceVar(&only, "only", nil, "the names of the StatefulSets to convert; default: all")
 	return cmd
 }

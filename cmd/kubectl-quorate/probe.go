@@ -150,7 +150,7 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 		return result, err
 	}
 	facts.ClusterDomain = o.clusterDomain
-	run := probe.Live{Members: membership.Asked(member.Take(facts)), Dial: n.Forward, Record: o.record}
+	run := probe.Live{Members: membership.Asked(member.Take(facts)), Dial: membership.ForwardThrough(n.Config, n.Kube).In(n.Name), Record: o.record}
 	if len(run.Members) == 0 {
 		return result, fmt.Errorf("%s has no members in namespace %s", name, n.Name)
 	}

@@ -108,9 +108,10 @@ func runController(ctx context.Context, opts *options, config *rest.Config, side
 	if err != nil {
 		return err
 	}
+	drivers := membership.Routed(membership.Builtin(side.CoreV1(), hooks.ExecThrough(config, side)), membership.ForwardThrough(config, side))
 	c, err := controller.New(controller.Config{
 		Kube: kube, Quorate: quorate, Guards: guards, Events: side.CoreV1(), Evict: controller.EvictThrough(kube),
-		Prober: membership.NewProber(membership.Builtin(side.CoreV1(), hooks.ExecThrough(config, side)), leading), ClusterDomain: opts.clusterDomain,
+		Prober: membership.NewProber(drivers, leading), ClusterDomain: opts.clusterDomain,
 		Namespace: opts.namespace, OwnNamespace: cmp.Or(opts.leaseNamespace, own), Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
 	})
 	if err != nil {

@@ -49,7 +49,7 @@ type Options struct {
 	// Nodes are named node1 and up, and dealt in turn to zone-a, zone-b and so
 	// on. A negative Nodes means no nodes; a negative Zones, no zone labels.
 	Nodes, Zones int
-	// Version is the Kubernetes version. $QUORATE_KUBE_VERSION overrides it.
+	// Version is a Kubernetes release, or one of the minor versions 1.31 and 1.34 to 1.37. $QUORATE_KUBE_VERSION overrides it.
 	Version string
 	// These follow the harness's own flags, and so override them.
 	ControllerManagerArgs, APIServerArgs []string
@@ -66,8 +66,10 @@ func (o Options) withDefaults() (Options, error) {
 	o.Nodes, o.Zones = cmp.Or(o.Nodes, 6), cmp.Or(o.Zones, 3)
 	o.Version = strings.TrimPrefix(cmp.Or(os.Getenv("QUORATE_KUBE_VERSION"), o.Version, DefaultVersion), "v")
 	switch {
-	case !releaseVersion.MatchString(o.Version):
+	case !releaseVersion.MatchString(o.release()):
 		return o, fmt.Errorf("version %q is not a Kubernetes release; write it like %s", o.Version, DefaultVersion)
+	case o.Kind == Real && o.emulation() != nil:
+		return o, fmt.Errorf("a kubelet cannot emulate version %s; name a release, as in %[1]s.0", o.Version)
 	case o.Zones > 26:
 		return o, fmt.Errorf("%d zones are too many: they are named zone-a to zone-z", o.Zones)
 	case o.Kind == Real && o.Nodes > maxRealNodes:

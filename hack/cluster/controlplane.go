@@ -65,7 +65,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 		"--kubelet-preferred-address-types=InternalIP", "--allow-privileged",
 		// With no kube-proxy, webhook calls have to go to pod addresses.
 		"--enable-aggregator-routing",
-	}, audit, c.opts.APIServerArgs)...)
+	}, audit, c.opts.emulation(), c.opts.APIServerArgs)...)
 	if err != nil {
 		return err
 	}
@@ -77,6 +77,7 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	}
 
 	shared := []string{"--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0", "--kube-api-qps=1000", "--kube-api-burst=2000"}
+	shared = append(shared, c.opts.emulation()...)
 	err = c.startEssential("kube-controller-manager", slices.Concat(shared, []string{
 		"--service-account-private-key-file=" + c.path("key.pem"), "--root-ca-file=" + c.path("cert.pem"),
 		"--node-monitor-period=1s", "--node-monitor-grace-period=" + nodeGrace,

@@ -3,7 +3,7 @@
 # and UTS namespaces. real.go sets the variables.
 set -eu
 : "${NAME:?}" "${IP:?}" "${POD_RANGE:?}" "${DNS:?}" "${DIR:?}" "${LOGS:?}" "${RUNTIME:?}" "${KUBELET:?}"
-: "${SANDBOX_IMAGE:?}" "${CGROUPS:?}" "${HIERARCHIES:?}" "${KUBECONFIG:?}" "${LABELS?}"
+: "${SANDBOX_IMAGE:?}" "${CGROUPS:?}" "${HIERARCHIES?}" "${KUBECONFIG:?}" "${LABELS?}"
 
 # A cgroup namespace is rooted where its creator is, so join the groups first.
 if [ "${1:-}" != joined ]; then
@@ -16,7 +16,15 @@ echo "$NAME" >/proc/sys/kernel/hostname
 echo 1 >/proc/sys/net/ipv4/ip_forward
 
 mount -t sysfs sysfs /sys
-mount -t tmpfs tmpfs /sys/fs/cgroup
+if [ -n "$HIERARCHIES" ]; then
+  mount -t tmpfs tmpfs /sys/fs/cgroup
+else
+  # Under cgroup v2, a group passes its controllers on only once it has no process of its own.
+  mount -t cgroup2 cgroup2 /sys/fs/cgroup
+  mkdir /sys/fs/cgroup/init
+  echo $$ >/sys/fs/cgroup/init/cgroup.procs
+  sed 's/[^ ][^ ]*/+&/g' /sys/fs/cgroup/cgroup.controllers >/sys/fs/cgroup/cgroup.subtree_control
+fi
 for hierarchy in $HIERARCHIES; do
   case $hierarchy in
     name=*) at=${hierarchy#name=} options=none,$hierarchy ;;

@@ -26,13 +26,13 @@ type plan struct {
 func programsFor(opts Options) map[string]fetch.Source {
 	sources := map[string]fetch.Source{"etcd": fetch.Etcd}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubectl"} {
-		sources[name] = fetch.Kubernetes(name, opts.Version)
+		sources[name] = fetch.Kubernetes(name, opts.release())
 	}
 	if opts.Kind == Simulated {
 		sources["kwok"] = fetch.Kwok
 		return sources
 	}
-	sources["kubelet"] = fetch.Kubernetes("kubelet", opts.Version)
+	sources["kubelet"] = fetch.Kubernetes("kubelet", opts.release())
 	sources["coredns"] = fetch.CoreDNS
 	sources["runtime"] = fetch.ContainerRuntime
 	return sources

@@ -95,13 +95,13 @@ func (c *Cluster) createCgroups() (err error) {
 	if err := os.WriteFile(c.path(cgroupsFile), []byte(strings.Join(dirs, "\n")), 0o644); err != nil {
 		return err
 	}
-	for number := 1; number <= c.opts.Nodes; number++ {
-		dirs = append(dirs, c.cgroups(nodeName(number))...)
-	}
 	for _, dir := range dirs {
 		if err := cgroup.Create(dir); err != nil {
 			return err
 		}
+	}
+	if c.hierarchies[0].Controllers == "" {
+		return cgroup.Delegate(dirs[0])
 	}
 	return nil
 }
@@ -134,10 +134,18 @@ func (c *Cluster) nodeCommand(number int) *exec.Cmd {
 	return cmd
 }
 
+// renewCgroups gives a node empty groups. Under version 2, one that has children admits no process.
+func (c *Cluster) renewCgroups(name string) (err error) {
+	for _, dir := range c.cgroups(name) {
+		err = errors.Join(err, retry(10*time.Second, func() error { return cgroup.Remove(dir) }), cgroup.Create(dir))
+	}
+	return err
+}
+
 // boot starts a stopped node, and waits until it has its images and takes pods.
 func (c *Cluster) boot(ctx context.Context, node *realNode) error {
 	name := nodeName(node.number)
-	if err := ip(ctx, []string{"link set " + name + " up"}); err != nil {
+	if err := errors.Join(ip(ctx, []string{"link set " + name + " up"}), c.renewCgroups(name)); err != nil {
 		return err
 	}
 	booted := time.Now().Truncate(time.Second)

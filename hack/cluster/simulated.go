@@ -76,7 +76,7 @@ func (c *Cluster) AddNode(ctx context.Context, name string, labels map[string]st
 		Status: corev1.NodeStatus{
 			Capacity:    simulatedCapacity,
 			Allocatable: simulatedCapacity,
-			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: "v" + c.Version, OperatingSystem: "linux", Architecture: runtime.GOARCH},
+			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: "v" + c.opts.release(), OperatingSystem: "linux", Architecture: runtime.GOARCH},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {

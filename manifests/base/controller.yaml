@@ -33,9 +33,8 @@ spec:
       priorityClassName: quorate
       nodeSelector: {kubernetes.io/os: linux}
       securityContext:
+        # The image names its user. OpenShift chooses another, and refuses a pod that names its own.
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       topologySpreadConstraints:
       - maxSkew: 1

@@ -4,8 +4,8 @@ metadata:
   name: quorate-drivers
 rules:
 - {apiGroups: [""], resources: [secrets], verbs: [get]}
-# Over WebSocket an exec is a get, and newer servers ask for create as well.
-- {apiGroups: [""], resources: [pods/exec], verbs: [get, create]}
+# Over WebSocket an exec or a port-forward is a get, and newer servers ask for create as well.
+- {apiGroups: [""], resources: [pods/exec, pods/portforward], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

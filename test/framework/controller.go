@@ -11,7 +11,6 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"k8s.io/client-go/kubernetes"
-	"k8s.io/client-go/rest"
 	"k8s.io/klog/v2"
 	"k8s.io/klog/v2/ktesting"
 	"k8s.io/utils/clock"
@@ -25,7 +24,7 @@ import (
 	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 )
 
-// Controller runs in the test's process, for the test's namespace.
+// Controller runs in the test's process, for the test's namespace, with the rights of the installed one.
 type Controller struct {
 	// Mortal, while it is set, has the controller killed after every write and
 	// every driver call, and another started.
@@ -68,7 +67,7 @@ func (c *Controller) live(ctx context.Context, e *Env, drivers membership.Driver
 	l := &life{Controller: c}
 	l.ctx, l.end = context.WithCancel(ctx)
 	defer l.end()
-	config := rest.CopyConfig(e.Cluster.Config)
+	config := e.AsController()
 	config.Wrap(func(next http.RoundTripper) http.RoundTripper { return transport{l, next} })
 	kube := kubernetes.NewForConfigOrDie(config)
 	mortalDrivers := func(ctx context.Context, namespace string, spec *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
@@ -78,7 +77,7 @@ func (c *Controller) live(ctx context.Context, e *Env, drivers membership.Driver
 	running, err := controller.New(controller.Config{
 		Kube: kube, Quorate: versioned.NewForConfigOrDie(config), Guards: guardclient.NewForConfigOrDie(config),
 		Events: e.Kube.CoreV1(), Evict: controller.EvictThrough(kube),
-		Prober: membership.NewProber(mortalDrivers, func() bool { return l.ctx.Err() == nil }), Namespace: e.Namespace, Workers: 2, Clock: clock.RealClock{},
+		Prober: membership.NewProber(mortalDrivers, func() bool { return l.ctx.Err() == nil }), Namespace: e.Namespace, OwnNamespace: SystemNamespace, Workers: 2, Clock: clock.RealClock{},
 	})
 	if err != nil {
 		return err

@@ -45,10 +45,11 @@ func InstallCRD(ctx context.Context, c *cluster.Cluster) error {
 	})
 }
 
-// Main runs a package's tests on a cluster that has the CRD and the plugin, after setUp.
+// Main runs a package's tests on a cluster that has the CRDs, the controller's roles and the plugin, after setUp.
 func Main(m *testing.M, opts cluster.Options, setUp func(context.Context, *cluster.Cluster) error) {
+	opts.APIServerArgs = append(opts.APIServerArgs, OwnerChecks)
 	os.Exit(cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
-		err := errors.Join(InstallCRD(ctx, c), InstallPlugin(ctx, c))
+		err := errors.Join(InstallCRD(ctx, c), installRBAC(ctx, c), InstallPlugin(ctx, c))
 		if err == nil {
 			err = setUp(ctx, c)
 		}

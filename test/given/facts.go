@@ -10,8 +10,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 
+	"quorate.dev/quorate/pkg/apis/quorate/profiles"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
@@ -122,7 +124,9 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 	roster.Members = append(roster.Members, member.Entry{Ordinal: ordinal, Domain: zone, Revision: rev.Name})
 	pod := render.Pod(facts.Set, rev, placement.Survey(&rev.Inputs, facts.Nodes), ordinal, zone)
 	pod.UID, pod.Spec.NodeName = types.UID(pod.Name+"-uid"), node
-	metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, "true")
+	if pod.Annotations = labels.Merge(pod.Annotations, nil); pdb.Spare(&profiles.Defaulted(facts.Set).Spec, facts.Set.Spec.Size()) > 0 {
+		pod.Annotations[placement.AnnotationSafeToEvict] = "true"
+	}
 	preview.Run(pod, Now.Add(-time.Minute))
 	facts.Pods[ordinal] = pod
 	for _, word := range words[1:] {

@@ -4,6 +4,7 @@ package integration
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"io"
 	"strings"
@@ -22,10 +23,13 @@ import (
 var local *cluster.Cluster
 
 func TestMain(m *testing.M) {
+	flag.Parse()
 	klog.LogToStderr(false)
 	klog.SetOutput(io.Discard)
-	framework.Main(m, cluster.Options{Kind: cluster.Simulated, Nodes: 9}, func(_ context.Context, c *cluster.Cluster) error {
-		local = c
+	framework.Main(m, cluster.Options{Kind: cluster.Simulated, Nodes: 9}, func(ctx context.Context, c *cluster.Cluster) error {
+		if local = c; *restricted {
+			return startConfining(ctx)
+		}
 		return nil
 	})
 }
@@ -43,6 +47,9 @@ func start(t *testing.T) *env {
 	t.Helper()
 	t.Parallel()
 	e := &env{Env: framework.New(t, local), system: &given.System{}}
+	if *restricted {
+		e.restrict()
+	}
 	e.startController()
 	return e
 }

@@ -36,6 +36,20 @@ func TestTasksFollowTheSet(t *testing.T) {
 	e.awaitTasks("db-other false own:1;")
 }
 
+func TestTaskPodsTakeLabelsAnnotationsAndADeadline(t *testing.T) {
+	e := start(t)
+	e.running(3, given.Task("backup", v1alpha1.TaskBackup, ""), func(set *v1alpha1.QuorumSet) {
+		task := &set.Spec.Tasks[0]
+		task.Labels, task.Annotations, task.ActiveDeadlineSeconds = map[string]string{"sidecar.istio.io/inject": "false"}, map[string]string{"a": "b"}, new(int64(600))
+	})
+	e.awaitTasks("db-backup false quorate.local/busybox:1;")
+	e.Kubectl("create", "job", "now", "--from=cronjob/db-backup")
+	e.Eventually("the job has its pod", func() error {
+		got := e.Kubectl("get", "jobs,pods", "-l", "sidecar.istio.io/inject=false", "-o", "jsonpath={.items[*].spec.activeDeadlineSeconds} {.items[*].metadata.annotations.a}")
+		return framework.Unless(got == "600 b", "got %q", got)
+	})
+}
+
 func TestSettingsAndResourcePolicyReachThePods(t *testing.T) {
 	e := start(t)
 	e.Create(given.Scylla(), func(set *v1alpha1.QuorumSet) {

@@ -8,7 +8,6 @@ import (
 	kstatus "sigs.k8s.io/cli-utils/pkg/kstatus/status"
 
 	"quorate.dev/quorate/hack/cluster"
-	"quorate.dev/quorate/hack/cluster/fetch"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
@@ -43,39 +42,6 @@ func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
 	e.Edit("db", given.Secret("absent"))
 	e.Kubectl("wait", "qs/db", "--for=condition=Stalled", "--timeout=3m")
 	expect(kstatus.FailedStatus, false)
-}
-
-func TestHelmReleaseMovesToQuorateAndBack(t *testing.T) {
-	program, err := fetch.Helm(t.Context())
-	if err != nil {
-		t.Skip("no Helm:", err)
-	}
-	e := start(t)
-	upgrade := func(args ...string) {
-		t.Helper()
-		args = append([]string{"upgrade", "--install", "-n", e.Namespace, "db", framework.Root("test", "integration", "testdata", "chart")}, args...)
-		if result := e.Run("", program, args...); result.Code != 0 {
-			t.Fatalf("helm %v: %+v", args, result)
-		}
-	}
-	converted := []string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"}
-	upgrade()
-	e.awaitStatefulSet("db")
-	before := e.Pods("db")
-	e.Plugin("", "adopt", "statefulset/db", "--yes")
-	upgrade(converted...)
-	e.Settled("db")
-	e.ExpectRestarted("db", before)
-
-	upgrade(append(converted, "--set", "tag=2")...)
-	e.Settled("db")
-	e.ExpectRestarted("db", before, before.Names()...)
-
-	before = e.Pods("db")
-	e.Plugin("", "release", "db", "--yes")
-	upgrade("--set", "tag=2")
-	e.awaitStatefulSet("db")
-	e.ExpectRestarted("db", before)
 }
 
 func TestKustomizeComponentMergesListsAndFollowsNames(t *testing.T) {

@@ -12,6 +12,7 @@ import (
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	certutil "k8s.io/client-go/util/cert"
 	"sigs.k8s.io/yaml"
 
@@ -24,7 +25,8 @@ import (
 )
 
 func (e *env) webhookServer() *httptest.Server {
-	server := httptest.NewUnstartedServer(&admission.Webhook{Kube: e.Kube, Quorate: versioned.NewForConfigOrDie(local.Config), Guards: guardclient.NewForConfigOrDie(local.Config)})
+	config := e.AsController()
+	server := httptest.NewUnstartedServer(&admission.Webhook{Kube: kubernetes.NewForConfigOrDie(config), Quorate: versioned.NewForConfigOrDie(config), Guards: guardclient.NewForConfigOrDie(config)})
 	e.T.Cleanup(server.Close)
 	return server
 }

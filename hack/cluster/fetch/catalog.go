@@ -7,6 +7,7 @@ var (
 	Etcdctl = First(OnPath("etcdctl", "3.6.17", "version"), GoTool("etcd", "go.etcd.io/etcd/etcdctl/v3", "etcdctl"))
 	Kwok    = First(OnPath("kwok", "0.8.0", "--version"), GoTool("kwok", "sigs.k8s.io/kwok/cmd/kwok", "kwok"))
 	Helm    = Conda("kubernetes-helm=3.19.0").Join("bin/helm")
+	Helm4   = Conda("kubernetes-helm=4.2.0").Join("bin/helm")
 	CoreDNS = First(OnPath("coredns", coreDNSVersion, "-version"), Conda("coredns="+coreDNSVersion).Join("bin/coredns"))
 
 	// Busybox is statically linked. Its place depends on the Debian release.

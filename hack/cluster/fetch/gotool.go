@@ -11,7 +11,9 @@ import (
 
 // GoTool is a Source for the program that package pkg builds, at the version
 // pinned by hack/tools/<module>/go.mod.
-func GoTool(module, pkg, program string) Source {
+func GoTool(module, pkg, program string) Source { return goTool(module, pkg, program, "") }
+
+func goTool(module, pkg, program, linkerFlags string) Source {
 	return Source(func(ctx context.Context) (string, error) {
 		source, err := toolModule(module)
 		if err != nil {
@@ -23,7 +25,7 @@ func GoTool(module, pkg, program string) Source {
 		}
 		sum := sha256.Sum256(pins)
 		return Cached(ctx, fmt.Sprintf("go/%s-%x", program, sum[:6]), func(dir string) error {
-			return run(ctx, source, "go", "build", "-ldflags=-s -w", "-o", filepath.Join(dir, program), pkg)
+			return run(ctx, source, "go", "build", "-ldflags=-s -w "+linkerFlags, "-o", filepath.Join(dir, program), pkg)
 		})
 	}).Join(program)
 }

@@ -21,6 +21,7 @@ const officialReleases = "https://dl.k8s.io/release"
 // Kubernetes is a Source for kubectl, kubelet or a control plane program, at a
 // version such as 1.34.3. It tries PATH, then conda-forge, then the official
 // release, or the mirror of it that $QUORATE_KUBE_RELEASE_URL names.
+// [CompiledKubernetes], which conda-forge lacks, is built from its Go module instead.
 func Kubernetes(program, version string) Source {
 	pkg, versionArgs := "kubernetes-server", []string{"--version"}
 	switch program {
@@ -29,11 +30,27 @@ func Kubernetes(program, version string) Source {
 	case "kubelet":
 		pkg = "kubernetes-node"
 	}
+	if version == CompiledKubernetes {
+		return First(OnPath(program, version, versionArgs...), compiled(program))
+	}
 	return First(
 		OnPath(program, version, versionArgs...),
 		Conda(pkg+"="+version).Join("bin/"+program),
 		release(program, version).Join(program),
 	)
+}
+
+// CompiledKubernetes is the version that hack/tools/kubernetes pins.
+const CompiledKubernetes = "1.37.2"
+
+// compiled sets the version as Kubernetes' own build does. The programs choose their features by it.
+func compiled(program string) Source {
+	var flags []string
+	parts := strings.Split(CompiledKubernetes, ".")
+	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
+		flags = append(flags, fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", pkg, CompiledKubernetes, parts[0], parts[1]))
+	}
+	return goTool("kubernetes", "k8s.io/kubernetes/cmd/"+program, program, strings.Join(flags, " "))
 }
 
 func release(program, version string) Source {

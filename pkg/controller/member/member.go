@@ -1,6 +1,7 @@
 package member
 
 import (
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
@@ -61,7 +62,15 @@ func (m *Member) Finished() bool {
 func (m *Member) Scheduled() bool { return m.Pod != nil && m.Pod.Spec.NodeName != "" }
 
 // Cordoned reports whether the member's node is being emptied, or is about to be.
-func (m *Member) Cordoned() bool { return m.Node != nil && m.Node.Spec.Unschedulable }
+func (m *Member) Cordoned() bool { return m.Node != nil && NodeCordoned(m.Node) }
+
+// drainTaints are what Karpenter, before and from 1.0, and cluster-autoscaler put on a node in place of a cordon.
+var drainTaints = []string{"karpenter.sh/disruption", "karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"}
+
+// NodeCordoned reports whether a node is cordoned, or tainted for a drain.
+func NodeCordoned(node *corev1.Node) bool {
+	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(drainTaints, taint.Key) })
+}
 
 // Unschedulable reports whether the scheduler has found no node for the pod.
 func (m *Member) Unschedulable() bool {

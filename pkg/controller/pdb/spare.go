@@ -57,6 +57,11 @@ func Quorum(s *member.Snapshot) int {
 	return s.Voters() - tolerated(&s.Set.Spec, s.Voters())
 }
 
+// SparesNobody reports whether the set would allow no eviction even with every member healthy.
+func SparesNobody(s *member.Snapshot) bool {
+	return Spare(&s.Set.Spec, s.Set.Spec.Size()) == 0 || systemSpares(s) == 0
+}
+
 // tolerated is how many voters can go, wherever they are, with no outage.
 func tolerated(spec *v1alpha1.QuorumSetSpec, voters int) int {
 	others := max(voters-1, 0)

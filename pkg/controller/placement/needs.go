@@ -49,7 +49,7 @@ func (n Needs) Tolerates(node *corev1.Node) bool {
 }
 
 // Usable reports whether a node takes new pods now.
-func Usable(node *corev1.Node) bool { return member.NodeReady(node) && !node.Spec.Unschedulable }
+func Usable(node *corev1.Node) bool { return member.NodeReady(node) && !member.NodeCordoned(node) }
 
 func repels(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffectPreferNoSchedule }
 

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/metadata"
@@ -46,7 +47,7 @@ func (p *Plan) tendClaims() {
 	}
 }
 
-// tendOwners keeps the claims' owners in line with the retention policy.
+// tendOwners keeps the claims' owners in line with the retention policy, and the claims from Argo CD.
 func (p *Plan) tendOwners() {
 	for _, ordinal := range slices.Sorted(maps.Keys(p.Claims)) {
 		for _, claim := range p.Claims[ordinal] {
@@ -55,6 +56,10 @@ func (p *Plan) tendOwners() {
 			takesOver := len(claim.OwnerReferences) == 0 && p.Roster.Entry(ordinal) == nil
 			if !state.Terminating(claim) && !takesOver && !equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 				p.editClaim(claim).OwnerReferences = owners
+			}
+			ours := p.Roster.Entry(ordinal) != nil || labels.SelectorFromValidatedSet(p.Set.Spec.Selector.MatchLabels).Matches(labels.Set(claim.Labels))
+			if ours && !state.Terminating(claim) && render.Prunable(&claim.ObjectMeta) {
+				render.KeepFromPruning(&p.editClaim(claim).ObjectMeta)
 			}
 		}
 	}

@@ -5,6 +5,7 @@ import (
 	"testing"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -18,6 +19,14 @@ func with(before given.Edit, scenarios []scenario) []scenario {
 		scenarios[i].before = before
 	}
 	return scenarios
+}
+
+func tainted(key string, nodes ...string) func(*member.Facts) {
+	return func(f *member.Facts) {
+		for _, name := range nodes {
+			f.Nodes[name].Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
+		}
+	}
 }
 
 func TestRolloutWithADriver(t *testing.T) {
@@ -43,6 +52,10 @@ func TestRolloutWithADriver(t *testing.T) {
 				f.Observation.Seats = append(f.Observation.Seats, member.Seat{Name: "old", Voter: true})
 			}},
 		{name: "leadership leaves a cordoned node", members: "a,leader,cordoned b,cordoned c", want: "HandOff db-2; wait ChangingMembership"},
+		{name: "and one that Karpenter is about to drain", members: "a,leader b c", and: tainted("karpenter.sh/disrupted", "a1", "b1"), want: "HandOff db-2; wait ChangingMembership"},
+		{name: "or cluster-autoscaler", members: "a,leader b c", and: tainted("ToBeDeletedByClusterAutoscaler", "a1"), want: "HandOff db-1; wait ChangingMembership"},
+		{name: "but not one that it only considers", members: "a,leader b c", and: tainted("DeletionCandidateOfClusterAutoscaler", "a1"), want: "settled"},
+		{name: "no member restarts into a zone that is being drained", members: "a,leader b c", after: env, and: tainted("karpenter.sh/disrupted", "c1", "c2", "c3"), want: "wait NoNode"},
 		{name: "but not to be handed straight back", members: "a,new,leader,cordoned b", after: env, want: "close budget; wait BudgetUnobserved"},
 		{name: "a failed member that missed its update still gets it", members: "a,down b,new,lagging", after: env, want: "delete db-0; wait RollingOut",
 			and: func(f *member.Facts) { f.StoredRoster.Rollout.Restarted = []int{1, 0} }},

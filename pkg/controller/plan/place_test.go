@@ -65,14 +65,16 @@ func TestMarkOutlivesThePod(t *testing.T) {
 	}
 }
 
-func TestAutoscalerMayTakeOnlyNodesThatHoldNoData(t *testing.T) {
+func TestAutoscalerMayTakeOnlyNodesThatHoldNoDataAndCanBeSpared(t *testing.T) {
 	for name, test := range map[string]struct {
 		edit given.Edit
 		and  func(*member.Facts)
 		want string
 	}{
-		"a zonal volume": {want: "true"},
-		"a local volume": {and: bindTo(0, corev1.LabelHostname, "a1")},
+		"a zonal volume":  {want: "true"},
+		"nobody to spare": {edit: given.Replicas(2)},
+		"nor in its data": {edit: given.Static, and: func(f *member.Facts) { f.Observation.Spare = new(0) }},
+		"a local volume":  {and: bindTo(0, corev1.LabelHostname, "a1")},
 		"a host path": {edit: func(set *v1alpha1.QuorumSet) {
 			set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "disk", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}}}
 		}},
@@ -80,7 +82,7 @@ func TestAutoscalerMayTakeOnlyNodesThatHoldNoData(t *testing.T) {
 			set.Spec.Template.Annotations = map[string]string{placement.AnnotationSafeToEvict: "false"}
 		}},
 	} {
-		facts := given.Facts("a,gone", test.edit, nil)
+		facts := given.Facts("a,gone b c", test.edit, nil)
 		if test.and != nil {
 			test.and(&facts)
 		}

@@ -101,10 +101,10 @@ func (p *Plan) tendIdentity(m *member.Member) {
 	}
 }
 
-// tendSafeToEvict corrects the annotation once a member's volumes are known.
+// tendSafeToEvict corrects the annotation once a member's volumes are known, and as the set comes to spare a member or none.
 func (p *Plan) tendSafeToEvict(m *member.Member) {
 	has, set := m.Pod.Annotations[placement.AnnotationSafeToEvict]
-	switch value, wanted := state.SafeToEvict(m, p.state.RevisionOf(m)); {
+	switch value, wanted := p.state.SafeToEvict(m, p.state.RevisionOf(m)); {
 	case wanted && !set:
 		metav1.SetMetaDataAnnotation(&p.edit(m).ObjectMeta, placement.AnnotationSafeToEvict, value)
 	case !wanted && has == value:

@@ -71,7 +71,7 @@ func TestSystemHasItsOwnWays(t *testing.T) {
 	spares := func(n int) func(*member.Facts) { return func(f *member.Facts) { f.Observation.Spare = &n } }
 	run(t, with(given.Static, []scenario{
 		{name: "a member that may not stop", members: "a,leader b c", after: env, and: steps(critical, observed), want: "wait MemberCritical"},
-		{name: "one that can spare nobody still rolls", members: "a,leader b c", after: env, and: steps(spares(0), observed), want: "close budget; delete db-2; wait RollingOut"},
+		{name: "one that can spare nobody still rolls", members: "a,leader b c", after: env, and: steps(spares(0), observed), want: "close budget; patch db-0; patch db-1; delete db-2; wait RollingOut"},
 		{name: "a member that cannot lead is passed over", members: "a,new b,new c,leader", after: env, and: unelectable, want: "HandOff db-1; wait ChangingMembership"},
 		{name: "no hand-off", members: "a,new b,new c,leader", after: env, and: traits(member.Traits{NoHandOff: true}), want: "evict db-2; wait RollingOut"},
 		{name: "none in a rollout", members: "a,new b,new c,leader", after: env, and: inRollout, want: "evict db-2; wait RollingOut"},

@@ -38,7 +38,8 @@ func presentConfig(set *v1alpha1.QuorumSet) (configs []member.Config) {
 // Move asks for a member to go to a domain, or says why it cannot.
 func (c *Cluster) Move(name, domain string) error {
 	s := state.Of(c.Facts)
-	for _, m := range s.Where(func(m *member.Member) bool { return m.Name == name }) {
+	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return m.Name == name }); i >= 0 {
+		m := s.Members[i]
 		if !m.Live() {
 			return fmt.Errorf("%s %s; try again once it has a new pod", name, m.Why)
 		}

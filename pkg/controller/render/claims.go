@@ -28,6 +28,7 @@ func Claim(set *v1alpha1.QuorumSet, template *corev1.PersistentVolumeClaim, ordi
 		Spec: template.Spec,
 	}
 	metadata.Follow(claim, template, set.Spec.Selector.MatchLabels)
+	KeepFromPruning(&claim.ObjectMeta)
 	if set.Spec.Rotation.Storage != "" {
 		metav1.SetMetaDataAnnotation(&claim.ObjectMeta, v1alpha1.AnnotationStorage, StorageOf(template))
 	}

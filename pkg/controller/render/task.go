@@ -23,7 +23,10 @@ func CronJob(set *v1alpha1.QuorumSet, task *v1alpha1.Task, peers []member.Peer, 
 	if task.TimeZone != "" {
 		job.Spec.TimeZone = &task.TimeZone
 	}
-	job.Spec.JobTemplate.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: set.TaskLabels(task)}, Spec: taskPod(set, task, peers)}
+	job.Spec.JobTemplate.Spec = batchv1.JobSpec{
+		ActiveDeadlineSeconds: task.ActiveDeadlineSeconds,
+		Template:              corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: set.TaskLabels(task), Annotations: task.Annotations}, Spec: taskPod(set, task, peers)},
+	}
 	// The live object has defaults and injections, so only a digest can be compared.
 	data, _ := json.Marshal(job.Spec) // API types always encode.
 	job.Annotations = map[string]string{v1alpha1.AnnotationDigest: fmt.Sprintf("%.8x", sha256.Sum256(data))}

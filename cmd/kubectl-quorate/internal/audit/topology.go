@@ -3,13 +3,13 @@ package audit
 import (
 	"cmp"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	corev1helpers "k8s.io/component-helpers/scheduling/corev1"
 	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
-	"k8s.io/klog/v2"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/placement"
 )
 
 // topology is the nodes, and their zones.
@@ -44,10 +44,7 @@ func (t *topology) zoneOf(name string) string {
 
 // admits ignores the taints that come and go with a node's condition or a cordon.
 func admits(node *corev1.Node, spec *corev1.PodSpec) bool {
-	_, repelled := corev1helpers.FindMatchingUntoleratedTaint(klog.Background(), node.Spec.Taints, spec.Tolerations, func(taint *corev1.Taint) bool {
-		return taint.Effect != corev1.TaintEffectPreferNoSchedule && !strings.HasPrefix(taint.Key, "node.kubernetes.io/")
-	}, true)
-	return !repelled
+	return placement.NeedsOf(spec).Tolerates(node)
 }
 
 // places counts, up to one for each member, the nodes or zones that a system could use.
@@ -84,7 +81,7 @@ func (t *topology) canMove(p *pod) bool {
 		down := slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
 			return c.Type == corev1.NodeReady && c.Status != corev1.ConditionTrue
 		})
-		if name == p.node() || down || node.Spec.Unschedulable || (len(p.set.Spec.VolumeClaimTemplates) > 0 && t.zoneOf(name) != t.zoneOf(p.node())) {
+		if name == p.node() || down || member.NodeCordoned(node) || (len(p.set.Spec.VolumeClaimTemplates) > 0 && t.zoneOf(name) != t.zoneOf(p.node())) {
 			continue
 		}
 		if fits, _ := affinity.Match(node); fits && admits(node, &p.live.Spec) {

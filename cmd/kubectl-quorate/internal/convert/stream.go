@@ -25,12 +25,14 @@ type conversion struct {
 	errs   []error
 }
 
-// Stream converts every StatefulSet, and drops the budgets that the sets' own
-// replace. The notes say what a user has to know of that.
-func Stream(stream manifest.Stream, profile string) (notes []string, err error) {
+// Stream converts the named StatefulSets, or with no name all, and drops the budgets that
+// the sets' own replace. The notes say what a user has to know of that.
+func Stream(stream manifest.Stream, profile string, only ...string) (notes []string, err error) {
 	c := &conversion{}
 	for _, object := range stream.Objects() {
 		switch kind := object.GroupVersionKind(); {
+		case len(only) > 0 && !slices.Contains(only, object.GetName()):
+			c.others = append(c.others, object)
 		case kind == StatefulSetKind:
 			c.convert(object, profile)
 		case kind.GroupKind() == StatefulSetKind.GroupKind():

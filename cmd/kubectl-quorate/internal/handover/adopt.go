@@ -17,6 +17,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/preview"
+	"quorate.dev/quorate/pkg/controller/render"
 )
 
 // Adopt lists the steps that give a StatefulSet's pods to a QuorumSet. If one of
@@ -41,6 +42,9 @@ func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Proce
 	case h.set == nil:
 		return nil, fmt.Errorf("StatefulSet %s is being deleted", name)
 	}
+	if err := followInHelm(ctx, h, h.Sets, v1alpha1.QuorumSetKind.Kind, h.converted); err != nil {
+		return nil, err
+	}
 	h.step(h.awaitAdoption, "Wait for Quorate to take the pods")
 	h.set.SetGroupVersionKind(v1alpha1.QuorumSetKind)
 	h.Result = h.set
@@ -57,18 +61,32 @@ func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
 			return err
 		}
 		h.set.Finalizers = nil
+		inheritApplied(&h.set.ObjectMeta, h.statefulSet, h.converted)
+		// Until it is in Git, it has only the labels that it has taken over.
+		if render.Prunable(&h.set.ObjectMeta) {
+			metav1.SetMetaDataAnnotation(&h.set.ObjectMeta, render.ArgoSyncOptions, "Prune=false")
+		}
 		h.step(h.createSet, "Create QuorumSet %s, which Quorate leaves alone while the StatefulSet exists", h.name)
 	}
 	if err := h.checkNoRestart(); err != nil {
 		return err
 	}
 	h.step(h.awaitController, "Check that Quorate is running")
-	if err := h.swapBudgets(ctx, pods); err != nil {
+	if err := errors.Join(h.swapBudgets(ctx, pods), h.keepFromArgoCD(ctx, pods)); err != nil {
 		return err
 	}
 	h.step(h.orphanPods, "Delete StatefulSet %s, and keep its %d pods and their claims", h.name, len(pods))
-	h.note("Helm, Argo CD or Flux must stop applying the StatefulSet, or it comes back and Quorate stands still")
+	if release := h.statefulSet.Annotations[helmReleaseName]; release != "" {
+		h.note("From now on, upgrade Helm release %s only through kubectl quorate convert. That converts every StatefulSet, so adopt the chart's others first, or give it --only=%s", release, h.name)
+	} else {
+		h.note("Helm, Argo CD or Flux must stop applying the StatefulSet, or it comes back and Quorate stands still")
+	}
 	return nil
+}
+
+// converted is what stored manifests would have been, had they gone through convert.
+func (h *handover) converted(manifests string) (string, error) {
+	return convert.Stored(manifests, h.name, h.set.Spec.Profile)
 }
 
 // settledPods lists the StatefulSet's pods, unless it is still changing them.
@@ -152,6 +170,9 @@ func (h *handover) orphanPods(ctx context.Context) error {
 	}
 	if now.Generation != h.statefulSet.Generation {
 		return errors.New("the StatefulSet has been changed meanwhile")
+	}
+	if err := inheritManagers(ctx, h.Sets, v1alpha1.SchemeGroupVersion.String(), now); err != nil {
+		return err
 	}
 	return h.Kube.AppsV1().StatefulSets(h.Name).Delete(ctx, h.name, orphaning(h.statefulSet))
 }

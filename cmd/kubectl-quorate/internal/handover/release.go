@@ -38,6 +38,9 @@ func Release(ctx context.Context, n *live.Namespace, name string) (*Procedure, e
 	case !begun:
 		return nil, fmt.Errorf("QuorumSet %s is being deleted", name)
 	}
+	if err := followInHelm(ctx, h, h.Kube.AppsV1().StatefulSets(n.Name), convert.StatefulSetKind.Kind, h.convertedBack); err != nil {
+		return nil, err
+	}
 	h.step(h.relabelPods, "Mark the pods as being on the StatefulSet's template, once it has them")
 	h.step(h.deleteRecords, "Delete the set's roster and revisions")
 	h.step(h.restoreStrategy, "Give the StatefulSet its update strategy")
@@ -51,6 +54,7 @@ func (h *handover) prepareRelease(ctx context.Context) (err error) {
 		if h.statefulSet, err = h.successor(ctx); err != nil {
 			return err
 		}
+		inheritApplied(&h.statefulSet.ObjectMeta, h.set, h.convertedBack)
 		h.step(h.createStatefulSet, "Create StatefulSet %s under OnDelete, at which Quorate stands still", h.name)
 	}
 	if err := h.handOverService(ctx); err != nil {
@@ -67,6 +71,10 @@ func (h *handover) prepareRelease(ctx context.Context) (err error) {
 		h.note("The tasks stay as plain CronJobs; one that is suspended now stays so")
 	}
 	return nil
+}
+
+func (h *handover) convertedBack(manifests string) (string, error) {
+	return convert.StoredBack(manifests, h.name)
 }
 
 // successor is the StatefulSet for the members, unless the set is still changing them.
@@ -137,6 +145,9 @@ func (h *handover) handOverService(ctx context.Context) error {
 }
 
 func (h *handover) orphanMembers(ctx context.Context) error {
+	if err := inheritManagers(ctx, h.Kube.AppsV1().StatefulSets(h.Name), appsv1.SchemeGroupVersion.String(), h.set); err != nil {
+		return err
+	}
 	return ignoreNotFound(h.Sets.Delete(ctx, h.name, orphaning(h.set)))
 }
 
@@ -188,8 +199,13 @@ func (h *handover) restoreStrategy(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return amend(ctx, client, h.name, func(owner *appsv1.StatefulSet) {
+	err = amend(ctx, client, h.name, func(owner *appsv1.StatefulSet) {
 		owner.Spec.UpdateStrategy = strategy
 		delete(owner.Annotations, v1alpha1.AnnotationReleasing)
 	})
+	if err != nil {
+		return err
+	}
+	// That has made this program the strategy's manager.
+	return inheritManagers(ctx, client, appsv1.SchemeGroupVersion.String(), h.statefulSet)
 }

@@ -1,5 +1,5 @@
-// Package cgroup makes and removes version 1 control groups below the caller's
-// own, so that the caller's limits still apply to whatever runs in them.
+// Package cgroup makes and removes control groups as near to the caller's own as
+// it can, so that the caller's limits still apply to whatever runs in them.
 package cgroup
 
 import (
@@ -12,13 +12,15 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+	"k8s.io/apimachinery/pkg/util/sets"
 )
 
 // A Hierarchy is one mounted tree of control groups.
 type Hierarchy struct {
 	// Controllers is as in /proc/self/cgroup: "memory", "cpu,cpuacct", "name=systemd".
+	// It is empty under version 2, which has one hierarchy.
 	Controllers string
-	// Dir is the caller's group.
+	// Dir is the group in which to make others.
 	Dir string
 }
 
@@ -28,22 +30,55 @@ func Own() ([]Hierarchy, error) {
 	if err != nil {
 		return nil, err
 	}
+	return find("/sys/fs/cgroup", string(table))
+}
+
+func find(root, table string) ([]Hierarchy, error) {
 	var all []Hierarchy
-	for line := range strings.Lines(string(table)) {
+	var unified string
+	for line := range strings.Lines(table) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
-		if len(fields) < 3 || fields[1] == "" {
+		if len(fields) < 3 {
+			continue
+		} else if fields[1] == "" {
+			unified = fields[2]
 			continue
 		}
-		dir := filepath.Join("/sys/fs/cgroup", strings.TrimPrefix(fields[1], "name="), fields[2])
+		dir := filepath.Join(root, strings.TrimPrefix(fields[1], "name="), fields[2])
 		if err := unix.Access(dir, unix.W_OK); err != nil {
 			return nil, fmt.Errorf("cannot make cgroups in %s: %w", dir, err)
 		}
 		all = append(all, Hierarchy{Controllers: fields[1], Dir: dir})
 	}
 	if !slices.ContainsFunc(all, func(h Hierarchy) bool { return h.Controllers == "memory" }) {
-		return nil, errors.New("this machine has cgroup v2, and nodes are only set up for cgroup v1")
+		return delegating(root, unified)
 	}
 	return all, nil
+}
+
+const subtreeControl = "cgroup.subtree_control"
+
+// delegating finds the nearest group that gives its children the controllers which a kubelet needs.
+// Under version 2, a group that has processes gives none, unless it is the root.
+func delegating(root, own string) ([]Hierarchy, error) {
+	for group := filepath.Join("/", own); ; group = filepath.Dir(group) {
+		dir := filepath.Join(root, group)
+		given, _ := os.ReadFile(filepath.Join(dir, subtreeControl)) // One that cannot be read gives none.
+		if sets.New(strings.Fields(string(given))...).HasAll("cpu", "memory", "pids") && unix.Access(dir, unix.W_OK) == nil {
+			return []Hierarchy{{Dir: dir}}, nil
+		} else if group == "/" {
+			return nil, fmt.Errorf("no writable cgroup at or above %s has cpu, memory and pids in its %s", filepath.Join(root, own), subtreeControl)
+		}
+	}
+}
+
+// Delegate has a version 2 group, which has no processes, give its children all its controllers.
+func Delegate(dir string) error {
+	controllers, err := os.ReadFile(filepath.Join(dir, "cgroup.controllers"))
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(filepath.Join(dir, subtreeControl), []byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0o644)
 }
 
 // Create makes the group dir, whose parent must exist.
@@ -53,7 +88,10 @@ func Create(dir string) error {
 	} else if err != nil {
 		return err
 	}
-	// A new cpuset has no CPUs or memory, and admits no process until it does.
+	if _, err := os.Stat(filepath.Join(dir, subtreeControl)); err == nil {
+		return nil
+	}
+	// Under version 1, a new cpuset has no CPUs or memory, and admits no process until it does.
 	for _, file := range []string{"cpuset.cpus", "cpuset.mems"} {
 		inherited, err := os.ReadFile(filepath.Join(filepath.Dir(dir), file))
 		if errors.Is(err, fs.ErrNotExist) {

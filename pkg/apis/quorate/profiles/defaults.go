@@ -32,7 +32,7 @@ func (p Profile) Membership(own v1alpha1.MembershipSpec) v1alpha1.MembershipSpec
 	m := own.DeepCopy()
 	if !m.HasDriver() && p.Driver.HasDriver() {
 		m = p.Driver.DeepCopy()
-		m.Mode, m.ReplaceAfter = own.Mode, own.ReplaceAfter
+		m.Mode, m.ReplaceAfter, m.Route = own.Mode, own.ReplaceAfter, own.Route
 	}
 	if d := m.Recipe; d != nil && d.Inline == nil && p.Driver.Recipe != nil {
 		d.Name = cmp.Or(d.Name, p.Driver.Recipe.Name)

@@ -1,6 +1,8 @@
 package v1alpha1
 
-import "time"
+import (
+	"time"
+)
 
 // MembershipSpec connects a set to the system's own view of its members. It
 // names at most one driver, and otherwise has its profile's. With none, a member
@@ -18,6 +20,13 @@ type MembershipSpec struct {
 	// Default: never.
 	// +optional
 	ReplaceAfter string `json:"replaceAfter,omitempty"`
+
+	// Route is how the driver reaches members: Direct, the default, to their pods'
+	// addresses, or PortForward, through the API server to their loopback addresses.
+	// That passes a service mesh or a NetworkPolicy, and costs API calls at rest.
+	// +optional
+	// +kubebuilder:validation:Enum=Direct;PortForward
+	Route Route `json:"route,omitempty"`
 
 	// Etcd drives etcd 3.5 and later. `etcd: {}` suits a plain cluster on the
 	// usual ports.
@@ -44,6 +53,15 @@ type MembershipSpec struct {
 	// +optional
 	Hooks *HooksDriver `json:"hooks,omitempty"`
 }
+
+// Route is how a driver reaches members.
+type Route string
+
+// The routes.
+const (
+	RouteDirect      Route = "Direct"
+	RoutePortForward Route = "PortForward"
+)
 
 // MembershipMode is how much a driver does.
 type MembershipMode string

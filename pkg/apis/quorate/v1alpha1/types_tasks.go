@@ -1,9 +1,12 @@
 package v1alpha1
 
-import corev1 "k8s.io/api/core/v1"
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/labels"
+)
 
 // Task is work that runs on a schedule, as a CronJob named <set>-<task>. It is
-// suspended while the set rotates or is degraded.
+// suspended while members restart, join or leave.
 type Task struct {
 	// Name is unique among the set's tasks, whatever their kind.
 	Name string `json:"name"`
@@ -56,6 +59,20 @@ type Task struct {
 	// ServiceAccountName is what the task runs as. Default: the template's.
 	// +optional
 	ServiceAccountName string `json:"serviceAccountName,omitempty"`
+
+	// Labels are put on the task's pods. The set's selector must not match them.
+	// +optional
+	Labels map[string]string `json:"labels,omitempty"`
+
+	// Annotations are put on the task's pods.
+	// +optional
+	Annotations map[string]string `json:"annotations,omitempty"`
+
+	// ActiveDeadlineSeconds is how long one run may take. A run that never ends
+	// keeps all later ones from starting. Default: no limit.
+	// +optional
+	// +kubebuilder:validation:Minimum=1
+	ActiveDeadlineSeconds *int64 `json:"activeDeadlineSeconds,omitempty"`
 }
 
 // TaskKind says what a task is for.
@@ -70,8 +87,8 @@ const (
 // TaskName is the name of a task's CronJob.
 func (q *QuorumSet) TaskName(task *Task) string { return q.Name + "-" + task.Name }
 
-// TaskLabels are the only labels of a task's pods, so that nothing which
-// selects the members selects them.
+// TaskLabels are the only labels of a task's pods. They have none of the template's,
+// so that nothing which selects the members selects them.
 func (q *QuorumSet) TaskLabels(task *Task) map[string]string {
-	return map[string]string{LabelTask: q.TaskName(task)}
+	return labels.Merge(task.Labels, labels.Set{LabelTask: q.TaskName(task)})
 }

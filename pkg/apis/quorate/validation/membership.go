@@ -20,6 +20,7 @@ var membershipPath = specPath.Child("membership")
 func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	own := new(profiles.Of(spec.Profile).Membership(spec.Membership))
 	errs := oneOf(membershipPath.Child("mode"), own.Mode, v1alpha1.MembershipStatic, v1alpha1.MembershipManaged)
+	errs = append(errs, oneOf(membershipPath.Child("route"), own.Route, v1alpha1.RouteDirect, v1alpha1.RoutePortForward)...)
 	var drivers []string
 	for _, d := range own.Drivers() {
 		path := membershipPath.Child(d.Name)

@@ -2,6 +2,7 @@ package validation
 
 import (
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 	"strconv"
@@ -10,7 +11,10 @@ import (
 	_ "time/tzdata" // The controller's image has no zone files.
 
 	"github.com/robfig/cron/v3"
+	appsv1 "k8s.io/api/apps/v1"
+	apivalidation "k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	metavalidation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -36,9 +40,22 @@ func validateTasks(set *v1alpha1.QuorumSet) field.ErrorList {
 			errs = append(errs, field.Invalid(path.Child("name"), task.Name, fmt.Sprintf("the CronJob %s would have over %d characters; shorten it", name, longestCronJobName)))
 		}
 		if selectorErr == nil && !selector.Empty() && selector.Matches(labels.Set(set.TaskLabels(task))) {
-			errs = append(errs, field.Forbidden(path, "spec.selector would match this task's pods too; tasks need a selector that requires a label"))
+			errs = append(errs, field.Forbidden(path, "spec.selector would match this task's pods too; the selector has to require a label that they lack"))
 		}
-		errs = slices.Concat(errs, validateKind(path, task), validateSchedule(path, task))
+		errs = slices.Concat(errs, validateKind(path, task), validateSchedule(path, task), validateTaskPod(path, task))
+	}
+	return errs
+}
+
+func validateTaskPod(path *field.Path, task *v1alpha1.Task) field.ErrorList {
+	errs := append(metavalidation.ValidateLabels(task.Labels, path.Child("labels")), apivalidation.ValidateAnnotations(task.Annotations, path.Child("annotations"))...)
+	for _, key := range slices.Sorted(maps.Keys(task.Labels)) {
+		if strings.HasPrefix(key, v1alpha1.GroupName+"/") || key == appsv1.StatefulSetPodNameLabel {
+			errs = append(errs, field.Forbidden(path.Child("labels").Key(key), "the pod would be taken for a member; use another key"))
+		}
+	}
+	if seconds := task.ActiveDeadlineSeconds; seconds != nil && *seconds < 1 {
+		errs = append(errs, field.Invalid(path.Child("activeDeadlineSeconds"), *seconds, "use 1 or more, or leave it out"))
 	}
 	return errs
 }

@@ -83,12 +83,20 @@ func TestValues(t *testing.T) {
 		{Name: "a negative canary", Edit: spec(func(s *s) { s.Rotation.PauseAfter = -1 }), Refusal: "spec.rotation.pauseAfter"},
 		{Name: "new storage with no driver", Edit: spec(func(s *s) { s.Rotation.Storage = "Replace" }), Refusal: "set that, or use Keep"},
 		{Name: "a rebalance with no driver", Edit: spec(func(s *s) { s.Placement.Rebalance = "Auto" }), Refusal: "set that, or use Manual"},
+		{Name: "a task that the selector matches", Edit: taskLabel("app", "db"), Refusal: "would match this task's pods"},
+		{Name: "a task that looks like a member", Edit: taskLabel(v1alpha1.LabelSet, "db"), Refusal: "spec.tasks[0].labels[quorate.dev/set]"},
+		{Name: "a task with a bad label", Edit: taskLabel("a", "b c"), Refusal: "spec.tasks[0].labels"},
+		{Name: "an unknown route", Edit: spec(func(s *s) { s.Membership.Route = "Proxy" }), Refusal: "spec.membership.route"},
 		{Name: "a bad schedule", Edit: schedule("nightly"), Refusal: "spec.tasks[0].schedule"},
 		{Name: "a schedule that is only a zone", Edit: schedule("TZ=UTC"), Refusal: "timeZone"},
 		{Name: "too many members", Edit: given.Replicas(1001), Refusal: "at most 1000 members"},
 		{Name: "too many domains", Edit: given.Domains(make([]string, 101)...), Refusal: "must have at most 100 items"},
 		{Name: "too many bytes", Edit: given.Env(strings.Repeat("x", 600<<10)), Refusal: "move large values to a ConfigMap"},
 	})
+}
+
+func taskLabel(key, value string) given.Edit {
+	return given.All(given.Task("backup", v1alpha1.TaskBackup, ""), spec(func(s *s) { s.Tasks[0].Labels = map[string]string{key: value} }))
 }
 
 func window(schedule, duration, zone string) given.Edit {

@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/render"
 	"quorate.dev/quorate/pkg/controller/revision"
@@ -24,7 +25,7 @@ func (s *State) NextPod(m *member.Member, rev *revision.Revision) *corev1.Pod {
 	}
 	layout, domain := s.LayoutOf(rev).Next(s.Seed(), m, s.Staying(), s.Nodes)
 	pod := render.Pod(s.Set, rev, layout, m.Ordinal, domain)
-	if value, wanted := SafeToEvict(m, rev); wanted {
+	if value, wanted := s.SafeToEvict(m, rev); wanted {
 		metav1.SetMetaDataAnnotation(&pod.ObjectMeta, placement.AnnotationSafeToEvict, value)
 	}
 	if s.Set.Spec.Introduces() {
@@ -52,12 +53,13 @@ func (s *State) Successor(m *member.Member, to *revision.Revision) func() gate.S
 	}
 }
 
-// SafeToEvict is the autoscaler's annotation for a member, if it should have one.
-func SafeToEvict(m *member.Member, rev *revision.Revision) (value string, wanted bool) {
+// SafeToEvict is the autoscaler's annotation for a member, if it should have one. The autoscaler
+// then skips its own look at the budget, and would keep trying to drain a set that can spare nobody.
+func (s *State) SafeToEvict(m *member.Member, rev *revision.Revision) (value string, wanted bool) {
 	if own, set := rev.Template.Annotations[placement.AnnotationSafeToEvict]; set {
 		return own, true
 	}
-	return "true", !placement.KeepsDataOnNode(&rev.Template.Spec, m)
+	return "true", !placement.KeepsDataOnNode(&rev.Template.Spec, m) && !pdb.SparesNobody(s.Snapshot)
 }
 
 // RevisionOf is the member's own revision, or the update revision if that is lost.

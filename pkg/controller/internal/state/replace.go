@@ -4,8 +4,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/placement"
@@ -63,5 +61,5 @@ func (s *State) underMaintenance(m *member.Member) bool {
 		return m.Cordoned()
 	}
 	nodes, _ := placement.Fit(s.Snapshot, m, rotation.Normalised(s.NextPod(m, s.RevisionOf(m))))
-	return slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node.Spec.Unschedulable })
+	return slices.ContainsFunc(nodes, member.NodeCordoned)
 }

@@ -6,6 +6,7 @@ spec:
   serviceName: db
   replicas: 3
   podManagementPolicy: Parallel
+  minReadySeconds: {{ .Values.minReady | default 0 }}
   selector:
     matchLabels: {app: db}
   template:
@@ -15,6 +16,9 @@ spec:
       containers:
       - name: main
         image: "db:{{ .Values.tag | default 1 }}"
+        {{- with .Values.extra }}
+        env: [{name: EXTRA, value: {{ quote . }}}]
+        {{- end }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget

@@ -1,4 +1,4 @@
-package live
+package membership
 
 import (
 	"context"
@@ -7,14 +7,46 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"strconv"
 	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 
 	"quorate.dev/quorate/pkg/controller/member"
 )
+
+// ForwardFunc connects to a port on the loopback address of a member's pod, until ctx is done.
+type ForwardFunc func(ctx context.Context, namespace string, peer member.Peer, port int32) (net.Conn, error)
+
+// ForwardThrough forwards through the API server. It listens on no local port.
+func ForwardThrough(config *rest.Config, kube kubernetes.Interface) ForwardFunc {
+	return func(ctx context.Context, namespace string, peer member.Peer, port int32) (net.Conn, error) {
+		target := kube.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(peer.Name).SubResource("portforward").URL()
+		type outcome struct {
+			conn net.Conn
+			err  error
+		}
+		// The library's dial takes no context, and a node that is cut off would hold it up.
+		done := make(chan outcome, 1)
+		go func() {
+			conn, err := forward(ctx, target, config, port)
+			done <- outcome{conn, err}
+		}()
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("forwarding port %d: %w", port, ctx.Err())
+		case result := <-done:
+			if result.err != nil {
+				return nil, fmt.Errorf("forwarding port %d: %w", port, result.err)
+			}
+			return result.conn, nil
+		}
+	}
+}
 
 // forwarded is the near end of a port-forward.
 type forwarded struct {
@@ -34,16 +66,14 @@ func (f *forwarded) explain(n int, err error) (int, error) {
 	return n, err
 }
 
-// Forward connects to a member's port through the API server, until ctx is done. It listens on no local port.
-func (n *Namespace) Forward(ctx context.Context, peer member.Peer, port int32) (net.Conn, error) {
-	target := n.Kube.CoreV1().RESTClient().Get().Namespace(n.Name).Resource("pods").Name(peer.Name).SubResource("portforward").URL()
-	dialer, err := portforward.NewSPDYOverWebsocketDialer(target, n.Config)
+func forward(ctx context.Context, target *url.URL, config *rest.Config, port int32) (net.Conn, error) {
+	dialer, err := portforward.NewSPDYOverWebsocketDialer(target, config)
 	if err != nil {
 		return nil, err
 	}
 	tunnel, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
 	if err != nil {
-		return nil, fmt.Errorf("forwarding port %d: %w", port, err)
+		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = tunnel.Close() })
 	open := func(kind string) (io.ReadWriteCloser, error) {
@@ -56,7 +86,7 @@ func (n *Namespace) Forward(ctx context.Context, peer member.Peer, port int32) (
 	faults, faultsErr := open(corev1.StreamTypeError)
 	data, err := open(corev1.StreamTypeData)
 	if err = errors.Join(faultsErr, err); err != nil {
-		return nil, fmt.Errorf("forwarding port %d: %w", port, err)
+		return nil, err
 	}
 	// A pipe has the deadlines that clients set, and that a stream lacks.
 	near, far := net.Pipe()

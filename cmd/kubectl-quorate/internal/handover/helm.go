@@ -1,0 +1,117 @@
+package handover
+
+import (
+	"bytes"
+	"cmp"
+	"compress/gzip"
+	"context"
+	"encoding/base64"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strconv"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/types"
+)
+
+const (
+	helmReleaseName, helmReleaseNamespace = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+	// helmKeep on a live object stops an upgrade or a rollback from deleting it.
+	helmKeep = "helm.sh/resource-policy"
+	// helmKey has one revision in a Secret, as JSON that is compressed and then put in base64.
+	helmKey = "release"
+)
+
+// followInHelm has the stored revisions of an object's Helm release show it under its new kind. Helm
+// works from those: it would take the object for a new one, apply no change to it, and delete it in a rollback.
+func followInHelm[T metav1.Object](ctx context.Context, h *handover, successor patcher[T], kind string, convert func(manifests string) (string, error)) error {
+	release, namespace := h.helmRelease()
+	if release == "" {
+		return nil
+	}
+	h.step(func(ctx context.Context) error {
+		_, err := successor.Patch(ctx, h.name, types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+helmKeep+`":"keep"}}}`), metav1.PatchOptions{})
+		return err
+	}, "Annotate the %s with %s, so that no upgrade and no rollback deletes it", kind, helmKeep)
+	secrets := h.Kube.CoreV1().Secrets(namespace)
+	stored, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": release}.String()})
+	if err != nil {
+		return fmt.Errorf("reading Helm release %s, which has to follow: %w", release, err)
+	}
+	if len(stored.Items) == 0 {
+		h.note("Helm release %s has no Secrets in namespace %s, so it cannot be told. Change nothing else in its next upgrade, and never roll back past that", release, namespace)
+		return nil
+	}
+	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int { return cmp.Compare(revisionOf(&a), revisionOf(&b)) })
+	if status := latest.Labels["status"]; strings.HasPrefix(status, "pending-") {
+		return fmt.Errorf("the Helm release %s is %s; let that end first", release, status)
+	}
+	for i := range stored.Items {
+		secret := &stored.Items[i]
+		if _, err := rewriteRelease(secret.Data[helmKey], convert); err != nil {
+			return fmt.Errorf("%s, a revision of Helm release %s: %w; delete that Secret if you will not roll back to it", secret.Name, release, err)
+		}
+	}
+	h.step(func(ctx context.Context) error {
+		for i := range stored.Items {
+			var failure error
+			err := amend(ctx, secrets, stored.Items[i].Name, func(secret *corev1.Secret) {
+				var data []byte
+				if data, failure = rewriteRelease(secret.Data[helmKey], convert); failure == nil {
+					secret.Data[helmKey] = data
+				}
+			})
+			if err = errors.Join(ignoreNotFound(err), failure); err != nil {
+				return err
+			}
+		}
+		return nil
+	}, "Have the %d stored revisions of Helm release %s show a %s", len(stored.Items), release, kind)
+	return nil
+}
+
+func (h *handover) helmRelease() (name, namespace string) {
+	var annotations map[string]string
+	if h.set != nil {
+		annotations = h.set.Annotations
+	}
+	if h.statefulSet != nil {
+		annotations = labels.Merge(annotations, h.statefulSet.Annotations)
+	}
+	return annotations[helmReleaseName], annotations[helmReleaseNamespace]
+}
+
+func revisionOf(secret *corev1.Secret) int {
+	number, _ := strconv.Atoi(secret.Labels["version"])
+	return number
+}
+
+// rewriteRelease changes nothing of a revision but its manifests.
+func rewriteRelease(stored []byte, convert func(string) (string, error)) ([]byte, error) {
+	unzipped, err := gzip.NewReader(base64.NewDecoder(base64.StdEncoding, bytes.NewReader(stored)))
+	if err != nil {
+		return nil, err
+	}
+	var fields map[string]json.RawMessage
+	var manifests string
+	data, err := io.ReadAll(unzipped)
+	if err := errors.Join(err, json.Unmarshal(data, &fields)); err != nil {
+		return nil, err
+	}
+	_ = json.Unmarshal(fields["manifest"], &manifests) // A revision that rendered nothing has none.
+	converted, err := convert(manifests)
+	if err != nil || converted == manifests {
+		return stored, err
+	}
+	fields["manifest"], _ = json.Marshal(converted) // A string always encodes.
+	var zipped bytes.Buffer
+	zipper := gzip.NewWriter(&zipped)
+	err = errors.Join(json.NewEncoder(zipper).Encode(fields), zipper.Close())
+	return base64.StdEncoding.AppendEncode(nil, zipped.Bytes()), err
+}

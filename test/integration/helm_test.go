@@ -1,0 +1,126 @@
+package integration
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/hack/cluster/fetch"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+)
+
+// helm is one major version, and a release named db.
+type helm struct {
+	*env
+	program, home string
+	// converted passes the post-renderer, and orBack rolls a failed upgrade back.
+	converted []string
+	orBack    string
+}
+
+func withEachHelm(t *testing.T, test func(h helm)) {
+	t.Parallel()
+	for name, source := range map[string]fetch.Source{"3": fetch.Helm, "4": fetch.Helm4} {
+		t.Run(name, func(t *testing.T) {
+			program, err := source(t.Context())
+			if err != nil {
+				t.Skip("no Helm:", err)
+			}
+			h := helm{start(t), program, t.TempDir(), []string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"}, "--atomic"}
+			if name == "4" {
+				h.converted, h.orBack = []string{"--post-renderer", "quorate"}, "--rollback-on-failure"
+				h.must("plugin", "install", framework.Root("manifests", "helm-plugin"))
+			}
+			test(h)
+		})
+	}
+}
+
+func (h helm) try(args ...string) framework.Result {
+	return h.Run("", "env", slices.Concat([]string{"HELM_PLUGINS=" + filepath.Join(h.home, "plugins"), "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace, h.program}, args)...)
+}
+
+func (h helm) must(args ...string) {
+	h.T.Helper()
+	if result := h.try(args...); result.Code != 0 {
+		h.T.Fatalf("helm %v: %+v", args, result)
+	}
+}
+
+func upgrade(values string, flags ...string) []string {
+	return append([]string{"upgrade", "--install", "db", framework.Root("test", "integration", "testdata", "chart"), "--set", values}, flags...)
+}
+
+// expectSpec waits until an object has settled, and checks what the chart has given it.
+func (h helm) expectSpec(kind, want string) {
+	h.T.Helper()
+	if kind == "qs" {
+		h.Settled("db")
+	} else {
+		h.awaitStatefulSet("db")
+	}
+	if got := h.Kubectl("get", kind+"/db", "-o", "jsonpath={.spec.template..image} {.spec.template..env[*].value}"); strings.TrimSpace(got) != want {
+		h.T.Fatalf("%s/db has %q, not %q", kind, got, want)
+	}
+}
+
+func TestFirstHelmUpgradeAfterAMoveHasItsChanges(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		h.must(upgrade("extra=a")...)
+		h.expectSpec("sts", "db:1 a")
+		before := h.Pods("db")
+		h.Plugin("", "adopt", "statefulset/db", "--yes")
+		h.must(upgrade("tag=2", h.converted...)...)
+		h.expectSpec("qs", "db:2")
+		h.ExpectRestarted("db", before, before.Names()...)
+		h.must("rollback", "db", "1")
+		h.expectSpec("qs", "db:1 a")
+
+		h.Plugin("", "release", "db", "--yes")
+		h.must(upgrade("tag=3")...)
+		h.expectSpec("sts", "db:3")
+		h.must("rollback", "db", "2")
+		h.expectSpec("sts", "db:2")
+	})
+}
+
+func TestNoHelmFailureAroundAMoveStopsAMember(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		h.must(upgrade("tag=1")...)
+		h.awaitStatefulSet("db")
+		h.Kubectl("rollout", "restart", "statefulset/db")
+		h.awaitStatefulSet("db")
+		before := h.Pods("db")
+		fails := func(flags ...string) {
+			h.T.Helper()
+			if result := h.try(upgrade("fail=true,minReady=1", append(flags, h.orBack)...)...); !strings.Contains(result.Err, "Refused") || !strings.Contains(result.Err, "has been rolled back") {
+				h.T.Fatalf("the upgrade ended with %+v", result)
+			}
+		}
+		h.Plugin("", "adopt", "statefulset/db", "--yes")
+		fails(h.converted...)
+		h.must("rollback", "db", "1")
+		h.must(upgrade("minReady=2", h.converted...)...)
+		if h.Settled("db").Spec.MinReadySeconds != 2 {
+			h.T.Error("the upgrade was lost")
+		}
+		h.ExpectRestarted("db", before)
+
+		// The manual's way out of an upgrade with no post-renderer.
+		h.must(upgrade("tag=9")...)
+		h.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonStatefulSetExists)
+		h.Kubectl("delete", "statefulset/db", "pdb/db")
+		h.Plugin("", "adopt", "statefulset/db", "--yes")
+		h.must("rollback", "db")
+		h.expectSpec("qs", "db:1")
+		h.ExpectRestarted("db", before)
+
+		h.Plugin("", "release", "db", "--yes")
+		fails()
+		h.must(upgrade("minReady=3")...)
+		h.expectSpec("sts", "db:1")
+		h.ExpectRestarted("db", before)
+	})
+}
