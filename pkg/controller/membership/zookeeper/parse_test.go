@@ -74,6 +74,12 @@ var syncedCases = []struct {
 	{mntr(1, 2), 0, false},
 	{mntr(1, -1), 0, false},
 	{"zk_synced_followers\t2\n", 0, false},
+	// The Prometheus provider has the same keys, and prints every value as a double.
+	{"zk_synced_followers\t3.0\nzk_read_latency{quantile=\"0.5\"}\tNaN\nzk_synced_non_voting_followers\t1.0\n", 2, true},
+	{"zk_synced_followers\t0.0\nzk_synced_non_voting_followers\t0.0\n", 0, true},
+	{"zk_synced_followers\t1.5\nzk_synced_non_voting_followers\t0.0\n", 0, false},
+	{"zk_synced_followers\tNaN\nzk_synced_non_voting_followers\t0.0\n", 0, false},
+	{"zk_synced_followers\tInfinity\nzk_synced_non_voting_followers\t0.0\n", 0, false},
 	{"mntr is not executed because it is not in the whitelist.\n", 0, false},
 }
 

@@ -86,12 +86,17 @@ func parseState(reply string) (state, error) {
 // parseSynced reads from a leader's mntr how many other voters follow it. There
 // is no count if mntr is not in 4lw.commands.whitelist.
 func parseSynced(reply string) (voters int, known bool) {
-	all, errAll := strconv.Atoi(field(reply, "zk_synced_followers\t"))
-	voteless, errVoteless := strconv.Atoi(field(reply, "zk_synced_non_voting_followers\t"))
+	all, errAll := count(reply, "zk_synced_followers")
+	voteless, errVoteless := count(reply, "zk_synced_non_voting_followers")
 	if errAll != nil || errVoteless != nil || voteless < 0 || all < voteless {
 		return 0, false
 	}
 	return all - voteless, true
+}
+
+// count reads a whole number from mntr. The Prometheus metrics provider prints 2 as 2.0.
+func count(reply, key string) (int, error) {
+	return strconv.Atoi(strings.TrimSuffix(field(reply, key+"\t"), ".0"))
 }
 
 // field is the rest of the first line that begins with label.
