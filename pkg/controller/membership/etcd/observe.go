@@ -3,14 +3,12 @@ package etcd
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
-	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -86,8 +84,8 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 		s.Role = v1alpha1.RoleFollower
 	}
 	list, err := asking.members()
-	if errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
-		return state{}, fmt.Errorf("%w; name root's credentials in credentialsSecret", err)
+	if refused(err) {
+		return state{}, err
 	} else if err != nil {
 		s.Role, s.Message = v1alpha1.RoleFollower, "a linearizable read failed: "+err.Error()
 		return s, nil

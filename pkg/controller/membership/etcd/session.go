@@ -55,10 +55,10 @@ type session struct {
 func (s *session) do(request func(*clientv3.Client) error) (err error) {
 	if s.client == nil {
 		if s.client, err = s.connect(s.ctx, s.peer); err != nil {
-			return err
+			return explained(err)
 		}
 	}
-	return request(s.client)
+	return explained(request(s.client))
 }
 
 func (s *session) close() {

@@ -1,0 +1,45 @@
+package etcd
+
+import (
+	"errors"
+	"fmt"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+)
+
+const (
+	secretField = "spec.membership.etcd.credentialsSecret"
+	needsRoot   = "give the user the role root, or name root's credentials in " + secretField
+)
+
+// refusals are etcd's errors of authentication, and the way out of each. Which calls
+// need a user, and which need root, differs from one patch release to the next.
+var refusals = []struct {
+	err    error
+	wayOut string
+}{
+	{rpctypes.ErrUserEmpty, "authentication is on, so name a Secret with root's username and password in " + secretField},
+	{rpctypes.ErrAuthFailed, "correct the username and password in the Secret that " + secretField + " names"},
+	{rpctypes.ErrPermissionDenied, needsRoot},
+	{rpctypes.ErrUserNotFound, needsRoot},
+}
+
+// wayOut is empty unless the error is one of the refusals.
+func wayOut(err error) string {
+	for _, refusal := range refusals {
+		if errors.Is(err, refusal.err) {
+			return refusal.wayOut
+		}
+	}
+	return ""
+}
+
+func refused(err error) bool { return wayOut(err) != "" }
+
+// explained adds the way out to a refusal.
+func explained(err error) error {
+	if !refused(err) {
+		return err
+	}
+	return fmt.Errorf("%w; %s", err, wayOut(err))
+}

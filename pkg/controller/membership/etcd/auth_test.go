@@ -1,0 +1,45 @@
+package etcd_test
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+	"testing"
+
+	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
+
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership/driver"
+)
+
+func TestRefusalsNameTheirCause(t *testing.T) {
+	ctx := t.Context()
+	observe := func(d driver.Driver) error {
+		return errors.New(d.Observe(ctx, []member.Peer{leader}).Reports[leader.Name].Message)
+	}
+	calls := map[string]func(driver.Driver) error{
+		"Authenticate":  observe,
+		"Status":        observe,
+		"MemberList":    observe,
+		"MemberAdd":     func(d driver.Driver) error { return d.Join(ctx, leader, newcomer) },
+		"MemberPromote": func(d driver.Driver) error { return d.Join(ctx, leader, learner) },
+		"MemberRemove":  func(d driver.Driver) error { return d.Leave(ctx, leader, learner) },
+		"MoveLeader":    func(d driver.Driver) error { return d.HandOff(ctx, leader, learner) },
+	}
+	for refusal, hint := range map[error]string{
+		rpctypes.ErrGRPCUserEmpty:        "authentication is on",
+		rpctypes.ErrGRPCAuthFailed:       "correct the username and password",
+		rpctypes.ErrGRPCPermissionDenied: "the role root",
+		rpctypes.ErrGRPCUserNotFound:     "the role root",
+	} {
+		for method, call := range calls {
+			if method == "Authenticate" && errors.Is(refusal, rpctypes.ErrGRPCUserEmpty) {
+				continue // That call names its user.
+			}
+			d := fake{leading("3.6.17"), map[string]error{method: refusal}}.driver(t, driver.Access{Username: "quorate", Password: "secret"})
+			if got := fmt.Sprint(call(d)); !strings.Contains(got, hint) || strings.Count(got, "credentialsSecret") != 1 {
+				t.Errorf("%s got %q, which lacks %q", method, got, hint)
+			}
+		}
+	}
+}
