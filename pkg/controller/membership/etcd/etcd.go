@@ -31,7 +31,11 @@ func New(spec *v1alpha1.EtcdDriver, access driver.Access) driver.Driver { return
 func (e *etcd) with(ctx context.Context, via, about member.Peer, do func(*session, *etcdserverpb.Member) error) error {
 	s := &session{etcd: e, ctx: ctx, peer: via}
 	defer s.close()
-	list, err := s.members()
+	status, err := s.status()
+	if err != nil {
+		return fmt.Errorf("asking %s: %w", via.Name, err)
+	}
+	list, err := s.members(status.Version)
 	if err != nil {
 		return fmt.Errorf("listing members: %w", err)
 	}

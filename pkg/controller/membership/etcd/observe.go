@@ -83,7 +83,7 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 	default:
 		s.Role = v1alpha1.RoleFollower
 	}
-	list, err := asking.members()
+	list, err := asking.members(status.Version)
 	if refused(err) {
 		return state{}, err
 	} else if err != nil {

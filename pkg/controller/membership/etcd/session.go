@@ -67,6 +67,7 @@ func (s *session) close() {
 	}
 }
 
+// status fails for a member that is too old to be believed.
 func (s *session) status() (*etcdserverpb.StatusResponse, error) {
 	status, err := wire.Value(s.ctx, s.peer, "status", func() (status *etcdserverpb.StatusResponse, err error) {
 		err = s.do(func(client *clientv3.Client) error {
@@ -76,16 +77,24 @@ func (s *session) status() (*etcdserverpb.StatusResponse, error) {
 		})
 		return status, err
 	})
-	if err == nil && status.GetHeader() == nil {
+	if err != nil {
+		return nil, err
+	}
+	if status.GetHeader() == nil {
 		return nil, errors.New("its status has no header")
 	}
-	return status, err
+	return status, supported(status.Version)
 }
 
 // members is a linearizable read: it succeeds only on a member that has caught up with a quorum.
-func (s *session) members() ([]*etcdserverpb.Member, error) {
+func (s *session) members(version string) ([]*etcdserverpb.Member, error) {
 	return wire.Value(s.ctx, s.peer, "members", func() (members []*etcdserverpb.Member, err error) {
 		err = s.do(func(client *clientv3.Client) error {
+			if !listsLinearizably(version) {
+				if err := catchUp(s.ctx, client); err != nil {
+					return err
+				}
+			}
 			list, err := client.MemberList(s.ctx)
 			if err == nil {
 				members = list.Members
