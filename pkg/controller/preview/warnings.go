@@ -22,7 +22,10 @@ import (
 // which may be nil. It returns "" if it has nothing to say.
 type warning func(old, set *v1alpha1.QuorumSet) string
 
-var warnings = []warning{restarts, replacesStorage, startsMoves, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers}
+var warnings = []warning{
+	restarts, replacesStorage, startsMoves, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers,
+	highZooKeeperIDs,
+}
 
 // Warnings lists what a user should know before a valid set replaces old, which may be nil.
 func Warnings(old, set *v1alpha1.QuorumSet) []string {

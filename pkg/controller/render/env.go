@@ -79,6 +79,10 @@ func EtcdPeerURL(d *v1alpha1.EtcdDriver, peer member.Peer) string {
 	return fmt.Sprintf("%s://%s:%d", scheme, peer.Host, d.PeerPort)
 }
 
+// MaxZooKeeperID is the highest myid that ZooKeeper allows. A session's id holds one
+// byte of its server's, so two servers could otherwise give out the same.
+const MaxZooKeeperID = 255
+
 // ZooKeeperID is a member's myid, which cannot be zero.
 func ZooKeeperID(peer member.Peer) int { return peer.Ordinal + 1 }
 

@@ -57,6 +57,7 @@ const (
 	ReasonStillAVoter              Reason = "StillAVoter"
 	ReasonStranger                 Reason = "Stranger"
 	ReasonCannotReplace            Reason = "CannotReplace"
+	ReasonNoOrdinal                Reason = "NoOrdinal"
 	ReasonPaused                   Reason = "Paused"
 	ReasonRolloutHalted            Reason = "RolloutHalted"
 	ReasonProgressDeadlineExceeded Reason = "ProgressDeadlineExceeded"

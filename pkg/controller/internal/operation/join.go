@@ -8,17 +8,19 @@ import (
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/internal/state"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/render"
 )
 
 // announce records one new member of a Managed set, of which the system is then told.
 func announce(s *state.State) Work {
 	entry, m := newMember(s, freeOrdinal(s, s.Members))
+	noID := awaitZooKeeperID(s, m)
 	// A successor keeps the name, since clients and certificates list names.
 	if place := s.Vacated(); place != nil {
 		entry, m = newMember(s, place.Ordinal)
-		entry.Domain, m.Domain = place.Domain, place.Domain
+		entry.Domain, m.Domain, noID = place.Domain, place.Domain, nil
 	}
-	if wait := cmp.Or(s.Halted, mayJoin(s, m.Name)); wait != nil {
+	if wait := cmp.Or(s.Halted, mayJoin(s, m.Name), noID); wait != nil {
 		// What a member that has left still waits for says more.
 		if wait.Reason == v1alpha1.ReasonScaling && len(Release(s).Proposals) > 0 {
 			return Work{}
@@ -32,6 +34,18 @@ func announce(s *state.State) Work {
 	// The system is not told of a member on an untried revision that could not start.
 	update := gate.Proposal{Member: m, Act: gate.Update, Successor: s.Successor(m, s.RevisionOf(m))}
 	return proposing(growing(s), Proposal{Proposal: update, Admission: &entry})
+}
+
+// awaitZooKeeperID keeps leftover claims from pushing a new member past ZooKeeper's
+// last id. A spec that itself goes past it gets a warning, and may be in force already.
+func awaitZooKeeperID(s *state.State, m *member.Member) *member.Wait {
+	spec, id := &s.Set.Spec, render.ZooKeeperID(s.Peer(m))
+	if spec.Membership.ZooKeeper == nil || id <= render.MaxZooKeeperID || spec.FirstOrdinal()+spec.Size() > render.MaxZooKeeperID {
+		return nil
+	}
+	return member.StallOn(v1alpha1.ReasonNoOrdinal,
+		"%s would get the id %d, and ZooKeeper's ids end at %d; to free a lower ordinal, delete the claims of a member that has left, which carry %s",
+		m.Name, id, render.MaxZooKeeperID, v1alpha1.AnnotationLeft)
 }
 
 // mayJoin says why a new member may not be added now, or returns nil.
