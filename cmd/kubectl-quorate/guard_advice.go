@@ -13,6 +13,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/preview"
 )
 
 // chartValues are the values that a system's usual chart has for its budget and its update strategy.
@@ -44,6 +45,9 @@ func leftToChange(guard *guardv1alpha1.QuorumGuard, facts member.Facts) (steps [
 		steps = append(steps, step)
 	}
 	for _, set := range facts.Guard.StatefulSets {
+		if warning := preview.PreStopWarning(&set.Object.Spec.Template.Spec); warning != "" {
+			steps = append(steps, view.Advice{Text: "In StatefulSet " + set.Name + ", " + warning + "."})
+		}
 		switch cause := set.Unguarded(); {
 		case cause == nil:
 		case cause.Reason == guardv1alpha1.ReasonRollingUpdate:
