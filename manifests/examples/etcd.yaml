@@ -71,3 +71,24 @@ spec:
   accessModes: [ReadWriteOnce]
   resources:
     requests: {storage: 2Gi}
+---
+# Under WaitForFirstConsumer a claim is Pending until a pod mounts it, and helm --wait,
+# Flux and Argo CD would wait for the first snapshot. This Job mounts it at once.
+# A Job's template cannot change, so leave its image as it is when you upgrade etcd.
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: etcd-backup-bind
+spec:
+  template:
+    spec:
+      restartPolicy: OnFailure
+      containers:
+      - name: bind
+        image: gcr.io/etcd-development/etcd:v3.6.17
+        command: [etcd, --version]
+        volumeMounts:
+        - {name: backup, mountPath: /backup}
+      volumes:
+      - name: backup
+        persistentVolumeClaim: {claimName: etcd-backup}

@@ -77,7 +77,7 @@ func TestUpgradeAndUninstallLeaveSetsRunning(t *testing.T) {
 func TestEtcdExampleTakesASnapshot(t *testing.T) {
 	long(t)
 	e := start(t)
-	e.Apply(strings.Replace(e.Read("manifests", "examples", "etcd.yaml"), "gcr.io/etcd-development/etcd:v", "quorate.local/etcd:", 1))
+	e.Apply(strings.ReplaceAll(e.Read("manifests", "examples", "etcd.yaml"), "gcr.io/etcd-development/etcd:v", "quorate.local/etcd:"))
 	e.Settled("etcd")
 	e.Kubectl("create", "job", "now", "--from=cronjob/etcd-snapshot")
 	e.Kubectl("wait", "job/now", "--for=condition=Complete", "--timeout", framework.Patience.String())

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
 )
 
 func TestScyllaExampleFillsItsRacks(t *testing.T) {
@@ -29,4 +30,11 @@ func TestArangoDBExampleHasABudgetForEachRole(t *testing.T) {
 			t.Errorf("%s is in %v", role, zones)
 		}
 	}
+}
+
+// The default class waits for a first consumer, and helm --wait for every claim.
+func TestEtcdExampleBindsItsBackupClaimBeforeTheFirstRun(t *testing.T) {
+	e := start(t)
+	e.Apply(e.Read("manifests", "examples", "etcd.yaml"))
+	e.Kubectl("wait", "pvc/etcd-backup", "--for=jsonpath={.status.phase}=Bound", "--timeout", framework.Patience.String())
 }
