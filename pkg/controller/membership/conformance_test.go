@@ -98,7 +98,7 @@ func leaders(view member.View) []string {
 func (s subject) leader(r *recording.Recording) member.Peer {
 	s.Helper()
 	names := leaders(s.view(r))
-	if s.name == "rabbitmq" {
+	if slices.Contains([]string{"arangodb-dbserver", "rabbitmq", "scylla"}, s.name) {
 		s.Skip("no member leads")
 	} else if len(names) != 1 {
 		s.Fatalf("the leaders are %v", names)

@@ -1,6 +1,7 @@
 package recipe_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,11 +20,14 @@ member:
 `
 
 func TestBuiltinsCompileAndHaveProfiles(t *testing.T) {
+	// These profiles were released with no driver, and their defaults cannot change.
+	optional := []string{"arangodb-dbserver", "scylla"}
 	for _, name := range recipe.Builtins() {
 		if _, errs := recipe.Compile(recipe.Source(name), field.NewPath(name)); len(errs) > 0 {
 			t.Error(errs)
 		}
-		if driver := profiles.Of(name).Driver.Recipe; driver == nil || driver.Name != name {
+		driver := profiles.Of(name).Driver.Recipe
+		if !slices.Contains(profiles.Names(), name) || (driver == nil) != slices.Contains(optional, name) || (driver != nil && driver.Name != name) {
 			t.Errorf("the profile %s has the recipe %v", name, driver)
 		}
 	}
