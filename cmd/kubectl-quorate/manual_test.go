@@ -52,6 +52,14 @@ func TestExamplesAreValid(t *testing.T) {
 	}
 }
 
+func TestExamplesGetNoWarning(t *testing.T) {
+	for path, text := range texts(t, "manifests/examples/*.yaml") {
+		if out, _, _ := execute(t, "validate -f -", text, ""); strings.Contains(out, "warning:") {
+			t.Errorf("%s: %s", path, out)
+		}
+	}
+}
+
 func TestManifestsInTheManualAreValid(t *testing.T) {
 	// An excerpt is laid over a set that has the containers which the manual speaks of.
 	const sidecars = "      - {name: exporter, image: exporter}\n      - {name: tools, image: tools}\n"

@@ -1,7 +1,8 @@
 # An ArangoDB cluster, with one set and one budget for each role. It has no
 # authentication. Upgrade the agents first, then the DB servers, then the
 # coordinators, and clean out a DB server before you scale it away.
-# This manifest has been tested on simulated nodes only.
+# Neither this manifest nor its recipe has been run against a real server. The manifest is
+# tested on simulated nodes, and the recipe on replies that are written, not recorded.
 apiVersion: quorate.dev/v1alpha1
 kind: QuorumSet
 metadata:
@@ -54,6 +55,9 @@ spec:
   profile: arangodb-dbserver
   replicas: 3
   serviceName: dbserver
+  # A DB-Server is Ready before its shards are in sync. The recipe waits for them.
+  membership:
+    recipe: {name: arangodb-dbserver}
   podManagementPolicy: Parallel
   selector:
     matchLabels: {app: dbserver}

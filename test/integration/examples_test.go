@@ -7,11 +7,19 @@ import (
 	"quorate.dev/quorate/test/framework"
 )
 
+func (e *env) expectRecipe(set, name string) {
+	e.T.Helper()
+	if got := e.Get(set).Spec.Membership.Recipe; got == nil || got.Name != name {
+		e.T.Errorf("%s has the recipe %v, want %s", set, got, name)
+	}
+}
+
 func TestScyllaExampleFillsItsRacks(t *testing.T) {
 	e := start(t)
 	e.Apply(e.Read("manifests", "examples", "scylla.yaml"))
 	e.Settled("scylla")
 	e.AwaitReason("scylla", v1alpha1.ConditionDomainFaultTolerant, v1alpha1.ReasonSpread)
+	e.expectRecipe("scylla", "scylla")
 	zones := map[string]string{"rack-1": "zone-a", "rack-2": "zone-b", "rack-3": "zone-c"}
 	for name, pod := range e.Pods("scylla") {
 		if rack := pod.Labels[v1alpha1.LabelDomain]; zones[rack] != e.Zone(pod) {
@@ -30,6 +38,7 @@ func TestArangoDBExampleHasABudgetForEachRole(t *testing.T) {
 			t.Errorf("%s is in %v", role, zones)
 		}
 	}
+	e.expectRecipe("dbserver", "arangodb-dbserver")
 }
 
 // The default class waits for a first consumer, and helm --wait for every claim.
