@@ -10,12 +10,16 @@ export QUORATE_KUBE_VERSION := $(KUBERNETES)
 endif
 ONLY ?= consul mongodb nats opensearch patroni rabbitmq valkey vault
 IMAGE ?= quorate.local/quorate-controller:dev
+# Where a release is published. The defaults only stand in.
+DOWNLOAD_URL ?= https://example.com/quorate
+DOCS_URL ?= docs
+CHARTS ?= oci://quorate.local/charts
 PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64 windows/amd64
 ARCH ?= $(shell go env GOARCH)
 # Everything but the race detector shares one static build.
 export CGO_ENABLED := 0
 
-.PHONY: help build dist image generate verify test integration e2e systems soak mutants chaos bench demo modules
+.PHONY: help build dist image publish generate verify test integration e2e systems soak mutants chaos bench demo modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -23,11 +27,15 @@ help: ## List the targets
 build: ## Build the programs into bin/
 	go build -tags=grpcnotrace -o bin/ ./cmd/...
 
-dist: ## Build release archives with checksums into dist/; PLATFORMS= chooses which
-	hack/dist.sh $(PLATFORMS)
+dist: ## Build the archives, the chart and a krew manifest into dist/; PLATFORMS= chooses which
+	IMAGE='$(IMAGE)' DOWNLOAD_URL='$(DOWNLOAD_URL)' DOCS_URL='$(DOCS_URL)' hack/dist.sh $(PLATFORMS)
 
 image: ## Build the controller's image into bin/, with no daemon; IMAGE= names it, ARCH= crosses
 	go run ./hack/image --name $(IMAGE) --arch $(ARCH)
+
+publish: dist ## Push the image to IMAGE, for amd64 and arm64, and the chart to CHARTS
+	go run ./hack/image --name $(IMAGE) --arch amd64,arm64 --push
+	$(TOOL) helm push dist/quorate-*.tgz $(CHARTS) $(HELM_PUSH_FLAGS)
 
 generate: ## Regenerate clients and manifests
 	hack/generate.sh
@@ -37,6 +45,7 @@ verify: ## Lint all code, and check that generated files are current and that th
 	go vet -tags e2e ./...
 	$(TOOL) golangci-lint run
 	$(TOOL) shellcheck .ci/run $$(find hack -name '*.sh')
+	$(TOOL) actionlint
 	$(TOOL) promtool test rules manifests/monitoring/alerts_test.yaml
 	hack/verify-generated.sh
 	hack/verify-api.sh

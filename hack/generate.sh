@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Regenerates deepcopy functions, the clientset, listers, informers, the CRDs,
-# the API reference and install.yaml.
+# the API reference, install.yaml and the chart's files.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
@@ -29,3 +29,6 @@ go run ./hack/apidocs <manifests/crd.yaml >docs/api.md
 
 install=$(hack/tool.sh kubectl kustomize manifests)
 printf '# Generated from kustomization.yaml. DO NOT EDIT.\n%s\n' "$install" >manifests/install.yaml
+
+# A chart can read only the files that are inside it.
+cp manifests/crd.yaml manifests/monitoring/alerts.yaml manifests/monitoring/dashboard.json manifests/chart/files

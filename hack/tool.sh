@@ -9,6 +9,8 @@ case $name in
   golangci-lint) package=golangci-lint=2.12.2 ;;
   shellcheck) package=shellcheck ;;
   kubectl) package=kubernetes-client=1.34.3 ;;
+  helm) package=kubernetes-helm=4.2.0 ;;
+  actionlint) package=actionlint ;;
   promtool) package=prometheus ;;
   *) echo "tool.sh: unknown tool $name" >&2; exit 2 ;;
 esac

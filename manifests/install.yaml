@@ -50,6 +50,32 @@ metadata:
   name: quorate-controller
 rules:
 - apiGroups:
+  - ""
+  resources:
+  - nodes
+  - persistentvolumes
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - storage.k8s.io
+  resources:
+  - storageclasses
+  verbs:
+  - list
+  - watch
+- apiGroups:
+  - admissionregistration.k8s.io
+  resourceNames:
+  - quorate-webhook
+  resources:
+  - validatingwebhookconfigurations
+  verbs:
+  - get
+  - list
+  - watch
+  - update
+- apiGroups:
   - quorate.dev
   resources:
   - quorumsets
@@ -100,15 +126,6 @@ rules:
   - ""
   resources:
   - configmaps
-  verbs:
-  - get
-  - list
-  - watch
-  - create
-  - patch
-- apiGroups:
-  - ""
-  resources:
   - services
   verbs:
   - get
@@ -116,14 +133,7 @@ rules:
   - watch
   - create
   - patch
-- apiGroups:
-  - ""
-  resources:
-  - nodes
-  - persistentvolumes
-  verbs:
-  - list
-  - watch
+  - delete
 - apiGroups:
   - ""
   resources:
@@ -183,24 +193,6 @@ rules:
   - poddisruptionbudgets/status
   verbs:
   - patch
-- apiGroups:
-  - storage.k8s.io
-  resources:
-  - storageclasses
-  verbs:
-  - list
-  - watch
-- apiGroups:
-  - admissionregistration.k8s.io
-  resourceNames:
-  - quorate-webhook
-  resources:
-  - validatingwebhookconfigurations
-  verbs:
-  - get
-  - list
-  - watch
-  - update
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole

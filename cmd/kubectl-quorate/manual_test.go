@@ -75,8 +75,8 @@ func TestManifestsInTheManualAreValid(t *testing.T) {
 	for path, text := range texts(t, "*.md", "docs/*.md") {
 		for _, block := range captures("(?s)```yaml\n(.*?)```", text) {
 			switch key, _, _ := strings.Cut(block, ":"); key {
-			case "components", "resource.customizations.health.quorate.dev_QuorumSet":
-				over(set, block) // These are Kustomize's and Argo CD's, so they need only parse.
+			case "components":
+				over(set, block) // This is Kustomize's, so it need only parse.
 			case "port": // This is a recipe, which the tutorial's own test runs.
 			case "apiVersion":
 				if strings.Contains(block, "quorate.dev/") {
@@ -108,7 +108,8 @@ func TestRunbookHasEveryReason(t *testing.T) {
 }
 
 func TestLinksInTheManualLeadSomewhere(t *testing.T) {
-	for path, text := range texts(t, "*.md", "docs/*.md") {
+	for path, text := range texts(t, "*.md", "docs/*.md", "manifests/monitoring/alerts.yaml") {
+		text = regexp.MustCompile(`runbook_url: (.*)`).ReplaceAllString(text, "](../../$1)")
 		for _, link := range captures(`\]\(([^):]+)\)`, text) {
 			file, anchor, _ := strings.Cut(link, "#")
 			target := path

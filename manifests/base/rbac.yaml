@@ -8,6 +8,10 @@ kind: ClusterRole
 metadata:
   name: quorate-controller
 rules:
+- {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list, watch]}
+- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
+- {apiGroups: [admissionregistration.k8s.io], resources: [validatingwebhookconfigurations], resourceNames: [quorate-webhook], verbs: [get, list, watch, update]}
+# The rest is needed only in the namespaces that have sets or guards.
 - {apiGroups: [quorate.dev], resources: [quorumsets, quorumguards], verbs: [get, list, watch]}
 - {apiGroups: [quorate.dev], resources: [quorumsets/status, quorumguards/status], verbs: [patch]}
 # Some clusters ask for this before an object may name a set or a guard as its owner.
@@ -15,9 +19,8 @@ rules:
 - {apiGroups: [""], resources: [pods, persistentvolumeclaims], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [pods/eviction], verbs: [create]}
 - {apiGroups: [""], resources: [pods/resize], verbs: [patch]}
-- {apiGroups: [""], resources: [configmaps], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [""], resources: [services], verbs: [get, list, watch, create, patch]}
-- {apiGroups: [""], resources: [nodes, persistentvolumes], verbs: [list, watch]}
+# It deletes neither. Those clusters ask for that right before an object may get a new owner, as after a restore.
+- {apiGroups: [""], resources: [configmaps, services], verbs: [get, list, watch, create, patch, delete]}
 - {apiGroups: [""], resources: [resourcequotas], verbs: [list]}
 - {apiGroups: [""], resources: [events], verbs: [create, patch]}
 - {apiGroups: [apps], resources: [controllerrevisions], verbs: [get, list, watch, create, patch, delete]}
@@ -26,11 +29,6 @@ rules:
 - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [get, list, watch, create, patch, delete]}
 # A guard takes out of its own budget an eviction that Kubernetes counts against the pod's successor.
 - {apiGroups: [policy], resources: [poddisruptionbudgets/status], verbs: [patch]}
-- {apiGroups: [storage.k8s.io], resources: [storageclasses], verbs: [list, watch]}
-- apiGroups: [admissionregistration.k8s.io]
-  resources: [validatingwebhookconfigurations]
-  resourceNames: [quorate-webhook]
-  verbs: [get, list, watch, update]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

@@ -20,46 +20,46 @@ tests:
     eval_time: 13m
     exp_alerts:
     - exp_labels: {severity: critical, set_namespace: ns, set: db}
-      exp_annotations: {summary: "ns/db has too few healthy members to serve."}
+      exp_annotations: {summary: "ns/db has too few healthy members to serve.", runbook_url: "docs/runbook.md#the-set-is-not-serving-or-is-less-safe"}
   - {alertname: QuorateSetStalled, eval_time: 15m}
   - alertname: QuorateSetStalled
     eval_time: 16m
     exp_alerts:
     - exp_labels: {severity: warning, set_namespace: ns, set: db}
-      exp_annotations: {summary: "ns/db needs a person. Its Stalled condition says why."}
+      exp_annotations: {summary: "ns/db needs a person. Its Stalled condition says why.", runbook_url: "docs/runbook.md#runbook"}
   - {alertname: QuorateSetDegraded, eval_time: 25m}
   - alertname: QuorateSetDegraded
     eval_time: 26m
     exp_alerts:
     - exp_labels: {severity: warning, set_namespace: ns, set: db}
-      exp_annotations: {summary: "ns/db is less safe than it should be. Its Degraded condition says why."}
+      exp_annotations: {summary: "ns/db is less safe than it should be. Its Degraded condition says why.", runbook_url: "docs/runbook.md#the-set-is-not-serving-or-is-less-safe"}
   - {alertname: QuorateSetNotSettling, eval_time: 130m}
   - alertname: QuorateSetNotSettling
     eval_time: 131m
     exp_alerts:
     - exp_labels: {severity: warning, set_namespace: ns, set: db}
-      exp_annotations: {summary: "ns/db has been at work for two hours."}
+      exp_annotations: {summary: "ns/db has been at work for two hours.", runbook_url: "docs/runbook.md#runbook"}
   - {alertname: QuorateSetNotDomainFaultTolerant, eval_time: 70m}
   - alertname: QuorateSetNotDomainFaultTolerant
     eval_time: 71m
     exp_alerts:
     - exp_labels: {severity: info, set_namespace: ns, set: db}
-      exp_annotations: {summary: "ns/db would not survive the loss of a domain."}
+      exp_annotations: {summary: "ns/db would not survive the loss of a domain.", runbook_url: "docs/runbook.md#the-set-would-not-survive-the-loss-of-a-domain"}
   - {alertname: QuorateRolloutsNotGuarded, eval_time: 69m}
   - alertname: QuorateRolloutsNotGuarded
     eval_time: 71m
     exp_alerts:
     - exp_labels: {severity: info, set_namespace: ns, set: db}
-      exp_annotations: {summary: "Rollouts of ns/db ask no budget. Set its update strategy to OnDelete."}
+      exp_annotations: {summary: "Rollouts of ns/db ask no budget. Set its update strategy to OnDelete.", runbook_url: "docs/runbook.md#a-guard-does-not-roll-out"}
   - {alertname: QuorateCanaryForgotten, eval_time: 24h}
   - alertname: QuorateCanaryForgotten
     eval_time: 24h11m
     exp_alerts:
     - exp_labels: {severity: info, set_namespace: ns, set: db}
-      exp_annotations: {summary: "The canaries of ns/db have waited for a day. Resume the rollout, or revert the change."}
+      exp_annotations: {summary: "The canaries of ns/db have waited for a day. Resume the rollout, or revert the change.", runbook_url: "docs/runbook.md#a-change-waits-because-you-asked-it-to"}
   - {alertname: QuorateNoLeader, eval_time: 15m}
   - alertname: QuorateNoLeader
     eval_time: 16m
     exp_alerts:
     - exp_labels: {severity: critical}
-      exp_annotations: {summary: "No Quorate controller is at work, so missing pods are not recreated."}
+      exp_annotations: {summary: "No Quorate controller is at work, so missing pods are not recreated.", runbook_url: "docs/runbook.md#no-controller-is-at-work"}

@@ -112,6 +112,38 @@ func TestLeadersNodeDrainsUnaided(t *testing.T) {
 	e.expectNoOutage(finish())
 }
 
+func TestLeaderLeavesANodeThatAnAutoscalerHasTainted(t *testing.T) {
+	long(t)
+	e := start(t)
+	pods := e.managedEtcd()
+	for _, taint := range []string{"karpenter.sh/disrupted:NoSchedule", "ToBeDeletedByClusterAutoscaler=1700000000:NoSchedule"} {
+		leader := e.Settled("etcd").Status.Leader
+		e.Kubectl("taint", "node", pods[leader].Spec.NodeName, taint)
+		e.Await("etcd", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != leader && s.Leader != "" })
+		e.Kubectl("taint", "node", pods[leader].Spec.NodeName, taint+"-")
+	}
+	e.ExpectRestarted("etcd", pods)
+}
+
+// A sidecar under strict mTLS leaves a member open to the controller only on its loopback address.
+func TestDriverReachesMembersOnLoopbackByPortForward(t *testing.T) {
+	long(t)
+	e := start(t)
+	e.Create(e.Example("etcd.yaml", "etcd"), given.Image("quorate.local/etcd:3.6.17"), func(set *v1alpha1.QuorumSet) {
+		args := set.Spec.Template.Spec.Containers[0].Args
+		args[slices.Index(args, "--listen-client-urls=http://0.0.0.0:2379")] = "--listen-client-urls=http://127.0.0.1:2379"
+	})
+	e.AwaitReason("etcd", v1alpha1.ConditionReady, v1alpha1.ReasonDriverUnreachable)
+	before := e.Pods("etcd")
+	e.Edit("etcd", func(set *v1alpha1.QuorumSet) { set.Spec.Membership.Route = v1alpha1.RoutePortForward })
+	term := etcdctl[memberList](e, "member", "list").Header.Term
+	e.ExpectRestarted("etcd", before)
+	e.Edit("etcd", given.Env("1"), given.Replicas(4))
+	if e.expectEtcdAgrees(4); etcdctl[memberList](e, "member", "list").Header.Term != term+1 {
+		t.Error("the rollout took more than one term")
+	}
+}
+
 func TestEtcdMemberWhoseNodeAndDiskAreGoneIsReplaced(t *testing.T) {
 	long(t)
 	e := start(t)

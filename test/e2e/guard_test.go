@@ -114,7 +114,7 @@ func TestControllerKeepsItsSetsWithOnlyTheOldCRD(t *testing.T) {
 	t.Cleanup(func() { e.Must(framework.InstallCRD(context.WithoutCancel(t.Context()), local)) })
 	release := e.StartRelease()
 	e.Kubectl("delete", "crd/quorumguards.quorate.dev")
-	e.Kubectl("replace", "-f", filepath.Join(strings.TrimSpace(e.Run("", framework.Root("hack", "release-source.sh")).Out), "manifests", "crd.yaml"))
+	e.Kubectl("replace", "-f", filepath.Join(e.ReleaseSource(), "manifests", "crd.yaml"))
 	before := e.managedEtcd()
 	e.Must(release.Kill())
 

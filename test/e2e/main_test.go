@@ -6,11 +6,13 @@ package e2e
 
 import (
 	"context"
+	"log"
 	"strings"
 	"testing"
 	"time"
 
 	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/fetch"
 	"quorate.dev/quorate/hack/cluster/image"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/load"
@@ -19,6 +21,12 @@ import (
 var local *cluster.Cluster
 
 func TestMain(m *testing.M) {
+	for version, source := range map[string]fetch.Source{"3": fetch.Helm, "4": fetch.Helm4} {
+		var err error
+		if helms[version], err = source(context.Background()); err != nil {
+			log.Fatal(err)
+		}
+	}
 	opts := cluster.Options{Kind: cluster.Real, Audit: true, Images: []image.Recipe{image.Etcd, image.ZooKeeper, image.Ceph}}
 	opts.Images = append(opts.Images, image.Controller(framework.Root(), image.ControllerName))
 	framework.Main(m, opts, func(ctx context.Context, c *cluster.Cluster) error {

@@ -28,8 +28,8 @@ func compile(ctx context.Context, source, program, path string) error {
 	return build.Run()
 }
 
-// StartRelease runs, for the namespace, the controller of the release that must keep working.
-func (e *Env) StartRelease() *cluster.Process {
+// ReleaseSource is a checkout of the release that must keep working.
+func (e *Env) ReleaseSource() string {
 	e.T.Helper()
 	const noHistory = 3
 	source := e.Run("", Root("hack", "release-source.sh"))
@@ -37,8 +37,14 @@ func (e *Env) StartRelease() *cluster.Process {
 		e.T.Skip(source.Err)
 	}
 	e.Must(Unless(source.Code == 0, "%s", source.Err))
+	return strings.TrimSpace(source.Out)
+}
+
+// StartRelease runs that release's controller for the namespace.
+func (e *Env) StartRelease() *cluster.Process {
+	e.T.Helper()
 	path := filepath.Join(e.Cluster.Dir, e.Namespace+"-release")
-	e.Must(compile(e.T.Context(), strings.TrimSpace(source.Out), "quorate-controller", path))
+	e.Must(compile(e.T.Context(), e.ReleaseSource(), "quorate-controller", path))
 	process, err := e.Cluster.Start(filepath.Base(path), path, "--leader-elect=false", "--namespace", e.Namespace)
 	e.Must(err)
 	e.T.Cleanup(func() { _ = process.Kill() }) // The test may have ended it.

@@ -1,0 +1,33 @@
+{{- define "quorate.labels" -}}
+app.kubernetes.io/name: quorate
+{{- end }}
+
+{{/* Takes a name, and optionally a namespace and more labels. */}}
+{{- define "quorate.metadata" -}}
+metadata:
+  name: {{ .name }}
+  {{- with .namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+  labels:
+    {{- include "quorate.labels" . | nindent 4 }}
+    {{- with .labels }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}
+
+{{/* Starts a role in a namespace, or with none a cluster's, and binds the controller to it. Its rules come next. */}}
+{{- define "quorate.role" -}}
+{{- $kind := ternary "ClusterRole" "Role" (empty .namespace) -}}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include "quorate.metadata" . }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ .name }}}
+subjects:
+- {kind: ServiceAccount, name: quorate-controller, namespace: {{ quote .root.Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+{{ include "quorate.metadata" . }}
+rules:
+{{- end }}

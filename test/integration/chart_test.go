@@ -1,0 +1,75 @@
+package integration
+
+import (
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/yaml"
+
+	"quorate.dev/quorate/test/framework"
+)
+
+// objects holds manifests by kind, namespace and name.
+type objects map[string]*unstructured.Unstructured
+
+func (e *env) objectsIn(manifests string) objects {
+	found := objects{}
+	for document := range strings.SplitSeq(manifests, "\n---\n") {
+		object := &unstructured.Unstructured{}
+		if e.Must(yaml.Unmarshal([]byte(document), &object.Object)); object.Object != nil {
+			found[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
+		}
+	}
+	return found
+}
+
+func (h helm) template(values ...string) framework.Result {
+	return h.try("template", "quorate", framework.Root("manifests", "chart"), "-n", framework.SystemNamespace, "--kube-version", "1.34.0", "--set", strings.Join(append(values, "replicas=2"), ","))
+}
+
+func TestChartEqualsThePlainManifests(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		rendered := h.template()
+		got, want := h.objectsIn(rendered.Out), h.objectsIn(h.Read("manifests", "install.yaml")+"\n---\n"+h.Read("manifests", "crd.yaml"))
+		delete(want, "Namespace /"+framework.SystemNamespace)
+		for _, object := range want {
+			if object.GetKind() == "CustomResourceDefinition" {
+				h.Must(unstructured.SetNestedField(object.Object, "keep", "metadata", "annotations", "helm.sh/resource-policy"))
+			}
+		}
+		if diff := cmp.Diff(want, got); diff != "" || len(got) < 15 {
+			h.T.Errorf("%s\n%s", rendered.Err, diff)
+		}
+	})
+}
+
+func TestChartValues(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		rendered := h.template("watchNamespace=123", "serviceMonitor.enabled=true", "alerts.enabled=true", "alerts.docsURL=https://example.com/docs/", "dashboard.enabled=true")
+		h.expectText(rendered.Out+rendered.Err, "--namespace=123", `kubernetes.io/metadata.name: "123"`, "runbook_url: https://example.com/docs/runbook.md#", "{{ $labels.set", "kind: ServiceMonitor")
+		got := h.objectsIn(rendered.Out)
+		if dashboard, _, _ := unstructured.NestedString(got["ConfigMap quorate-system/quorate-dashboard"].Object, "data", "quorate.json"); dashboard != h.Read("manifests", "monitoring", "dashboard.json") {
+			h.T.Error("the dashboard is not the shipped one")
+		}
+		everywhere, err := yaml.Marshal(got["ClusterRole /quorate-controller"])
+		if h.Must(err); strings.Contains(string(everywhere), "pods") || got["Role 123/quorate-sets"] == nil || got["Role 123/quorate-drivers"] == nil || got["ClusterRole /quorate-drivers"] != nil {
+			h.T.Errorf("for one namespace it has %v, and everywhere %s", slices.Sorted(maps.Keys(got)), everywhere)
+		}
+
+		least := h.template("webhook.enabled=false", "drivers.enabled=false", "crds.install=false", "priorityClass.create=false")
+		for _, absent := range []string{"webhook-address", "kind: ValidatingWebhook", "pods/exec", "kind: CustomResource", "kind: PriorityClass"} {
+			if strings.Contains(least.Out, absent) || least.Code != 0 {
+				h.T.Errorf("with all switched off it has %s: %s", absent, least.Err)
+			}
+		}
+		for _, bad := range []string{"replica=3", "webhook.enabled=yes", "watchNamespace=A B"} {
+			if result := h.template(bad); result.Code == 0 || !strings.Contains(result.Err, "schema") {
+				h.T.Errorf("%s gives %q", bad, result.Err)
+			}
+		}
+	})
+}
