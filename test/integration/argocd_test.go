@@ -61,7 +61,9 @@ func TestArgoCDHealthChecks(t *testing.T) {
 	e := start(t)
 	e.Stop()
 	e.Create(given.Set("db", 3))
-	e.CreateGuard(given.Guard("kv"))
+	guard := given.Guard("kv")
+	guard.Spec.Rotation.ProgressDeadlineSeconds = 1
+	e.CreateGuard(guard)
 	e.expectArgoHealth("QuorumSet", "db", "Progressing")
 	e.expectArgoHealth("QuorumGuard", "kv", "Progressing")
 	e.startController()

@@ -49,14 +49,15 @@ func TestChartEqualsThePlainManifests(t *testing.T) {
 
 func TestChartValues(t *testing.T) {
 	withEachHelm(t, func(h helm) {
-		rendered := h.template("watchNamespace=123", "serviceMonitor.enabled=true", "alerts.enabled=true", "alerts.docsURL=https://example.com/docs/", "dashboard.enabled=true")
-		h.expectText(rendered.Out+rendered.Err, "--namespace=123", `kubernetes.io/metadata.name: "123"`, "runbook_url: https://example.com/docs/runbook.md#", "{{ $labels.set", "kind: ServiceMonitor")
+		rendered := h.template("watchNamespace=shop", "serviceMonitor.enabled=true", "alerts.enabled=true", "alerts.docsURL=https://example.com/docs/", "dashboard.enabled=true")
+		h.Must(framework.Unless(rendered.Code == 0, "%s", rendered.Err))
+		h.expectText(rendered.Out, "--namespace=shop", `kubernetes.io/metadata.name: "shop"`, "runbook_url: https://example.com/docs/runbook.md#", "{{ $labels.set", "kind: ServiceMonitor")
 		got := h.objectsIn(rendered.Out)
 		if dashboard, _, _ := unstructured.NestedString(got["ConfigMap quorate-system/quorate-dashboard"].Object, "data", "quorate.json"); dashboard != h.Read("manifests", "monitoring", "dashboard.json") {
 			h.T.Error("the dashboard is not the shipped one")
 		}
 		everywhere, err := yaml.Marshal(got["ClusterRole /quorate-controller"])
-		if h.Must(err); strings.Contains(string(everywhere), "pods") || got["Role 123/quorate-sets"] == nil || got["Role 123/quorate-drivers"] == nil || got["ClusterRole /quorate-drivers"] != nil {
+		if h.Must(err); strings.Contains(string(everywhere), "pods") || got["Role shop/quorate-sets"] == nil || got["Role shop/quorate-drivers"] == nil || got["ClusterRole /quorate-drivers"] != nil {
 			h.T.Errorf("for one namespace it has %v, and everywhere %s", slices.Sorted(maps.Keys(got)), everywhere)
 		}
 

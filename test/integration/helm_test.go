@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +38,7 @@ func withEachHelm(t *testing.T, test func(h helm)) {
 }
 
 func (h helm) try(args ...string) framework.Result {
-	return h.Run("", "env", slices.Concat([]string{"HELM_PLUGINS=" + filepath.Join(h.home, "plugins"), "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace, h.program}, args)...)
+	return h.Run("", "env", slices.Concat([]string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace, h.program}, args)...)
 }
 
 func (h helm) must(args ...string) {
