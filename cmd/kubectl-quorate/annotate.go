@@ -9,6 +9,8 @@ import (
 	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
 // annotations holds new values, and nil for those to remove.
@@ -47,14 +49,17 @@ const reactionTime = 10 * time.Second
 // request annotates, and waits for status to change. An annotation makes no new
 // generation, so until then a status --watch would take the old status for the outcome.
 func (p *plugin) request(ctx context.Context, t *target, values annotations, outcome string) error {
+	return p.requestUntil(ctx, t, values, outcome, func(now *v1alpha1.QuorumSetStatus) bool { return !equality.Semantic.DeepEqual(*now, t.set.Status) })
+}
+
+// requestUntil is request for a status that something else may be changing too.
+func (p *plugin) requestUntil(ctx context.Context, t *target, values annotations, outcome string, shown func(*v1alpha1.QuorumSetStatus) bool) error {
 	if err := t.annotate(ctx, values); err != nil {
 		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, reactionTime)
 	defer cancel()
-	if t.until(ctx, func(now *target) (bool, error) {
-		return !equality.Semantic.DeepEqual(now.set.Status, t.set.Status), nil
-	}) != nil {
+	if t.until(ctx, func(now *target) (bool, error) { return shown(&now.set.Status), nil }) != nil {
 		p.warn("the request is recorded, but the set's status does not show it yet; see whether it is stalled, and whether Quorate is running")
 	}
 	_, err := fmt.Fprintln(p.Out, outcome)

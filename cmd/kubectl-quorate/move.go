@@ -112,7 +112,12 @@ func (p *plugin) requestMoves(ctx context.Context, t *target, names []string, mo
 		if t.pod, err = t.Kube.CoreV1().Pods(t.Name).Get(ctx, name, metav1.GetOptions{}); err != nil {
 			return errors.Join(err, fmt.Errorf("%s is not moved; run the command again once the set has settled", member.List(names[i:])))
 		}
-		if err := p.request(ctx, t, annotations{v1alpha1.AnnotationMoveTo: new(moves[name])}, name+" moves to "+moves[name]+" as soon as that is safe."); err != nil {
+		taken := func(status *v1alpha1.QuorumSetStatus) bool {
+			return slices.ContainsFunc(status.Members, func(m v1alpha1.MemberStatus) bool {
+				return m.Name == name && (m.Domain == moves[name] || m.PendingAction == v1alpha1.ActionMove || m.PendingAction == v1alpha1.ActionReplace)
+			})
+		}
+		if err := p.requestUntil(ctx, t, annotations{v1alpha1.AnnotationMoveTo: new(moves[name])}, name+" moves to "+moves[name]+" as soon as that is safe.", taken); err != nil {
 			return err
 		}
 	}

@@ -306,6 +306,20 @@ func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
 	e.expectText(e.Metrics(), `set="qg/other"`)
 }
 
+// Kubernetes moves a StatefulSet's own currentRevision on under OnDelete only from 1.37.
+func TestGuardReportsTheSameRevisionsOnEveryVersion(t *testing.T) {
+	e := start(t)
+	e.guarded(3)
+	e.EditStatefulSet("db", given.Env("1"))
+	status, before := e.Settled("db").Status, e.Pods("db")
+	if want := e.awaitStatefulSet("db").Status.UpdateRevision; status.CurrentRevision != want || status.UpdateRevision != want || status.CurrentReplicas != 3 {
+		t.Errorf("the guard has %+v, for revision %s", status, want)
+	}
+	e.EditStatefulSet("db", given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
+	e.Kubectl("rollout", "status", "statefulset/db")
+	e.ExpectRestarted("db", before)
+}
+
 func TestGuardKeepsItsLastValidSpec(t *testing.T) {
 	e := start(t)
 	e.guarded(3)

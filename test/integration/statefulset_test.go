@@ -42,6 +42,7 @@ func TestPodsAndClaimsComeOutAsAStatefulSets(t *testing.T) {
 
 	for _, pod := range []*corev1.Pod{want, got} {
 		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return strings.HasPrefix(key, v1alpha1.GroupName) })
+		delete(pod.Labels, corev1.LabelTopologyZone) // From 1.35, a pod gets its node's.
 		pod.Labels[appsv1.ControllerRevisionHashLabelKey] = pod.Labels[appsv1.ControllerRevisionHashLabelKey][:len("db-")]
 	}
 	if !maps.Equal(got.Labels, want.Labels) || got.Spec.Hostname != want.Spec.Hostname || got.Spec.Subdomain != want.Spec.Subdomain ||

@@ -120,12 +120,16 @@ func (w *world) creation(set *appsv1.StatefulSet, name string, ordinal int) move
 
 // rollingUpdate goes from the top down, and waits for no pod below the one that it takes.
 func (w *world) rollingUpdate(set *appsv1.StatefulSet) []move {
-	if onDelete(set) {
+	// From Kubernetes 1.37, the current revision moves on under OnDelete too. The seeds of day 2 play that.
+	if onDelete(set) && !w.playsDay2() {
 		return nil
 	}
 	for ordinal := int(*set.Spec.Replicas) - 1; ordinal >= partitionOf(set); ordinal-- {
 		switch pod := w.pods.items[set.Name+"-"+strconv.Itoa(ordinal)]; {
 		case pod != nil && pod.DeletionTimestamp == nil && hashOf(pod) != set.Status.UpdateRevision:
+			if onDelete(set) {
+				return nil
+			}
 			return []move{func() { w.takeUnasked(pod, "Kubernetes rolls") }}
 		case !ready(pod):
 			return nil

@@ -7,11 +7,15 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"sync"
 )
 
 // GoTool is a Source for the program that package pkg builds, at the version
 // pinned by hack/tools/<module>/go.mod.
 func GoTool(module, pkg, program string) Source { return goTool(module, pkg, program, "") }
+
+// building has the builds take turns. At once, each would compile the packages that they share.
+var building sync.Mutex
 
 func goTool(module, pkg, program, linkerFlags string) Source {
 	return Source(func(ctx context.Context) (string, error) {
@@ -25,7 +29,10 @@ func goTool(module, pkg, program, linkerFlags string) Source {
 		}
 		sum := sha256.Sum256(pins)
 		return Cached(ctx, fmt.Sprintf("go/%s-%x", program, sum[:6]), func(dir string) error {
-			return run(ctx, source, "go", "build", "-ldflags=-s -w "+linkerFlags, "-o", filepath.Join(dir, program), pkg)
+			building.Lock()
+			defer building.Unlock()
+			// As the makers build them. One setting also lets the tools share compiled packages.
+			return run(ctx, source, "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w "+linkerFlags, "-o", filepath.Join(dir, program), pkg)
 		})
 	}).Join(program)
 }

@@ -67,9 +67,14 @@ func (m *Member) Cordoned() bool { return m.Node != nil && NodeCordoned(m.Node) 
 // drainTaints are what Karpenter, before and from 1.0, and cluster-autoscaler put on a node in place of a cordon.
 var drainTaints = []string{"karpenter.sh/disruption", "karpenter.sh/disrupted", "ToBeDeletedByClusterAutoscaler"}
 
+// DrainTaint reports whether a taint announces a drain, by an autoscaler or by the update of an EKS node group.
+func DrainTaint(taint corev1.Taint) bool {
+	return slices.Contains(drainTaints, taint.Key) || (taint.Key == "eks.amazonaws.com/nodegroup" && taint.Value == "unschedulable")
+}
+
 // NodeCordoned reports whether a node is cordoned, or tainted for a drain.
 func NodeCordoned(node *corev1.Node) bool {
-	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, func(taint corev1.Taint) bool { return slices.Contains(drainTaints, taint.Key) })
+	return node.Spec.Unschedulable || slices.ContainsFunc(node.Spec.Taints, DrainTaint)
 }
 
 // Unschedulable reports whether the scheduler has found no node for the pod.

@@ -57,9 +57,9 @@ func repels(taint *corev1.Taint) bool { return taint.Effect != corev1.TaintEffec
 // than of its purpose.
 var passingTaints = []string{
 	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/",
-	"ToBeDeletedByClusterAutoscaler", "karpenter.sh/",
+	"karpenter.sh/",
 }
 
 func passing(taint *corev1.Taint) bool {
-	return slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
+	return member.DrainTaint(*taint) || slices.ContainsFunc(passingTaints, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 }

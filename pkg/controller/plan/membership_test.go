@@ -24,7 +24,7 @@ func with(before given.Edit, scenarios []scenario) []scenario {
 func tainted(key string, nodes ...string) func(*member.Facts) {
 	return func(f *member.Facts) {
 		for _, name := range nodes {
-			f.Nodes[name].Spec.Taints = []corev1.Taint{{Key: key, Effect: corev1.TaintEffectNoSchedule}}
+			f.Nodes[name].Spec.Taints = []corev1.Taint{{Key: key, Value: "unschedulable", Effect: corev1.TaintEffectNoSchedule}}
 		}
 	}
 }
@@ -54,7 +54,8 @@ func TestRolloutWithADriver(t *testing.T) {
 		{name: "leadership leaves a cordoned node", members: "a,leader,cordoned b,cordoned c", want: "HandOff db-2; wait ChangingMembership"},
 		{name: "and one that Karpenter is about to drain", members: "a,leader b c", and: tainted("karpenter.sh/disrupted", "a1", "b1"), want: "HandOff db-2; wait ChangingMembership"},
 		{name: "or cluster-autoscaler", members: "a,leader b c", and: tainted("ToBeDeletedByClusterAutoscaler", "a1"), want: "HandOff db-1; wait ChangingMembership"},
-		{name: "but not one that it only considers", members: "a,leader b c", and: tainted("DeletionCandidateOfClusterAutoscaler", "a1"), want: "settled"},
+		{name: "or the update of an EKS node group", members: "a,leader b c", and: tainted("eks.amazonaws.com/nodegroup", "a1"), want: "HandOff db-1; wait ChangingMembership"},
+		{name: "but not one that an autoscaler only considers", members: "a,leader b c", and: tainted("DeletionCandidateOfClusterAutoscaler", "a1"), want: "settled"},
 		{name: "no member restarts into a zone that is being drained", members: "a,leader b c", after: env, and: tainted("karpenter.sh/disrupted", "c1", "c2", "c3"), want: "wait NoNode"},
 		{name: "but not to be handed straight back", members: "a,new,leader,cordoned b", after: env, want: "close budget; wait BudgetUnobserved"},
 		{name: "a failed member that missed its update still gets it", members: "a,down b,new,lagging", after: env, want: "delete db-0; wait RollingOut",

@@ -11,6 +11,7 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/util/intstr"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 )
@@ -21,6 +22,12 @@ var (
 	perZone = all(set("a", "etcd", "a1"), set("b", "etcd", "b1"), set("c", "etcd", "c1"))
 	one     = limit("one", "set=db", "max 1")
 )
+
+func atOnce(limit string) step {
+	return edit(func(s *appsv1.StatefulSet) {
+		s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: new(intstr.Parse(limit))}
+	})
+}
 
 func rule(text string) step { return limit("db", "set=db", text) }
 
@@ -173,13 +180,15 @@ func TestSpecs(t *testing.T) {
 		s.Spec.Template.Spec.Volumes = []corev1.Volume{{VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}}}
 	})
 	play(t, map[string]scenario{
-		"RollingUpdate":       {all(three, rolling, helm, one), "db: RolloutIgnoresBudget medium", "the chart's values"},
-		"five, RollingUpdate": {all(five, rolling, operated, one), "db: RolloutIgnoresBudget medium", "its resource, Database owner"},
-		"OrderedReady":        {all(three, ordered, one), "db: OrderedReadyDeadlock medium", "--cascade=orphan"},
-		"an exporter's probe": {all(three, noProbe, exporter, one), "db: NoReadinessProbe medium", `"port":2379`},
-		"voters with no disk": {all(three, noClaims, one), "db: NoPersistentData high", "volumeClaimTemplates"},
-		"a host's disk":       {all(three, noClaims, hostPath, one), "", ""},
-		"a cache":             {all(set("db", "redis", "a1 b1"), noClaims, one), "db: NoPersistentData low", ""},
+		"RollingUpdate":        {all(three, rolling, helm, one), "db: RolloutIgnoresBudget medium", "the chart's values"},
+		"two of three at once": {all(three, rolling, atOnce("2"), one), "db: RolloutIgnoresBudget high", "takes 2 members down at once"},
+		"two of five at once":  {all(five, rolling, atOnce("50%"), one), "db: RolloutIgnoresBudget medium", ""},
+		"five, RollingUpdate":  {all(five, rolling, operated, one), "db: RolloutIgnoresBudget medium", "its resource, Database owner"},
+		"OrderedReady":         {all(three, ordered, one), "db: OrderedReadyDeadlock medium", "--cascade=orphan"},
+		"an exporter's probe":  {all(three, noProbe, exporter, one), "db: NoReadinessProbe medium", `"port":2379`},
+		"voters with no disk":  {all(three, noClaims, one), "db: NoPersistentData high", "volumeClaimTemplates"},
+		"a host's disk":        {all(three, noClaims, hostPath, one), "", ""},
+		"a cache":              {all(set("db", "redis", "a1 b1"), noClaims, one), "db: NoPersistentData low", ""},
 	})
 }
 

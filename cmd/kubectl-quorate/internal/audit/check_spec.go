@@ -9,6 +9,8 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+	"k8s.io/utils/ptr"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -24,7 +26,11 @@ func rolloutIgnoresBudget(g *group) *Finding {
 	}
 	f := &Finding{Code: RolloutIgnoresBudget, Severity: Medium, only: namesOf(rolling), Fix: g.guardRollouts(rolling),
 		Message: "A rolling update deletes pods without asking any budget, so one that starts during a drain takes a second member down."}
-	switch {
+	switch hasty := slices.MaxFunc(rolling, func(a, b *workload) int { return cmp.Compare(a.atOnce(), b.atOnce()) }); {
+	case hasty.atOnce() > max(1, g.tolerated()) && g.replicated():
+		f.Severity = g.outageSeverity()
+		f.Message = fmt.Sprintf("The update strategy of %s takes %d members down at once, and asks no budget. Kubernetes does that by default from 1.37 for maxUnavailable, and where it is switched on for Recreate.",
+			hasty.Name, hasty.atOnce())
 	case len(rolling) > 1:
 		f.Message += fmt.Sprintf(" Each of the %d StatefulSets also rolls on its own, so a change to them all restarts a member of each at once.", len(rolling))
 	case len(g.sets) == 1 && rolling[0].ordered():
@@ -51,6 +57,16 @@ func rolloutByOthers(g *group) *Finding {
 
 func (w *workload) onDelete() bool {
 	return w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType
+}
+
+// atOnce is how many pods Kubernetes' own rollout may take together.
+func (w *workload) atOnce() int {
+	strategy := w.Spec.UpdateStrategy
+	if strategy.Type == "Recreate" {
+		return len(w.members)
+	}
+	limit, _ := intstr.GetScaledValueFromIntOrPercent(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).MaxUnavailable, len(w.members), false)
+	return min(max(limit, 1), len(w.members)) // None, or one that does not parse, gives zero.
 }
 
 func (w *workload) ordered() bool { return w.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
