@@ -36,7 +36,9 @@ func (p *plugin) convertCommand() *cobra.Command {
 			"With no -f it reads standard input.",
 		Example: `  kubectl quorate convert -f etcd.yaml --profile etcd > quorumset.yaml
 
-  helm install db ./chart --post-renderer kubectl-quorate --post-renderer-args convert`,
+  # The second command keeps an upgrade with no post-renderer from deleting the set
+  helm install db ./chart --post-renderer kubectl-quorate --post-renderer-args convert
+  kubectl quorate adopt statefulset/db`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			if len(files) == 0 {

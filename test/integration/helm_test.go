@@ -110,7 +110,7 @@ func TestNoHelmFailureAroundAMoveStopsAMember(t *testing.T) {
 		// The manual's way out of an upgrade with no post-renderer.
 		h.must(upgrade("tag=9")...)
 		h.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonStatefulSetExists)
-		h.Kubectl("delete", "statefulset/db", "pdb/db")
+		h.Kubectl("delete", "statefulset/db", "pdb/db", "--cascade=orphan")
 		h.Plugin("", "adopt", "statefulset/db", "--yes")
 		h.must("rollback", "db")
 		h.expectSpec("qs", "db:1")
@@ -121,5 +121,54 @@ func TestNoHelmFailureAroundAMoveStopsAMember(t *testing.T) {
 		h.must(upgrade("minReady=3")...)
 		h.expectSpec("sts", "db:1")
 		h.ExpectRestarted("db", before)
+	})
+}
+
+func TestHelmKeepsAStatefulSetThatWasNotAdopted(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		h.must(upgrade("cache=true")...)
+		h.awaitStatefulSet("db")
+		h.awaitStatefulSet("cache")
+		before := h.Pods("cache")
+		h.Plugin("", "adopt", "statefulset/db", "--yes")
+		h.must(upgrade("cache=true,minReady=1", slices.Concat(h.converted, []string{"--post-renderer-args", "--only=db"})...)...)
+		if sets := h.Kubectl("get", "quorumsets", "-o", "name"); strings.Contains(sets, "cache") {
+			h.T.Fatalf("with --only there are %s", sets)
+		}
+		h.must(upgrade("cache=true", h.converted...)...)
+		h.Kubectl("get", "statefulset/cache")
+		h.AwaitReason("cache", v1alpha1.ConditionStalled, v1alpha1.ReasonStatefulSetExists)
+		h.Plugin("", "adopt", "statefulset/cache", "--yes")
+		h.Settled("cache")
+		h.ExpectRestarted("cache", before)
+	})
+}
+
+func TestHelmIsKeptFromTheSetBeforeTheStatefulSetGoes(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		h.must(upgrade("tag=1")...)
+		h.awaitStatefulSet("db")
+		for _, move := range [][]string{{"adopt", "statefulset/db"}, {"release", "db"}} {
+			steps := h.TryPlugin("", append(move, "--yes")...)
+			if before, _, _ := strings.Cut(steps.Out+steps.Err, "and keep its"); steps.Code != 0 || !strings.Contains(before, "helm.sh/resource-policy") {
+				h.T.Fatalf("an interruption would leave the pods' owner for Helm to delete: %+v", steps)
+			}
+			if move[0] == "adopt" {
+				h.Settled("db")
+			}
+		}
+	})
+}
+
+func TestReleaseKeepsThePolicyThatAChartStates(t *testing.T) {
+	withEachHelm(t, func(h helm) {
+		h.must(upgrade("policy=OrderedReady")...)
+		h.awaitStatefulSet("db")
+		h.Plugin("", "adopt", "statefulset/db", "--yes")
+		h.Settled("db")
+		h.Stop() // Nothing is to ask these pods, which run nothing.
+		h.Kubectl("patch", "qs/db", "--type=merge", "-p", `{"spec":{"membership":{"etcd":{}}}}`)
+		h.Plugin("", "release", "db", "--yes")
+		h.must(upgrade("policy=OrderedReady,minReady=1")...)
 	})
 }

@@ -41,8 +41,10 @@ func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Proce
 		}
 	case h.set == nil:
 		return nil, fmt.Errorf("StatefulSet %s is being deleted", name)
+	default:
+		keepFromHelm(h, h.Sets, v1alpha1.QuorumSetKind.Kind)
 	}
-	if err := followInHelm(ctx, h, h.Sets, v1alpha1.QuorumSetKind.Kind, h.converted); err != nil {
+	if err := errors.Join(h.keepOthersFromHelm(ctx), h.followInHelm(ctx, v1alpha1.QuorumSetKind.Kind, h.converted)); err != nil {
 		return nil, err
 	}
 	h.step(h.awaitAdoption, "Wait for Quorate to take the pods")
@@ -75,6 +77,7 @@ func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
 	if err := errors.Join(h.swapBudgets(ctx, pods), h.keepFromArgoCD(ctx, pods)); err != nil {
 		return err
 	}
+	keepFromHelm(h, h.Sets, v1alpha1.QuorumSetKind.Kind)
 	h.step(h.orphanPods, "Delete StatefulSet %s, and keep its %d pods and their claims", h.name, len(pods))
 	if release := h.statefulSet.Annotations[helmReleaseName]; release != "" {
 		h.note("From now on, upgrade Helm release %s only through kubectl quorate convert. That converts every StatefulSet, so adopt the chart's others first, or give it --only=%s", release, h.name)
@@ -102,7 +105,7 @@ func (h *handover) settledPods(ctx context.Context) ([]*corev1.Pod, error) {
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool { return !h.isMember(pod) })
 	for _, pod := range pods {
 		if owner := metav1.GetControllerOf(pod); owner != nil && owner.UID != from.UID {
-			return nil, fmt.Errorf("pod %s belongs to %s %s already; delete the StatefulSet, which has no pods", pod.Name, owner.Kind, owner.Name)
+			return nil, fmt.Errorf("pod %s belongs to %s %s already; delete the StatefulSet with --cascade=orphan, and run this again", pod.Name, owner.Kind, owner.Name)
 		}
 	}
 	updated := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {

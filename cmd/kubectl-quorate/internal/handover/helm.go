@@ -15,6 +15,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
@@ -28,34 +29,73 @@ const (
 	helmKey = "release"
 )
 
-// followInHelm has the stored revisions of an object's Helm release show it under its new kind. Helm
-// works from those: it would take the object for a new one, apply no change to it, and delete it in a rollback.
-func followInHelm[T metav1.Object](ctx context.Context, h *handover, successor patcher[T], kind string, convert func(manifests string) (string, error)) error {
+// keepFromHelm stops Helm from deleting the object that takes the pods. It also names the release
+// there, so that a run after an interruption knows it once the other object is gone.
+func keepFromHelm[T metav1.Object](h *handover, successor patcher[T], kind string) {
+	release, namespace := h.helmRelease()
+	if release == "" {
+		return
+	}
+	h.step(func(ctx context.Context) error {
+		return annotate(ctx, successor, h.name, map[string]string{helmKeep: "keep", helmReleaseName: release, helmReleaseNamespace: namespace})
+	}, "Annotate the %s with %s, so that no upgrade and no rollback deletes it", kind, helmKeep)
+}
+
+// keepOthersFromHelm protects the release's other StatefulSets, which an upgrade through convert would replace.
+func (h *handover) keepOthersFromHelm(ctx context.Context) error {
 	release, namespace := h.helmRelease()
 	if release == "" {
 		return nil
 	}
-	h.step(func(ctx context.Context) error {
-		_, err := successor.Patch(ctx, h.name, types.MergePatchType, []byte(`{"metadata":{"annotations":{"`+helmKeep+`":"keep"}}}`), metav1.PatchOptions{})
+	client := h.Kube.AppsV1().StatefulSets(h.Name)
+	all, err := client.List(ctx, metav1.ListOptions{})
+	if err != nil {
 		return err
-	}, "Annotate the %s with %s, so that no upgrade and no rollback deletes it", kind, helmKeep)
+	}
+	for _, other := range all.Items {
+		if has := other.Annotations; other.Name != h.name && has[helmReleaseName] == release && has[helmReleaseNamespace] == namespace && has[helmKeep] == "" {
+			h.step(func(ctx context.Context) error {
+				return ignoreNotFound(annotate(ctx, client, other.Name, map[string]string{helmKeep: "keep"}))
+			}, "Annotate StatefulSet %s with %s, in case an upgrade converts it before it is adopted", other.Name, helmKeep)
+		}
+	}
+	return nil
+}
+
+func annotate[T metav1.Object](ctx context.Context, client patcher[T], name string, annotations map[string]string) error {
+	data, _ := json.Marshal(annotations) // Strings always encode.
+	_, err := client.Patch(ctx, name, types.MergePatchType, fmt.Appendf(nil, `{"metadata":{"annotations":%s}}`, data), metav1.PatchOptions{})
+	return err
+}
+
+// followInHelm has the stored revisions of an object's Helm release show it under its new kind. Helm
+// works from those: it would take the object for a new one, apply no change to it, and delete it in a rollback.
+func (h *handover) followInHelm(ctx context.Context, kind string, convert func(manifests string) (string, error)) error {
+	release, namespace := h.helmRelease()
+	if release == "" {
+		return nil
+	}
 	secrets := h.Kube.CoreV1().Secrets(namespace)
 	stored, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": release}.String()})
-	if err != nil {
+	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("reading Helm release %s, which has to follow: %w", release, err)
 	}
-	if len(stored.Items) == 0 {
-		h.note("Helm release %s has no Secrets in namespace %s, so it cannot be told. Change nothing else in its next upgrade, and never roll back past that", release, namespace)
+	if err != nil || len(stored.Items) == 0 {
+		h.note("Helm release %s has no Secrets in namespace %s that you may read, so it cannot be told. Change nothing else in its next upgrade, and never roll back past that", release, namespace)
 		return nil
 	}
 	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int { return cmp.Compare(revisionOf(&a), revisionOf(&b)) })
 	if status := latest.Labels["status"]; strings.HasPrefix(status, "pending-") {
-		return fmt.Errorf("the Helm release %s is %s; let that end first", release, status)
+		return fmt.Errorf("the Helm release %s is %s; let that end first, or if no helm is running, end it with helm rollback", release, status)
 	}
 	for i := range stored.Items {
 		secret := &stored.Items[i]
 		if _, err := rewriteRelease(secret.Data[helmKey], convert); err != nil {
-			return fmt.Errorf("%s, a revision of Helm release %s: %w; delete that Secret if you will not roll back to it", secret.Name, release, err)
+			wayOut := "delete that Secret if you will not roll back to it"
+			if secret.Name == latest.Name || secret.Labels["status"] == "deployed" {
+				wayOut = "correct the chart, and upgrade the release first"
+			}
+			return fmt.Errorf("%s, a revision of Helm release %s: %w; %s", secret.Name, release, err, wayOut)
 		}
 	}
 	h.step(func(ctx context.Context) error {

@@ -30,7 +30,7 @@ func Release(ctx context.Context, n *live.Namespace, name string) (*Procedure, e
 	case !begun && h.set == nil:
 		return nil, fmt.Errorf("there is no QuorumSet %s in namespace %s", name, n.Name)
 	case !begun && h.statefulSet != nil:
-		return nil, fmt.Errorf("StatefulSet %s exists already; if it has the pods, delete the QuorumSet, and if not, delete the StatefulSet", name)
+		return nil, fmt.Errorf("StatefulSet %s exists already; if it has the pods, delete the QuorumSet, and if not, the StatefulSet, each with --cascade=orphan", name)
 	case h.set != nil && h.set.DeletionTimestamp == nil:
 		if err := h.prepareRelease(ctx); err != nil {
 			return nil, err
@@ -38,7 +38,7 @@ func Release(ctx context.Context, n *live.Namespace, name string) (*Procedure, e
 	case !begun:
 		return nil, fmt.Errorf("QuorumSet %s is being deleted", name)
 	}
-	if err := followInHelm(ctx, h, h.Kube.AppsV1().StatefulSets(n.Name), convert.StatefulSetKind.Kind, h.convertedBack); err != nil {
+	if err := h.followInHelm(ctx, convert.StatefulSetKind.Kind, h.convertedBack); err != nil {
 		return nil, err
 	}
 	h.step(h.relabelPods, "Mark the pods as being on the StatefulSet's template, once it has them")
@@ -61,6 +61,10 @@ func (h *handover) prepareRelease(ctx context.Context) (err error) {
 		return err
 	}
 	h.step(h.leaveBudget, "Leave PodDisruptionBudget %s, if there is one, as a plain budget with maxUnavailable %d", h.set.BudgetName(), h.spare())
+	keepFromHelm(h, h.Kube.AppsV1().StatefulSets(h.Name), convert.StatefulSetKind.Kind)
+	if release, _ := h.helmRelease(); release != "" {
+		h.note("From now on, upgrade Helm release %s without converting %s", release, h.name)
+	}
 	h.step(h.orphanMembers, "Delete QuorumSet %s, and keep its pods and claims", h.name)
 	h.note("If your own manifests bring a budget, delete %s once that is in force: a pod under two cannot be evicted", h.set.BudgetName())
 	h.note("Members stay with their volumes, but a StatefulSet places new ones by its template alone")
@@ -96,7 +100,16 @@ func (h *handover) successor(ctx context.Context) (*appsv1.StatefulSet, error) {
 			return nil, fmt.Errorf("%s is in the middle of a change that %s has yet to finish; %s", h.name, m.Name, wayOut)
 		}
 	}
-	return convert.StatefulSet(facts)
+	successor, err := convert.StatefulSet(facts)
+	if stated := h.set.Spec.PodManagementPolicy; err == nil && stated != "" && stated != successor.Spec.PodManagementPolicy {
+		// The field cannot be changed, so a chart that states the other value could never be upgraded.
+		if release, _ := h.helmRelease(); release != "" {
+			successor.Spec.PodManagementPolicy = stated
+		} else {
+			h.note("The StatefulSet gets podManagementPolicy %s, so that its members can start together. That cannot be changed, so state the same in your manifests", successor.Spec.PodManagementPolicy)
+		}
+	}
+	return successor, err
 }
 
 // createStatefulSet uses OnDelete because the pods do not have its revision's hash yet.

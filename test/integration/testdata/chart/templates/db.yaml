@@ -5,7 +5,7 @@ metadata:
 spec:
   serviceName: db
   replicas: 3
-  podManagementPolicy: Parallel
+  podManagementPolicy: {{ .Values.policy | default "Parallel" }}
   minReadySeconds: {{ .Values.minReady | default 0 }}
   selector:
     matchLabels: {app: db}
