@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"syscall"
+	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
 	"github.com/prometheus/client_golang/prometheus/promauto"
@@ -16,8 +17,10 @@ import (
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
 	"k8s.io/utils/clock"
 
@@ -128,8 +131,12 @@ func protobuf(config *rest.Config) *rest.Config {
 	return config
 }
 
+// checkInstalled allows five seconds for a CRD that has just been applied to be served.
 func checkInstalled(kube kubernetes.Interface) error {
-	_, err := kube.Discovery().ServerResourcesForGroupVersion(v1alpha1.SchemeGroupVersion.String())
+	err := retry.OnError(wait.Backoff{Duration: 250 * time.Millisecond, Steps: 20}, apierrors.IsNotFound, func() error {
+		_, err := kube.Discovery().ServerResourcesForGroupVersion(v1alpha1.SchemeGroupVersion.String())
+		return err
+	})
 	if apierrors.IsNotFound(err) {
 		return errors.New("the cluster has no QuorumSet resource; run kubectl apply -f manifests/crd.yaml")
 	} else if err != nil {
