@@ -93,7 +93,7 @@ spec:
                   of its members.
                 properties:
                   etcd:
-                    description: 'Etcd drives etcd 3.5 and later. `etcd: {}` suits
+                    description: 'Etcd drives etcd 3.4 and later. `etcd: {}` suits
                       a plain cluster on the usual ports.'
                     properties:
                       clientPort:
@@ -6947,7 +6947,7 @@ spec:
                   of its members. Its mode can only be Static.
                 properties:
                   etcd:
-                    description: 'Etcd drives etcd 3.5 and later. `etcd: {}` suits
+                    description: 'Etcd drives etcd 3.4 and later. `etcd: {}` suits
                       a plain cluster on the usual ports.'
                     properties:
                       clientPort:

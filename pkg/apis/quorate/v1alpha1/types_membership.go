@@ -28,7 +28,7 @@ type MembershipSpec struct {
 	// +kubebuilder:validation:Enum=Direct;PortForward
 	Route Route `json:"route,omitempty"`
 
-	// Etcd drives etcd 3.5 and later. `etcd: {}` suits a plain cluster on the
+	// Etcd drives etcd 3.4 and later. `etcd: {}` suits a plain cluster on the
 	// usual ports.
 	// +optional
 	Etcd *EtcdDriver `json:"etcd,omitempty"`
