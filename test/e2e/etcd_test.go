@@ -171,7 +171,7 @@ func TestEtcdWithoutQuorumLosesNoMember(t *testing.T) {
 	claims := e.Kubectl("get", "pvc", "-o", "jsonpath={.items[*].metadata.uid}")
 	zones := corev1.LabelTopologyZone + " in (" + e.Zone(pods["etcd-0"]) + "," + e.Zone(pods["etcd-1"]) + ")"
 	uncordon := e.Cordon("-l", zones)
-	e.Kubectl("delete", "pods", "etcd-0", "etcd-1")
+	e.DeletePods("etcd-0", "etcd-1")
 	t.Log(e.AwaitReason("etcd", v1alpha1.ConditionStalled, v1alpha1.ReasonQuorumLost))
 	e.Edit("etcd", given.Replicas(1))
 	e.AwaitReason("etcd", v1alpha1.ConditionStalled, v1alpha1.ReasonQuorumLost)

@@ -34,7 +34,7 @@ func (e env) probeEachMoment(set, system string) {
 	e.Probe(set, system, "rolled", "")
 	follower := e.Pods(set)[slices.DeleteFunc(before.Names(), func(name string) bool { return name == leader })[0]]
 	e.Cordon("-l", corev1.LabelTopologyZone+"="+e.Zone(follower))
-	e.Kubectl("delete", "pod", follower.Name)
+	e.DeletePods(follower.Name)
 	e.AwaitReason(set, v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy)
 	e.Probe(set, system, "one-down", "")
 }

@@ -1,13 +1,16 @@
 package framework
 
 import (
+	"cmp"
 	"context"
 	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
 )
 
@@ -93,4 +96,22 @@ func Up(pod *corev1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
+}
+
+// DeletePods returns once they are gone. Kubectl's own wait can mistake a pod's successor for it, and never end.
+func (e *Env) DeletePods(names ...string) {
+	e.T.Helper()
+	client := e.Kube.CoreV1().Pods(e.Namespace)
+	deleted := map[string]types.UID{}
+	for _, name := range names {
+		pod, err := client.Get(e.T.Context(), name, metav1.GetOptions{})
+		e.Must(cmp.Or(err, client.Delete(e.T.Context(), name, metav1.DeleteOptions{})))
+		deleted[name] = pod.UID
+	}
+	for name, uid := range deleted {
+		e.Eventually(name+" is gone", func() error {
+			pod, err := client.Get(e.T.Context(), name, metav1.GetOptions{})
+			return Unless(apierrors.IsNotFound(err) || (err == nil && pod.UID != uid), "it is not, with error %v", err)
+		})
+	}
 }

@@ -1,9 +1,7 @@
 package integration
 
 import (
-	"encoding/json"
 	"fmt"
-	"regexp"
 	"strings"
 	"testing"
 
@@ -11,12 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/hack/cluster"
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/preview"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
@@ -41,37 +37,6 @@ func (e *env) expectRolled(history *framework.History, want string) {
 	})
 	if history.MostDown() != 1 {
 		e.T.Errorf("%d members were down at once", history.MostDown())
-	}
-}
-
-func (e *env) awaitNoBudget() {
-	e.T.Helper()
-	e.Eventually("Quorate's budget is gone", func() error {
-		return framework.Unless(!strings.Contains(e.Kubectl("get", "pdb", "-o", "name"), "-quorate"), "it is not")
-	})
-}
-
-func TestGuardKeepsABudgetAndLeavesNothingBehind(t *testing.T) {
-	e := start(t)
-	before := e.guarded(5)
-	e.AwaitBudget("db", 2)
-	e.Kubectl("run", "backup", "--image=quorate.local/busybox:1", "--labels=app=db,job=backup")
-	e.Kubectl("wait", "pod/backup", "--for=condition=Ready")
-	e.setState(cluster.StateUnready, "db-0", "db-1")
-	e.AwaitBudget("db", 0)
-	e.expectRefused("db-2")
-	e.Must(e.Evict("backup"))
-	e.setState("", "db-0", "db-1")
-	e.Settled("db")
-	e.expectText(e.Metrics(), fmt.Sprintf(`quorate_set_quorum{set="db",set_namespace=%q} 3`, e.Namespace), `condition="RolloutsGuarded",reason="Guarded"`)
-
-	e.Kubectl("delete", "qg/db")
-	e.awaitNoBudget()
-	e.ExpectRestarted("db", before)
-	for _, call := range e.TakeCalls() {
-		if !strings.HasPrefix(call, "GET") && regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods").MatchString(call) {
-			t.Errorf("the guard called %s", call)
-		}
 	}
 }
 
@@ -279,33 +244,6 @@ func TestOneGuardOverAStatefulSetInEachZone(t *testing.T) {
 	e.ExpectRestarted("db", before, "db-a-0", "db-a-1", "db-c-0", "db-c-1")
 }
 
-func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
-	e := start(t)
-	e.guarded(3)
-	e.CreateGuard(given.Guard("other", "db", "kv"))
-	e.expectText(e.AwaitReason("other", v1alpha1.ConditionStalled, guardv1alpha1.ReasonAlreadyGuarded), "QuorumGuard db")
-	if budgets := strings.Fields(e.Kubectl("get", "pdb", "-o", "name")); len(budgets) != 1 {
-		t.Errorf("the budgets are %v", budgets)
-	}
-	// One that does nothing keeps no other from its work.
-	e.CreateStatefulSet(given.StatefulSet("kv", 3))
-	e.CreateGuard(given.Guard("third", "kv"))
-	e.AwaitBudget("third", 1)
-	e.Kubectl("patch", "qg/other", "--type=merge", "-p", `{"spec":{"statefulSets":["db"]}}`)
-	e.Kubectl("delete", "qg/db")
-	e.Settled("other")
-	e.AwaitBudget("other", 1)
-
-	// A set and a guard cannot share a name.
-	e.Create(given.Set("other", 1))
-	e.AwaitReason("other", v1alpha1.ConditionStalled, v1alpha1.ReasonNameTaken)
-	e.Kubectl("delete", "qg/other")
-	e.Settled("other")
-	e.CreateGuard(given.Guard("other", "db"))
-	e.Kubectl("wait", "qg/other", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=NameTaken`)
-	e.expectText(e.Metrics(), `set="qg/other"`)
-}
-
 // Kubernetes moves a StatefulSet's own currentRevision on under OnDelete only from 1.37.
 func TestGuardReportsTheSameRevisionsOnEveryVersion(t *testing.T) {
 	e := start(t)
@@ -338,122 +276,6 @@ kind: PodDisruptionBudget
 metadata: {name: chart, annotations: {meta.helm.sh/release-name: mine}}
 spec: {maxUnavailable: 1, selector: {matchLabels: {app: db}}}`
 
-func (e *env) awaitChartBudget() {
-	e.T.Helper()
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "PodDisruptionBudget chart in the values of Helm release mine")
-	e.awaitNoBudget()
-	e.Kubectl("wait", "pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout", framework.Patience.String())
-}
-
-func TestGuardYieldsToTheChartsBudgetAndTakesOverWithNoGap(t *testing.T) {
-	e := start(t)
-	e.Apply(chartBudget)
-	e.guarded(3)
-	e.awaitChartBudget()
-	history := e.Watch("db")
-	e.EditStatefulSet("db", given.Env("1"))
-	e.Settled("db")
-	e.expectRolled(history, "[db-2 db-1 db-0]")
-	e.awaitChartBudget()
-	_, err := e.TryKubectl(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"db-0"}}`, "create", "-f", "-", "--raw", "/api/v1/namespaces/"+e.Namespace+"/pods/db-0/eviction?dryRun=All")
-	e.Must(err)
-
-	// With no webhook, the controller makes its budget once the other has gone.
-	e.Kubectl("delete", "pdb/chart")
-	e.AwaitBudget("db", 1)
-	e.Apply(chartBudget)
-	e.awaitChartBudget()
-
-	// With one, the budget is there first, even if no controller is at work.
-	e.startWebhook()
-	e.Stop()
-	e.Kubectl("delete", "pdb/chart", "--dry-run=server")
-	e.awaitNoBudget()
-	e.Kubectl("delete", "pdb/chart")
-	e.expectRefused("db-0")
-	e.startController()
-	e.AwaitBudget("db", 1)
-}
-
-func TestPluginOperatesAGuard(t *testing.T) {
-	e := start(t)
-	e.CreateStatefulSet(given.StatefulSet("db", 3, given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType)))
-	e.Apply(strings.Replace(chartBudget, "meta.helm.sh/release-name", "note", 1))
-	e.expectText(e.TryPlugin("", "guard", "sts/absent").Err, "there is no StatefulSet absent")
-	printed := e.Plugin("", "guard", "statefulset/db", "--profile", "etcd", "--dry-run", "-o", "yaml")
-	e.expectText(e.Plugin(printed, "validate", "-f", "-"), "is valid")
-	e.expectText(e.Kubectl("get", "qg"), "No resources")
-
-	// The commands that it prints do what is left.
-	before, said := e.Pods("db"), e.Plugin("", "guard", "statefulset/db", "--profile", "etcd")
-	for _, command := range regexp.MustCompile(`(?m)^ +(kubectl .*)`).FindAllStringSubmatch(said, -1) {
-		if result := e.Run("", "sh", "-c", strings.Replace(command[1], "kubectl", e.Cluster.Kubectl(t.Context()).Path, 1)); result.Code != 0 {
-			t.Fatalf("%s: %+v", command[1], result)
-		}
-	}
-	e.expectText(e.Plugin("", "guard", "db"), "Nothing is left to change")
-	e.Await("db", "has a leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == "db-2" })
-	e.ExpectRestarted("db", before)
-
-	edited, err := yaml.Marshal(given.StatefulSet("db", 3, given.Env("1")))
-	e.Must(err)
-	var planned preview.Preview
-	e.Must(json.Unmarshal([]byte(e.Plugin(string(edited), "plan", "-f", "-", "-o", "json")), &planned))
-	if got := fmt.Sprint(planned.Mode, planned.Members[0].Name, planned.Members[2].Name, planned.Blocked); got != "Restartdb-1db-2" {
-		t.Errorf("the plan is %+v", planned)
-	}
-
-	e.Plugin("", "pause", "db")
-	e.EditStatefulSet("db", given.Env("1"))
-	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
-	e.Plugin("", "force", "db-0", "--yes")
-	e.AwaitReplaced("db", framework.Pods{"db-0": before["db-0"]})
-	e.ExpectRestarted("db", before, "db-0")
-	e.Plugin("", "resume", "qg/db")
-	e.expectText(e.Plugin("", "status", "db", "--watch"), "3 of 3 updated")
-	e.ExpectRestarted("db", before, "db-0", "db-1", "db-2")
-
-	before = e.Pods("db")
-	e.Plugin("", "restart", "db-1")
-	e.Plugin("", "status", "--watch")
-	e.ExpectRestarted("db", before, "db-1")
-	before = e.Pods("db")
-	e.Plugin("", "restart", "db")
-	e.Plugin("", "status", "db", "--watch")
-	e.ExpectRestarted("db", before, "db-0", "db-1", "db-2")
-
-	// A status from before the StatefulSet's last edit must not pass for the outcome.
-	e.Stop()
-	e.EditStatefulSet("db", given.Env("2"))
-	e.expectText(e.TryPlugin("", "status", "db", "--watch", "--timeout=1s").Err, "has not settled")
-	e.expectText(e.TryPlugin("", "undo", "db").Err, "helm rollback")
-	e.expectText(e.TryPlugin("", "adopt", "db", "--yes").Err, "delete the guard first")
-}
-
-func TestReleasedSetCanBeGuarded(t *testing.T) {
-	e := start(t)
-	before := e.running(3)
-	e.Plugin("", "release", "db", "--yes")
-	e.Kubectl("delete", "pdb", "--all")
-	e.Plugin("", "guard", "db", "--profile", "etcd")
-	e.Settled("db")
-	e.AwaitBudget("db", 1)
-	e.ExpectRestarted("db", before)
-}
-
-func TestGuardCommandRestartsNoPodThatWasBehindAlready(t *testing.T) {
-	e := start(t)
-	e.CreateStatefulSet(given.StatefulSet("db", 3))
-	before := e.Pods("db")
-	e.EditStatefulSet("db", given.Env("1"))
-	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.observedGeneration}=2")
-	e.expectText(e.Plugin("", "guard", "db"), "has yet to reach db-0, db-1 and db-2", "kubectl quorate resume qg/db")
-	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
-	e.ExpectRestarted("db", before)
-	e.Plugin("", "resume", "qg/db")
-	e.AwaitReplaced("db", before)
-}
-
 func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
@@ -466,29 +288,4 @@ func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
 	}))
 	e.Settled("db")
 	e.expectRolled(history, "[db-0 db-1 db-2]")
-}
-
-func TestGuardCoversTheMembersThatOtherBudgetsLeaveOut(t *testing.T) {
-	e := start(t)
-	for _, zone := range []string{"a", "b", "c"} {
-		e.CreateStatefulSet(zonal(zone, 1))
-	}
-	e.Apply(strings.Replace(chartBudget, "app: db", "zone: a", 1))
-	e.CreateGuard(given.Guard("db", "db-a", "db-b", "db-c"))
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "covers only db-b-0 and db-c-0")
-	e.AwaitBudget("db", 1)
-	e.setState(cluster.StateUnready, "db-a-0")
-	e.AwaitBudget("db", 0)
-	e.expectRefused("db-b-0")
-	e.setState("", "db-a-0")
-	before := e.Pods("db")
-	e.Plugin("", "restart", "db")
-	e.AwaitReplaced("db", before)
-
-	// When the other budget goes, the guard's covers its member first.
-	e.Settled("db")
-	e.startWebhook()
-	e.Stop()
-	e.Kubectl("delete", "pdb/chart")
-	e.expectRefused("db-a-0")
 }

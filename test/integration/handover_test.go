@@ -224,7 +224,7 @@ func TestReleasedPodsThatQuorateMadeStillFindTheirPeers(t *testing.T) {
 	e.awaitStatefulSet("etcd")
 	e.ExpectRestarted("etcd", before)
 	e.expectText(e.Kubectl("get", "service/etcd", "-o", "jsonpath={.spec.selector}"), `{"app":"etcd"}`)
-	e.Kubectl("delete", "pod/etcd-1")
+	e.DeletePods("etcd-1")
 	e.AwaitReplaced("etcd", framework.Pods{"etcd-1": before["etcd-1"]})
 	e.expectText(e.Kubectl("get", "pod/etcd-1", "-o", "yaml"), "fieldPath: metadata.name", "value: existing", "etcd-2=http://etcd-2.etcd.")
 }

@@ -123,7 +123,7 @@ func TestAssignmentsSurviveTheLossOfPodsAndStatus(t *testing.T) {
 	e.Settled("db")
 	before := e.Pods("db")
 	e.Stop()
-	e.Kubectl("delete", "pods", "--all")
+	e.DeletePods(e.Pods("db").Names()...)
 	e.Kubectl("patch", "qs/db", "--subresource=status", "--type=merge", "-p", `{"status":null}`)
 	e.startController()
 	e.AwaitReplaced("db", before)

@@ -90,7 +90,7 @@ func TestPartitionAndOnDeleteChooseWhoUpdates(t *testing.T) {
 	})
 	e.Settled("db")
 	e.ExpectRestarted("db", before, "db-2")
-	e.Kubectl("delete", "pod/db-0")
+	e.DeletePods("db-0")
 	e.AwaitReplaced("db", framework.Pods{"db-0": before["db-0"]})
 	e.Await("db", "has two updated members", func(s *v1alpha1.QuorumSetStatus) bool { return s.UpdatedReplicas == 2 })
 	e.ExpectRestarted("db", before, "db-0", "db-2")

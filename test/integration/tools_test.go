@@ -36,7 +36,7 @@ func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
 	e.Edit("db", broken(cluster.StateUnready))
 	expect(kstatus.InProgressStatus, false)
 	e.startController()
-	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonMemberUnhealthy)
+	e.Await("db", "waits for its broken member", func(status *v1alpha1.QuorumSetStatus) bool { return status.UpdatedReplicas == 1 })
 	expect(kstatus.InProgressStatus, false)
 
 	e.Edit("db", given.Secret("absent"))

@@ -122,7 +122,7 @@ func TestBadSpecChangesNothingAndCanBeReverted(t *testing.T) {
 	// A new controller has only what is stored.
 	e.Stop()
 	e.startController()
-	e.Kubectl("delete", "pod/db-1")
+	e.DeletePods("db-1")
 	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
 	e.ExpectRestarted("db", before, "db-1")
 	if pod := e.Pods("db")["db-1"]; pod.Spec.Subdomain != "db" || len(pod.Spec.Containers[0].Env) > 0 {

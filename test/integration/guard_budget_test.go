@@ -1,0 +1,134 @@
+package integration
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"testing"
+
+	"quorate.dev/quorate/hack/cluster"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/test/framework"
+	"quorate.dev/quorate/test/given"
+)
+
+func (e *env) awaitNoBudget() {
+	e.T.Helper()
+	e.Eventually("Quorate's budget is gone", func() error {
+		return framework.Unless(!strings.Contains(e.Kubectl("get", "pdb", "-o", "name"), "-quorate"), "it is not")
+	})
+}
+
+func TestGuardKeepsABudgetAndLeavesNothingBehind(t *testing.T) {
+	e := start(t)
+	before := e.guarded(5)
+	e.AwaitBudget("db", 2)
+	e.Kubectl("run", "backup", "--image=quorate.local/busybox:1", "--labels=app=db,job=backup")
+	e.Kubectl("wait", "pod/backup", "--for=condition=Ready")
+	e.setState(cluster.StateUnready, "db-0", "db-1")
+	e.AwaitBudget("db", 0)
+	e.expectRefused("db-2")
+	e.Must(e.Evict("backup"))
+	e.setState("", "db-0", "db-1")
+	e.Settled("db")
+	e.expectText(e.Metrics(), fmt.Sprintf(`quorate_set_quorum{set="db",set_namespace=%q} 3`, e.Namespace), `condition="RolloutsGuarded",reason="Guarded"`)
+
+	e.Kubectl("delete", "qg/db")
+	e.awaitNoBudget()
+	e.ExpectRestarted("db", before)
+	for _, call := range e.TakeCalls() {
+		if !strings.HasPrefix(call, "GET") && regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods").MatchString(call) {
+			t.Errorf("the guard called %s", call)
+		}
+	}
+}
+
+func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
+	e := start(t)
+	e.guarded(3)
+	e.CreateGuard(given.Guard("other", "db", "kv"))
+	e.expectText(e.AwaitReason("other", v1alpha1.ConditionStalled, guardv1alpha1.ReasonAlreadyGuarded), "QuorumGuard db")
+	if budgets := strings.Fields(e.Kubectl("get", "pdb", "-o", "name")); len(budgets) != 1 {
+		t.Errorf("the budgets are %v", budgets)
+	}
+	// One that does nothing keeps no other from its work.
+	e.CreateStatefulSet(given.StatefulSet("kv", 3))
+	e.CreateGuard(given.Guard("third", "kv"))
+	e.AwaitBudget("third", 1)
+	e.Kubectl("patch", "qg/other", "--type=merge", "-p", `{"spec":{"statefulSets":["db"]}}`)
+	e.Kubectl("delete", "qg/db")
+	e.Settled("other")
+	e.AwaitBudget("other", 1)
+
+	// A set and a guard cannot share a name.
+	e.Create(given.Set("other", 1))
+	e.AwaitReason("other", v1alpha1.ConditionStalled, v1alpha1.ReasonNameTaken)
+	e.Kubectl("delete", "qg/other")
+	e.Settled("other")
+	e.CreateGuard(given.Guard("other", "db"))
+	e.Kubectl("wait", "qg/other", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=NameTaken`)
+	e.expectText(e.Metrics(), `set="qg/other"`)
+}
+
+func (e *env) awaitChartBudget() {
+	e.T.Helper()
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "PodDisruptionBudget chart in the values of Helm release mine")
+	e.awaitNoBudget()
+	e.Kubectl("wait", "pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout", framework.Patience.String())
+}
+
+func TestGuardYieldsToTheChartsBudgetAndTakesOverWithNoGap(t *testing.T) {
+	e := start(t)
+	e.Apply(chartBudget)
+	e.guarded(3)
+	e.awaitChartBudget()
+	history := e.Watch("db")
+	e.EditStatefulSet("db", given.Env("1"))
+	e.Settled("db")
+	e.expectRolled(history, "[db-2 db-1 db-0]")
+	e.awaitChartBudget()
+	_, err := e.TryKubectl(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"db-0"}}`, "create", "-f", "-", "--raw", "/api/v1/namespaces/"+e.Namespace+"/pods/db-0/eviction?dryRun=All")
+	e.Must(err)
+
+	// With no webhook, the controller makes its budget once the other has gone.
+	e.Kubectl("delete", "pdb/chart")
+	e.AwaitBudget("db", 1)
+	e.Apply(chartBudget)
+	e.awaitChartBudget()
+
+	// With one, the budget is there first, even if no controller is at work.
+	e.startWebhook()
+	e.Stop()
+	e.Kubectl("delete", "pdb/chart", "--dry-run=server")
+	e.awaitNoBudget()
+	e.Kubectl("delete", "pdb/chart")
+	e.expectRefused("db-0")
+	e.startController()
+	e.AwaitBudget("db", 1)
+}
+
+func TestGuardCoversTheMembersThatOtherBudgetsLeaveOut(t *testing.T) {
+	e := start(t)
+	for _, zone := range []string{"a", "b", "c"} {
+		e.CreateStatefulSet(zonal(zone, 1))
+	}
+	e.Apply(strings.Replace(chartBudget, "app: db", "zone: a", 1))
+	e.CreateGuard(given.Guard("db", "db-a", "db-b", "db-c"))
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "covers only db-b-0 and db-c-0")
+	e.AwaitBudget("db", 1)
+	e.setState(cluster.StateUnready, "db-a-0")
+	e.AwaitBudget("db", 0)
+	e.expectRefused("db-b-0")
+	e.setState("", "db-a-0")
+	before := e.Pods("db")
+	e.Plugin("", "restart", "db")
+	e.AwaitReplaced("db", before)
+
+	// When the other budget goes, the guard's covers its member first.
+	e.Settled("db")
+	e.startWebhook()
+	e.Stop()
+	e.Kubectl("delete", "pdb/chart")
+	e.expectRefused("db-a-0")
+}
