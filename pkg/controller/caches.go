@@ -55,6 +55,15 @@ func (s store[T]) get(namespace, name string) T {
 	return object
 }
 
+func (s store[T]) all() []T {
+	items := s.GetStore().List()
+	objects := make([]T, len(items))
+	for i, item := range items {
+		objects[i], _ = item.(T) // An informer stores one type.
+	}
+	return objects
+}
+
 // by lists objects by name, so that the same facts give the same writes in the same order.
 func (s store[T]) by(index, namespace, name string) []T {
 	// It fails only for an index that newCaches did not add.
@@ -172,24 +181,13 @@ func (c *caches) shutdown() {
 	c.guardCaches.shutdown()
 }
 
-func (c *caches) storageClasses() (all []*storagev1.StorageClass) {
-	for _, name := range c.classes.GetStore().ListKeys() {
-		if class := c.classes.get("", name); class != nil {
-			all = append(all, class)
-		}
-	}
-	return all
-}
-
 func (c *caches) allNodes() member.Nodes {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.nodeView == nil {
 		c.nodeView = member.Nodes{}
-		for _, name := range c.nodes.GetStore().ListKeys() {
-			if node := c.nodes.get("", name); node != nil {
-				c.nodeView[name] = node
-			}
+		for _, node := range c.nodes.all() {
+			c.nodeView[node.Name] = node
 		}
 	}
 	return c.nodeView

@@ -11,11 +11,15 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
+	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/status"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -197,5 +201,51 @@ func TestHeartbeatWakesNoSet(t *testing.T) {
 	}
 	if f.updateNode(old, cordoned); f.queue.Len() != 1 {
 		t.Error("a cordon did not queue the set")
+	}
+}
+
+func TestNodeWakesOnlyTheSetsThatItConcerns(t *testing.T) {
+	for name, test := range map[string]struct {
+		members, node string
+		edit          given.Edit
+		want          int
+	}{
+		"a member's":                    {"a b c", "a1", nil, 1},
+		"another":                       {"a b c", "a3", nil, 0},
+		"any, while a member is down":   {"a,unschedulable b c", "a3", nil, 1},
+		"any, while a zone is too full": {"a a b", "c1", nil, 1},
+		"any, if it may be moved to":    {"a b c", "a3", func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto }, 1},
+	} {
+		facts := given.Facts(test.members, test.edit, nil)
+		facts.Set.Status = *status.Of(facts.Set, plan.For(facts), nil, given.Now)
+		f := newFixture(t, facts)
+		if f.enqueueForNode(test.node); f.queue.Len() != test.want {
+			t.Errorf("%s: %d sets were queued", name, f.queue.Len())
+		}
+	}
+}
+
+func TestOneDryRunServesMembersThatAreAlike(t *testing.T) {
+	grown := func(set *v1alpha1.QuorumSet) {
+		set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}
+	}
+	env := given.Env("1")
+	for name, test := range map[string]struct {
+		members string
+		edit    given.Edit
+		ago     time.Duration
+		want    bool
+	}{
+		"just after another's":          {"a b c,new", env, time.Second, false},
+		"but not later":                 {"a b c,new", env, time.Minute, true},
+		"nor before one is healthy":     {"a b c", env, time.Second, true},
+		"nor if each needs more memory": {"a b c,new", given.All(env, grown), time.Second, true},
+	} {
+		facts := given.Facts(test.members, nil, test.edit)
+		f := newFixture(t, facts)
+		f.remember(cache.MetaObjectToName(f.set), f.set.UID).admission = admission{facts.Update.Name, given.Now.Add(admissionLife - test.ago)}
+		if calls, err := f.sync(); err != nil || slices.Contains(calls, "create pods") != test.want || len(f.evicted) != 1 {
+			t.Errorf("%s: it called %v, evicted %v, and ended with %v", name, calls, f.evicted, err)
+		}
 	}
 }

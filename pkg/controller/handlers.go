@@ -2,15 +2,13 @@ package controller
 
 import (
 	"errors"
-
-	"quorate.dev/quorate/pkg/workqueue"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 
@@ -19,15 +17,10 @@ import (
 )
 
 func (c *Controller) addEventHandlers() error {
-	_, nodeErr := c.caches.nodes.AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Node]{
-		AddFunc:    func(*corev1.Node) { c.enqueueForNodes() },
-		UpdateFunc: c.updateNode,
-		DeleteFunc: func(cache.DeletedObject[*corev1.Node]) { c.enqueueForNodes() },
-	})
-	return errors.Join(nodeErr, c.addGuardHandlers(),
+	return errors.Join(c.addNodeHandlers(), c.addGuardHandlers(),
 		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) { c.enqueue(set.Namespace, set.Name) }),
 		onChange(c.caches.statefulSets, func(set *appsv1.StatefulSet) { c.enqueueExisting(set.Namespace, set.Name) }),
-		onChange(c.caches.pods, func(pod *corev1.Pod) { c.enqueueLabelled(pod) }),
+		onChange(c.caches.pods, c.enqueueForPod),
 		onChange(c.caches.rosters, func(roster *corev1.ConfigMap) { c.enqueueLabelled(roster) }),
 		onChange(c.caches.revisions, func(revision *appsv1.ControllerRevision) { c.enqueueLabelled(revision) }),
 		onChange(c.caches.cronJobs, func(job *batchv1.CronJob) { c.enqueueLabelled(job) }),
@@ -73,6 +66,18 @@ func (c *Controller) enqueueLabelled(object metav1.Object) {
 	c.enqueueExisting(object.GetNamespace(), object.GetLabels()[v1alpha1.LabelSet])
 }
 
+// podBatch is how long a set that is at work lets its pods' changes gather, while many others are at work too.
+const podBatch = 200 * time.Millisecond
+
+// enqueueForPod makes one sync of the several changes with which each pod starts and stops.
+func (c *Controller) enqueueForPod(pod *corev1.Pod) {
+	if key := cache.NewObjectName(pod.Namespace, pod.Labels[v1alpha1.LabelSet]); c.busy.Load() > mostTurns && c.isBusy(key) {
+		c.queue.AddAfter(key, podBatch)
+	} else {
+		c.enqueueLabelled(pod)
+	}
+}
+
 func (c *Controller) enqueueBy(index, namespace, name string) {
 	for _, set := range c.caches.sets.by(index, namespace, name) {
 		c.enqueue(set.Namespace, set.Name)
@@ -102,26 +107,8 @@ func (c *Controller) enqueueForBudget(budget *policyv1.PodDisruptionBudget) {
 	}
 }
 
-func (c *Controller) updateNode(old, current *corev1.Node) {
-	same := equality.Semantic.DeepEqual
-	if !same(old.Labels, current.Labels) || !same(old.Spec, current.Spec) || !same(old.Status, current.Status) {
-		c.enqueueForNodes()
-	}
-}
-
-// enqueueForNodes wakes every set and guard, since any of them may be waiting for a node.
-func (c *Controller) enqueueForNodes() {
-	c.caches.nodesChanged()
-	c.enqueueAll()
-	enqueueEach(c.guardQueue, c.caches.guards)
-}
-
-func (c *Controller) enqueueAll() { enqueueEach(c.queue, c.caches.sets) }
-
-func enqueueEach(queue *workqueue.Queue, informer cache.SharedInformer) {
-	for _, key := range informer.GetStore().ListKeys() {
-		if name, err := cache.ParseObjectName(key); err == nil {
-			queue.Add(name)
-		}
+func (c *Controller) enqueueAll() {
+	for _, set := range c.caches.sets.all() {
+		c.enqueue(set.Namespace, set.Name)
 	}
 }

@@ -5,11 +5,13 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/plan"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
 
@@ -19,6 +21,7 @@ type memory struct {
 	uid          types.UID
 	expectations writer.Expectations
 	progress     progress.Record
+	restarting   sets.Set[int]
 	// blockedAt is when syncs began to end with nothing to report, failedAt when they
 	// began to fail, and budgetFailedAt when writes of the budget did. Each is zero while all is well.
 	blockedAt, failedAt, budgetFailedAt time.Time
@@ -27,8 +30,12 @@ type memory struct {
 	statusAt      time.Time
 	unwritten     unwrittenStatus
 	// busy is the one field that other workers read.
-	busy          atomic.Bool
-	desired       desired
+	busy    atomic.Bool
+	desired desired
+	// planner serves the generation that planned names.
+	planner       plan.Planner
+	planned       int64
+	admission     admission
 	verdicts      map[member.Attempt]member.Verdict
 	refusals      map[member.Attempt]string
 	refusedIntent refusedIntent

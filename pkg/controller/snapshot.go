@@ -18,7 +18,7 @@ import (
 func (s *workloadSync) commonFacts() member.Facts {
 	return member.Facts{
 		Set: s.set, Now: s.Clock.Now(), Nodes: s.caches.allNodes(), ClusterDomain: s.ClusterDomain, Crowded: s.turns.crowded(s.key),
-		Progress: s.memory.progress, Verdicts: s.memory.verdicts, Refusals: s.memory.refusals,
+		Progress: s.memory.progress, Restarting: s.memory.restarting, Verdicts: s.memory.verdicts, Refusals: s.memory.refusals,
 	}
 }
 
@@ -38,7 +38,7 @@ func (s *setSync) gather() (member.Facts, error) {
 
 	facts := s.commonFacts()
 	facts.Update = s.memory.desired.update
-	inventory.AddClasses(&facts, s.caches.storageClasses())
+	inventory.AddClasses(&facts, s.caches.classes.all())
 	// A pod that could not be adopted is a member that no plan can see.
 	facts.RepairOnly = slices.ContainsFunc(objects.Pods, func(pod *corev1.Pod) bool { return s.orphaned(pod) })
 	if err := objects.Complete(&facts); err != nil {

@@ -17,7 +17,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
-	"quorate.dev/quorate/pkg/controller/preflight"
 )
 
 const (
@@ -25,9 +24,6 @@ const (
 	cacheRetry = time.Second
 	// conflictRetry gives the caches time to show the write that came first.
 	conflictRetry = 100 * time.Millisecond
-	intentRetry   = 5 * time.Second
-	// verdictLife is short because nothing watches what a verdict rests on.
-	verdictLife = 5 * time.Second
 	// syncTimeout keeps a request that hangs from taking a worker for good.
 	syncTimeout = 2 * time.Minute
 )
@@ -110,7 +106,7 @@ func (s *workloadSync) run(ctx context.Context) error {
 	s.turns.follow(s.key, p)
 	if p != nil {
 		p, err = s.apply(ctx, p)
-		s.memory.progress = p.Progress
+		s.memory.progress, s.memory.restarting = p.Progress, p.Restarting
 	}
 	if err = errors.Join(s.unadopted, err); stale(err) {
 		klog.FromContext(ctx).V(3).Info("Planning again from fresher caches", "cause", err)
@@ -129,80 +125,6 @@ func (s *workloadSync) run(ctx context.Context) error {
 		err = nil
 	}
 	return errors.Join(err, statusErr)
-}
-
-// decide plans from the facts and the driver's view, and answers the plan's trials.
-func (s *workloadSync) decide(ctx context.Context, facts member.Facts, generation int64) (*plan.Plan, error) {
-	if known := s.lookAround(&facts); !s.observe(&facts, generation) || !known {
-		return nil, errUnobserved
-	}
-	p := plan.For(facts)
-	for len(p.Trials) > 0 {
-		s.judge(ctx, p)
-		facts.Verdicts = s.memory.verdicts
-		p = plan.For(facts)
-	}
-	if p.Wait == nil {
-		s.memory.verdicts, s.memory.refusals = nil, nil
-	}
-	return p, nil
-}
-
-// judge answers a plan's trials.
-func (s *workloadSync) judge(ctx context.Context, p *plan.Plan) {
-	if s.memory.verdicts == nil {
-		s.memory.verdicts = map[member.Attempt]member.Verdict{}
-	}
-	var failed *member.Wait
-	for _, trial := range p.Trials {
-		objection := preflight.Check(ctx, s.Kube, trial)
-		if objection != nil && objection.Reason == v1alpha1.ReasonCheckFailed {
-			failed = objection
-		}
-		s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: objection, Until: p.Now.Add(verdictLife)}
-	}
-	// Members that are down have to take an update together. One that went ahead
-	// could not become healthy alone, and would keep the update from the rest.
-	for _, trial := range p.Trials {
-		if verdict := s.memory.verdicts[trial.Attempt]; failed != nil && verdict.Objection == nil {
-			s.memory.verdicts[trial.Attempt] = member.Verdict{Objection: failed, Until: verdict.Until}
-		}
-	}
-}
-
-// storeIntent has store make the writes that a plan's others rely on. If they are
-// refused, it returns a plan that needs none, and that keeps the budget.
-func (s *workloadSync) storeIntent(ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error) (*plan.Plan, error) {
-	err := s.syncIntent(ctx, p, store)
-	if err != nil && !stale(err) {
-		facts := p.Facts
-		facts.RepairOnly = true
-		p = plan.For(facts)
-	}
-	return p, err
-}
-
-func (s *workloadSync) syncIntent(ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error) error {
-	if p.RepairOnly {
-		return nil
-	}
-	// Otherwise the budget would close for an act, and open when its intent is refused, without a pause.
-	refusal := &s.memory.refusedIntent
-	if left := refusal.until.Sub(p.Now); left > 0 && p.Budget.ClosedFor != "" {
-		s.requeue(left)
-		return refusal.err
-	}
-	err := store(ctx, p)
-	if err != nil && !stale(err) && p.Budget.ClosedFor != "" {
-		*refusal = refusedIntent{err, p.Now.Add(intentRetry)}
-	}
-	return err
-}
-
-// refusedIntent is a failure to store an intent, which stands until it is time to try again.
-type refusedIntent struct {
-	err   error
-	until time.Time
 }
 
 // refused tells an answer that a retry would not change from a passing failure.

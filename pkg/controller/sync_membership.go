@@ -42,6 +42,19 @@ func (s *workloadSync) observe(facts *member.Facts, generation int64) bool {
 	return facts.Observation != nil
 }
 
+// callEvents say what each call does. They are given the member that it is about, and the one that is asked.
+var callEvents = map[member.Verb]string{
+	member.Join:          "Adding %s to the system's list of members, through %s",
+	member.Leave:         "Taking %s off the system's list of members, through %s",
+	member.HandOff:       "Handing leadership to %s, so that %s can stop without an election",
+	member.BeforeRestart: "Preparing the system for the restart of %s, through %s",
+	member.AfterRestart:  "Undoing the preparations for the restart of %s, through %s",
+	member.AfterHandOff:  "Finishing the hand-off from %s, through %s",
+	member.AfterJoin:     "Finishing the join of %s, through %s",
+	member.AfterRemoval:  "Finishing the removal of %s, through %s",
+	member.AfterRollout:  "Finishing the rollout that ended with %s, through %s",
+}
+
 // syncMembership hands the call that the gate has permitted to the prober. The roster has announced it.
 func (s *workloadSync) syncMembership(ctx context.Context, p *plan.Plan, rotationErr error) {
 	var call *member.Call
@@ -51,7 +64,7 @@ func (s *workloadSync) syncMembership(ctx context.Context, p *plan.Plan, rotatio
 	switch {
 	case call != nil:
 		if gate.LastCall(p.Snapshot, call.Verb, call.About.Name).Verb == "" {
-			s.announce(ctx, v1alpha1.ReasonChangingMembership, "Asking %s for the %s of %s", call.Via.Name, call.Verb, call.About.Name)
+			s.announce(ctx, v1alpha1.ReasonChangingMembership, callEvents[call.Verb], call.About.Name, call.Via.Name)
 		}
 		s.Prober.Call(s.key, *call)
 	case (len(p.Disruptions) > 0 || p.RestartsInPlace) && rotationErr == nil:

@@ -19,14 +19,14 @@ import (
 func (s *setSync) syncPlacement(ctx context.Context, p *plan.Plan) error {
 	var first error
 	for _, creation := range p.Creations {
-		if err := s.createMember(ctx, creation); first == nil {
+		if err := s.createMember(ctx, p, creation); first == nil {
 			first = err
 		}
 	}
 	return first
 }
 
-func (s *setSync) createMember(ctx context.Context, creation plan.Creation) error {
+func (s *setSync) createMember(ctx context.Context, p *plan.Plan, creation plan.Creation) error {
 	for _, claim := range creation.Claims {
 		// A claim that the cache lacks may be bound already, and so overrule the pod's domain.
 		if err := s.claims().Create(ctx, claim); apierrors.IsAlreadyExists(err) {
@@ -43,6 +43,10 @@ func (s *setSync) createMember(ctx context.Context, creation plan.Creation) erro
 		return s.explainTakenName(ctx, pod.Name)
 	} else if err != nil {
 		return err
+	}
+	// The Event of its restart has said what it returns on.
+	if p.Restarting.Has(v1alpha1.Ordinal(pod.Name)) {
+		return nil
 	}
 	where := ""
 	if domain := pod.Labels[v1alpha1.LabelDomain]; domain != "" {

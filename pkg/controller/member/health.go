@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -47,7 +48,7 @@ func (s *Snapshot) assess(m *Member) Condition {
 	case m.Finished():
 		down.Why, down.Failing = "has ended: "+cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), true
 	case m.Unschedulable():
-		down.Why, down.Failing = "cannot be scheduled: "+PodCondition(pod, corev1.PodScheduled).Message, true
+		down.Why, down.Failing = "cannot be scheduled: "+whyUnschedulable(pod), true
 	case main.State.Running == nil:
 		down.Why, down.Failing = whyNotRunning(pod, main)
 	case !m.Ready() && nodeLost:
@@ -76,6 +77,12 @@ func (s *Snapshot) warmUp(ready corev1.PodCondition, main corev1.ContainerStatus
 		return Condition{Health: v1alpha1.Unknown, Why: "has not yet been ready for minReadySeconds", Until: until}
 	}
 	return Condition{Health: v1alpha1.Healthy}
+}
+
+// whyUnschedulable is the scheduler's first sentence, which counts the nodes by cause. The rest is on preemption.
+func whyUnschedulable(pod *corev1.Pod) string {
+	first, _, _ := strings.Cut(PodCondition(pod, corev1.PodScheduled).Message, ". ")
+	return strings.TrimSuffix(first, ".")
 }
 
 func whyNotRunning(pod *corev1.Pod, main corev1.ContainerStatus) (why string, failing bool) {

@@ -74,6 +74,8 @@ type Facts struct {
 	Refusals map[Attempt]string
 	// Progress is that of the last plan.
 	Progress progress.Record
+	// Restarting is that of the last plan too.
+	Restarting sets.Set[int]
 	// RepairOnly asks for a plan that needs no intent to be stored first. It only
 	// keeps the budget, and gives members their pods back.
 	RepairOnly bool

@@ -29,6 +29,8 @@ type Trial struct {
 	Replaces bool
 	// Proven is whether a healthy member runs the revision already.
 	Proven bool
+	// Admitted is whether another member's pod has just passed a dry run.
+	Admitted bool
 	// OwnClaims are the claims that Quorate creates if they are missing.
 	OwnClaims []string
 	// NewClaims are those of them that have to be created for this pod.

@@ -73,7 +73,8 @@ func AwaitRest(s *member.Snapshot, budget Budget) *member.Wait {
 
 func unobserved(s *member.Snapshot) *member.Wait {
 	return member.WaitFor(v1alpha1.ReasonBudgetUnobserved,
-		"kube-controller-manager has yet to take up PodDisruptionBudget %s; if this lasts, check that it is running", s.Set.BudgetName())
+		"Kubernetes has yet to count the members under PodDisruptionBudget %s, which takes a few seconds after each change; "+
+			"do nothing unless it lasts for minutes, and then check that kube-controller-manager is running", s.Set.BudgetName())
 }
 
 func spent(budget *policyv1.PodDisruptionBudget) *member.Wait {

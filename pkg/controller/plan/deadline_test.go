@@ -48,3 +48,21 @@ func TestAlarmIsReportedAndStopsNoRollout(t *testing.T) {
 		t.Errorf("%s, and degraded by %v", transcript(p), p.Degraded)
 	}
 }
+
+func TestARestartIsNoFault(t *testing.T) {
+	// The plan before this one evicted db-2.
+	evicted := func(f *member.Facts) { f.Restarting = passing(given.Facts("a b c", nil, env)).Restarting }
+	run(t, []scenario{
+		{name: "while the member stops", members: "a b c,new,terminating", after: env, and: evicted, want: "wait RollingOut"},
+		{name: "or has no pod", members: "a b c,new,gone", after: env, and: evicted, want: "create db-2 in c (new); wait RollingOut"},
+		{name: "also if it is the last", members: "a,new b,new c,new,gone", after: env, and: evicted, want: "create db-2 in c (new); wait RollingOut"},
+		{name: "but its failure is one", members: "a b c,new,down", after: env, and: evicted, want: "wait MemberUnhealthy"},
+		{name: "and so is taking too long", members: "a b c,new,gone", after: env, and: steps(evicted, waited(time.Hour)), want: "create db-2 in c (new); stall MemberUnhealthy"},
+		{name: "or another's absence", members: "a,terminating b c,new,terminating", after: env, and: evicted, want: "wait MemberUnhealthy"},
+		{name: "or a restart by somebody else", members: "a b c,terminating", want: "wait MemberUnhealthy"},
+	})
+	facts := given.Facts("a,new b,new c,new", nil, env)
+	if evicted(&facts); passing(facts).Restarting.Has(2) {
+		t.Error("a member that is healthy again still counts as restarting")
+	}
+}

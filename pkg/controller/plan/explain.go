@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
@@ -21,6 +23,7 @@ func (p *Plan) report() {
 	p.applyDeadline()
 	p.Degraded = p.degraded()
 	p.planTasks()
+	p.followRestarts()
 	p.Queue = p.queue()
 }
 
@@ -35,6 +38,26 @@ func (p *Plan) awaitHealth() {
 	}
 	if p.Observation != nil {
 		p.wakeAt(p.Observation.Expires)
+	}
+}
+
+// followRestarts keeps a rollout that goes well from reading as a fault. It comes
+// last, since a member that is restarting has the deadline of any that is not healthy.
+func (p *Plan) followRestarts() {
+	p.Restarting = sets.New[int]()
+	unhealthy := p.Where((*member.Member).Unhealthy)
+	for _, m := range unhealthy {
+		if p.Facts.Restarting.Has(m.Ordinal) && !m.Failing {
+			p.Restarting.Insert(m.Ordinal)
+		}
+	}
+	if wait := p.Wait; wait != nil && wait.Reason == v1alpha1.ReasonMemberUnhealthy && !wait.Stalled && len(unhealthy) > 0 && len(unhealthy) == len(p.Restarting) {
+		p.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "%s", wait.Message)
+	}
+	for _, permit := range p.Permits {
+		if slices.Contains([]gate.Act{gate.RestartPod, gate.RestartContainer, gate.Force}, permit.Act()) && permit.Call() == nil {
+			p.Restarting.Insert(permit.Member().Ordinal)
+		}
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/gate"
@@ -69,6 +70,8 @@ type Plan struct {
 
 	// Progress is for the next plan's facts.
 	Progress progress.Record
+	// Restarting is for those too. It has the members that Quorate has restarted, until they are healthy or fail.
+	Restarting sets.Set[int]
 
 	state *state.State
 }
@@ -110,8 +113,20 @@ const (
 )
 
 // For plans the next writes for a set.
-func For(facts member.Facts) *Plan {
-	s := state.Of(facts)
+func For(facts member.Facts) *Plan { return new(Planner).For(facts) }
+
+// Planner makes the same plans as For, and compares each pair of revisions only once. It serves
+// one set, for as long as that has the same spec. The zero value is ready.
+type Planner struct{ diffs state.Diffs }
+
+// For plans the next writes for the planner's set.
+func (planner *Planner) For(facts member.Facts) *Plan {
+	// A rollout that is held for days may see the domains change without end.
+	const mostDiffs = 64
+	if planner.diffs == nil || len(planner.diffs) > mostDiffs {
+		planner.diffs = state.Diffs{}
+	}
+	s := planner.diffs.State(facts)
 	work := propose(s, operationsFor(&facts))
 	decision := gate.Authorize(request(s, work))
 

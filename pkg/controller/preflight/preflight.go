@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 
+	"k8s.io/apimachinery/pkg/api/equality"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
@@ -36,6 +37,10 @@ func Check(ctx context.Context, kube kubernetes.Interface, trial member.Trial) *
 // dryRun uses the pod's real name. Validation and admission come before the
 // name is found to be taken, so that answer is a pass.
 func dryRun(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (*member.Wait, error) {
+	// Each member that asks for more, or has no pod to give up, may be the one that a quota has no room for.
+	if trial.Admitted && trial.Replaces && equality.Semantic.DeepEqual(usage(trial.Pod), usage(trial.Old)) {
+		return nil, nil
+	}
 	_, err := kube.CoreV1().Pods(trial.Pod.Namespace).Create(ctx, trial.Pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 	switch {
 	case err == nil || apierrors.IsAlreadyExists(err):

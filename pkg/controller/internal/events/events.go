@@ -43,7 +43,8 @@ func Start(ctx context.Context, client typedcorev1.EventsGetter, scheme *runtime
 	}
 	// client-go allows an object 25 Events of a type, and then one in five minutes.
 	// Here only repeats of the same Event share that allowance.
-	routine, stopRoutine := start(record.CorrelatorOptions{SpamKeyFunc: identity})
+	// Repeats come close together, so a short memory of Events will do.
+	routine, stopRoutine := start(record.CorrelatorOptions{SpamKeyFunc: identity, LRUCacheSize: 512})
 	const unlimited = 1 << 20
 	kept, stopKept := start(record.CorrelatorOptions{BurstSize: unlimited, MaxEvents: unlimited})
 	return recorder{routine, kept}, func() { stopRoutine(); stopKept() }

@@ -66,7 +66,7 @@ func (s *StatefulSet) Unsettled() *Cause {
 		return because(guardv1alpha1.ReasonStatefulSetUnobserved, "%v; the guard restarts nothing until it can read that", s.Unread)
 	case s.Object.Status.ObservedGeneration < s.Object.Generation || s.Update == nil:
 		return because(guardv1alpha1.ReasonStatefulSetUnobserved,
-			"kube-controller-manager has yet to take up StatefulSet %s; if this lasts, see the StatefulSet's Events", s.Name)
+			"Kubernetes has yet to act on the last edit of StatefulSet %s; do nothing unless this lasts, and then see the StatefulSet's Events", s.Name)
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/internal/gate"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/placement"
-	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
 // State is what the operations read. None of its exported methods changes it.
@@ -34,14 +33,17 @@ type State struct {
 	Wake time.Time
 
 	layouts map[string]placement.Layout
-	diffs   map[diffKey]rotation.Diff
+	diffs   Diffs
 }
 
 // Of reads a set's state out of its facts.
-func Of(facts member.Facts) *State {
+func Of(facts member.Facts) *State { return Diffs{}.State(facts) }
+
+// State is Of, with the comparisons that earlier states have made.
+func (diffs Diffs) State(facts member.Facts) *State {
 	s := &State{
 		Snapshot: member.Take(facts), Steps: map[*member.Member]Step{}, Moves: map[*member.Member]string{},
-		layouts: map[string]placement.Layout{}, diffs: map[diffKey]rotation.Diff{},
+		layouts: map[string]placement.Layout{}, diffs: diffs,
 	}
 	if s.Guard != nil {
 		s.followGuarded()

@@ -10,7 +10,6 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/placement"
-	"quorate.dev/quorate/pkg/controller/render"
 	"quorate.dev/quorate/pkg/controller/revision"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
@@ -81,7 +80,7 @@ func (s *State) updateStep(m *member.Member) Step {
 		return next
 	}
 	if next.Diff = s.diff(own, m); len(m.InPlace.Resize) > 0 && next.Diff.Mode() == v1alpha1.ActionRestart && s.Resized(m) != nil {
-		next.Diff = s.diff(unresized(own, m), m)
+		next.Diff = s.noted(s.compare(unresized(own, m), m))
 	}
 	switch mode := next.Diff.Mode(); {
 	case !m.Live() || mode == v1alpha1.ActionRestart:
@@ -106,38 +105,6 @@ func (s *State) displaced(m *member.Member, diff rotation.Diff) bool {
 	lower := s.Where(func(other *member.Member) bool { return other.Ordinal < m.Ordinal })
 	pod := &corev1.Pod{ObjectMeta: m.Pod.ObjectMeta, Spec: diff.To.Spec}
 	return diff.Displaces(m.Node) || (diff.Touches("spec.affinity") && placement.Repelled(pod, m.Node, lower))
-}
-
-type diffKey struct{ revision, domain string }
-
-// diff compares a revision with the update revision, both as this binary
-// renders them. It never looks at a live pod, which injectors have changed.
-func (s *State) diff(own *revision.Revision, m *member.Member) rotation.Diff {
-	key := diffKey{own.Name, m.Domain}
-	diff, known := s.diffs[key]
-	if known {
-		return diff
-	}
-	diff = rotation.Compare(s.template(own, m.Domain), s.template(s.UpdateOf(m), m.Domain), &s.Set.Spec)
-	if token := s.Update.Restart; token != "" && token != own.Restart {
-		diff.Changes = append(diff.Changes, v1alpha1.Change{Path: "metadata.annotations[" + v1alpha1.AnnotationRestart + "]", Mode: v1alpha1.ActionRestart})
-	}
-	s.diffs[key] = diff
-	for _, change := range diff.Changes {
-		if i := slices.IndexFunc(s.Changes, func(c v1alpha1.Change) bool { return c.Path == change.Path }); i >= 0 {
-			s.Changes[i].Mode = v1alpha1.Costlier(s.Changes[i].Mode, change.Mode)
-		} else {
-			s.Changes = append(s.Changes, change)
-		}
-	}
-	return diff
-}
-
-func (s *State) template(rev *revision.Revision, domain string) *corev1.PodTemplateSpec {
-	if s.Guard != nil {
-		return rev.Template.DeepCopy()
-	}
-	return render.Template(s.Set.Name, &rev.Inputs, s.LayoutOf(rev), domain)
 }
 
 // equivalent reports whether the update revision makes the very pod that a member
