@@ -9,6 +9,9 @@ ifdef KUBERNETES
 export QUORATE_KUBE_VERSION := $(KUBERNETES)
 endif
 ONLY ?= consul mongodb nats opensearch patroni rabbitmq valkey vault
+SYSTEM ?= etcd
+KIND ?= QuorumSet
+LASTS ?= 15m
 IMAGE ?= quorate.local/quorate-controller:dev
 # Where a release is published. The defaults only stand in.
 DOWNLOAD_URL ?= https://example.com/quorate
@@ -59,7 +62,7 @@ integration: ## Run only the integration tests; RESTRICTED=1 adds Pod Security a
 	go test -count 1 -parallel 8 -timeout 30m ./test/integration $(if $(RESTRICTED),-restricted)
 
 e2e: modules ## Run the tests on real nodes (root on Linux); E2E_FLAGS=-short runs a few
-	go test -tags e2e -count 1 -timeout 90m -v ./test/e2e $(E2E_FLAGS)
+	go test -tags e2e -count 1 -p 1 -timeout 90m -v ./test/e2e ./test/manual $(E2E_FLAGS)
 
 systems: modules ## Take each real system through its day 2 (root on Linux); ONLY=vault picks one
 	@failed=; for system in $(ONLY); do \
@@ -72,8 +75,8 @@ soak: ## Play 10,000 seeds of each range in the simulation; SEED= replays one, w
 mutants: ## Check that the simulation notices each safety rule that is taken out
 	go run ./hack/mutants
 
-chaos: modules ## Disrupt a real etcd at random for 15 minutes (root on Linux)
-	go test -tags e2e -count 1 -timeout 45m -v -run Chaos ./test/e2e -chaos 15m
+chaos: modules ## Disrupt a real system at random (root on Linux); SYSTEM=nats KIND=QuorumGuard LASTS=5m choose
+	go test -tags e2e -count 1 -timeout 0 -v -run Chaos $(if $(filter etcd,$(SYSTEM)),./test/e2e,./test/systems -only $(SYSTEM)) -kind $(KIND) -chaos $(LASTS)
 
 bench: modules ## Compare with the StatefulSet controller; the real etcd part needs root
 	go run ./test/bench $(BENCH_FLAGS)

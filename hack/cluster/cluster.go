@@ -55,6 +55,8 @@ type Options struct {
 	ControllerManagerArgs, APIServerArgs []string
 	// Audit has the API server log requests, for [Cluster.Audit].
 	Audit bool
+	// LoopbackPods gives simulated pods addresses in 127.128.0.0/9, on which a test can listen in their place.
+	LoopbackPods bool
 	// Images are loaded on every real node, as image.Busybox always is.
 	Images []image.Recipe
 	// Keep leaves the cluster running once the body has returned, with the

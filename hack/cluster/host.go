@@ -157,7 +157,7 @@ func (c *Cluster) startSimulators(ctx context.Context) error {
 		return err
 	}
 	if c.Kind == Simulated {
-		if err := simpod.Start(ctx, logger, c.internal, factory.Core().V1()); err != nil {
+		if err := simpod.Start(ctx, logger, c.internal, factory.Core().V1(), c.opts.LoopbackPods); err != nil {
 			return err
 		}
 	}

@@ -35,6 +35,7 @@ func programsFor(opts Options) map[string]fetch.Source {
 	sources["kubelet"] = fetch.Kubernetes("kubelet", opts.release())
 	sources["coredns"] = fetch.CoreDNS
 	sources["runtime"] = fetch.ContainerRuntime
+	sources["nftables"] = fetch.Nftables
 	return sources
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	policyv1 "k8s.io/api/policy/v1"
@@ -16,57 +17,78 @@ import (
 	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/hack/cluster"
+	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller"
 	"quorate.dev/quorate/pkg/generated/clientset/versioned"
+	guardclient "quorate.dev/quorate/pkg/generated/guard/clientset/versioned"
 	"quorate.dev/quorate/test/framework"
 )
 
 type contender string
 
-const stock, tuned, quorate contender = "stock", "tuned", "quorate"
+// A guard is charged for the tuned StatefulSet controller too, which it cannot do without.
+const stock, tuned, quorate, guard contender = "stock", "tuned", "quorate", "guard"
 
-var limits = []string{"--kube-api-qps=1000", "--kube-api-burst=2000"}
-
-// subject is a running controller, and the kind of set that it keeps.
-type subject struct {
-	*cluster.Process
-	// agent is part of its user agent, and address where Quorate serves HTTP.
-	agent, address string
-	create         func(context.Context, *v1alpha1.QuorumSet) error
-	patch          func(ctx context.Context, set cache.ObjectName, jsonPatch []byte) error
-	version        func(context.Context) (string, error)
-	watch          func(context.Context, metav1.ListOptions) (watch.Interface, error)
-	settled        func(runtime.Object) bool
+var starters = map[contender]func(context.Context, *cluster.Cluster) (*subject, error){
+	stock:   func(_ context.Context, c *cluster.Cluster) (*subject, error) { return startBaseline(c) },
+	tuned:   func(_ context.Context, c *cluster.Cluster) (*subject, error) { return startBaseline(c, tuning...) },
+	quorate: startQuorate,
+	guard:   startGuard,
 }
 
-func startBaseline(c *cluster.Cluster, which contender) (*subject, error) {
-	args := []string{"--controllers=statefulset", "--kubeconfig=" + c.Kubeconfig, "--leader-elect=false", "--secure-port=0"}
-	if which == tuned {
-		args = append(append(args, limits...), "--concurrent-statefulset-syncs=16")
-	}
-	process, err := c.Start(string(which), c.Program("kube-controller-manager"), args...)
+var (
+	limits = []string{"--kube-api-qps=1000", "--kube-api-burst=2000"}
+	tuning = slices.Concat(limits, []string{"--concurrent-statefulset-syncs=16"})
+)
+
+// subject is the running controllers, and the kind of set that they keep.
+type subject struct {
+	processes []*cluster.Process
+	// agents are parts of their user agents, and address is where Quorate serves HTTP.
+	agents  []string
+	address string
+	// extra is the resource of which a user has to create one beside each set, if any.
+	extra   string
+	create  func(context.Context, *v1alpha1.QuorumSet) error
+	patch   func(ctx context.Context, set cache.ObjectName, jsonPatch []byte) error
+	version func(context.Context) (string, error)
+	watch   func(context.Context, metav1.ListOptions) (watch.Interface, error)
+	// settled is the generation on which a watched object has settled, or 0.
+	settled func(runtime.Object) int64
+}
+
+func statefulSet(set *v1alpha1.QuorumSet, strategy appsv1.StatefulSetUpdateStrategyType) *appsv1.StatefulSet {
+	spec := &set.Spec
+	return &appsv1.StatefulSet{ObjectMeta: set.ObjectMeta, Spec: appsv1.StatefulSetSpec{
+		Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template, ServiceName: spec.ServiceName, PodManagementPolicy: spec.PodManagementPolicy,
+		UpdateStrategy: appsv1.StatefulSetUpdateStrategy{Type: strategy},
+	}}
+}
+
+func startBaseline(c *cluster.Cluster, flags ...string) (*subject, error) {
+	process, err := c.Start("baseline", c.Program("kube-controller-manager"),
+		append(flags, "--controllers=statefulset", "--kubeconfig="+c.Kubeconfig, "--leader-elect=false", "--secure-port=0")...)
 	in := c.Client.AppsV1().StatefulSets
 	client := in(metav1.NamespaceAll)
 	return &subject{
-		Process: process, agent: "/statefulset-controller", watch: client.Watch, version: versionOf(client.List),
+		processes: []*cluster.Process{process}, agents: []string{"/statefulset-controller"}, extra: "poddisruptionbudgets", watch: client.Watch, version: versionOf(client.List),
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
-			spec := &set.Spec
 			_, budgetErr := c.Client.PolicyV1().PodDisruptionBudgets(set.Namespace).Create(ctx, &policyv1.PodDisruptionBudget{
-				ObjectMeta: set.ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: spec.Selector, MinAvailable: new(intstr.FromInt(spec.Size()/2 + 1))},
+				ObjectMeta: set.ObjectMeta, Spec: policyv1.PodDisruptionBudgetSpec{Selector: set.Spec.Selector, MinAvailable: new(intstr.FromInt(set.Spec.Size()/2 + 1))},
 			}, metav1.CreateOptions{})
-			_, err := in(set.Namespace).Create(ctx, &appsv1.StatefulSet{ObjectMeta: set.ObjectMeta, Spec: appsv1.StatefulSetSpec{
-				Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template, ServiceName: spec.ServiceName, PodManagementPolicy: spec.PodManagementPolicy,
-			}}, metav1.CreateOptions{})
+			_, err := in(set.Namespace).Create(ctx, statefulSet(set, appsv1.RollingUpdateStatefulSetStrategyType), metav1.CreateOptions{})
 			return errors.Join(budgetErr, err)
 		},
 		patch: func(ctx context.Context, set cache.ObjectName, patch []byte) error {
 			_, err := in(set.Namespace).Patch(ctx, set.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 			return err
 		},
-		settled: func(object runtime.Object) bool {
-			set, ok := object.(*appsv1.StatefulSet)
-			return ok && set.Status.ObservedGeneration == set.Generation && set.Status.UpdatedReplicas == *set.Spec.Replicas && set.Status.ReadyReplicas == *set.Spec.Replicas
+		settled: func(object runtime.Object) int64 {
+			if set, ok := object.(*appsv1.StatefulSet); ok && set.Status.UpdatedReplicas == *set.Spec.Replicas && set.Status.ReadyReplicas == *set.Spec.Replicas {
+				return set.Status.ObservedGeneration
+			}
+			return 0
 		},
 	}, err
 }
@@ -88,7 +110,7 @@ func startQuorate(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 	in := versioned.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumSets
 	client := in(metav1.NamespaceAll)
 	return &subject{
-		Process: process, agent: controller.Name, address: "http://" + address, watch: client.Watch, version: versionOf(client.List),
+		processes: []*cluster.Process{process}, agents: []string{controller.Name}, address: "http://" + address, watch: client.Watch, version: versionOf(client.List),
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
 			_, err := in(set.Namespace).Create(ctx, set, metav1.CreateOptions{})
 			return err
@@ -97,11 +119,38 @@ func startQuorate(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 			_, err := in(set.Namespace).Patch(ctx, set.Name, types.JSONPatchType, patch, metav1.PatchOptions{})
 			return err
 		},
-		settled: func(object runtime.Object) bool {
-			set, ok := object.(*v1alpha1.QuorumSet)
-			return ok && set.Status.ObservedGeneration == set.Generation && meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady)
+		settled: func(object runtime.Object) int64 {
+			if set, ok := object.(*v1alpha1.QuorumSet); ok && meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady) {
+				return set.Status.ObservedGeneration
+			}
+			return 0
 		},
 	}, err
+}
+
+func startGuard(ctx context.Context, c *cluster.Cluster) (*subject, error) {
+	baseline, baselineErr := startBaseline(c, tuning...)
+	own, err := startQuorate(ctx, c)
+	if err = errors.Join(baselineErr, err); err != nil {
+		return nil, err
+	}
+	in := guardclient.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumGuards
+	client := in(metav1.NamespaceAll)
+	return &subject{
+		processes: slices.Concat(own.processes, baseline.processes), agents: slices.Concat(own.agents, baseline.agents), address: own.address, extra: "quorumguards",
+		watch: client.Watch, version: versionOf(client.List), patch: baseline.patch,
+		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
+			_, err := c.Client.AppsV1().StatefulSets(set.Namespace).Create(ctx, statefulSet(set, appsv1.OnDeleteStatefulSetStrategyType), metav1.CreateOptions{})
+			_, guardErr := in(set.Namespace).Create(ctx, &guardv1alpha1.QuorumGuard{ObjectMeta: set.ObjectMeta}, metav1.CreateOptions{})
+			return errors.Join(err, guardErr)
+		},
+		settled: func(object runtime.Object) int64 {
+			if g, ok := object.(*guardv1alpha1.QuorumGuard); ok && len(g.Status.StatefulSets) == 1 && meta.IsStatusConditionTrue(g.Status.Conditions, v1alpha1.ConditionReady) {
+				return g.Status.StatefulSets[0].Generation
+			}
+			return 0
+		},
+	}, nil
 }
 
 // versionOf gives the resource version from which to watch.

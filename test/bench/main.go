@@ -3,6 +3,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/pflag"
 
@@ -25,33 +27,38 @@ func main() {
 	}
 	sizes := pflag.IntSlice("sets", []int{100, 1000}, "the numbers of sets of three")
 	stockUpTo := pflag.Int("stock-up-to", 100, "the most sets to run the stock baseline on; it takes over a second a set")
+	namespaces := pflag.Int("namespaces", 0, "the namespaces to deal the sets to; default: one for every ten sets")
+	crowded := pflag.Int("one-namespace", 1000, "the sets of the worst case, which share one namespace, or 0")
 	large := pflag.Int("large", 300, "the members of the one large set, or 0")
 	unrelated := pflag.Int("unrelated", 20000, "the pods to add beside the most sets, or 0")
-	namespaces := pflag.Int("namespaces", 1, "the namespaces to deal the sets to")
-	only := pflag.String("only", "", "run only stock, tuned or quorate")
+	drivers := pflag.Int("drivers", 300, "the sets to observe with a driver, or 0")
+	only := pflag.StringSlice("only", nil, "run only these of stock, tuned, quorate and guard")
 	profiles := pflag.String("profiles", "", "an absolute directory for CPU and heap profiles of Quorate and the API server")
 	pflag.Parse()
 
 	var trials []trial
-	for i, sets := range *sizes {
-		if sets <= *stockUpTo {
-			trials = append(trials, trial{Contender: stock, Sets: sets, Members: 3})
-		}
-		trials = append(trials, trial{Contender: tuned, Sets: sets, Members: 3}, trial{Contender: quorate, Sets: sets, Members: 3})
-		if i == len(*sizes)-1 {
-			trials[len(trials)-1].Unrelated = *unrelated
+	for _, sets := range *sizes {
+		for _, which := range []contender{stock, tuned, quorate, guard} {
+			t := trial{Contender: which, Sets: sets, Members: 3, Namespaces: cmp.Or(*namespaces, max(sets/10, 1))}
+			if which == quorate && sets == slices.Max(*sizes) {
+				t.Unrelated = *unrelated
+			}
+			if which != stock || sets <= *stockUpTo {
+				trials = append(trials, t)
+			}
 		}
 	}
-	if *large > 0 {
-		trials = append(trials, trial{Contender: quorate, Sets: 1, Members: *large})
-	}
+	trials = append(trials,
+		trial{Contender: tuned, Sets: *crowded, Members: 3, Namespaces: 1}, trial{Contender: quorate, Sets: *crowded, Members: 3, Namespaces: 1},
+		trial{Contender: quorate, Sets: 1, Members: *large, Namespaces: 1},
+		trial{Contender: quorate, Sets: *drivers, Members: 3, Namespaces: max(*drivers/10, 1), Drivers: true})
 	var done []trial
 	for _, t := range trials {
-		if *only != "" && *only != string(t.Contender) {
+		if t.Sets*t.Members == 0 || (len(*only) > 0 && !slices.Contains(*only, string(t.Contender))) {
 			continue
 		}
-		t.Namespaces, t.Profiles = *namespaces, *profiles
-		log.Printf("Running %s on %d sets of %d", t.Contender, t.Sets, t.Members)
+		t.Profiles = *profiles
+		log.Printf("Running %s on %s", t.Contender, t.size())
 		if err := spawn(&t); err != nil {
 			log.Fatal(err)
 		}
@@ -79,7 +86,7 @@ func spawn(t *trial) error {
 }
 
 func child(path string) int {
-	opts := cluster.Options{Nodes: 30, Audit: true, ControllerManagerArgs: []string{"--controllers=*,-statefulset"}}
+	opts := cluster.Options{Nodes: 30, Audit: true, LoopbackPods: true, ControllerManagerArgs: []string{"--controllers=*,-statefulset"}}
 	return cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
 		var t trial
 		err := t.load(path)

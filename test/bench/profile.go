@@ -25,7 +25,7 @@ func (t *trial) profile(ctx context.Context, c *cluster.Cluster, s *subject, pha
 	programs := map[string]pages{"apiserver": func(ctx context.Context, path string) ([]byte, error) {
 		return c.Client.CoreV1().RESTClient().Get().RequestURI(path).DoRaw(ctx)
 	}}
-	if t.Contender == quorate {
+	if s.address != "" {
 		programs["controller"] = s.get
 	}
 	var over atomic.Bool

@@ -34,7 +34,7 @@ func measureRest(ctx context.Context, c *cluster.Cluster, s *subject, unrelated 
 		wakes, err = s.wakes(ctx)
 		return wakes == last, err
 	})
-	audit, auditErr := c.Audit(s.agent)
+	audit, auditErr := s.audit(c)
 	before, usageErr := s.usage()
 	if err = errors.Join(err, auditErr, usageErr); err != nil {
 		return nil, err

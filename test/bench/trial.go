@@ -4,12 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
-	"slices"
-	"strings"
 	"time"
 
-	"github.com/prometheus/procfs"
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -30,15 +26,20 @@ type trial struct {
 	Sets, Members, Namespaces, Unrelated int
 	Profiles                             string
 
-	Create, Roll cost
-	Rest         *rest
+	// Drivers is set for the trial of sets that are observed.
+	Drivers bool
+
+	// Costs has one for each of the phases.
+	Costs    []cost
+	Rest     *rest
+	Observed *observed
 }
 
-// cost is that of one phase. Writes and dry runs are per set.
-type cost struct {
-	Wall, CPU, MiB, Writes, DryRuns float64
-	// Calls counts the writes by verb and resource.
-	Calls map[string]int
+// phases are in order, and each makes a new generation. The first creates the sets.
+var phases = []struct{ name, patch string }{
+	{"create", ""},
+	{"roll", `[{"op":"add","path":"/spec/template/spec/containers/0/env","value":[{"name":"EDIT","value":"1"}]}]`},
+	{"label", `[{"op":"add","path":"/spec/template/metadata/labels/edit","value":"1"}]`},
 }
 
 const service = "members"
@@ -47,7 +48,7 @@ func namespace(i int) string { return fmt.Sprint("sets", i) }
 
 // key deals the sets to the namespaces in turn.
 func (t *trial) key(i int) cache.ObjectName {
-	return cache.NewObjectName(namespace(i%max(t.Namespaces, 1)), fmt.Sprint("set", i))
+	return cache.NewObjectName(namespace(i%t.Namespaces), fmt.Sprint("set", i))
 }
 
 func newSet(key cache.ObjectName, members int) *v1alpha1.QuorumSet {
@@ -57,30 +58,35 @@ func newSet(key cache.ObjectName, members int) *v1alpha1.QuorumSet {
 	return set
 }
 
-func (t *trial) run(ctx context.Context, c *cluster.Cluster) (err error) {
-	var s *subject
-	if t.Contender == quorate {
-		s, err = startQuorate(ctx, c)
-	} else {
-		s, err = startBaseline(c, t.Contender)
-	}
+func (t *trial) run(ctx context.Context, c *cluster.Cluster) error {
+	s, err := starters[t.Contender](ctx, c)
 	if err != nil {
 		return err
 	}
-	if err := forEach(max(t.Namespaces, 1), func(i int) error { return addNamespace(ctx, c, namespace(i)) }); err != nil {
+	if err := forEach(t.Namespaces, func(i int) error { return addNamespace(ctx, c, namespace(i)) }); err != nil {
 		return err
 	}
 	if err := s.drive(ctx, 1, 1, func(int) error { return s.create(ctx, newSet(cache.NewObjectName(namespace(0), "warm-up"), 0)) }); err != nil {
 		return err
 	}
-	if t.Create, err = t.measure(ctx, c, s, 1, func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
+	if t.Drivers {
+		t.Observed, err = t.measureDrivers(ctx, c, s)
 		return err
 	}
-	edit := []byte(`[{"op":"add","path":"/spec/template/spec/containers/0/env","value":[{"name":"EDIT","value":"1"}]}]`)
-	if t.Roll, err = t.measure(ctx, c, s, 2, func(i int) error { return s.patch(ctx, t.key(i), edit) }); err != nil || t.Unrelated == 0 {
-		return err
+	for i, phase := range phases {
+		cost, err := t.measure(ctx, c, s, i, func(i int) error {
+			if phase.patch == "" {
+				return s.create(ctx, newSet(t.key(i), t.Members))
+			}
+			return s.patch(ctx, t.key(i), []byte(phase.patch))
+		})
+		if t.Costs = append(t.Costs, cost); err != nil {
+			return err
+		}
 	}
-	t.Rest, err = measureRest(ctx, c, s, t.Unrelated)
+	if t.Unrelated > 0 {
+		t.Rest, err = measureRest(ctx, c, s, t.Unrelated)
+	}
 	return err
 }
 
@@ -123,7 +129,7 @@ func (s *subject) drive(ctx context.Context, n int, generation int64, act func(i
 	group.Go(func() error {
 		settled := sets.New[string]()
 		_, err := watchtools.UntilWithoutRetry(ctx, watcher, func(event watch.Event) (bool, error) {
-			if set, ok := event.Object.(metav1.Object); ok && set.GetGeneration() == generation && s.settled(event.Object) {
+			if set, ok := event.Object.(metav1.Object); ok && s.settled(event.Object) == generation {
 				settled.Insert(set.GetName())
 			}
 			return len(settled) == n, nil
@@ -131,43 +137,4 @@ func (s *subject) drive(ctx context.Context, n int, generation int64, act func(i
 		return err
 	})
 	return group.Wait()
-}
-
-func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, generation int64, act func(i int) error) (cost, error) {
-	audit, err := c.Audit(s.agent)
-	before, usageErr := s.usage()
-	// This resets the kernel's record of the process's peak memory.
-	if err = errors.Join(err, usageErr, os.WriteFile(fmt.Sprintf("/proc/%d/clear_refs", s.Pid), []byte("5"), 0)); err != nil {
-		return cost{}, err
-	}
-	stopProfile := t.profile(ctx, c, s, phases[generation-1].name)
-	began := time.Now()
-	err = s.drive(ctx, t.Sets, generation, act)
-	wall := time.Since(began)
-	after, usageErr := s.usage()
-	calls, auditErr := audit()
-	result := cost{Wall: wall.Seconds(), CPU: after.cpu - before.cpu, MiB: after.peakMiB, Calls: map[string]int{}}
-	for _, call := range calls {
-		switch {
-		case call.Object.Resource == "events" || slices.Contains([]string{"get", "list", "watch"}, call.Verb):
-		case strings.Contains(call.RequestURI, "dryRun="):
-			result.DryRuns += 1 / float64(t.Sets)
-		default:
-			result.Writes += 1 / float64(t.Sets)
-			result.Calls[strings.TrimSuffix(call.Verb+" "+call.Object.Resource+"/"+call.Object.Subresource, "/")]++
-		}
-	}
-	return result, errors.Join(err, usageErr, auditErr, stopProfile())
-}
-
-type usage struct{ cpu, peakMiB, residentMiB float64 }
-
-func (s *subject) usage() (usage, error) {
-	process, err := procfs.NewProc(s.Pid)
-	if err != nil {
-		return usage{}, err
-	}
-	stat, err := process.Stat()
-	status, statusErr := process.NewStatus()
-	return usage{stat.CPUTime(), float64(status.VmHWM) / (1 << 20), float64(status.VmRSS) / (1 << 20)}, errors.Join(err, statusErr)
 }

@@ -4,25 +4,14 @@ package e2e
 
 import (
 	"context"
-	"flag"
-	"fmt"
-	"maps"
-	"math/rand/v2"
 	"slices"
-	"strings"
-	"sync"
 	"testing"
 	"time"
 
-	"k8s.io/apimachinery/pkg/util/wait"
-
-	"quorate.dev/quorate/hack/cluster"
-	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
+	"quorate.dev/quorate/test/internal/chaos"
 	"quorate.dev/quorate/test/load"
 )
-
-var chaosLasts = flag.Duration("chaos", time.Minute, "how long TestChaos disrupts etcd")
 
 // mostOrdinals allows for five members, and for some that are on their way out.
 const mostOrdinals = 7
@@ -30,93 +19,44 @@ const mostOrdinals = 7
 func TestChaos(t *testing.T) {
 	long(t)
 	e := start(t)
+	etcd, hosts := load.NewEtcd(nil), load.Hosts("etcd", e.Namespace, mostOrdinals)
+	system := chaos.System{Name: "etcd", Workload: "statefulset/etcd"}
+	if chaos.Guarded(t) {
+		e.runningStatefulSet().guardEtcd()
+	} else {
+		e.managedEtcd(given.DeleteClaimsWhenScaled)
+		system.Workload, system.Scales, system.Voters = "quorumset/etcd", true, votersOf(etcd, hosts)
+	}
 	e.suspendControllers()
-	replicas := []*cluster.Process{e.spawn("first"), e.spawn("second")}
-	e.managedEtcd(given.DeleteClaimsWhenScaled)
-	etcd, hosts, history := load.NewEtcd(nil), load.Hosts("etcd", e.Namespace, mostOrdinals), e.Watch("etcd")
-	finishWrites, finishAccesses := e.write(etcd, "etcd", mostOrdinals), load.Contend(t.Context(), etcd, hosts)
-	watching, stopWatching := context.WithCancel(t.Context())
-	var watcher, actors sync.WaitGroup
-	watcher.Go(func() { e.watchQuorum(watching, etcd, hosts, history) })
-	defer watcher.Wait()
-	defer stopWatching()
+	c, finishAccesses := chaos.Start(e.Env, system), load.Contend(t.Context(), etcd, hosts)
 
-	storm, cancel := context.WithTimeout(t.Context(), *chaosLasts)
-	defer cancel()
-	// An act runs between once and three times its interval after the last of its kind has ended.
-	repeat := func(what string, interval time.Duration, act func(round int) error) {
-		done, failed := 0, 0
-		wait.JitterUntilWithContext(storm, func(context.Context) {
-			if done++; act(done) != nil {
-				failed++
-			}
-		}, interval, 2, true)
-		if t.Logf("%d %s, of which %d did not go through", done, what, failed); failed == done {
-			t.Errorf("no %s went through", what)
-		}
-	}
-	patch := func(format string, value int) error {
-		_, err := e.TryKubectl("", "patch", "qs/etcd", "--type=json", "-p", fmt.Sprintf(format, value))
-		return err
-	}
-	nodes, size := strings.Fields(e.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}")), 3
-	actors.Go(func() {
-		repeat("rollouts", 30*time.Second, func(round int) error {
-			return patch(`[{"op":"add","path":"/spec/template/spec/containers/0/env","value":[{"name":"EDIT","value":"%d"}]}]`, round)
-		})
-	})
-	actors.Go(func() {
-		repeat("changes of size", 30*time.Second, func(int) error {
-			size = 3 + (size+1+rand.IntN(2))%3
-			return patch(`[{"op":"add","path":"/spec/replicas","value":%d}]`, size)
-		})
-	})
-	actors.Go(func() {
-		repeat("drains", 10*time.Second, func(int) error {
-			node := nodes[rand.IntN(len(nodes))]
-			_, err := e.TryKubectl("", "drain", node, "--delete-emptydir-data", "--timeout=30s")
-			if _, err := e.TryKubectl("", "uncordon", node); err != nil {
-				t.Error(err)
-			}
-			return err
-		})
-	})
-	repeat("kills of a controller", 15*time.Second, func(round int) error {
-		i := rand.IntN(len(replicas))
-		err := replicas[i].Kill()
-		replicas[i] = e.spawn(fmt.Sprint("successor-", round))
-		return err
-	})
-	actors.Wait()
+	finish := e.write(etcd, "etcd", mostOrdinals)
+	c.Run(*chaos.Lasts/3, chaos.ControllerFaults...)
+	e.expectNoOutage(finish())
 
-	e.expectEtcdAgrees(size)
-	e.expectNoOutage(finishWrites())
+	finish = e.write(etcd, "etcd", mostOrdinals)
+	c.Run(*chaos.Lasts*2/3, chaos.AllFaults...)
+	e.expectEtcdAgrees(c.Size)
+	finish()
+
 	accesses := finishAccesses()
 	e.Must(load.CheckLinearizable(accesses))
 	answered := slices.DeleteFunc(accesses, func(a load.Access) bool { return a.Failed })
-	if t.Logf("%d pods were created; %d answered accesses are linearizable", len(history.Created()), len(answered)); len(answered) == 0 {
+	if t.Logf("%d answered accesses are linearizable", len(answered)); len(answered) == 0 {
 		t.Error("that shows nothing")
 	}
 }
 
-// watchQuorum compares etcd's own list of voters with the pods that are up. It
-// catches a loss of quorum that a terminating member hides from the clients.
-func (e env) watchQuorum(ctx context.Context, etcd load.Etcd, hosts []string, history *framework.History) {
-	sizes := map[int]int{}
-	wait.UntilWithContext(ctx, func(ctx context.Context) {
-		ctx, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
-		defer cancel()
-		host := hosts[rand.IntN(len(hosts))]
-		voters, err := etcd.Voters(ctx, host)
-		up := slices.DeleteFunc(slices.Clone(voters), func(name string) bool { return !history.Up(name) })
-		if again, againErr := etcd.Voters(ctx, host); err != nil || againErr != nil || !slices.Equal(voters, again) {
-			return
+// votersOf gives etcd's own list, from the first member that has a quorum.
+func votersOf(etcd load.Etcd, hosts []string) func(context.Context) ([]string, error) {
+	return func(ctx context.Context) (voters []string, err error) {
+		for _, host := range hosts {
+			asking, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
+			voters, err = etcd.Voters(asking, host)
+			if cancel(); err == nil {
+				break
+			}
 		}
-		if sizes[len(voters)]++; 2*len(up) <= len(voters) {
-			e.T.Errorf("at %s only %v of the voters %v are up", time.Now().Format(time.StampMilli), up, voters)
-		}
-	}, 100*time.Millisecond)
-	for _, size := range slices.Sorted(maps.Keys(sizes)) {
-		e.T.Logf("the quorum of %d voters was checked %d times", size, sizes[size])
+		return voters, err
 	}
 }

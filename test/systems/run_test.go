@@ -31,6 +31,7 @@ type run struct {
 	name, service, example string
 	login                  load.Login
 	store                  load.System
+	controller             *framework.Controller
 	edits                  int
 }
 
@@ -38,7 +39,7 @@ var imageLine = regexp.MustCompile(`(?m)^( +image: ).*`)
 
 func newRun(t *testing.T, name string) *run {
 	r := &run{Env: framework.New(t, nodes), system: systems[name], name: name, service: name, login: load.Login{Username: cmp.Or(systems[name].user, "operator"), Password: rand.Text()}}
-	r.StartController(membership.Builtin(r.Kube.CoreV1(), hooks.ExecThrough(nodes.Config, r.Kube)))
+	r.controller = r.StartController(membership.Builtin(r.Kube.CoreV1(), hooks.ExecThrough(nodes.Config, r.Kube)))
 	return r
 }
 

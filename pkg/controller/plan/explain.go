@@ -33,7 +33,7 @@ func (p *Plan) awaitHealth() {
 	for _, m := range p.Where((*member.Member).Unhealthy) {
 		p.wakeAt(m.Until)
 		if p.Wait == nil {
-			p.Wait = p.Await(m, "the set settles once it is healthy")
+			p.Wait = p.Await(m, "the set settles once "+m.Name+" is healthy")
 		}
 	}
 	if p.Observation != nil {

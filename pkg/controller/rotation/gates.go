@@ -30,7 +30,7 @@ func Suspect(s *member.Snapshot) *member.Wait {
 	for _, m := range s.Members {
 		// A pod that is not created until another is Ready says nothing of its revision.
 		if m.Unhealthy() && s.Updated(m) && s.CreatedAfter(m) == nil && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal) {
-			return s.Await(m, "no other member is updated until it is healthy")
+			return s.Await(m, "no other member is updated until "+m.Name+" is healthy")
 		}
 	}
 	return nil

@@ -87,12 +87,12 @@ func (v View) Status(set *v1alpha1.QuorumSet) {
 	v.line(cell{text: fmt.Sprintf("  %d of %d healthy, %d needed, %d can be spared", status.AvailableReplicas, len(status.Members), status.Quorum, status.DisruptionsAllowed)})
 	if len(status.Members) > 0 {
 		v.line()
-		v.table(memberRows(set))
+		v.table(memberRows(set, message))
 	}
 	notes := schedule(set, time.Now())
 	for _, c := range status.Conditions {
 		if concern := concerns[c.Type]; c.Status == concern.status && c.Message != message {
-			notes = append(notes, []cell{{concern.title + ":", yellow}, {text: c.Message}})
+			notes = append(notes, []cell{{concern.title + ":", yellow}, {text: unlessSaid(c.Message, message, "for the cause above")}})
 		}
 	}
 	if v1alpha1.Asked(&set.ObjectMeta, v1alpha1.AnnotationPaused) {
@@ -117,7 +117,15 @@ func schedule(set *v1alpha1.QuorumSet, now time.Time) (notes [][]cell) {
 	return notes
 }
 
-func memberRows(set *v1alpha1.QuorumSet) [][]cell {
+// unlessSaid keeps a long cause, such as the scheduler's, from being printed again below the headline.
+func unlessSaid(text, headline, instead string) string {
+	if text != "" && strings.Contains(headline, text) {
+		return instead
+	}
+	return text
+}
+
+func memberRows(set *v1alpha1.QuorumSet, headline string) [][]cell {
 	members := slices.Clone(set.Status.Members)
 	slices.SortStableFunc(members, func(a, b v1alpha1.MemberStatus) int { return cmp.Compare(a.Domain, b.Domain) })
 	var rows [][]cell
@@ -129,11 +137,15 @@ func memberRows(set *v1alpha1.QuorumSet) [][]cell {
 		if !slices.Contains(strings.Split(set.Status.UpdateRevision, ","), m.Revision) && m.Revision != "" {
 			revision = cell{revision.text + " (old)", yellow}
 		}
+		cause := m.Message
+		if strings.HasPrefix(headline, m.Name+" ") {
+			cause = unlessSaid(cause, headline, "")
+		}
 		var next cell
 		if m.PendingAction != "" {
 			next = actionCell(m.PendingAction, "next: ")
 		}
-		rows = append(rows, []cell{domain, {text: m.Name}, healthCells[m.Health], {text: string(m.Role)}, {text: m.Node}, revision, next, {text: m.Message}})
+		rows = append(rows, []cell{domain, {text: m.Name}, healthCells[m.Health], {text: string(m.Role)}, {text: m.Node}, revision, next, {text: cause}})
 	}
 	return rows
 }

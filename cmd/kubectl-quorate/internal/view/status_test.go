@@ -20,7 +20,7 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
 	View{&coloured, true}.Status(set)
 
 	got := regexp.MustCompile(`\b[0-9a-v]{10}\b`).ReplaceAllString(plain.String(), "..........")
-	if want := `ns/db  MemberUnhealthy: db-1 is not running: container main is in CrashLoopBackOff; db-3 goes once it is healthy
+	if want := `ns/db  MemberUnhealthy: db-1 is not running: container main is in CrashLoopBackOff; db-3 goes once db-1 is healthy
   3 of 4 healthy, 3 needed, 0 can be spared
 
   a  db-1  ○ Down     a1  ..........                       is not running: container main is in CrashLoopBackOff^[[2J
@@ -29,7 +29,7 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
   c  db-2  ● Healthy  c1  .......... (old)  next: Restart
 
   Queue:            db-3, then db-2, then db-0
-  Degraded:         db-1 is not running: container main is in CrashLoopBackOff
+  Degraded:         for the cause above
   Drains wait:      no healthy member can be spared until more are healthy
   Losing a domain:  losing b would leave 2 of 4 members, with 3 needed; no spread over 3 domains does better at this size and policy
 `; got != want {
@@ -37,5 +37,15 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
 	}
 	if stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured.String(), ""); stripped != plain.String() || stripped == coloured.String() {
 		t.Errorf("in colour it is %q", coloured.String())
+	}
+}
+
+func TestStatusGivesTheSchedulersCauseOnce(t *testing.T) {
+	facts := given.Facts("a,unschedulable b c", nil, nil)
+	facts.Pods[0].Status.Conditions[0].Message = "0/6 nodes are available: 6 node(s) were unschedulable. preemption: 0/6 nodes are available."
+	facts.Set.Status = *status.Of(facts.Set, plan.For(facts), nil, given.Now)
+	var out strings.Builder
+	if (View{&out, false}).Status(facts.Set); strings.Count(out.String(), "0/6 nodes") != 1 {
+		t.Errorf("got\n%s", &out)
 	}
 }

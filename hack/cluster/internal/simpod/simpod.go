@@ -38,11 +38,16 @@ type simulator struct {
 	client kubernetes.Interface
 	nodes  corelisters.NodeLister
 	lastIP atomic.Uint32
+	// network is the first byte of each address.
+	network byte
 }
 
 // Start simulates every scheduled pod until ctx ends. The caller runs the informers.
-func Start(ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface) error {
-	s := &simulator{client: client, nodes: core.Nodes().Lister()}
+func Start(ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface, loopback bool) error {
+	s := &simulator{client: client, nodes: core.Nodes().Lister(), network: 10}
+	if loopback {
+		s.network = 127
+	}
 	pods := core.Pods().Informer()
 	err := pods.AddIndexers(cache.Indexers{byNode: func(obj any) ([]string, error) {
 		return []string{obj.(*corev1.Pod).Spec.NodeName}, nil
@@ -109,10 +114,10 @@ func (s *simulator) finishDeletion(ctx context.Context, pod *corev1.Pod) error {
 	return s.client.CoreV1().Pods(pod.Namespace).Delete(ctx, pod.Name, *options)
 }
 
-// nextIP counts through 10.128.0.0/9, clear of the Service range.
+// nextIP counts through the upper half of the network, clear of the Service range.
 func (s *simulator) nextIP() string {
 	n := s.lastIP.Add(1)
-	return netip.AddrFrom4([4]byte{10, 128 | byte(n>>16), byte(n >> 8), byte(n)}).String()
+	return netip.AddrFrom4([4]byte{s.network, 128 | byte(n>>16), byte(n >> 8), byte(n)}).String()
 }
 
 // NodeReady reports whether the node's Ready condition is true.

@@ -33,9 +33,9 @@ func (g *gate) awaitKnown(m *member.Member) *member.Wait {
 func (g *gate) goes(m *member.Member) bool { return slices.Contains(g.going, m) }
 
 func (g *gate) othersHealthy(p Proposal) *member.Wait {
-	then := p.Member.Name + " goes once it is healthy"
+	then := p.Member.Name + " goes once "
 	if p.Act == DeleteData {
-		then = "the claims of " + p.Member.Name + " are deleted once it is healthy"
+		then = "the claims of " + p.Member.Name + " are deleted once "
 	}
 	for _, m := range g.Members {
 		switch {
@@ -46,7 +46,7 @@ func (g *gate) othersHealthy(p Proposal) *member.Wait {
 		case m.Phase == member.Removing && p.Member.Phase == member.Removing && m.Healthy():
 			// Each would wait for the other. The driver makes one call at a time.
 		case m.Unhealthy() || m.Phase != "":
-			return g.Await(m, then)
+			return g.Await(m, then+m.Name+" is healthy")
 		}
 	}
 	// A vacancy is filled only after a removal that has begun.

@@ -36,7 +36,7 @@ func Grow(s *state.State) Work {
 		// An ordinal whose claims exist has been a member, and the others may need its vote to become ready.
 		parallel := s.Set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || len(m.Claims) > 0 || (s.Set.Spec.Driven() && founders(s))
 		if i := slices.IndexFunc(members, (*member.Member).Unhealthy); !parallel && i >= 0 {
-			work.Wait = s.Await(members[i], m.Name+" is created once it is healthy")
+			work.Wait = s.Await(members[i], m.Name+" is created once "+members[i].Name+" is healthy")
 			break
 		}
 		work.Admissions, members = append(work.Admissions, entry), append(members, m)

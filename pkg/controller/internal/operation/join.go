@@ -63,7 +63,7 @@ func mayJoin(s *state.State, name string) *member.Wait {
 		case m.Phase == member.Leaving:
 			return member.WaitFor(v1alpha1.ReasonScaling, "%s joins once %s is gone, with any claims that are being deleted", name, m.Name)
 		case m.Unhealthy() || m.Phase != "":
-			return s.Await(m, name+" joins once it is healthy")
+			return s.Await(m, name+" joins once "+m.Name+" is healthy")
 		}
 	}
 	return cmp.Or(FollowUp(s).Wait, gate.Hold(s.Snapshot))

@@ -110,7 +110,7 @@ func FinishInPlace(s *state.State) (work Work) {
 	for _, m := range s.Where(func(m *member.Member) bool { return m.InPlace.Pending() }) {
 		work.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "waiting for the kubelet to finish changing %s in place", m.Name)
 		if len(m.InPlace.Replace) > 0 && m.Unhealthy() {
-			return waiting(s.Await(m, "the rollout goes on once it is healthy"))
+			return waiting(s.Await(m, "the rollout goes on once "+m.Name+" is healthy"))
 		}
 	}
 	return work

@@ -1,0 +1,118 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+)
+
+const (
+	standInPort = 18080
+	// restLasts is three of the longest pauses between observations. It takes two for them to get that long.
+	restLasts = 30 * time.Second
+)
+
+// observed is what drivers cost while a tenth of the sets never answer.
+type observed struct {
+	// Calm and BesideHung are the seconds in which the other sets take an edit, which needs a new observation of each.
+	Calm, BesideHung float64
+	// The rest is measured while nothing changes.
+	Cores, MiB, DialsASecond float64
+	Open                     int64
+}
+
+// standIns answer for all members, each on its pod's address.
+type standIns struct {
+	hang          atomic.Bool
+	dials, opened atomic.Int64
+}
+
+func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subject) (*observed, error) {
+	if err := s.drive(ctx, t.Sets, 1, func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
+		return nil, err
+	}
+	answering, hung := t.Sets*9/10, sets.New[string]()
+	for i := answering; i < t.Sets; i++ {
+		hung.Insert(t.key(i).Name)
+	}
+	var members standIns
+	if err := members.listen(ctx, c, hung); err != nil {
+		return nil, err
+	}
+	generation := int64(1)
+	edit := func(n int, field, value string) (float64, error) {
+		generation++
+		began, patch := time.Now(), fmt.Appendf(nil, `[{"op":"add","path":"/spec/%s","value":%s}]`, field, value)
+		err := s.drive(ctx, n, generation, func(i int) error { return s.patch(ctx, t.key(i), patch) })
+		return time.Since(began).Seconds(), err
+	}
+	recipe := fmt.Sprintf(`{"recipe":{"inline":{"port":%d,"requests":{"status":{"path":"/"}},`+
+		`"member":{"unhealthy":[{"if":"!status.body.serving","why":"it says so"}],"leader":"status.body.leader"}}}}`, standInPort)
+	var o observed
+	var calmErr, hungErr error
+	_, err := edit(t.Sets, "membership", recipe)
+	o.Calm, calmErr = edit(answering, "revisionHistoryLimit", "5")
+	members.hang.Store(true)
+	err = errors.Join(err, calmErr, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return members.opened.Load() >= int64(len(hung)*t.Members), nil
+	}))
+	o.BesideHung, hungErr = edit(answering, "revisionHistoryLimit", "6")
+	return &o, errors.Join(err, hungErr, members.atRest(s, &o))
+}
+
+func (m *standIns) atRest(s *subject, o *observed) error {
+	time.Sleep(restLasts)
+	before, err := s.usage()
+	dials := m.dials.Load()
+	for range int(restLasts / time.Second) {
+		time.Sleep(time.Second)
+		o.Open = max(o.Open, m.opened.Load())
+	}
+	after, afterErr := s.usage()
+	o.Cores, o.MiB, o.DialsASecond = (after.cpu-before.cpu)/restLasts.Seconds(), after.residentMiB, float64(m.dials.Load()-dials)/restLasts.Seconds()
+	return errors.Join(err, afterErr)
+}
+
+// listen serves until the process ends.
+func (m *standIns) listen(ctx context.Context, c *cluster.Cluster, hung sets.Set[string]) error {
+	pods, err := c.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSet})
+	if err != nil {
+		return err
+	}
+	for _, pod := range pods.Items {
+		listener, err := new(net.ListenConfig).Listen(ctx, "tcp", fmt.Sprint(pod.Status.PodIP, ":", standInPort))
+		if err != nil {
+			return err
+		}
+		hangs, leads := hung.Has(pod.Labels[v1alpha1.LabelSet]), v1alpha1.Ordinal(pod.Name) == 0
+		server := &http.Server{ReadHeaderTimeout: time.Minute, ConnState: m.count, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if hangs && m.hang.Load() {
+				<-r.Context().Done()
+			}
+			fmt.Fprintf(w, `{"serving":true,"leader":%t}`, leads)
+		})}
+		go func() { _ = server.Serve(listener) }() // It never stops.
+	}
+	return nil
+}
+
+func (m *standIns) count(_ net.Conn, state http.ConnState) {
+	switch state {
+	case http.StateNew:
+		m.dials.Add(1)
+		m.opened.Add(1)
+	case http.StateClosed:
+		m.opened.Add(-1)
+	}
+}

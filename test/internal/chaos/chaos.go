@@ -1,0 +1,120 @@
+// Package chaos disrupts a real system at random while Quorate keeps it, and checks
+// that no voluntary disruption costs it its quorum.
+package chaos
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"math/rand/v2"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"quorate.dev/quorate/test/framework"
+)
+
+var (
+	// Lasts is how long a run is to take.
+	Lasts = flag.Duration("chaos", 3*time.Minute, "how long TestChaos disrupts its system")
+	kind  = flag.String("kind", "QuorumSet", "what keeps the system in TestChaos: QuorumSet or QuorumGuard")
+)
+
+// Guarded reports whether the system is to be a StatefulSet under a guard.
+func Guarded(t testing.TB) bool {
+	if *kind != "QuorumSet" && *kind != "QuorumGuard" {
+		t.Helper()
+		t.Fatalf("there is no kind %q; choose QuorumSet or QuorumGuard", *kind)
+	}
+	return *kind == "QuorumGuard"
+}
+
+// System is what is disrupted. Its pods have the label app=Name.
+type System struct {
+	Name string
+	// Workload is the QuorumSet or the StatefulSet, as kubectl names it.
+	Workload string
+	// Scales is set if its size may change between three and five.
+	Scales bool
+	// Voters names the members that a quorum is counted from. If it is nil, they are the pods at the start.
+	Voters func(context.Context) ([]string, error)
+}
+
+// Chaos is a system, and two replicas of the controller that keep it.
+type Chaos struct {
+	*framework.Env
+	System
+	// Size is the number of members that was last asked for.
+	Size int
+
+	replicas *replicas
+	oracle   *oracle
+	edits    int
+}
+
+// Start takes over from the test's own controller, which must have stopped.
+func Start(e *framework.Env, system System) *Chaos {
+	return &Chaos{Env: e, System: system, Size: 3, replicas: startReplicas(e), oracle: startOracle(e, system)}
+}
+
+// Run makes rollouts, drains and changes of size all at once, and beside them the given faults in turn.
+func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
+	ctx, cancel := context.WithTimeout(c.T.Context(), lasts)
+	defer cancel()
+	var actors sync.WaitGroup
+	// An act runs between once and three times its interval after the last of its kind has ended.
+	repeat := func(what string, interval time.Duration, act func(round int) error) {
+		actors.Go(func() {
+			done, failed := 0, 0
+			wait.JitterUntilWithContext(ctx, func(context.Context) {
+				if done++; act(done) != nil {
+					failed++
+				}
+			}, interval, 2, true)
+			if c.T.Logf("%d %s, of which %d did not go through", done, what, failed); failed == done {
+				c.T.Errorf("no %s went through", what)
+			}
+		})
+	}
+	repeat("rollouts", 30*time.Second, func(int) error {
+		c.edits++
+		return c.patch(`{"op":"add","path":"/spec/template/spec/containers/0/envFrom","value":[{"configMapRef":{"name":"edit-%d","optional":true}}]}`, c.edits)
+	})
+	if c.Scales {
+		repeat("changes of size", 30*time.Second, func(int) error {
+			c.Size = 3 + (c.Size+1+rand.IntN(2))%3
+			return c.patch(`{"op":"add","path":"/spec/replicas","value":%d}`, c.Size)
+		})
+	}
+	nodes := strings.Fields(c.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}"))
+	repeat("drains", 10*time.Second, func(int) error { return c.drain(nodes[rand.IntN(len(nodes))]) })
+	made := map[string]int{}
+	repeat("faults", 10*time.Second, func(round int) error {
+		fault := faults[(round-1)%len(faults)]
+		err := fault.make(ctx, c)
+		if err == nil {
+			made[fault.name]++
+		} else {
+			c.T.Logf("no %s: %v", fault.name, err)
+		}
+		return err
+	})
+	actors.Wait()
+	c.T.Logf("the faults were %v; %s", made, c.oracle)
+}
+
+func (c *Chaos) drain(node string) error {
+	_, err := c.TryKubectl("", "drain", node, "--delete-emptydir-data", "--timeout=30s")
+	if _, err := c.TryKubectl("", "uncordon", node); err != nil {
+		c.T.Error(err)
+	}
+	return err
+}
+
+func (c *Chaos) patch(operation string, value int) error {
+	_, err := c.TryKubectl("", "patch", c.Workload, "--type=json", "-p", "["+fmt.Sprintf(operation, value)+"]")
+	return err
+}

@@ -1,0 +1,89 @@
+package chaos
+
+import (
+	"context"
+	"errors"
+	"math/rand/v2"
+	"slices"
+	"syscall"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/test/framework"
+)
+
+// Fault is something that nobody asked for. Making it returns once it is over.
+type Fault struct {
+	name string
+	make func(context.Context, *Chaos) error
+}
+
+var (
+	// ControllerFaults must cost no member anything.
+	ControllerFaults = []Fault{{"kill of the controller", killController}, {"freeze of the controller", freezeController}}
+	// AllFaults may cost the quorum, if one strikes while another member is restarting.
+	AllFaults = append([]Fault{{"partition", partition}, {"freeze of a member", freezeMember}}, ControllerFaults...)
+)
+
+// memberFaultLasts leaves half a minute in which the fault has to be known.
+const memberFaultLasts = notice + 30*time.Second
+
+func killController(_ context.Context, c *Chaos) error {
+	return c.replicas.replaceLeader(syscall.SIGKILL)
+}
+
+// freezeController thaws the leader once the other replica leads, with caches that are out of date.
+func freezeController(_ context.Context, c *Chaos) error {
+	return c.replicas.replaceLeader(syscall.SIGSTOP, syscall.SIGCONT)
+}
+
+func partition(ctx context.Context, c *Chaos) error {
+	victim, err := c.victim()
+	if err != nil {
+		return err
+	}
+	heal, err := c.Cluster.Partition(context.WithoutCancel(ctx), victim.Spec.NodeName)
+	if err != nil {
+		c.T.Error(err)
+		return err
+	}
+	c.endure(ctx, func(pod *corev1.Pod) bool { return pod.Spec.NodeName == victim.Spec.NodeName })
+	if err = heal(); err != nil {
+		c.T.Error(err)
+	}
+	return err
+}
+
+func freezeMember(ctx context.Context, c *Chaos) error {
+	victim, err := c.victim()
+	if err != nil {
+		return err
+	}
+	i := slices.IndexFunc(victim.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == victim.Spec.Containers[0].Name })
+	id := victim.Status.ContainerStatuses[i].ContainerID
+	if err := c.Cluster.SignalContainer(id, syscall.SIGSTOP); err != nil {
+		return err
+	}
+	c.endure(ctx, func(pod *corev1.Pod) bool {
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.ContainerID == id })
+	})
+	_ = c.Cluster.SignalContainer(id, syscall.SIGCONT) // Its kubelet may have killed it.
+	return nil
+}
+
+func (c *Chaos) victim() (*corev1.Pod, error) {
+	up := slices.DeleteFunc(c.oracle.current(), func(pod *corev1.Pod) bool { return !framework.Up(pod) })
+	if len(up) == 0 {
+		return nil, errors.New("no member is up")
+	}
+	return up[rand.IntN(len(up))], nil
+}
+
+// endure keeps the oracle told of a fault for as long as it is to last.
+func (c *Chaos) endure(ctx context.Context, strikes func(*corev1.Pod) bool) {
+	defer c.oracle.during(strikes)()
+	ctx, cancel := context.WithTimeout(ctx, memberFaultLasts)
+	defer cancel()
+	<-ctx.Done()
+}

@@ -1,0 +1,77 @@
+//go:build e2e
+
+// Package manual types the commands of the README and the tutorial into a shell.
+package manual
+
+import (
+	"context"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+
+	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/test/framework"
+)
+
+var shellBlock = regexp.MustCompile("(?s)```sh\n(.*?)```")
+
+func blocksOf(t *testing.T, path ...string) (blocks []string) {
+	t.Helper()
+	page, err := os.ReadFile(framework.Root(path...))
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, block := range shellBlock.FindAllSubmatch(page, -1) {
+		blocks = append(blocks, string(block[1]))
+	}
+	return blocks
+}
+
+// expect gives the script to a shell as its input, so that a shell which it starts reads on from there.
+func expect(t *testing.T, script string, wanted ...string) {
+	t.Helper()
+	if kept, err := cluster.ListKept(); err != nil || len(kept) > 0 {
+		t.Skip("the manual's commands need to find only their own cluster:", kept, err)
+	}
+	t.Cleanup(func() {
+		kept, _ := cluster.ListKept() // It could be read a moment ago.
+		for _, left := range kept {
+			t.Error("a cluster was left up; taking it down gave", left.Down())
+		}
+	})
+	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
+	defer cancel()
+	shell, tools := exec.CommandContext(ctx, "bash"), t.TempDir()
+	shell.Dir, shell.Stdin, shell.WaitDelay = framework.Root(), strings.NewReader(script), time.Second
+	shell.Env = append(os.Environ(), "SHELLOPTS=errexit", "GOBIN="+tools, "PATH="+tools+":"+os.Getenv("PATH"))
+	out, err := shell.CombinedOutput()
+	if t.Log(string(out)); err != nil {
+		t.Fatal(err)
+	}
+	rest := string(out)
+	for _, text := range wanted {
+		var found bool
+		if _, rest, found = strings.Cut(rest, text); !found {
+			t.Fatalf("%q does not follow what came before it", text)
+		}
+	}
+}
+
+func TestTutorial(t *testing.T) {
+	expect(t, strings.Join(blocksOf(t, "docs", "tutorial.md"), ""),
+		"RolloutIgnoresBudget", "Left to change", "3 of 3 healthy", "evicted", "2 of 3 healthy", "Queue:", "uncordoned", "3 of 3 healthy", "resource requirements updated", "3 of 3 healthy")
+}
+
+func TestReadme(t *testing.T) {
+	if testing.Short() {
+		t.Skip("not in the short suite")
+	}
+	tutorial, readme := blocksOf(t, "docs", "tutorial.md"), blocksOf(t, "README.md")
+	// The README takes a cluster with a StatefulSet for granted. Its last command is the one that runs the other tests.
+	start, _, _ := strings.Cut(tutorial[0], "export PATH")
+	demo, _, _ := strings.Cut(readme[2], "make test")
+	expect(t, start+tutorial[1]+readme[0]+readme[1]+tutorial[len(tutorial)-1]+demo, "RolloutIgnoresBudget", "Left to change", "3 of 3 healthy", "Most members down at once: 1 of 3")
+}
