@@ -22,8 +22,9 @@ func auto(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.Reb
 
 var replace = all(given.Class("fast"), given.Rotation(func(r *rotationSpec) { r.Storage = v1alpha1.StorageReplace }))
 
-func moveTo(ordinal int, domain string) func(*member.Facts) {
-	return func(f *member.Facts) { f.Pods[ordinal].Annotations[v1alpha1.AnnotationMoveTo] = domain }
+// moveTo asks that of db-2.
+func moveTo(domain string) func(*member.Facts) {
+	return func(f *member.Facts) { f.Pods[2].Annotations[v1alpha1.AnnotationMoveTo] = domain }
 }
 
 func TestMovesAndStorage(t *testing.T) {
@@ -39,9 +40,9 @@ func TestMovesAndStorage(t *testing.T) {
 		}
 	}
 	run(t, with(given.Managed, []scenario{
-		{name: "a move begins with a leave", members: "a,leader b c", and: steps(moveTo(2, "b"), observed), want: "close budget; Leave db-2; wait ChangingMembership"},
-		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo(2, "b"), cordonB), want: "wait NoNode"},
-		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo(2, "b"), want: "wait OutsideWindow"},
+		{name: "a move begins with a leave", members: "a,leader b c", and: steps(moveTo("b"), observed), want: "close budget; Leave db-2; wait ChangingMembership"},
+		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo("b"), cordonB), want: "wait NoNode"},
+		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo("b"), want: "wait OutsideWindow"},
 		{name: "an uneven set stays so", members: "a,leader a a b c", want: "settled"},
 		{name: "unless it asks", members: "a a a,leader b c", after: auto, and: observed, want: "close budget; Leave db-1; wait ChangingMembership"},
 		{name: "and is whole", members: "a a a,leader b c,lagging", after: auto, want: "wait MemberUnhealthy"},
@@ -52,7 +53,7 @@ func TestMovesAndStorage(t *testing.T) {
 		{name: "and binds no volume at once", members: "a b c,leader", after: replace, want: "settled",
 			and: class(storagev1.StorageClass{VolumeBindingMode: new(storagev1.VolumeBindingImmediate)})},
 		{name: "a label does not wait for it", members: "a b c,leader", after: all(replace, closed, given.Label("1")), want: "patch db-0; patch db-1; patch db-2; wait OutsideWindow"},
-		{name: "the default class has to serve the new domain", members: "a,leader b c", and: steps(moveTo(2, "b"), class(onlyInA), func(f *member.Facts) {
+		{name: "the default class has to serve the new domain", members: "a,leader b c", and: steps(moveTo("b"), class(onlyInA), func(f *member.Facts) {
 			f.StorageClasses["fast"].Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
 		}), want: "stall NoNode"},
 		{name: "a restart comes before a move that nobody asked for", members: "a a a,leader b c", want: "evict db-4; wait RollingOut",
@@ -64,7 +65,7 @@ func TestMovesAndStorage(t *testing.T) {
 func TestMoveThatCannotBeMadeIsDeclined(t *testing.T) {
 	for to, edit := range map[string]given.Edit{"b": given.Static, "mars": given.Managed} {
 		facts := given.Facts("a,leader b c", edit, nil)
-		moveTo(2, to)(&facts)
+		moveTo(to)(&facts)
 		if p := passing(facts); transcript(p) != "settled" || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonCannotMove {
 			t.Errorf("to %s: %s, and degraded by %v", to, transcript(p), p.Degraded)
 		}
