@@ -134,3 +134,10 @@ func FuzzOfflineCommands(f *testing.F) {
 		}
 	})
 }
+
+func TestLoneCarriageReturnsHideNoDocument(t *testing.T) {
+	text := strings.ReplaceAll("apiVersion: v1\nkind: Service\nmetadata: {name: db}\n---\n"+statefulSet, "\n", "\r")
+	if out, errOut, code := execute(t, "audit -f -", text, ""); code != 2 || !strings.Contains(errOut, "carriage return") {
+		t.Errorf("it ended with %d: %s%s", code, out, errOut)
+	}
+}

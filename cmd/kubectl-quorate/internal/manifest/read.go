@@ -62,6 +62,10 @@ func Read(r io.Reader, source string) (Stream, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", source, err)
 	}
+	// Documents are split at newlines, so all but the first would be lost.
+	if bytes.Contains(data, []byte("\r---")) {
+		return nil, fmt.Errorf("%s: its lines end with a carriage return alone; save it with newlines", source)
+	}
 	var stream Stream
 	lines, reader := strings.Split(string(data), "\n"), utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
 	for line, number := 0, 1; ; {
