@@ -85,6 +85,7 @@ func TestAuditOfFiles(t *testing.T) {
 		"broken YAML":         {"", "a: [", 2, []string{"document 1"}},
 		"a drain of nothing":  {"--drain a", sound, 2, []string{"no Nodes and no running Pods", "leave out -f"}},
 		"a drain":             {"--drain node/a", sound + placed("a", "b", "c"), 0, []string{"Fine", "touches 1 of 1"}},
+		"one is not checked":  {"--drain node/a", with("replicas: 3", "replicas: 20000", "name: db", "name: big", "app: db", "app: big") + "---\n" + sound + placed("a", "b", "c"), 2, []string{"touches 1 of 2"}},
 		"a drain, unguarded":  {"--drain a -o json", etcdSet + placed("a", "b", "c"), 0, []string{`"outcome": "Fine"`, "NoBudget"}},
 		"a zone":              {"--lose-zone zone-a", sound + placed("a", "a", "c"), 1, []string{"LosesQuorum", "1 would lose quorum"}},
 		"pods but no nodes":   {"--drain a", sound + strings.ReplaceAll(placed("a"), "kind: Node", "kind: Other"), 2, []string{"hold no Nodes"}},

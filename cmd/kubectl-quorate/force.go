@@ -14,7 +14,7 @@ func (p *plugin) forceCommand() *cobra.Command {
 	var yes consent
 	cmd := &cobra.Command{
 		Use:               "force MEMBER",
-		Short:             "Take a member down now, past the budget and every check",
+		Short:             "Restart a member now, past the budget and every check",
 		Long:              "This can cost quorum. The member returns with its data, and on the latest revision if a rollout is waiting for it.",
 		Example:           "  kubectl quorate force etcd-1",
 		Args:              cobra.ExactArgs(1),

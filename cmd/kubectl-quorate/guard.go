@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
-
 	"github.com/spf13/cobra"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/profiles"
@@ -31,8 +30,8 @@ type guardOptions struct {
 	output         format
 }
 
-// unknownSystem is the disruption of a guard with no profile. Nothing says that such a
-// system votes, and its drains were never blocked before.
+// unknownSystem is the disruption of a guard with no profile. Such a system may
+// not vote, so it spares one member and blocks no drain.
 var unknownSystem = v1alpha1.DisruptionSpec{Policy: v1alpha1.PolicyOneAtATime, WhenNoneSpare: v1alpha1.NoneSpareAllow}
 
 // optionalDrivers are those that a profile of the same name does not turn on by itself.
@@ -87,7 +86,7 @@ func (p *plugin) guard(ctx context.Context, args []string, o guardOptions) error
 	}
 	outcome, steps := "QuorumGuard "+guard.Name+" would be made.", leftToChange(guard, facts)
 	if behind := awaitingUpdate(facts); stored == nil && len(behind) > 0 {
-		steps = append([]view.Advice{holdUpdate(guard, behind, o.dryRun)}, steps...)
+		steps = append([]view.Advice{pauseForPendingUpdate(guard, behind, o.dryRun)}, steps...)
 	}
 	if !o.dryRun {
 		if guard, err = store(ctx, n, stored, guard); err != nil {
@@ -126,7 +125,8 @@ func (o guardOptions) wanted(ctx context.Context, n *live.Namespace, names []str
 		guard.Spec.Profile = string(o.system)
 	}
 	if o.driver && !profiles.Defaulted(guard.AsSet()).Spec.Membership.HasDriver() {
-		if guard.Spec.Membership = optionalDrivers[guard.Spec.Profile]; !guard.Spec.Membership.HasDriver() {
+		own, driver := &guard.Spec.Membership, optionalDrivers[guard.Spec.Profile]
+		if own.Etcd, own.ZooKeeper = driver.Etcd, driver.ZooKeeper; !own.HasDriver() {
 			return nil, nil, unreadableError{errors.New("--driver needs a profile that has a driver, such as --profile etcd; for any other system, write a recipe in spec.membership")}
 		}
 	}

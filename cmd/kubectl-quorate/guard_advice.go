@@ -59,11 +59,11 @@ func leftToChange(guard *guardv1alpha1.QuorumGuard, facts member.Facts) (steps [
 			steps = append(steps, view.Advice{Text: "Rollouts are not guarded: " + cause.Message + "."})
 		}
 	}
-	return append(steps, unusedKnowledge(guard, facts.Guard.StatefulSets[0].Object)...)
+	return append(steps, suggestProfileOrDriver(guard, facts.Guard.StatefulSets[0].Object)...)
 }
 
-// unusedKnowledge offers the profile or the driver that Quorate has for a system, and the guard lacks.
-func unusedKnowledge(guard *guardv1alpha1.QuorumGuard, first *appsv1.StatefulSet) []view.Advice {
+// suggestProfileOrDriver offers the profile or the driver that Quorate has for a system, and the guard lacks.
+func suggestProfileOrDriver(guard *guardv1alpha1.QuorumGuard, first *appsv1.StatefulSet) []view.Advice {
 	again := "kubectl quorate guard statefulset/" + strings.Join(guard.StatefulSetNames(), " statefulset/") + " -n " + guard.Namespace
 	if system, known := systems.Recognise(first); guard.Spec.Profile == "" && known && system.Profile != "" {
 		return []view.Advice{{Text: "This looks like " + system.Name + ". With no profile, the guard spares one member and counts no votes.", Command: again + " --profile " + system.Profile}}
@@ -87,9 +87,9 @@ func awaitingUpdate(facts member.Facts) []*member.Member {
 	})
 }
 
-// holdUpdate pauses a new guard, so that making it restarts nothing. One that is only
+// pauseForPendingUpdate pauses a new guard, so that making it restarts nothing. One that is only
 // printed is not paused, since a GitOps tool would put the annotation back.
-func holdUpdate(guard *guardv1alpha1.QuorumGuard, behind []*member.Member, printed bool) view.Advice {
+func pauseForPendingUpdate(guard *guardv1alpha1.QuorumGuard, behind []*member.Member, printed bool) view.Advice {
 	text := "An earlier edit has yet to reach " + member.Names(behind) + ". "
 	if printed {
 		return view.Advice{Text: text + "This guard would roll it out; to keep it from that, give it the annotation " + v1alpha1.AnnotationPaused + "."}

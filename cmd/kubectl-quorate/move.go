@@ -90,15 +90,15 @@ func (p *plugin) move(ctx context.Context, t *target, o moveOptions, choose func
 	if view.To(p.Out).Plan(t.set.Name, result); o.dryRun {
 		return nil
 	}
-	var losers []string
+	var replaced []string
 	for _, step := range result.Members {
 		if step.Action == v1alpha1.ActionReplace && moves[step.Name] != "" {
-			losers = append(losers, step.Name)
+			replaced = append(replaced, step.Name)
 		}
 	}
 	question := "Go ahead?"
-	if len(losers) > 0 {
-		question = "This deletes the claims of " + member.List(losers) + ", with their data. " + question
+	if len(replaced) > 0 {
+		question = "This deletes the claims of " + member.List(replaced) + ", with their data. " + question
 	}
 	fmt.Fprintln(p.Out)
 	if err := p.ask(ctx, o.yes, question); err != nil {

@@ -69,16 +69,8 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	candidates := candidatesIn(stream)
-	guards, err := p.guardsOver(ctx, stream, baselines, candidates, o)
-	if candidates = append(candidates, guards...); err == nil {
-		var restarted []candidate
-		restarted, err = p.restartedBy(ctx, stream, baselines, candidates, o)
-		candidates = append(candidates, restarted...)
-	}
-	if len(candidates) == 0 {
-		return errors.Join(noCandidate(stream, o.files), err)
-	} else if err != nil {
+	candidates, err := p.concernedBy(ctx, stream, baselines, o)
+	if err != nil {
 		return err
 	}
 	var plans []planned
@@ -121,6 +113,21 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	return show(p, o.output, plans, draw)
 }
 
+// concernedBy lists the sets and guards in a stream, and those that its other objects would change.
+func (p *plugin) concernedBy(ctx context.Context, stream, baselines manifest.Stream, o planOptions) ([]candidate, error) {
+	candidates := candidatesIn(stream)
+	guards, err := p.guardsOver(ctx, stream, baselines, candidates, o)
+	if candidates = append(candidates, guards...); err == nil {
+		var restarted []candidate
+		restarted, err = p.restartedBy(ctx, stream, baselines, candidates, o)
+		candidates = append(candidates, restarted...)
+	}
+	if len(candidates) == 0 {
+		return nil, errors.Join(noCandidate(stream, o.files), err)
+	}
+	return candidates, err
+}
+
 // offline returns no cluster for a candidate that is not valid.
 func (p *plugin) offline(c *candidate, baselines manifest.Stream, o planOptions) (*preview.Cluster, error) {
 	if c.set != nil {
@@ -132,7 +139,7 @@ func (p *plugin) offline(c *candidate, baselines manifest.Stream, o planOptions)
 	}
 	c.set.Namespace = cmp.Or(c.set.Namespace, metav1.NamespaceDefault) // It seeds the choice between equal domains.
 	if old == nil {
-		p.warn(c.set.Name + ": " + isNew(o.from))
+		p.warn(c.set.Name + ": " + countsAsNew(o.from))
 		return preview.From(nil, c.set, o.domains)
 	}
 	old.Namespace = c.set.Namespace

@@ -22,14 +22,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
-// asSet is nil for a candidate that does not decode.
-func (c candidate) asSet() *v1alpha1.QuorumSet {
-	if c.guard != nil {
-		return c.guard.AsSet()
-	}
-	return c.set
-}
-
 // refOf is the zero reference for an object of another kind.
 func refOf(object *manifest.Object) member.ConfigRef {
 	if kind := member.ConfigKind(object.GetKind()); object.GetAPIVersion() == "v1" && (kind == member.ConfigMap || kind == member.Secret) {
@@ -127,15 +119,6 @@ func (p *plugin) followRotation(ctx context.Context, cluster *preview.Cluster, s
 			cluster.Config = append(cluster.Config, member.Config{ConfigRef: ref})
 		case applied != nil && was != nil && !maps.EqualFunc(applied, was, bytes.Equal):
 			cluster.Change(ref)
-		}
-	}
-	return nil
-}
-
-func setIn(stream manifest.Stream, name string, beside metav1.Object) *v1alpha1.QuorumSet {
-	for _, c := range candidatesIn(stream) {
-		if set := c.asSet(); set != nil && set.Name == name && convert.Together(set, beside) {
-			return set
 		}
 	}
 	return nil

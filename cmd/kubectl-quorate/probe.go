@@ -141,7 +141,7 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 	if err != nil {
 		return result, err
 	}
-	n, err := p.connect()
+	n, err := p.namespaceOf(cmp.Or(file.set, &v1alpha1.QuorumSet{}))
 	if err != nil {
 		return result, err
 	}

@@ -11,7 +11,6 @@ import (
 	"golang.org/x/text/transform"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
-	"sigs.k8s.io/yaml"
 
 	"quorate.dev/quorate/pkg/apis/quorate/recipe"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -34,6 +33,6 @@ func readRecipe(name string) (*v1alpha1.RecipeDriver, error) {
 	if _, faults := recipe.Compile(text, field.NewPath("recipe")); len(faults) > 0 {
 		return nil, fmt.Errorf("%s does not compile:\n%w", name, errors.Join(faults.ToAggregate().Errors()...))
 	}
-	inline, err := yaml.YAMLToJSON(text)
+	inline, err := recipe.ToJSON(text)
 	return &v1alpha1.RecipeDriver{Inline: &runtime.RawExtension{Raw: inline}}, err
 }

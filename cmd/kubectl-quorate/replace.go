@@ -13,8 +13,8 @@ func (p *plugin) replaceCommand() *cobra.Command {
 	var yes consent
 	cmd := &cobra.Command{
 		Use:               "replace MEMBER",
-		Short:             "Remove a member, DELETE its data, and add a new one",
-		Long:              "It takes Managed membership. The member leaves before its successor joins, and only while there is a quorum.",
+		Short:             "Remove a member, DELETE its data, and add it again empty",
+		Long:              "It takes Managed membership. The member leaves before it joins again, and only while there is a quorum.",
 		Example:           "  kubectl quorate replace etcd-1",
 		Args:              cobra.ExactArgs(1),
 		ValidArgsFunction: p.complete(memberNames),

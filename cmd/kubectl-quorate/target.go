@@ -21,7 +21,7 @@ import (
 // target is the set or the guard that a command is about.
 type target struct {
 	*live.Namespace
-	// set stands for the guard, if that is set.
+	// If guard is not nil, set is that guard in the form of a set.
 	set   *v1alpha1.QuorumSet
 	guard *guardv1alpha1.QuorumGuard
 	// pod is set for a command about one member.
@@ -67,7 +67,7 @@ func (p *plugin) find(ctx context.Context, argument string) (*target, error) {
 		}
 	}
 	if _, err := nameOf(argument, guardKinds); err == nil {
-		// Someone with rights from before there were guards is told what they always were.
+		// To a user who may not read guards, a bare name is that of a set.
 		if guard, err := live.Optional(n.Guards.Get(ctx, name, metav1.GetOptions{})); err == nil && guard != nil {
 			return guardTarget(ctx, n, guard)
 		} else if err != nil && (name != argument || !apierrors.IsForbidden(err)) {
@@ -144,7 +144,7 @@ func everyTarget(ctx context.Context, n *live.Namespace) (all []*target, err err
 	return all, nil
 }
 
-// until shows done each version of the target, from this one on, until it reports true.
+// until calls done with each version of the target, from this one on, until it reports true.
 func (t *target) until(ctx context.Context, done func(*target) (bool, error)) error {
 	if t.guard == nil {
 		return t.Until(ctx, t.set, func(set *v1alpha1.QuorumSet) (bool, error) { return done(&target{Namespace: t.Namespace, set: set}) })

@@ -61,7 +61,7 @@ func (p *plugin) validate(files []string, from string, output format) (failure e
 			v.Warnings = append(v.Warnings, preview.Warnings(old, c.set)...)
 		}
 		if from != "" && old == nil && c.set != nil {
-			v.Warnings = append(v.Warnings, isNew(from))
+			v.Warnings = append(v.Warnings, countsAsNew(from))
 		}
 		verdicts = append(verdicts, v)
 	}
@@ -71,7 +71,7 @@ func (p *plugin) validate(files []string, from string, output format) (failure e
 	return failure
 }
 
-func isNew(from string) string {
+func countsAsNew(from string) string {
 	return "there is no set of this name in " + from + ", so it counts as new"
 }
 

@@ -143,7 +143,8 @@ spec:
                           and Valkey needs no username.
                         type: string
                       handOff:
-                        description: HandOff runs on the leader, and is told its successor.
+                        description: HandOff runs on the leader, and is told which
+                          member is to lead.
                         properties:
                           exec:
                             description: Exec runs a command in the member's pod.
@@ -380,8 +381,8 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       name:
-                        description: 'Name is a built-in recipe: consul, nats, opensearch,
-                          patroni, rabbitmq or vault.'
+                        description: 'Name is a built-in recipe: arangodb-dbserver,
+                          consul, nats, opensearch, patroni, rabbitmq, scylla or vault.'
                         type: string
                       port:
                         description: 'Port is where members serve the recipe''s requests.
@@ -804,8 +805,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   awaitNode:
                     description: 'AwaitNode keeps a member running until some node
-                      suits its replacement. Turn it off where an autoscaler makes
-                      nodes only for Pending pods. Default: true.'
+                      suits its next pod. Turn it off where an autoscaler makes nodes
+                      only for Pending pods. Default: true.'
                     type: boolean
                   inPlaceImages:
                     description: InPlaceImages names the containers whose image may
@@ -6997,7 +6998,8 @@ spec:
                           and Valkey needs no username.
                         type: string
                       handOff:
-                        description: HandOff runs on the leader, and is told its successor.
+                        description: HandOff runs on the leader, and is told which
+                          member is to lead.
                         properties:
                           exec:
                             description: Exec runs a command in the member's pod.
@@ -7234,8 +7236,8 @@ spec:
                         type: object
                         x-kubernetes-preserve-unknown-fields: true
                       name:
-                        description: 'Name is a built-in recipe: consul, nats, opensearch,
-                          patroni, rabbitmq or vault.'
+                        description: 'Name is a built-in recipe: arangodb-dbserver,
+                          consul, nats, opensearch, patroni, rabbitmq, scylla or vault.'
                         type: string
                       port:
                         description: 'Port is where members serve the recipe''s requests.
@@ -7395,8 +7397,8 @@ spec:
                     x-kubernetes-list-type: atomic
                   awaitNode:
                     description: 'AwaitNode keeps a member running until some node
-                      suits its replacement. Turn it off where an autoscaler makes
-                      nodes only for Pending pods. Default: true.'
+                      suits its next pod. Turn it off where an autoscaler makes nodes
+                      only for Pending pods. Default: true.'
                     type: boolean
                   inPlaceImages:
                     description: InPlaceImages names the containers whose image may

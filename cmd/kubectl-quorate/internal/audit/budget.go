@@ -1,8 +1,6 @@
 package audit
 
 import (
-	"slices"
-
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -54,15 +52,15 @@ func (b *budget) cover(pods []*pod) {
 	}
 }
 
-// foreseeBudget adds the budget that a guard will make, which is none beside another.
+// foreseeBudget adds the budget that a guard will make, over the members that no other selects.
 func (n *namespace) foreseeBudget(guard *guardv1alpha1.QuorumGuard) {
-	members := n.membersOf(guard)
-	if slices.ContainsFunc(members, func(p *pod) bool { return len(p.budgets) > 0 }) {
+	uncovered := where(n.membersOf(guard), func(p *pod) bool { return len(p.budgets) == 0 })
+	if len(uncovered) == 0 {
 		return
 	}
 	b := &budget{PodDisruptionBudget: &policyv1.PodDisruptionBudget{ObjectMeta: guard.ChildMeta(guard.AsSet().BudgetName())}}
-	b.Spec.MinAvailable = new(intstr.FromInt(len(members) - n.sparedBy(guard)))
-	b.cover(members)
+	b.Spec.MinAvailable = new(intstr.FromInt(max(0, len(uncovered)-n.sparedBy(guard))))
+	b.cover(uncovered)
 	n.budgets = append(n.budgets, b)
 }
 

@@ -22,9 +22,6 @@ func noBudget(g *group) *Finding {
 		if g.tolerated() == 0 {
 			f.Fix = script(comment("Add a third member first: a guard over two voters allows no eviction."), f.Fix)
 		}
-	case slices.ContainsFunc(g.namespace.membersOf(g.guard), func(p *pod) bool { return len(p.budgets) > 0 }):
-		f.Message += fmt.Sprintf(" QuorumGuard %s keeps no budget while another one selects some of its pods.", g.guard.Name)
-		f.Fix = g.withdraw(budgetsOf(g.namespace.membersOf(g.guard)))
 	default:
 		f.Message += fmt.Sprintf(" QuorumGuard %s has made no budget.", g.guard.Name)
 		f.Fix = script(comment("See what the guard waits for. If it has no status, start Quorate's controller."), g.kubectl("describe", "quorumguard", g.guard.Name))

@@ -20,7 +20,7 @@ func nodeLoss(g *group) *Finding {
 	case g.unseen.Nodes != "":
 		f.Severity, f.Message = Medium, f.Message+" The nodes could not be read, so the cluster may have too few to do better."
 	default:
-		g.excuse(f, nodes, "node")
+		g.lowerUnavoidable(f, nodes, "node")
 	}
 	return f
 }
@@ -42,7 +42,7 @@ func zoneLoss(g *group) *Finding {
 	}
 	f := &Finding{Code: ZoneLossBreaksQuorum, Severity: High, Fix: g.spread(corev1.LabelTopologyZone), Message: g.crowding("Zone "+zone, lost)}
 	if zones := g.places(g.topology.zoneOf); !g.canSpreadOver(zones) {
-		g.excuse(f, zones, "zone")
+		g.lowerUnavoidable(f, zones, "zone")
 	}
 	return f
 }
@@ -72,8 +72,8 @@ func (g *group) crowding(place string, lost []*pod) string {
 
 func (g *group) canSpreadOver(places int) bool { return places*g.tolerated() >= len(g.members) }
 
-// excuse lowers a finding that no placement in this cluster could avoid.
-func (g *group) excuse(f *Finding, places int, unit string) {
+// lowerUnavoidable lowers a finding that no placement in this cluster could avoid.
+func (g *group) lowerUnavoidable(f *Finding, places int, unit string) {
 	if places == 1 {
 		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because the cluster has only one %s for these pods.", f.Message, unit)
 	} else {

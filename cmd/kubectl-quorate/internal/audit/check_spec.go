@@ -45,14 +45,14 @@ func rolloutIgnoresBudget(g *group) *Finding {
 
 // rolloutByOthers is for OnDelete, under which nothing restarts unless a controller sees to it.
 func rolloutByOthers(g *group) *Finding {
-	driven := g.faulty(func(w *workload) bool {
-		return w.driver() != "" && (w.guard == nil || w.guard.Spec.Rollouts != guardv1alpha1.RolloutsAlways)
+	elsewhere := g.faulty(func(w *workload) bool {
+		return w.rolledOutBy() != "" && (w.guard == nil || w.guard.Spec.Rollouts != guardv1alpha1.RolloutsAlways)
 	})
-	if len(driven) == 0 || g.unseen.Guards != "" {
+	if len(elsewhere) == 0 || g.unseen.Guards != "" {
 		return nil
 	}
-	return &Finding{Code: RolloutIgnoresBudget, Severity: Low, only: namesOf(driven), Fix: g.guardRollouts(driven), Message: fmt.Sprintf(
-		"Rollouts are left to %s. If that deletes pods and does not evict them, as most do, no budget holds it back during a drain.", driven[0].driver())}
+	return &Finding{Code: RolloutIgnoresBudget, Severity: Low, only: namesOf(elsewhere), Fix: g.guardRollouts(elsewhere), Message: fmt.Sprintf(
+		"Rollouts are left to %s. If that deletes pods and does not evict them, as most do, no budget holds it back during a drain.", elsewhere[0].rolledOutBy())}
 }
 
 func (w *workload) onDelete() bool {
@@ -71,8 +71,8 @@ func (w *workload) atOnce() int {
 
 func (w *workload) ordered() bool { return w.Spec.PodManagementPolicy != appsv1.ParallelPodManagement }
 
-// driver names what else may roll the StatefulSet out, or is "".
-func (w *workload) driver() string {
+// rolledOutBy names what else may roll the StatefulSet out, or is "".
+func (w *workload) rolledOutBy() string {
 	if owner := metav1.GetControllerOfNoCopy(w); owner != nil {
 		return "the operator of " + owner.Kind + " " + owner.Name
 	}

@@ -56,13 +56,9 @@ func (g *group) guardCommand() string {
 	return guard
 }
 
-// needsOneAtATime reports whether a guard would go wrong by sparing a minority. Of
-// two that is none, and of five it is more than three copies of a shard survive.
+// needsOneAtATime reports whether the profile would spare neither of two members that do not vote.
 func (g *group) needsOneAtATime() bool {
-	if len(g.members) == 2 {
-		return !g.votes() && profiles.Of(g.system.Profile).Policy == v1alpha1.PolicyQuorum
-	}
-	return len(g.members) >= 5 && g.system.Profile == "" && (g.system.Replication == systems.Shards || g.system.AnySize)
+	return len(g.members) == 2 && !g.votes() && g.system.Profile != "" && profiles.Of(g.system.Profile).Policy == v1alpha1.PolicyQuorum
 }
 
 func (g *group) widenGuard() string {
@@ -133,9 +129,9 @@ func (g *group) guardRollouts(sets []*workload) string {
 		rollouts = g.guard.Spec.Rollouts
 	}
 	guard := cmp.Or(g.guardName(), systems.GuardName(namesOf(g.sets)))
-	if driver := cmp.Or(mapped(sets, (*workload).driver)...); driver != "" && rollouts != guardv1alpha1.RolloutsAlways {
+	if other := cmp.Or(mapped(sets, (*workload).rolledOutBy)...); other != "" && rollouts != guardv1alpha1.RolloutsAlways {
 		// Two that restart pods are worse than one, so this is not for running unread.
-		lines = append(lines, comment("Only once "+driver+" restarts no pods itself: "+g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Always"}}`)))
+		lines = append(lines, comment("Only once "+other+" restarts no pods itself: "+g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Always"}}`)))
 	} else if rollouts == guardv1alpha1.RolloutsNever {
 		lines = append(lines, g.patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Auto"}}`))
 	}

@@ -15,6 +15,7 @@ import (
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
 // maxReplicas keeps a slip of the finger in a file from using up the memory.
@@ -164,9 +165,7 @@ func (p *pod) node() string {
 }
 
 func (p *pod) ready() bool {
-	return p.live != nil && p.live.DeletionTimestamp == nil && slices.ContainsFunc(p.live.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return p.live != nil && p.live.DeletionTimestamp == nil && member.PodReady(p.live)
 }
 
 func where[T any](items []T, keep func(T) bool) []T {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/systems"
+	"quorate.dev/quorate/pkg/controller/member"
 )
 
 // stakes is a sentence on what the system needs. It speaks of a quorum only where there is one.
@@ -47,12 +48,8 @@ func budgetNames(budgets []*budget) string {
 // listed joins names for a sentence, and cuts a long list short.
 func listed(names []string) string {
 	const most = 6
-	switch last := len(names) - 1; {
-	case last < 1:
-		return strings.Join(names, "")
-	case len(names) > most:
+	if len(names) > most {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ", "), len(names)-most+1)
-	default:
-		return strings.Join(names[:last], ", ") + " and " + names[last]
 	}
+	return member.List(names)
 }

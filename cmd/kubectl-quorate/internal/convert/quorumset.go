@@ -110,7 +110,7 @@ func ownSpec(annotation, profile string) (map[string]any, error) {
 	case profile != "":
 		own["profile"] = profile
 	case spec.Disruption.Policy == "":
-		// Nothing says that an unknown system votes, and its drains were never blocked before.
+		// An unknown system may not vote, so it spares one member and blocks no drain.
 		disruption := map[string]any{"policy": string(v1alpha1.PolicyOneAtATime), "whenNoneSpare": string(v1alpha1.NoneSpareAllow)}
 		if spec.Disruption.WhenNoneSpare != "" {
 			disruption["whenNoneSpare"] = string(spec.Disruption.WhenNoneSpare)

@@ -82,7 +82,7 @@ func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
 	if release := h.statefulSet.Annotations[helmReleaseName]; release != "" {
 		h.note("From now on, upgrade Helm release %s only through kubectl quorate convert. That converts every StatefulSet, so adopt the chart's others first, or give it --only=%s", release, h.name)
 	} else {
-		h.note("Helm, Argo CD or Flux must stop applying the StatefulSet, or it comes back and Quorate stands still")
+		h.note("Helm, Argo CD or Flux must stop applying the StatefulSet, or it comes back and Quorate leaves the pods alone")
 	}
 	return nil
 }

@@ -21,7 +21,7 @@ func (h *handover) spare() int {
 }
 
 // swapBudgets has the new budget in force before the old ones go. The controller
-// would withdraw its own beside theirs, so this is done while it stands still.
+// would withdraw its own beside theirs, so this is done while it leaves the set alone.
 func (h *handover) swapBudgets(ctx context.Context, pods []*corev1.Pod) error {
 	budgets, err := h.Budgets(ctx)
 	if err != nil {

@@ -31,13 +31,13 @@ const (
 
 // keepFromHelm stops Helm from deleting the object that takes the pods. It also names the release
 // there, so that a run after an interruption knows it once the other object is gone.
-func keepFromHelm[T metav1.Object](h *handover, successor patcher[T], kind string) {
+func keepFromHelm[T metav1.Object](h *handover, nextOwner patcher[T], kind string) {
 	release, namespace := h.helmRelease()
 	if release == "" {
 		return
 	}
 	h.step(func(ctx context.Context) error {
-		return annotate(ctx, successor, h.name, map[string]string{helmKeep: "keep", helmReleaseName: release, helmReleaseNamespace: namespace})
+		return annotate(ctx, nextOwner, h.name, map[string]string{helmKeep: "keep", helmReleaseName: release, helmReleaseNamespace: namespace})
 	}, "Annotate the %s with %s, so that no upgrade and no rollback deletes it", kind, helmKeep)
 }
 
@@ -84,7 +84,7 @@ func (h *handover) followInHelm(ctx context.Context, kind string, convert func(m
 		h.note("Helm release %s has no Secrets in namespace %s that you may read, so it cannot be told. Change nothing else in its next upgrade, and never roll back past that", release, namespace)
 		return nil
 	}
-	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int { return cmp.Compare(revisionOf(&a), revisionOf(&b)) })
+	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int { return cmp.Compare(helmVersionOf(&a), helmVersionOf(&b)) })
 	if status := latest.Labels["status"]; strings.HasPrefix(status, "pending-") {
 		return fmt.Errorf("the Helm release %s is %s; let that end first, or if no helm is running, end it with helm rollback", release, status)
 	}
@@ -127,7 +127,7 @@ func (h *handover) helmRelease() (name, namespace string) {
 	return annotations[helmReleaseName], annotations[helmReleaseNamespace]
 }
 
-func revisionOf(secret *corev1.Secret) int {
+func helmVersionOf(secret *corev1.Secret) int {
 	number, _ := strconv.Atoi(secret.Labels["version"])
 	return number
 }

@@ -51,11 +51,11 @@ func Release(ctx context.Context, n *live.Namespace, name string) (*Procedure, e
 
 func (h *handover) prepareRelease(ctx context.Context) (err error) {
 	if h.statefulSet == nil {
-		if h.statefulSet, err = h.successor(ctx); err != nil {
+		if h.statefulSet, err = h.newStatefulSet(ctx); err != nil {
 			return err
 		}
 		inheritApplied(&h.statefulSet.ObjectMeta, h.set, h.convertedBack)
-		h.step(h.createStatefulSet, "Create StatefulSet %s under OnDelete, at which Quorate stands still", h.name)
+		h.step(h.createStatefulSet, "Create StatefulSet %s under OnDelete, after which Quorate leaves the pods alone", h.name)
 	}
 	if err := h.handOverService(ctx); err != nil {
 		return err
@@ -81,8 +81,8 @@ func (h *handover) convertedBack(manifests string) (string, error) {
 	return convert.StoredBack(manifests, h.name)
 }
 
-// successor is the StatefulSet for the members, unless the set is still changing them.
-func (h *handover) successor(ctx context.Context) (*appsv1.StatefulSet, error) {
+// newStatefulSet is the StatefulSet for the members, unless the set is still changing them.
+func (h *handover) newStatefulSet(ctx context.Context) (*appsv1.StatefulSet, error) {
 	if errs := validation.Validate(h.set); len(errs) > 0 {
 		return nil, fmt.Errorf("mend the spec first: %w", errs.ToAggregate())
 	}
@@ -100,16 +100,16 @@ func (h *handover) successor(ctx context.Context) (*appsv1.StatefulSet, error) {
 			return nil, fmt.Errorf("%s is in the middle of a change that %s has yet to finish; %s", h.name, m.Name, wayOut)
 		}
 	}
-	successor, err := convert.StatefulSet(facts)
-	if stated := h.set.Spec.PodManagementPolicy; err == nil && stated != "" && stated != successor.Spec.PodManagementPolicy {
+	made, err := convert.StatefulSet(facts)
+	if stated := h.set.Spec.PodManagementPolicy; err == nil && stated != "" && stated != made.Spec.PodManagementPolicy {
 		// The field cannot be changed, so a chart that states the other value could never be upgraded.
 		if release, _ := h.helmRelease(); release != "" {
-			successor.Spec.PodManagementPolicy = stated
+			made.Spec.PodManagementPolicy = stated
 		} else {
-			h.note("The StatefulSet gets podManagementPolicy %s, so that its members can start together. That cannot be changed, so state the same in your manifests", successor.Spec.PodManagementPolicy)
+			h.note("The StatefulSet gets podManagementPolicy %s, so that its members can start together. That cannot be changed, so state the same in your manifests", made.Spec.PodManagementPolicy)
 		}
 	}
-	return successor, err
+	return made, err
 }
 
 // createStatefulSet uses OnDelete because the pods do not have its revision's hash yet.

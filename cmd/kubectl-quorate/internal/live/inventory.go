@@ -39,14 +39,14 @@ func Inventory(ctx context.Context, kube kubernetes.Interface, guards guardclien
 		guarded = nil
 	}
 	return in, errors.Join(
-		excuse(pods, "pods", &in.Unseen.Pods),
-		excuse(nodes, "nodes", &in.Unseen.Nodes),
-		excuse(budgets, "poddisruptionbudgets", &in.Unseen.Budgets),
-		excuse(guarded, "quorumguards", &in.Unseen.Guards))
+		noteForbidden(pods, "pods", &in.Unseen.Pods),
+		noteForbidden(nodes, "nodes", &in.Unseen.Nodes),
+		noteForbidden(budgets, "poddisruptionbudgets", &in.Unseen.Budgets),
+		noteForbidden(guarded, "quorumguards", &in.Unseen.Guards))
 }
 
-// excuse turns a missing right into a reason, and returns any other error.
-func excuse(err error, resource string, reason *string) error {
+// noteForbidden turns a missing right into a reason, and returns any other error.
+func noteForbidden(err error, resource string, reason *string) error {
 	if apierrors.IsForbidden(err) {
 		*reason = "you may not list " + resource
 	} else if err != nil {

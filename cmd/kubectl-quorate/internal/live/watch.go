@@ -15,7 +15,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// Until shows done each version of a set, from the given one on, until it reports true.
+// Until calls done with each version of a set, from the given one on, until it reports true.
 func (n *Namespace) Until(ctx context.Context, set *v1alpha1.QuorumSet, done func(*v1alpha1.QuorumSet) (bool, error)) error {
 	return until(ctx, n.Sets, set, done)
 }

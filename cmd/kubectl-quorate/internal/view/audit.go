@@ -113,11 +113,13 @@ func (v View) paragraph(text string) {
 // Forecast draws what an event would do to each system that it touches. The event starts a sentence.
 func (v View) Forecast(event string, report audit.Report) {
 	rows, counts := [][]cell{titleRow("OUTCOME", "STATEFULSET", "SYSTEM", "PODS THERE", "WHY")}, map[audit.Outcome]int{}
+	touched := 0
 	for _, verdict := range report {
 		f := verdict.Forecast
 		if f == nil {
 			rows = append(rows, auditRow(verdict))
 		} else if counts[f.Outcome]++; f.Outcome != audit.Unaffected {
+			touched++
 			there := fmt.Sprintf("%d of %d", len(f.Pods), verdict.Members)
 			rows = append(rows, []cell{outcomeCell(f.Outcome), {text: setsOf(verdict)}, {text: systemOf(verdict)}, {text: there}, {text: oneLine(f.Message)}})
 		}
@@ -126,7 +128,7 @@ func (v View) Forecast(event string, report audit.Report) {
 		v.table(rows)
 		v.line()
 	}
-	summary := fmt.Sprintf("%s touches %d of %d systems", event, len(rows)-1, len(report))
+	summary := fmt.Sprintf("%s touches %d of %d systems", event, touched, len(report))
 	if lost := counts[audit.LosesQuorum]; lost > 0 {
 		summary += fmt.Sprintf("; %d would lose quorum", lost)
 	}

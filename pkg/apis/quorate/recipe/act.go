@@ -89,7 +89,7 @@ func (a acting) makeFor(name string, c *call, to, about Member) {
 		source = entry.source
 	}
 	in := a.with(varMember, valueOf(about.fields(Report{}))).with(varEntry, source)
-	if a.failure != nil || (c.If != nil && !in.holds(c.If)) {
+	if a.failure != nil || (c.If != nil && !in.isTrue(c.If)) {
 		return
 	}
 	request := in.build(name, c.Method, &c.request)

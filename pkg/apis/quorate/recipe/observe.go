@@ -71,8 +71,8 @@ func (s *Session) Ask(ctx context.Context, m Member) Report {
 		said.fail(stage.Unhealthy[0].If, errors.New("no rule looked at a reply, so nothing is known of the member"))
 	}
 	if r.Unhealthy == "" && said.failure == nil {
-		r.Leader, r.Critical, r.facts = in.holds(stage.Leader), in.reason(stage.Critical), map[string]ref.Val{}
-		r.Follower, r.Unelectable = stage.Leader != nil && !r.Leader, stage.Electable != nil && !in.holds(stage.Electable)
+		r.Leader, r.Critical, r.facts = in.isTrue(stage.Leader), in.reason(stage.Critical), map[string]ref.Val{}
+		r.Follower, r.Unelectable = stage.Leader != nil && !r.Leader, stage.Electable != nil && !in.isTrue(stage.Electable)
 		for _, name := range sortedKeys(stage.Facts) {
 			r.facts[name] = in.eval(stage.Facts[name])
 		}
@@ -135,7 +135,7 @@ func (s *Session) Survey(ctx context.Context, members []Member, reports map[stri
 		r := reports[name]
 		r.said.ctx = ctx
 		in := r.said.scope().with(varSelf, valueOf(r.said.member.fields(r))).with(varMembers, everyone)
-		if (stage.From == nil && !r.Follower) || in.holds(stage.From) || in.failure != nil {
+		if (stage.From == nil && !r.Follower) || in.isTrue(stage.From) || in.failure != nil {
 			return in.survey(stage)
 		}
 	}
@@ -161,8 +161,8 @@ func (s *scope) entries(l *list) (entries []Entry) {
 	}
 	for _, source := range s.items(l.Of) {
 		in := s.with(varEntry, source)
-		e := Entry{Name: s.Resolve(string(as[types.String](in, l.Name))), Voter: in.holds(l.Voter), Down: in.holds(l.Down), Behind: in.reason(l.Behind), source: source}
-		e.Observer = !e.Voter && in.holds(l.Observer)
+		e := Entry{Name: s.Resolve(string(as[types.String](in, l.Name))), Voter: in.isTrue(l.Voter), Down: in.isTrue(l.Down), Behind: in.reason(l.Behind), source: source}
+		e.Observer = !e.Voter && in.isTrue(l.Observer)
 		if e.Name == "" || slices.ContainsFunc(entries, func(other Entry) bool { return other.Name == e.Name }) {
 			s.fail(l.Name, fmt.Errorf("it gave %q, and each entry needs a name of its own", e.Name))
 		}

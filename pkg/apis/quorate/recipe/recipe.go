@@ -73,7 +73,7 @@ func Compile(text []byte, at *field.Path) (*Recipe, field.ErrorList) {
 // decode is strict, because a misspelt hold that was passed over would let a rollout go on.
 func decode(text []byte, at *field.Path) (*document, field.ErrorList) {
 	d := &document{}
-	data, err := onlyDocument(text)
+	data, err := ToJSON(text)
 	faults := []error{err}
 	if err == nil {
 		if faults, err = strictjson.UnmarshalStrict(data, d); err != nil {
@@ -87,8 +87,11 @@ func decode(text []byte, at *field.Path) (*document, field.ErrorList) {
 	return d, errs
 }
 
-// onlyDocument is a file's one document, as JSON. The converter would drop any after the first.
-func onlyDocument(text []byte) ([]byte, error) {
+// ToJSON gives the one document of a recipe's file. It refuses a second, which would otherwise be lost.
+func ToJSON(text []byte) ([]byte, error) {
+	if bytes.Contains(text, []byte("\r---")) {
+		return nil, errors.New("its lines end with a carriage return alone; save it with newlines")
+	}
 	found, documents := []byte("null"), utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for {
 		data, err := documents.Read()

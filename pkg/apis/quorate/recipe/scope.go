@@ -233,12 +233,12 @@ func as[T interface {
 	return result
 }
 
-func (s *scope) holds(e *expression) bool { return bool(as[types.Bool](s, e)) }
+func (s *scope) isTrue(e *expression) bool { return bool(as[types.Bool](s, e)) }
 
 // reason is that of the first rule that applies, or "".
 func (s *scope) reason(rules []rule) string {
 	for _, r := range rules {
-		if s.holds(r.If) {
+		if s.isTrue(r.If) {
 			return cmp.Or(strings.TrimSpace(s.fill(r.Why, asText)), r.If.field+" is true")
 		}
 	}

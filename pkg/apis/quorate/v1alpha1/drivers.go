@@ -53,5 +53,5 @@ func (m *MembershipSpec) Driver() DriverSpec {
 
 // HasDriver reports whether the spec names a driver.
 func (m *MembershipSpec) HasDriver() bool {
-	return *m != MembershipSpec{Mode: m.Mode, ReplaceAfter: m.ReplaceAfter}
+	return *m != MembershipSpec{Mode: m.Mode, ReplaceAfter: m.ReplaceAfter, Route: m.Route}
 }

@@ -74,7 +74,7 @@ type MongoDBDriver struct {
 type RecipeDriver struct {
 	Access `json:",inline"`
 
-	// Name is a built-in recipe: consul, nats, opensearch, patroni, rabbitmq or vault.
+	// Name is a built-in recipe: arangodb-dbserver, consul, nats, opensearch, patroni, rabbitmq, scylla or vault.
 	// +optional
 	Name string `json:"name,omitempty"`
 
@@ -106,7 +106,7 @@ type HooksDriver struct {
 	// +optional
 	Leave *Hook `json:"leave,omitempty"`
 
-	// HandOff runs on the leader, and is told its successor.
+	// HandOff runs on the leader, and is told which member is to lead.
 	// +optional
 	HandOff *Hook `json:"handOff,omitempty"`
 

@@ -27,7 +27,7 @@ type RotationSpec struct {
 	// +listType=atomic
 	LiveAnnotations []string `json:"liveAnnotations,omitempty"`
 
-	// AwaitNode keeps a member running until some node suits its replacement.
+	// AwaitNode keeps a member running until some node suits its next pod.
 	// Turn it off where an autoscaler makes nodes only for Pending pods.
 	// Default: true.
 	// +optional

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/util/validation"
-
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -36,7 +35,7 @@ func ValidateGuard(guard *guardv1alpha1.QuorumGuard) field.ErrorList {
 	if spec.Membership.Mode == v1alpha1.MembershipManaged {
 		spec.Membership.Mode = ""
 	}
-	return tidy(slices.Concat(errs, validateProfile(spec), validateDisruption(spec), validatePlacement(spec), validateRotation(spec), validateMembership(spec)))
+	return withoutRepeats(slices.Concat(errs, validateProfile(spec), validateDisruption(spec), validatePlacement(spec), validateRotation(spec), validateMembership(spec)))
 }
 
 func onlyStatic(own *v1alpha1.MembershipSpec) (errs field.ErrorList) {

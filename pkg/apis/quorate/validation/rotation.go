@@ -4,15 +4,13 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
-	"quorate.dev/quorate/pkg/apis/quorate/window"
-
 	corev1 "k8s.io/api/core/v1"
 	apivalidation "k8s.io/apimachinery/pkg/api/validation"
+	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/apis/quorate/window"
 )
 
 var rotationPath = specPath.Child("rotation")
@@ -66,8 +64,8 @@ func notAfterItself(set *v1alpha1.QuorumSet) field.ErrorList {
 	return nil
 }
 
-// validateRebuilding checks the fields that have members replaced.
-func validateRebuilding(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
+// validateReplacing checks the fields that have members replaced.
+func validateReplacing(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	storage, rebalance := rotationPath.Child("storage"), placementPath.Child("rebalance")
 	errs := append(oneOf(storage, spec.Rotation.Storage, v1alpha1.StorageKeep, v1alpha1.StorageReplace),
 		oneOf(rebalance, spec.Placement.Rebalance, v1alpha1.RebalanceManual, v1alpha1.RebalanceAuto)...)

@@ -70,7 +70,7 @@ func ValidateChange(set *v1alpha1.QuorumSet, base Baseline) field.ErrorList {
 		return errs
 	}
 	from, to := base.Spec, &set.Spec
-	return tidy(slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(base, to), occupiedDomainsStay(base, to), frozen(set, from)))
+	return withoutRepeats(slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(base, to), occupiedDomainsStay(base, to), frozen(set, from)))
 }
 
 // ValidateIdentity checks that two specs can have the same pods and claims.

@@ -5,15 +5,7 @@ package validation
 import (
 	"fmt"
 	"slices"
-	"strings"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-	apivalidation "k8s.io/apimachinery/pkg/api/validation"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	metav1validation "k8s.io/apimachinery/pkg/apis/meta/v1/validation"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/sets"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/apimachinery/pkg/util/validation/field"
@@ -40,11 +32,11 @@ func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 	for _, check := range checks {
 		errs = append(errs, check(&set.Spec)...)
 	}
-	return tidy(slices.Concat(errs, validateTasks(set), notAfterItself(set)))
+	return withoutRepeats(slices.Concat(errs, validateTasks(set), notAfterItself(set)))
 }
 
-// tidy drops errors that repeat, as they do when domains share a container's resources.
-func tidy(errs field.ErrorList) field.ErrorList {
+// withoutRepeats drops errors that repeat, as they do when domains share a container's resources.
+func withoutRepeats(errs field.ErrorList) field.ErrorList {
 	seen := sets.New[string]()
 	return slices.DeleteFunc(errs, func(err *field.Error) bool {
 		defer seen.Insert(err.Error())
@@ -53,9 +45,9 @@ func tidy(errs field.ErrorList) field.ErrorList {
 }
 
 var checks = []func(*v1alpha1.QuorumSetSpec) field.ErrorList{
-	validateSize, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
+	validateScalars, validateSelector, validateTemplate, validateClaims, validateUpdateStrategy, validateRetention,
 	validateProfile, validateDisruption, validatePlacement, validateDomains, validateRotation, validateMembership,
-	validateSettings, validateResources, validateRebuilding,
+	validateSettings, validateResources, validateReplacing,
 }
 
 func dnsLabel(path *field.Path, value string) field.ErrorList {
@@ -82,103 +74,4 @@ func oneOf[T ~string](path *field.Path, value T, allowed ...T) field.ErrorList {
 		return nil
 	}
 	return field.ErrorList{field.NotSupported(path, value, allowed)}
-}
-
-func validateSize(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	errs := apivalidation.ValidateNonnegativeField(int64(spec.Size()), specPath.Child("replicas"))
-	if spec.Size() > MaxMembers {
-		errs = append(errs, field.Invalid(specPath.Child("replicas"), spec.Size(), fmt.Sprintf("a set has at most %d members; split it", MaxMembers)))
-	}
-	errs = append(errs, apivalidation.ValidateNonnegativeField(int64(spec.FirstOrdinal()), specPath.Child("ordinals", "start"))...)
-	errs = append(errs, apivalidation.ValidateNonnegativeField(int64(spec.MinReadySeconds), specPath.Child("minReadySeconds"))...)
-	if spec.ServiceName != "" {
-		errs = append(errs, dnsLabel(specPath.Child("serviceName"), spec.ServiceName)...)
-	}
-	return append(errs, oneOf(specPath.Child("podManagementPolicy"), spec.PodManagementPolicy, appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement)...)
-}
-
-func validateSelector(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	path := specPath.Child("selector")
-	if spec.Selector == nil || len(spec.Selector.MatchLabels)+len(spec.Selector.MatchExpressions) == 0 {
-		return field.ErrorList{field.Required(path, "set matchLabels to labels that the template has")}
-	}
-	selector, err := metav1.LabelSelectorAsSelector(spec.Selector)
-	if err != nil {
-		return metav1validation.ValidateLabelSelector(spec.Selector, metav1validation.LabelSelectorValidationOptions{}, path)
-	}
-	if !selector.Matches(labels.Set(spec.Template.Labels)) {
-		return field.ErrorList{field.Invalid(specPath.Child("template", "metadata", "labels"), spec.Template.Labels,
-			fmt.Sprintf("must match the selector %q", selector))}
-	}
-	return nil
-}
-
-func validateTemplate(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	metaPath, path := specPath.Child("template", "metadata"), specPath.Child("template", "spec")
-	template := &spec.Template
-	errs := metav1validation.ValidateLabels(template.Labels, metaPath.Child("labels"))
-	errs = append(errs, apivalidation.ValidateAnnotations(template.Annotations, metaPath.Child("annotations"))...)
-	errs = append(errs, unreserved(metaPath.Child("labels"), template.Labels)...)
-	errs = append(errs, unreserved(metaPath.Child("annotations"), template.Annotations)...)
-	if len(template.Spec.Containers) == 0 {
-		errs = append(errs, field.Required(path.Child("containers"), "add the container that runs the system"))
-	}
-	if template.Spec.ActiveDeadlineSeconds != nil {
-		errs = append(errs, field.Forbidden(path.Child("activeDeadlineSeconds"), "members run without end; remove it"))
-	}
-	return append(errs, oneOf(path.Child("restartPolicy"), template.Spec.RestartPolicy, corev1.RestartPolicyAlways)...)
-}
-
-func unreserved(path *field.Path, keys map[string]string) field.ErrorList {
-	var errs field.ErrorList
-	for _, key := range sets.List(sets.KeySet(keys)) {
-		if strings.HasPrefix(key, v1alpha1.GroupName+"/") {
-			errs = append(errs, field.Forbidden(path.Key(key), "keys under "+v1alpha1.GroupName+"/ do not belong in the template; remove it"))
-		}
-	}
-	return errs
-}
-
-func validateClaims(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	var errs field.ErrorList
-	names := sets.New[string]()
-	for i, claim := range spec.VolumeClaimTemplates {
-		path := claimsPath.Index(i).Child("metadata", "name")
-		errs = append(errs, dnsLabel(path, claim.Name)...)
-		if names.Has(claim.Name) {
-			errs = append(errs, repeated(path, claim.Name, "give each claim template a name of its own"))
-		}
-		names.Insert(claim.Name)
-		if size := claim.Spec.Resources.Requests.Storage(); size.Sign() <= 0 {
-			errs = append(errs, field.Invalid(claimsPath.Index(i).Child("spec", "resources", "requests").Key("storage"), size.String(), "give the claim a size, such as 10Gi"))
-		}
-	}
-	return errs
-}
-
-func validateUpdateStrategy(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	path := specPath.Child("updateStrategy")
-	errs := oneOf(path.Child("type"), spec.UpdateStrategy.Type, appsv1.RollingUpdateStatefulSetStrategyType, appsv1.OnDeleteStatefulSetStrategyType)
-	path = path.Child("rollingUpdate")
-	rolling := spec.RollingUpdate()
-	if spec.UpdateStrategy.RollingUpdate != nil && spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		errs = append(errs, field.Forbidden(path, "applies only to type RollingUpdate; remove it"))
-	}
-	if rolling.Partition != nil {
-		errs = append(errs, apivalidation.ValidateNonnegativeField(int64(*rolling.Partition), path.Child("partition"))...)
-	}
-	if limit := rolling.MaxUnavailable; limit != nil {
-		if value, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false); err != nil || value < 1 || (limit.Type == intstr.String && value > 100) {
-			errs = append(errs, field.Invalid(path.Child("maxUnavailable"), limit.String(), "use a number from 1, or a percentage from 1% to 100%"))
-		}
-	}
-	return errs
-}
-
-func validateRetention(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	path, policy := specPath.Child("persistentVolumeClaimRetentionPolicy"), spec.Retention()
-	allowed := []appsv1.PersistentVolumeClaimRetentionPolicyType{
-		appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType,
-	}
-	return append(oneOf(path.Child("whenDeleted"), policy.WhenDeleted, allowed...), oneOf(path.Child("whenScaled"), policy.WhenScaled, allowed...)...)
 }

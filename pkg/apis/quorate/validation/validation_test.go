@@ -59,7 +59,7 @@ func TestValues(t *testing.T) {
 		{Name: "a port that is none", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: -1}), Refusal: "spec.membership.recipe.port"},
 		{Name: "Managed where the protocol forbids it", Edit: recipe("nats", "Managed", nil), Refusal: "over its own protocol; use Static"},
 		{Name: "no recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{}), Refusal: "spec.membership.recipe.name: Required"},
-		{Name: "an unknown recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "../vault"}), Refusal: `supported values: "consul"`},
+		{Name: "an unknown recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "../vault"}), Refusal: `supported values: "arangodb-dbserver", "consul"`},
 		{Name: "two recipes", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "vault", Inline: inline("true")}), Refusal: "one of name and inline"},
 		{Name: "an inline recipe over a profile's", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")})},
 		{Name: "one that cannot remove a member", Edit: recipe("", "Managed", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")}), Refusal: "cannot remove a member"},
