@@ -15,20 +15,15 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// describe leaves the label "namespace" to Prometheus, which gives it the controller's.
-func describe(name, help string, labels ...string) *prometheus.Desc {
-	return prometheus.NewDesc("quorate_set_"+name, help, append([]string{"set_namespace", "set"}, labels...), nil)
-}
-
 var (
-	members   = describe("members", "Members that the set has, with or without a pod.")
-	healthy   = describe("healthy_members", "Members that are healthy.")
-	quorum    = describe("quorum", "Members that must be healthy for the set to serve.")
-	spare     = describe("spare_members", "Healthy members that can be evicted now.")
-	leader    = describe("leader", "1 for the member that leads.", "member")
-	condition = describe("condition", "1 if the condition is true, else 0.", "condition", "reason")
-	updates   = describe("member_updates_total", "Members that were restarted or otherwise updated, by mode.", "mode")
-	waiting   = describe("waiting_seconds_total", "Time for which the set has not been Ready, by reason.", "reason")
+	members   = gauge("members", "Members that the set has, with or without a pod.")
+	healthy   = gauge("healthy_members", "Members that are healthy.")
+	quorum    = gauge("quorum", "Members that must be healthy for the set to serve.")
+	spare     = gauge("spare_members", "Healthy members that can be evicted now.")
+	leader    = gauge("leader", "1 for the member that leads.", "member")
+	condition = gauge("condition", "1 if the condition is true, else 0.", "condition", "reason")
+	updates   = counter("member_updates_total", "Members that were restarted or otherwise updated, by mode.", "mode")
+	waiting   = counter("waiting_seconds_total", "Time for which the set has not been Ready, by reason.", "reason")
 )
 
 // GuardPrefix comes before the name in a guard's key. No set's name has a slash.
@@ -89,8 +84,8 @@ func (s *Sets) Forget(key cache.ObjectName) {
 
 // Describe implements [prometheus.Collector].
 func (s *Sets) Describe(to chan<- *prometheus.Desc) {
-	for _, desc := range []*prometheus.Desc{members, healthy, quorum, spare, leader, condition, updates, waiting} {
-		to <- desc
+	for _, f := range []*family{members, healthy, quorum, spare, leader, condition, updates, waiting} {
+		to <- f.desc
 	}
 }
 
@@ -98,40 +93,40 @@ func (s *Sets) Describe(to chan<- *prometheus.Desc) {
 func (s *Sets) Collect(to chan<- prometheus.Metric) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	pairs := labelPairs{}
 	for key, r := range s.records {
 		// A guard's series are those of a set, unless a set has its name, which would make two of each.
 		if own := cache.NewObjectName(key.Namespace, strings.TrimPrefix(key.Name, GuardPrefix)); s.records[own] == nil {
 			key = own
 		}
-		r.collect(func(desc *prometheus.Desc, kind prometheus.ValueType, value float64, labels ...string) {
-			to <- prometheus.MustNewConstMetric(desc, kind, value, append([]string{key.Namespace, key.Name}, labels...)...)
+		r.collect(func(f *family, value float64, labels ...string) {
+			to <- &series{f, value, pairs.of(f.labels, append(labels, key.Name, key.Namespace))}
 		})
 	}
 }
 
-func (r *record) collect(emit func(*prometheus.Desc, prometheus.ValueType, float64, ...string)) {
-	const gauge, counter = prometheus.GaugeValue, prometheus.CounterValue
-	emit(members, gauge, float64(len(r.status.Members)))
-	emit(healthy, gauge, float64(r.status.AvailableReplicas))
-	emit(quorum, gauge, float64(r.status.Quorum))
-	emit(spare, gauge, float64(r.status.DisruptionsAllowed))
+func (r *record) collect(emit func(*family, float64, ...string)) {
+	emit(members, float64(len(r.status.Members)))
+	emit(healthy, float64(r.status.AvailableReplicas))
+	emit(quorum, float64(r.status.Quorum))
+	emit(spare, float64(r.status.DisruptionsAllowed))
 	if r.status.Leader != "" {
-		emit(leader, gauge, 1, r.status.Leader)
+		emit(leader, 1, r.status.Leader)
 	}
 	for _, c := range r.status.Conditions {
 		value := 0.0
 		if c.Status == metav1.ConditionTrue {
 			value = 1
 		}
-		emit(condition, gauge, value, c.Type, c.Reason)
+		emit(condition, value, c.Type, c.Reason)
 	}
 	// Counters that start at zero show their first increase.
 	for _, mode := range []v1alpha1.Action{v1alpha1.ActionSilent, v1alpha1.ActionInPlace, v1alpha1.ActionRestart} {
-		emit(updates, counter, r.updates[mode], string(mode))
+		emit(updates, r.updates[mode], string(mode))
 	}
 	waited := maps.Clone(r.waited)
 	r.addWait(waited, time.Now())
 	for reason, total := range waited {
-		emit(waiting, counter, total.Seconds(), reason)
+		emit(waiting, total.Seconds(), reason)
 	}
 }
