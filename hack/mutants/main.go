@@ -61,7 +61,7 @@ var mutants = []mutant{
 	{"counting the members of a StatefulSet that has gone", "member/guard.go", "len(s.Pods) > 0 &&", "false &&"},
 	{"restarting for a Secret", "internal/state/config.go", "len(record.Versions) > 1 &&", "false &&"},
 	{"keeping a successor's name", "internal/operation/join.go", "newMember(s, place.Ordinal)", "newMember(s, 9+place.Ordinal)"},
-	{"checking a new claim's class", "internal/gate/successor.go", "!g.Classes.Has(class)", "false"},
+	{"checking a new claim's class", "internal/gate/successor.go", "g.StorageClasses[class] == nil", "false"},
 	{"the dry run", "preflight/preflight.go", "{dryRun, dryRunClaims, ", "{dryRunClaims, "},
 }
 

@@ -135,7 +135,12 @@ func (c *Controller) runGuards(ctx context.Context) {
 	}
 }
 
-// wake queues a set or a guard by the key that it has where both kinds meet.
+// guardKey is a guard's key where both kinds meet, as in memory and metrics.
+func guardKey(namespace, name string) cache.ObjectName {
+	return cache.NewObjectName(namespace, metrics.GuardPrefix+name)
+}
+
+// wake queues a set by its name, or a guard by its guardKey.
 func (c *Controller) wake(key cache.ObjectName, after time.Duration) {
 	if name, isGuard := strings.CutPrefix(key.Name, metrics.GuardPrefix); isGuard {
 		c.guardQueue.AddAfter(cache.NewObjectName(key.Namespace, name), after)

@@ -243,7 +243,7 @@ func TestOneDryRunServesMembersThatAreAlike(t *testing.T) {
 	} {
 		facts := given.Facts(test.members, nil, test.edit)
 		f := newFixture(t, facts)
-		f.remember(cache.MetaObjectToName(f.set), f.set.UID).admission = admission{facts.Update.Name, given.Now.Add(admissionLife - test.ago)}
+		f.remember(cache.MetaObjectToName(f.set), f.set.UID).passedDryRun = passedDryRun{facts.Update.Name, given.Now.Add(dryRunLife - test.ago)}
 		if calls, err := f.sync(); err != nil || slices.Contains(calls, "create pods") != test.want || len(f.evicted) != 1 {
 			t.Errorf("%s: it called %v, evicted %v, and ended with %v", name, calls, f.evicted, err)
 		}

@@ -13,19 +13,19 @@ import (
 const (
 	// verdictLife is short because nothing watches what a verdict rests on.
 	verdictLife = 5 * time.Second
-	// admissionLife is a pod's default grace period, which may pass between any dry run and the real one.
-	admissionLife = 30 * time.Second
+	// dryRunLife is a pod's default grace period, which may pass between any dry run and the real one.
+	dryRunLife = 30 * time.Second
 )
 
-// admission is the last dry run that passed.
-type admission struct {
+// passedDryRun is the last dry run that passed.
+type passedDryRun struct {
 	revision string
 	until    time.Time
 }
 
 // decide plans from the facts and the driver's view, and answers the plan's trials.
 func (s *workloadSync) decide(ctx context.Context, facts member.Facts, generation int64) (*plan.Plan, error) {
-	if known := s.lookAround(&facts); !s.observe(&facts, generation) || !known {
+	if known := s.gatherDependencies(&facts); !s.observe(&facts, generation) || !known {
 		return nil, errUnobserved
 	}
 	if s.memory.planned != s.set.Generation || s.memory.desired.rejection != nil {
@@ -53,14 +53,15 @@ func (s *workloadSync) judge(ctx context.Context, p *plan.Plan) {
 		s.memory.verdicts = map[member.Attempt]member.Verdict{}
 	}
 	var failed *member.Wait
-	earlier := s.memory.admission
+	earlier := s.memory.passedDryRun
 	for _, trial := range p.Trials {
-		// One from an earlier plan counts only once a real pod has borne it out. Listed domains may give their members other resources and selectors.
-		last := s.memory.admission
+		// A dry run from an earlier plan is reused only if a healthy member runs the revision. None is
+		// reused under placement.domains, which may give each member other resources and selectors.
+		last := s.memory.passedDryRun
 		trial.Admitted = (trial.Proven || last != earlier) && last.revision == trial.Revision && last.until.After(p.Now) && len(p.Set.Spec.Placement.Domains) == 0
 		objection := preflight.Check(ctx, s.Kube, trial)
 		if objection == nil && !trial.Admitted {
-			s.memory.admission = admission{trial.Revision, p.Now.Add(admissionLife)}
+			s.memory.passedDryRun = passedDryRun{trial.Revision, p.Now.Add(dryRunLife)}
 		}
 		if objection != nil && objection.Reason == v1alpha1.ReasonCheckFailed {
 			failed = objection

@@ -41,6 +41,7 @@ func (s *setSync) resolveSpec() error {
 		fault = validation.Validate(s.set).ToAggregate()
 	}
 	if fault != nil && !accepted {
+		s.memory.desired = desired{}
 		return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", fault)}
 	} else if fault != nil {
 		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
@@ -54,6 +55,29 @@ func (s *setSync) resolveSpec() error {
 	}
 	next.unsaved = string(data)
 	next.update, next.collisions, err = revision.For(s.set.Name, revision.InputsOf(s.set), s.storedRevisions())
+	s.memory.desired = next
+	return err
+}
+
+// resolveSpec validates the spec. In place of a bad one, the rest of the sync sees the last accepted one.
+func (s *guardSync) resolveSpec() error {
+	if known := s.memory.desired; known.rejection == nil && known.generation == s.guard.Generation && s.roster != nil {
+		return nil
+	}
+	next := desired{generation: s.guard.Generation}
+	if fault := validation.ValidateGuard(s.guard).ToAggregate(); fault != nil {
+		spec := member.AcceptedGuardSpec(s.guard, s.roster)
+		if spec == nil {
+			s.memory.desired = desired{}
+			return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", fault)}
+		}
+		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
+		standIn := *s.guard
+		standIn.Spec = *spec
+		s.use(&standIn)
+	}
+	data, err := json.Marshal(member.AcceptedGuard{UID: s.guard.UID, Spec: s.guard.Spec})
+	next.unsaved = string(data)
 	s.memory.desired = next
 	return err
 }

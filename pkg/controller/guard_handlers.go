@@ -26,9 +26,9 @@ func (c *Controller) addGuardHandlers() error {
 		}),
 		onChange(c.caches.sets, func(set *v1alpha1.QuorumSet) {
 			c.enqueueExistingGuard(set.Namespace, set.Name)
-			c.enqueueFollowers(set)
+			c.enqueueDependents(set)
 		}),
-		onChange(c.caches.guards, func(guard *guardv1alpha1.QuorumGuard) { c.enqueueFollowers(guard) }),
+		onChange(c.caches.guards, func(guard *guardv1alpha1.QuorumGuard) { c.enqueueDependents(guard) }),
 		onChange(c.caches.claims, func(claim *corev1.PersistentVolumeClaim) { c.enqueueGuardsForClaim(claim.Namespace, claim.Name) }),
 		onChange(c.caches.volumes, func(volume *corev1.PersistentVolume) {
 			if claim := volume.Spec.ClaimRef; claim != nil {

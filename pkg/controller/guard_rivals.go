@@ -5,16 +5,11 @@ import (
 	"context"
 	"slices"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/tools/cache"
-
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/pdb"
 )
 
 // rival says what has a better claim than the guard to its name or its pods, or returns nil.
@@ -71,22 +66,4 @@ func (s *guardSync) standDown(ctx context.Context, why *member.Wait) error {
 		}
 	}
 	return &blockedError{Wait: why}
-}
-
-// releaseBudget deletes the budget of a guard that has gone. The garbage collector would
-// too, but not while it has yet to discover the CRD, and never if that is deleted first.
-func (c *Controller) releaseBudget(ctx context.Context, name cache.ObjectName) error {
-	set := v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: name.Name}}
-	budget := c.caches.budgets.get(name.Namespace, set.BudgetName())
-	if budget == nil || budget.DeletionTimestamp != nil || pdb.GuardOf(budget) != name.Name || !pdb.Kept(budget) {
-		return nil
-	}
-	if _, err := c.Guards.QuorateV1alpha1().QuorumGuards(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-		return err
-	}
-	budgets := writer.New("PodDisruptionBudget", c.Kube.PolicyV1().PodDisruptionBudgets(name.Namespace), c.caches.budgets, &writer.Expectations{})
-	if err := writer.Delete(ctx, budgets, budget); !stale(err) {
-		return err
-	}
-	return nil // The newer version queues this again.
 }

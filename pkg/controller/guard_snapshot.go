@@ -2,7 +2,6 @@ package controller
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"maps"
 	"slices"
@@ -13,35 +12,11 @@ import (
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/apis/quorate/validation"
 	"quorate.dev/quorate/pkg/controller/inventory"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/revision"
 )
-
-// resolveSpec validates the spec. In place of a bad one, the rest of the sync sees the last accepted one.
-func (s *guardSync) resolveSpec() error {
-	if known := s.memory.desired; known.rejection == nil && known.generation == s.guard.Generation && s.roster != nil {
-		return nil
-	}
-	next := desired{generation: s.guard.Generation}
-	if fault := validation.ValidateGuard(s.guard).ToAggregate(); fault != nil {
-		spec := member.AcceptedGuardSpec(s.guard, s.roster)
-		if spec == nil {
-			s.memory.desired = desired{}
-			return &blockedError{Wait: member.StallOn(v1alpha1.ReasonInvalidSpec, "%v", fault)}
-		}
-		next.rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
-		standIn := *s.guard
-		standIn.Spec = *spec
-		s.use(&standIn)
-	}
-	data, err := json.Marshal(member.AcceptedGuard{UID: s.guard.UID, Spec: s.guard.Spec})
-	next.unsaved = string(data)
-	s.memory.desired = next
-	return err
-}
 
 // gather reads the guard's facts from the caches, and the revisions that it does not remember from the API server.
 func (s *guardSync) gather(ctx context.Context) (member.Facts, error) {

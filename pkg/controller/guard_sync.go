@@ -15,7 +15,6 @@ import (
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/writer"
-	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/plan"
 	typedguard "quorate.dev/quorate/pkg/generated/guard/clientset/versioned/typed/guard/v1alpha1"
@@ -34,7 +33,7 @@ type guardSync struct {
 
 func (c *Controller) syncGuard(ctx context.Context, name cache.ObjectName) error {
 	defer func() { c.turns.pass(c.Clock.Now(), c.wake) }()
-	key, guard := cache.NewObjectName(name.Namespace, metrics.GuardPrefix+name.Name), c.caches.guards.get(name.Namespace, name.Name)
+	key, guard := guardKey(name.Namespace, name.Name), c.caches.guards.get(name.Namespace, name.Name)
 	if guard == nil || guard.DeletionTimestamp != nil {
 		c.forget(key)
 		return c.releaseBudget(ctx, name)
@@ -88,7 +87,7 @@ func (s *guardSync) apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error)
 	}
 	rotationErr := s.syncRotation(ctx, p)
 	s.syncMembership(ctx, p, rotationErr)
-	if cause := p.Guard.Unsettled(); cause != nil && cause.Reason == guardv1alpha1.ReasonStatefulSetUnobserved {
+	if cause := p.Guard.Unreliable(); cause != nil && cause.Reason == guardv1alpha1.ReasonStatefulSetUnobserved {
 		s.requeue(intentRetry) // Nothing watches revisions, and one may be what is missing.
 	}
 	return p, errors.Join(intentErr, rotationErr, s.dropInheritedEvictions(ctx, p))
@@ -151,4 +150,22 @@ func (s *guardSync) patchStatus(ctx context.Context, patch []byte) error {
 		s.memory.expectations.Expect(s.caches.guards, written)
 	}
 	return err
+}
+
+// releaseBudget deletes the budget of a guard that has gone. The garbage collector would
+// too, but not while it has yet to discover the CRD, and never if that is deleted first.
+func (c *Controller) releaseBudget(ctx context.Context, name cache.ObjectName) error {
+	set := v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: name.Name}}
+	budget := c.caches.budgets.get(name.Namespace, set.BudgetName())
+	if budget == nil || budget.DeletionTimestamp != nil || pdb.GuardOf(budget) != name.Name || !pdb.Kept(budget) {
+		return nil
+	}
+	if _, err := c.Guards.QuorateV1alpha1().QuorumGuards(name.Namespace).Get(ctx, name.Name, metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		return err
+	}
+	budgets := writer.New("PodDisruptionBudget", c.Kube.PolicyV1().PodDisruptionBudgets(name.Namespace), c.caches.budgets, &writer.Expectations{})
+	if err := writer.Delete(ctx, budgets, budget); !stale(err) {
+		return err
+	}
+	return nil // The newer version queues this again.
 }

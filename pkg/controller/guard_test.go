@@ -134,6 +134,18 @@ func TestOnlyAGuardsOwnObjectsWakeIt(t *testing.T) {
 	}
 }
 
+func TestAnyNodeWakesABusyGuardWhoseStatusIsBehind(t *testing.T) {
+	f := newGuardFixture(t)
+	f.sync()
+	f.guard.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}, {Type: v1alpha1.ConditionDomainFaultTolerant, Status: metav1.ConditionTrue}}
+	for _, m := range f.memory {
+		f.noteBusy(m, true)
+	}
+	if f.enqueueForNode("other"); f.guardQueue.Len() != 1 {
+		t.Errorf("%d guards were queued", f.guardQueue.Len())
+	}
+}
+
 func TestStatefulSetsAreCachedWithNoTemplate(t *testing.T) {
 	set := given.StatefulSet("kv", 3)
 	set.Labels, set.Annotations = map[string]string{"rollout-group": "kv", "app": "kv"}, map[string]string{"note": "long"}

@@ -112,3 +112,20 @@ func (c *Controller) enqueueAll() {
 		c.enqueue(set.Namespace, set.Name)
 	}
 }
+
+// enqueueDependents wakes those that name a set or a guard in rotation.after.
+func (c *Controller) enqueueDependents(other metav1.Object) {
+	c.enqueueBy(byAfter, other.GetNamespace(), other.GetName())
+	for _, guard := range c.caches.guards.by(byAfter, other.GetNamespace(), other.GetName()) {
+		c.guardQueue.Add(cache.MetaObjectToName(guard))
+	}
+}
+
+// enqueueOrdered wakes the sets that have rotation.after.
+func (c *Controller) enqueueOrdered() {
+	for _, key := range c.caches.sets.GetIndexer().ListIndexFuncValues(byAfter) {
+		if other, err := cache.ParseObjectName(key); err == nil {
+			c.enqueueBy(byAfter, other.Namespace, other.Name)
+		}
+	}
+}

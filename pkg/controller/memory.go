@@ -35,7 +35,7 @@ type memory struct {
 	// planner serves the generation that planned names.
 	planner       plan.Planner
 	planned       int64
-	admission     admission
+	passedDryRun  passedDryRun
 	verdicts      map[member.Attempt]member.Verdict
 	refusals      map[member.Attempt]string
 	refusedIntent refusedIntent

@@ -36,7 +36,7 @@ func (c *Controller) enqueueForNode(node string) {
 		}
 	}
 	for _, guard := range c.caches.guards.all() {
-		if c.isBusy(cache.MetaObjectToName(guard)) || concerns(node, &guard.Status.QuorumSetStatus) {
+		if c.isBusy(guardKey(guard.Namespace, guard.Name)) || concerns(node, &guard.Status.QuorumSetStatus) {
 			c.guardQueue.Add(cache.MetaObjectToName(guard))
 		}
 	}

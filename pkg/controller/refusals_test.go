@@ -3,6 +3,7 @@ package controller
 import (
 	"errors"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -11,9 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/cache"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/internal/writer"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/test/given"
 )
@@ -131,5 +134,19 @@ func TestSizeThatNoClaimTookCanBeTakenBack(t *testing.T) {
 		if _, err := f.sync(); err != nil || f.condition(v1alpha1.ConditionReady).Reason != string(want) {
 			t.Errorf("with claims grown %t: %+v, with error %v", grown, f.condition(v1alpha1.ConditionReady), err)
 		}
+	}
+}
+
+func TestNoSpecIsSaidToStayInForceOnceTheRosterIsGone(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, nil))
+	f.set.Spec.Profile = "valut"
+	for _, stays := range []bool{true, false} {
+		_, err := f.sync()
+		f.must(err)
+		if got := f.condition(v1alpha1.ConditionStalled).Message; strings.Contains(got, "stays in force") != stays {
+			t.Errorf("Stalled says %q", got)
+		}
+		f.must(f.caches.rosters.GetStore().Replace(nil, "1"))
+		f.memory[cache.MetaObjectToName(f.set)].expectations = writer.Expectations{}
 	}
 }

@@ -10,8 +10,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/plan"
 )
 
-// syncRoster writes the roster by compare-and-swap. Leader election does not
-// fence, so this is what stops a deposed leader from acting on old intents.
+// syncRoster writes the roster by compare-and-swap, so that an intent which was
+// decided on an older roster is refused, as one of a deposed leader may be.
 func (s *workloadSync) syncRoster(ctx context.Context, p *plan.Plan) (err error) {
 	data := map[string]string{}
 	if s.roster != nil {

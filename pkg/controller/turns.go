@@ -64,8 +64,8 @@ func (t *turns) await(key cache.ObjectName, begun bool) {
 	}
 }
 
-// pass gives the free turns to waiting sets, and wakes those. If some are left
-// waiting, it has a sync of no set bring it back when a turn lapses.
+// pass gives the free turns to waiting sets, and wakes those. If some still wait, it
+// queues the empty key, which names no set, so that pass runs again when a turn lapses.
 func (t *turns) pass(now time.Time, wake func(cache.ObjectName, time.Duration)) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -135,9 +135,8 @@ func ClaimPrefixes(set *v1alpha1.QuorumSet) []string {
 
 // AddClasses gives facts all of the cluster's storage classes.
 func AddClasses(facts *member.Facts, classes []*storagev1.StorageClass) {
-	facts.Classes, facts.Expandable, facts.StorageClasses = sets.New[string](), sets.New[string](), map[string]*storagev1.StorageClass{}
+	facts.Expandable, facts.StorageClasses = sets.New[string](), map[string]*storagev1.StorageClass{}
 	for _, class := range classes {
-		facts.Classes.Insert(class.Name)
 		if facts.StorageClasses[class.Name] = class; ptr.Deref(class.AllowVolumeExpansion, false) {
 			facts.Expandable.Insert(class.Name)
 		}

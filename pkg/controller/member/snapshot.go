@@ -56,9 +56,7 @@ type Facts struct {
 	ClusterDomain string
 	// Expandable names the storage classes that let a claim grow.
 	Expandable sets.Set[string]
-	// Classes names all the storage classes, and is nil if they are not known.
-	Classes sets.Set[string]
-	// StorageClasses holds those that are known, by name.
+	// StorageClasses holds all of them by name, and is nil if they are not known.
 	StorageClasses map[string]*storagev1.StorageClass
 	// Config has what is known of the objects under rotation.restartOn.
 	Config []Config

@@ -46,30 +46,30 @@ type Prober struct {
 	// mayAct is asked just before each call, since a call is no API write and
 	// nothing else would stop a deposed leader from making it.
 	mayAct func() bool
-	places chan struct{}
+	slots  chan struct{}
 
 	mu      sync.Mutex
-	probes  map[cache.ObjectName]*probe
-	start   func(*probe)
-	waiting []*probe
+	workers map[cache.ObjectName]*worker
+	start   func(*worker)
+	waiting []*worker
 }
 
 // NewProber returns a prober that does nothing until Run.
 func NewProber(drivers Drivers, mayAct func() bool) *Prober {
-	p := &Prober{drivers: drivers, mayAct: mayAct, places: make(chan struct{}, mostRounds), probes: map[cache.ObjectName]*probe{}}
+	p := &Prober{drivers: drivers, mayAct: mayAct, slots: make(chan struct{}, mostRounds), workers: map[cache.ObjectName]*worker{}}
 	p.start = p.park
 	return p
 }
 
-func (p *Prober) park(pr *probe) { p.waiting = append(p.waiting, pr) }
+func (p *Prober) park(w *worker) { p.waiting = append(p.waiting, w) }
 
 // Run works until ctx is done, and returns once no call is under way.
 func (p *Prober) Run(ctx context.Context, wake func(cache.ObjectName)) {
 	var running sync.WaitGroup
 	p.mu.Lock()
-	p.start = func(pr *probe) { running.Go(func() { pr.run(ctx, wake) }) }
-	for _, pr := range p.waiting {
-		p.start(pr)
+	p.start = func(w *worker) { running.Go(func() { w.run(ctx, wake) }) }
+	for _, w := range p.waiting {
+		p.start(w)
 	}
 	p.mu.Unlock()
 
@@ -84,53 +84,53 @@ func (p *Prober) Run(ctx context.Context, wake func(cache.ObjectName)) {
 func (p *Prober) Watch(key cache.ObjectName, target Target) *member.Observation {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	pr := p.probes[key]
-	if pr != nil && pr.target.UID != target.UID {
-		close(pr.forgotten)
-		pr = nil
+	w := p.workers[key]
+	if w != nil && w.target.UID != target.UID {
+		close(w.forgotten)
+		w = nil
 	}
-	if pr == nil {
-		pr = &probe{Prober: p, key: key, target: target, poke: make(chan struct{}, 1), forgotten: make(chan struct{})}
-		p.probes[key] = pr
-		p.start(pr)
-	} else if pr.target.Generation != target.Generation || !slices.Equal(pr.target.Members, target.Members) {
-		pr.target = target
-		pr.outdate()
+	if w == nil {
+		w = &worker{Prober: p, key: key, target: target, poke: make(chan struct{}, 1), forgotten: make(chan struct{})}
+		p.workers[key] = w
+		p.start(w)
+	} else if w.target.Generation != target.Generation || !slices.Equal(w.target.Members, target.Members) {
+		w.target = target
+		w.outdate()
 	}
-	if pr.latest == nil {
+	if w.latest == nil {
 		return nil
 	}
-	observation := *pr.latest
-	observation.Current = pr.seen == pr.epoch
+	observation := *w.latest
+	observation.Current = w.seen == w.epoch
 	return &observation
 }
 
 // Refresh asks for an observation now.
-func (p *Prober) Refresh(key cache.ObjectName) { p.with(key, (*probe).refresh) }
+func (p *Prober) Refresh(key cache.ObjectName) { p.with(key, (*worker).refresh) }
 
 // Disrupted makes every observation begun so far out of date.
-func (p *Prober) Disrupted(key cache.ObjectName) { p.with(key, (*probe).outdate) }
+func (p *Prober) Disrupted(key cache.ObjectName) { p.with(key, (*worker).outdate) }
 
 // Call is Disrupted, and has the driver act before it observes again.
 func (p *Prober) Call(key cache.ObjectName, call member.Call) {
-	p.with(key, func(pr *probe) {
-		pr.call = &call
-		pr.outdate()
+	p.with(key, func(w *worker) {
+		w.call = &call
+		w.outdate()
 	})
 }
 
 // Forget stops observing a set.
 func (p *Prober) Forget(key cache.ObjectName) {
-	p.with(key, func(pr *probe) {
-		close(pr.forgotten)
-		delete(p.probes, key)
+	p.with(key, func(w *worker) {
+		close(w.forgotten)
+		delete(p.workers, key)
 	})
 }
 
-func (p *Prober) with(key cache.ObjectName, do func(*probe)) {
+func (p *Prober) with(key cache.ObjectName, do func(*worker)) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if pr := p.probes[key]; pr != nil {
-		do(pr)
+	if w := p.workers[key]; w != nil {
+		do(w)
 	}
 }

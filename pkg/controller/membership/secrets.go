@@ -8,15 +8,12 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/internal/recovery"
 	"quorate.dev/quorate/pkg/controller/membership/driver"
 )
 
@@ -94,45 +91,4 @@ func (r *secretReader) tls(ctx context.Context, spec *v1alpha1.TLS) (*tls.Config
 		config.Certificates = []tls.Certificate{certificate}
 	}
 	return config, nil
-}
-
-// rereadAfter limits how often a set that fails has its Secrets read.
-const rereadAfter = 2 * time.Second
-
-// keyring keeps a set's driver. Secrets are not watched, and a set at rest costs
-// no API call, so they are read again only when something fails.
-type keyring struct {
-	spec   *v1alpha1.MembershipSpec
-	made   driver.Driver
-	digest string
-	err    error
-	readAt time.Time
-}
-
-func (k *keyring) driver(ctx context.Context, drivers Drivers, namespace string, target Target) (driver.Driver, error) {
-	if k.spec == nil || !equality.Semantic.DeepEqual(*k.spec, target.Spec) {
-		k.read(ctx, drivers, namespace, target)
-	}
-	return k.made, k.err
-}
-
-// renew reports whether the Secrets have changed.
-func (k *keyring) renew(ctx context.Context, drivers Drivers, namespace string, target Target) bool {
-	if time.Since(k.readAt) < rereadAfter {
-		return false
-	}
-	old := *k
-	if k.read(ctx, drivers, namespace, target); k.err != nil && old.err == nil {
-		// What was read before may still do for the other members.
-		k.made, k.digest, k.err = old.made, old.digest, nil
-	}
-	return k.digest != old.digest
-}
-
-func (k *keyring) read(ctx context.Context, drivers Drivers, namespace string, target Target) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
-	defer cancel()
-	k.spec, k.readAt = &target.Spec, time.Now()
-	defer recovery.Into(ctx, &k.err)
-	k.made, k.digest, k.err = drivers(ctx, namespace, k.spec)
 }

@@ -69,7 +69,7 @@ func (l Layout) ClaimsFollow(s *member.Snapshot, m *member.Member, to string) bo
 }
 
 // Unpinned is why no member of a layout that is not pinned can move.
-const Unpinned = "with fewer than three domains, or hosts for domains, members are held in none; list them in placement.domains"
+const Unpinned = "with fewer than three domains, or hosts for domains, members are pinned to none; list them in placement.domains"
 
 // Immovable says why a member cannot move to a domain, and the way out, or returns "".
 func (l Layout) Immovable(s *member.Snapshot, m *member.Member, to string) string {

@@ -24,7 +24,7 @@ func (p *Plan) commit(work []operation.Work, decision gate.Decision) {
 				p.record(proposal)
 			}
 		}
-		for _, entry := range w.Admissions {
+		for _, entry := range w.NewMembers {
 			p.admit(entry)
 		}
 		p.wakeAt(w.Wake)
@@ -60,8 +60,8 @@ func (p *Plan) admit(entry member.Entry) {
 
 // record stores the intent of a proposal that has been granted.
 func (p *Plan) record(proposal operation.Proposal) {
-	if proposal.Admission != nil {
-		p.admit(*proposal.Admission)
+	if proposal.NewMember != nil {
+		p.admit(*proposal.NewMember)
 		return
 	}
 	if proposal.Act == gate.Step {

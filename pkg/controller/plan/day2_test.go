@@ -47,10 +47,16 @@ func restartedAgo(ago time.Duration, ordinals ...int) func(*member.Facts) {
 	}
 }
 
+func createdAgo(ago time.Duration, ordinal int) func(*member.Facts) {
+	return func(f *member.Facts) { f.Pods[ordinal].CreationTimestamp = metav1.NewTime(f.Now.Add(-ago)) }
+}
+
+var restartOn = given.Rotation(func(r *rotationSpec) { r.RestartOn.Secrets = []string{"tls"} })
+
 func TestRestartOn(t *testing.T) {
 	type ago = map[time.Duration]string
 	const second = time.Second
-	restartOn, changed := given.Rotation(func(r *rotationSpec) { r.RestartOn.Secrets = []string{"tls"} }), secretWas(ago{30 * second: "second"})
+	changed := secretWas(ago{30 * second: "second"})
 	mounted := func(set *v1alpha1.QuorumSet) {
 		spec := &set.Spec.Template.Spec
 		spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}}}

@@ -55,7 +55,7 @@ func (p *Plan) followRestarts() {
 		p.Wait = member.WaitFor(v1alpha1.ReasonRollingOut, "%s", wait.Message)
 	}
 	for _, permit := range p.Permits {
-		if slices.Contains([]gate.Act{gate.RestartPod, gate.RestartContainer, gate.Force}, permit.Act()) && permit.Call() == nil {
+		if slices.Contains([]gate.Act{gate.RestartPod, gate.RestartContainer, gate.Force}, permit.Act()) {
 			p.Restarting.Insert(permit.Member().Ordinal)
 		}
 	}

@@ -78,7 +78,7 @@ func (p *Plan) growClaim(m *member.Member, claim, template *corev1.PersistentVol
 		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending
 	}) {
 		return member.WaitFor(v1alpha1.ReasonClaimGrowing,
-			"the file system of claim %s has yet to grow; if its driver cannot do that while it is mounted, restart %s", claim.Name, m.Name)
+			"the file system of claim %s has yet to grow; if its storage cannot do that while it is mounted, restart %s", claim.Name, m.Name)
 	}
 	return member.WaitFor(v1alpha1.ReasonClaimGrowing, "claim %s is growing from %s to %s; if this lasts, see its Events", claim.Name, has, wanted)
 }

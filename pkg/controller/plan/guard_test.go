@@ -120,6 +120,15 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 	}
 }
 
+func TestGuardRestartsNothingWhileOneOfItsStatefulSetsIsMissing(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db", "db-a", "db-b"), given.Env("1"), given.StatefulSet("db-a", 3), given.StatefulSet("db-b", 2))
+	facts.Guard.StatefulSets[1].Object, facts.Guard.StatefulSets[1].Update = nil, nil
+	crash(0)(&facts)
+	if p := passing(facts); len(p.Disruptions) > 0 || p.Wait.Reason != guardv1alpha1.ReasonStatefulSetMissing {
+		t.Error(transcript(p))
+	}
+}
+
 func TestRollbackOfAStatefulSetIsProgress(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), given.Env("1"), given.StatefulSet("db", 3))
 	facts.Progress = passing(facts).Progress

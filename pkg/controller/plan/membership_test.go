@@ -127,6 +127,8 @@ func TestReplace(t *testing.T) {
 		{name: "but in the end", members: "a,leader b c,down,cordoned", after: patient, and: after(6 * time.Minute), want: leaves},
 		{name: "never for being unknown", members: "a,leader b c,silent", after: patient, and: after(5 * time.Minute), want: "wait MemberUnhealthy"},
 		{name: "nor for a bad rollout", members: "a,leader b c,new,down", after: all(patient, env), and: after(5 * time.Minute), want: "wait MemberUnhealthy"},
+		{name: "nor for a bad Secret that it took first", members: "a,leader b c,down", after: all(patient, restartOn), want: "wait MemberUnhealthy",
+			and: steps(secretWas(map[time.Duration]string{30 * time.Second: "bad"}), createdAgo(20*time.Second, 2), after(5*time.Minute))},
 		{name: "nor while its zone is out", members: "a,leader b c,unschedulable,replace", and: zoneOut, want: "wait DomainDown"},
 		{name: "nor without a quorum", members: "a,lagging b,down c,down,replace", want: "stall QuorumLost"},
 		{name: "a member that it waits for is mended first", members: "a,leader b,down c,replace", after: env, want: "delete db-1; wait RollingOut"},

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -19,6 +20,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/pdb"
 	"quorate.dev/quorate/pkg/controller/placement"
 	"quorate.dev/quorate/pkg/controller/plan"
+	"quorate.dev/quorate/pkg/controller/revision"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
@@ -196,4 +198,48 @@ func (c *Cluster) replaceClaim(old *corev1.PersistentVolumeClaim, with ...*corev
 	if len(c.Claims[ordinal]) == 0 {
 		delete(c.Claims, ordinal)
 	}
+}
+
+// From is a cluster in which old has settled, and is about to be replaced by
+// set. Old may be nil. No node is known, so every node is taken to suit.
+func From(old, set *v1alpha1.QuorumSet, domains []string) (*Cluster, error) {
+	c := New(member.Facts{
+		Set: set, Now: time.Unix(1<<30, 0), AssumedDomains: domains, Revisions: map[string]*revision.Revision{},
+		Pods: map[int]*corev1.Pod{}, Claims: map[int][]*corev1.PersistentVolumeClaim{},
+	})
+	if old != nil {
+		// However it came about, it can be rebuilt all at once.
+		old = old.DeepCopy()
+		old.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
+		delete(old.Annotations, v1alpha1.AnnotationPaused)
+		c.StoredRoster = rosterOf(old)
+		if err := c.want(old); err != nil {
+			return nil, err
+		}
+		c.system.leader, c.Config = old.Status.Leader, presentConfig(old)
+		c.Set.Spec.Placement.Rebalance = "" // It is taken to be as its status has it.
+		c.Run()
+		c.Revisions[c.Update.Name] = c.Update
+		c.Now = c.Now.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
+	}
+	c.Config = nil
+	return c, c.want(set)
+}
+
+// rosterOf keeps the ordinals and domains that a set's status gives, if it has one.
+func rosterOf(set *v1alpha1.QuorumSet) *member.Roster {
+	roster := &member.Roster{Founding: true, FirstOrdinal: set.Spec.FirstOrdinal()}
+	if len(set.Status.Members) == set.Spec.Size() {
+		for _, m := range set.Status.Members {
+			roster.Members = append(roster.Members, member.Entry{Ordinal: v1alpha1.Ordinal(m.Name), Domain: m.Domain})
+		}
+	}
+	return roster
+}
+
+func (c *Cluster) want(set *v1alpha1.QuorumSet) (err error) {
+	c.Set = set.DeepCopy()
+	c.Set.Spec.Rotation.AwaitNode = new(false)
+	c.Update, _, err = revision.For(set.Name, revision.InputsOf(set), nil)
+	return err
 }

@@ -121,7 +121,7 @@ func (c *Cluster) runStatefulSets(p *plan.Plan) (steps []Step) {
 	for _, m := range slices.Backward(p.Members) {
 		set, action := c.Guard.Of(m.Ordinal), v1alpha1.ActionCreate
 		switch {
-		case set.Unsettled() != nil:
+		case set.Unreliable() != nil:
 			continue
 		case !set.Wants(m.Ordinal):
 			delete(c.Pods, m.Ordinal)

@@ -5,13 +5,9 @@ import (
 	"slices"
 	"time"
 
-	appsv1 "k8s.io/api/apps/v1"
-	corev1 "k8s.io/api/core/v1"
-
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/plan"
-	"quorate.dev/quorate/pkg/controller/revision"
 )
 
 // Preview is all that a change does to a set.
@@ -36,50 +32,6 @@ type Step struct {
 	Action v1alpha1.Action `json:"action"`
 	// From is the domain that a member leaves for Domain, if it moves.
 	From string `json:"from,omitempty"`
-}
-
-// From is a cluster in which old has settled, and is about to be replaced by
-// set. Old may be nil. No node is known, so every node is taken to suit.
-func From(old, set *v1alpha1.QuorumSet, domains []string) (*Cluster, error) {
-	c := New(member.Facts{
-		Set: set, Now: time.Unix(1<<30, 0), AssumedDomains: domains, Revisions: map[string]*revision.Revision{},
-		Pods: map[int]*corev1.Pod{}, Claims: map[int][]*corev1.PersistentVolumeClaim{},
-	})
-	if old != nil {
-		// However it came about, it can be rebuilt all at once.
-		old = old.DeepCopy()
-		old.Spec.PodManagementPolicy = appsv1.ParallelPodManagement
-		delete(old.Annotations, v1alpha1.AnnotationPaused)
-		c.StoredRoster = rosterOf(old)
-		if err := c.want(old); err != nil {
-			return nil, err
-		}
-		c.system.leader, c.Config = old.Status.Leader, presentConfig(old)
-		c.Set.Spec.Placement.Rebalance = "" // It is taken to be as its status has it.
-		c.Run()
-		c.Revisions[c.Update.Name] = c.Update
-		c.Now = c.Now.Add(time.Duration(set.Spec.MinReadySeconds) * time.Second)
-	}
-	c.Config = nil
-	return c, c.want(set)
-}
-
-// rosterOf keeps the ordinals and domains that a set's status gives, if it has one.
-func rosterOf(set *v1alpha1.QuorumSet) *member.Roster {
-	roster := &member.Roster{Founding: true, FirstOrdinal: set.Spec.FirstOrdinal()}
-	if len(set.Status.Members) == set.Spec.Size() {
-		for _, m := range set.Status.Members {
-			roster.Members = append(roster.Members, member.Entry{Ordinal: v1alpha1.Ordinal(m.Name), Domain: m.Domain})
-		}
-	}
-	return roster
-}
-
-func (c *Cluster) want(set *v1alpha1.QuorumSet) (err error) {
-	c.Set = set.DeepCopy()
-	c.Set.Spec.Rotation.AwaitNode = new(false)
-	c.Update, _, err = revision.For(set.Name, revision.InputsOf(set), nil)
-	return err
 }
 
 // Run carries out plans until nothing more happens.
@@ -117,6 +69,12 @@ func (c *Cluster) Run() Preview {
 		}
 		p = c.Plan()
 	}
+	result.finish(p, domains)
+	return result
+}
+
+// finish adds what the last plan leaves, given the domains in which the members began.
+func (result *Preview) finish(p *plan.Plan, domains map[string]string) {
 	for _, m := range p.Members {
 		result.note(stepOf(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone)))
 	}
@@ -131,7 +89,6 @@ func (c *Cluster) Run() Preview {
 	if result.DisruptionsAllowed = p.Budget.Allowed(p.Snapshot); p.Wait != nil {
 		result.Blocked = p.Wait.Message
 	}
-	return result
 }
 
 func stepOf(m *member.Member, action v1alpha1.Action) Step {

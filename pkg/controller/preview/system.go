@@ -67,7 +67,7 @@ func traitsOf(spec *v1alpha1.MembershipSpec) member.Traits {
 
 // observe gives no list under Static membership, whose changes are the user's to make.
 func (s *system) observe(facts member.Facts) *member.Observation {
-	spec := &driven(facts.Set).Spec
+	spec := &withProfileDriver(facts.Set).Spec
 	if !spec.Driven() {
 		return nil
 	}

@@ -23,14 +23,14 @@ import (
 type warning func(old, set *v1alpha1.QuorumSet) string
 
 var warnings = []warning{
-	restarts, replacesStorage, startsMoves, evenVoters, blocksDrains, blind, unmanagedShrink, sharedCores, commandlessTask, fixedPeers,
+	restarts, replacesStorage, startsMoves, evenVoters, blocksDrains, noHealthSignal, unmanagedShrink, sharedCores, commandlessTask, overridesVariables,
 	highZooKeeperIDs, removesOnStop, unknownRackFlags, rackAtOnce,
 }
 
 // Warnings lists what a user should know before a valid set replaces old, which may be nil.
 func Warnings(old, set *v1alpha1.QuorumSet) []string {
 	var found []string
-	set = driven(set)
+	set = withProfileDriver(set)
 	for _, warn := range warnings {
 		if text := warn(old, set); text != "" {
 			found = append(found, text)
@@ -39,8 +39,8 @@ func Warnings(old, set *v1alpha1.QuorumSet) []string {
 	return found
 }
 
-// driven is a copy of a set that names its profile's driver. Other defaults would change its revision.
-func driven(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
+// withProfileDriver is a copy of a set that names its profile's driver. Other defaults would change its revision.
+func withProfileDriver(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	copied := *set
 	copied.Spec.Membership = profiles.Of(set.Spec.Profile).Membership(set.Spec.Membership)
 	return &copied
@@ -114,7 +114,7 @@ func blocksDrains(_, set *v1alpha1.QuorumSet) string {
 	return "spec.replicas: " + pdb.NoneSpare(spec, spec.Size())
 }
 
-func blind(_, set *v1alpha1.QuorumSet) string {
+func noHealthSignal(_, set *v1alpha1.QuorumSet) string {
 	pod := &set.Spec.Template.Spec
 	probed := slices.ContainsFunc(pod.Containers, func(c corev1.Container) bool { return c.ReadinessProbe != nil })
 	if probed || len(pod.ReadinessGates) > 0 || set.Spec.Driven() || set.Spec.Size() == 0 {
@@ -158,7 +158,7 @@ func commandlessTask(_, set *v1alpha1.QuorumSet) string {
 	return ""
 }
 
-func fixedPeers(_, set *v1alpha1.QuorumSet) string {
+func overridesVariables(_, set *v1alpha1.QuorumSet) string {
 	template := &set.Spec.Template
 	for _, env := range template.Spec.Containers[v1alpha1.MainContainer(template)].Env {
 		if set.Spec.Managed() && strings.HasPrefix(env.Name, render.VariablePrefix) {

@@ -10,12 +10,12 @@ import (
 // MayRestart says what in the set's health keeps a member that is not down from
 // restarting now, or returns nil. A plan asks more than this before it acts.
 func MayRestart(s *member.Snapshot, next *member.Member) *member.Wait {
-	return gate.Unfit(s, next, gate.RestartPod)
+	return gate.HealthRefusal(s, next, gate.RestartPod)
 }
 
 // MayRemove is MayRestart for a member that will not come back.
 func MayRemove(s *member.Snapshot, next *member.Member) *member.Wait {
-	return gate.Unfit(s, next, gate.Stop)
+	return gate.HealthRefusal(s, next, gate.Stop)
 }
 
 // Held is the driver's objection to any disruption, or nil.

@@ -49,7 +49,7 @@ func (w *Watcher) Start(ctx context.Context, wake func(cache.ObjectName)) (wait 
 	w.start = func(o *object) {
 		ctx, stop := context.WithCancel(ctx)
 		o.stop = stop
-		f := &follower{source: sourceOf(w.kube, o.objectKey), key: w.key, seen: member.Config{ConfigRef: o.ConfigRef}}
+		f := &reader{source: sourceOf(w.kube, o.objectKey), key: w.key, seen: member.Config{ConfigRef: o.ConfigRef}}
 		f.publish = func(config member.Config) { w.publish(o, config, wake) }
 		w.running.Go(func() { f.run(ctx) })
 	}

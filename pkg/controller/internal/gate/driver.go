@@ -61,7 +61,9 @@ func Calling(s *member.Snapshot, p Proposal) *member.Wait {
 	case Join:
 		doing = "adding " + about.Name + " to the system"
 	case Step:
-		doing = "making the driver's step " + string(p.Step.Verb) + " for " + about.Name
+		if doing = "making the follow-up " + string(p.Step.Verb) + " for " + about.Name; p.Step.Verb == member.BeforeRestart {
+			doing = "preparing the system for the restart of " + about.Name
+		}
 	case HandOff:
 		doing, about = "handing leadership from "+about.Name+" to "+p.NextLeader.Name, p.NextLeader
 	}
@@ -114,16 +116,16 @@ func (g *gate) prepared(p Proposal) *member.Wait {
 		return nil
 	}
 	p.Advances = false
-	p.Act, p.Step, p.Via = Step, member.FollowUp{Verb: member.BeforeRestart}, Asked(g.Snapshot)
+	p.Act, p.Step, p.Via = Step, member.FollowUp{Verb: member.BeforeRestart}, StepVia(g.Snapshot)
 	if refusal := g.authorize(p); refusal != nil {
 		return refusal
 	}
 	return Calling(g.Snapshot, p)
 }
 
-// Asked is the member through which a driver makes a step: the leader if it is
+// StepVia is the member through which a driver makes a step: the leader if it is
 // healthy, or else another that is. It is nil if none is.
-func Asked(s *member.Snapshot) *member.Member {
+func StepVia(s *member.Snapshot) *member.Member {
 	able := s.Where((*member.Member).Healthy)
 	if len(able) == 0 {
 		return nil

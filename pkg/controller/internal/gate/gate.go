@@ -82,9 +82,9 @@ func (g *gate) authorize(p Proposal) *member.Wait {
 	return nil
 }
 
-// Unfit says what in the health of a set keeps an act from a member that is not
+// HealthRefusal says what in the health of a set keeps an act from a member that is not
 // down, or returns nil. It permits nothing.
-func Unfit(s *member.Snapshot, m *member.Member, act Act) *member.Wait {
+func HealthRefusal(s *member.Snapshot, m *member.Member, act Act) *member.Wait {
 	g := &gate{Request: Request{Snapshot: s}}
 	if m.Unhealthy() {
 		return g.awaitKnown(m)

@@ -16,7 +16,8 @@ func (g *gate) guardsToChange(p Proposal) *member.Wait {
 		return nil
 	}
 	m, set := p.Member, g.Guard.Of(p.Member.Ordinal)
-	if cause := set.Unsettled(); cause != nil {
+	// Whether a rollout is halted, or a revision has failed, is known only from all the StatefulSets.
+	if cause := g.Guard.Unreliable(); cause != nil {
 		return waitFor(cause)
 	}
 	if cause := set.OffLimits(); cause != nil {
@@ -74,7 +75,7 @@ func (g *gate) rollsAlone(Proposal) *member.Wait {
 
 // AwaitStatefulSets is the wait for what Kubernetes has yet to do to a guard's StatefulSets, or nil.
 func AwaitStatefulSets(s *member.Snapshot) *member.Wait {
-	if cause := s.Guard.Unsettled(); cause != nil {
+	if cause := s.Guard.Unreliable(); cause != nil {
 		return waitFor(cause)
 	}
 	for _, m := range s.Members {

@@ -18,7 +18,7 @@ func Paused(s *member.Snapshot) *member.Wait {
 	return member.WaitFor(v1alpha1.ReasonPaused, "the set is paused; remove its %s annotation to go on", v1alpha1.AnnotationPaused)
 }
 
-// healthKnown keeps doubt from justifying anything.
+// healthKnown refuses to act on a member that is neither healthy nor known to be down.
 func (g *gate) healthKnown(p Proposal) *member.Wait {
 	if m := p.Member; m.Expendable() || m.Phase == member.Leaving || (m.Healthy() && p.Act != Recreate) {
 		return nil

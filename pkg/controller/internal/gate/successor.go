@@ -51,7 +51,7 @@ func (g *gate) verdict(trial member.Trial) *member.Wait {
 
 func (g *gate) awaitClasses(next Successor) *member.Wait {
 	for _, claim := range next.NewClaims {
-		if class := ptr.Deref(claim.Spec.StorageClassName, ""); class != "" && g.Classes != nil && !g.Classes.Has(class) {
+		if class := ptr.Deref(claim.Spec.StorageClassName, ""); class != "" && g.StorageClasses != nil && g.StorageClasses[class] == nil {
 			return member.StallOn(v1alpha1.ReasonReferenceMissing, "a new claim for %s would need StorageClass %q, which does not exist; create it", next.Member.Name, class)
 		}
 	}

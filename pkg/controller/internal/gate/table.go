@@ -70,7 +70,7 @@ type row struct {
 
 type cells [acts]cell
 
-// applies takes a cell that was left out for yes.
+// applies treats an empty cell as yes.
 func (g *gate) applies(c cell, m *member.Member) bool {
 	switch c {
 	case ifUp:

@@ -77,9 +77,9 @@ func (s *System) Update() *revision.Revision {
 	return &revision.Revision{Name: strings.Join(names, ",")}
 }
 
-// Unsettled says why the first StatefulSet that cannot be relied on cannot, or returns nil.
-func (s *System) Unsettled() *Cause {
-	return s.first((*StatefulSet).Unsettled)
+// Unreliable says why the first StatefulSet that cannot be relied on cannot, or returns nil.
+func (s *System) Unreliable() *Cause {
+	return s.first((*StatefulSet).Unreliable)
 }
 
 // Unguarded says why the guard does not roll out one of the StatefulSets, or returns nil.

@@ -56,8 +56,8 @@ func (s *StatefulSet) Wants(number int) bool {
 	return first <= number && number < end
 }
 
-// Unsettled says why there is no telling what would follow a pod that goes, or returns nil.
-func (s *StatefulSet) Unsettled() *Cause {
+// Unreliable says why there is no telling what would follow a pod that goes, or returns nil.
+func (s *StatefulSet) Unreliable() *Cause {
 	switch {
 	case s.Object == nil:
 		return because(guardv1alpha1.ReasonStatefulSetMissing,
@@ -103,7 +103,7 @@ func (s *StatefulSet) OffLimits() *Cause {
 func (s *StatefulSet) Unguarded() *Cause {
 	switch {
 	case s.Object == nil:
-		return s.Unsettled()
+		return s.Unreliable()
 	case s.OffLimits() != nil || s.OnDelete():
 		return s.OffLimits()
 	}

@@ -11,7 +11,7 @@ import (
 // FollowUp has the driver make the oldest follow-up that is due. It comes last, so
 // that a step is undone only if no restart is about to need it.
 func FollowUp(s *state.State) Work {
-	due, via := s.Due(), gate.Asked(s.Snapshot)
+	due, via := s.Due(), gate.StepVia(s.Snapshot)
 	if len(due) == 0 || via == nil {
 		return Work{}
 	}

@@ -23,7 +23,7 @@ func Grow(s *state.State) Work {
 	case s.Vacancies() == 0 && rollingOut(s):
 		return Work{} // New members may need the others to have the update.
 	case s.Set.Spec.Managed():
-		return announce(s)
+		return addManaged(s)
 	case s.Vacancies() > 0:
 		return Return(s)
 	}
@@ -39,7 +39,7 @@ func Grow(s *state.State) Work {
 			work.Wait = s.Await(members[i], m.Name+" is created once "+members[i].Name+" is healthy")
 			break
 		}
-		work.Admissions, members = append(work.Admissions, entry), append(members, m)
+		work.NewMembers, members = append(work.NewMembers, entry), append(members, m)
 	}
 	return work
 }
@@ -64,7 +64,7 @@ func Return(s *state.State) (work Work) {
 			next = slices.MinFunc(former, func(a, b member.Entry) int { return cmp.Compare(counts[a.Domain], counts[b.Domain]) })
 		}
 		counts[next.Domain]++
-		work.Admissions, former = append(work.Admissions, next), slices.DeleteFunc(former, func(e member.Entry) bool { return e.Ordinal == next.Ordinal })
+		work.NewMembers, former = append(work.NewMembers, next), slices.DeleteFunc(former, func(e member.Entry) bool { return e.Ordinal == next.Ordinal })
 	}
 	work.Wait = growing(s)
 	return work

@@ -11,29 +11,29 @@ import (
 	"quorate.dev/quorate/pkg/controller/render"
 )
 
-// announce records one new member of a Managed set, of which the system is then told.
-func announce(s *state.State) Work {
+// addManaged records one new member of a Managed set, of which the system is then told.
+func addManaged(s *state.State) Work {
 	entry, m := newMember(s, freeOrdinal(s, s.Members))
 	noID := awaitZooKeeperID(s, m)
-	// A successor keeps the name, since clients and certificates list names.
+	// A replacement keeps the name, since clients and certificates list names.
 	if place := s.Vacated(); place != nil {
 		entry, m = newMember(s, place.Ordinal)
 		entry.Domain, m.Domain, noID = place.Domain, place.Domain, nil
 	}
 	if wait := cmp.Or(s.Halted, mayJoin(s, m.Name), noID); wait != nil {
 		// What a member that has left still waits for says more.
-		if wait.Reason == v1alpha1.ReasonScaling && len(Release(s).Proposals) > 0 {
+		if wait.Reason == v1alpha1.ReasonScaling && len(DeleteClaims(s).Proposals) > 0 {
 			return Work{}
 		}
 		return waiting(wait)
 	}
 	entry.Phase = member.Adding
 	if slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Revision == entry.Revision }) {
-		return Work{Admissions: []member.Entry{entry}, Wait: growing(s)}
+		return Work{NewMembers: []member.Entry{entry}, Wait: growing(s)}
 	}
 	// The system is not told of a member on an untried revision that could not start.
 	update := gate.Proposal{Member: m, Act: gate.Update, Successor: s.Successor(m, s.RevisionOf(m))}
-	return proposing(growing(s), Proposal{Proposal: update, Admission: &entry})
+	return proposing(growing(s), Proposal{Proposal: update, NewMember: &entry})
 }
 
 // awaitZooKeeperID keeps leftover claims from pushing a new member past ZooKeeper's
@@ -59,7 +59,7 @@ func mayJoin(s *state.State, name string) *member.Wait {
 	for _, m := range s.Members {
 		switch {
 		case m.Phase == member.Leaving && m.Failing && !m.Live():
-			// Its pod cannot finish terminating, but it has left, and need not keep its successor waiting.
+			// Its pod cannot finish terminating, but it has left, and need not keep its replacement waiting.
 		case m.Phase == member.Leaving:
 			return member.WaitFor(v1alpha1.ReasonScaling, "%s joins once %s is gone, with any claims that are being deleted", name, m.Name)
 		case m.Unhealthy() || m.Phase != "":

@@ -13,10 +13,10 @@ import (
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
-// Withdraw sees through the removals that the roster has announced, and removes
+// FinishRemovals sees through the removals that the roster has announced, and removes
 // the leavers that are down. That costs no quorum, and everything else would wait
 // for them. An announced removal is never taken back, since a call may be on its way.
-func Withdraw(s *state.State) (work Work) {
+func FinishRemovals(s *state.State) (work Work) {
 	var down, up []Proposal
 	for _, m := range s.Leavers {
 		switch {
@@ -84,8 +84,8 @@ func removing(s *state.State, p Proposal) *member.Wait {
 	return gate.Calling(s.Snapshot, p.Proposal)
 }
 
-// Release deletes the claims of members that have left, where the user has asked for that.
-func Release(s *state.State) (work Work) {
+// DeleteClaims deletes the claims of members that have left, where the user has asked for that.
+func DeleteClaims(s *state.State) (work Work) {
 	for _, m := range s.Where(func(m *member.Member) bool { return m.Phase == member.Leaving }) {
 		lasting := slices.ContainsFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return !state.Terminating(claim) })
 		if work.Wait = gate.AwaitGone(s.Snapshot, m); lasting && s.LosesData(m) {
@@ -106,11 +106,11 @@ func Replace(s *state.State) Work {
 		return waiting(member.WaitFor(v1alpha1.ReasonDomainDown,
 			"%s is not replaced while no node is ready in %s; if that is for good, move the members there to other domains", m.Name, member.List(out)))
 	}
-	switch noSuccessor := cmp.Or(s.Halted, awaitRemoval(s.Strangers(), m.Name+" is replaced")); {
+	switch cannotRejoin := cmp.Or(s.Halted, awaitRemoval(s.Strangers(), m.Name+" is replaced")); {
 	case s.Via(m) == nil:
 		return waiting(gate.AwaitQuorum(s.Snapshot, m.Name+" leaves"))
-	case noSuccessor != nil && !m.Expendable():
-		return waiting(noSuccessor)
+	case cannotRejoin != nil && !m.Expendable():
+		return waiting(cannotRejoin)
 	case slices.ContainsFunc(s.Members, func(other *member.Member) bool { return other.Phase == member.Removing && other.Expendable() }):
 		return Work{}
 	}

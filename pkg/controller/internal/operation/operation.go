@@ -16,7 +16,7 @@ type Operation func(*state.State) Work
 // All are the operations, the most urgent first. That decides who gets a budget
 // that several want, and whose wait status reports.
 var All = []Operation{
-	Force, Withdraw, Replace, RestartDown, Join, Restart, UpdateQuietly, FinishInPlace, Grow, Shrink, Release, ClearFinished, MoveStranded, ClearCordoned, FollowUp,
+	Force, FinishRemovals, Replace, RestartDown, Join, Restart, UpdateQuietly, FinishInPlace, Grow, Shrink, DeleteClaims, ClearFinished, MoveStranded, ClearCordoned, FollowUp,
 }
 
 // Repairs are the operations that work with no intent stored.
@@ -25,8 +25,8 @@ var Repairs = []Operation{Return, ClearFinished}
 // Work is what an operation wants. The zero value is none.
 type Work struct {
 	Proposals []Proposal
-	// Admissions are new members. They take nothing away, so they need no permit.
-	Admissions []member.Entry
+	// NewMembers are new members. They take nothing away, so they need no permit.
+	NewMembers []member.Entry
 	// Wait is what status says, unless the gate refuses every proposal. With none,
 	// status says nothing of this work.
 	Wait *member.Wait
@@ -39,10 +39,10 @@ type Proposal struct {
 	gate.Proposal
 	// Domain is where the member moves to, or is empty.
 	Domain string
-	// MoveTo is where its next pod, or its successor, goes once this pod has gone.
+	// MoveTo is where its next pod, or its replacement, goes once this pod has gone.
 	MoveTo string
-	// Admission is the record of a member that the set does not have yet, or nil.
-	Admission *member.Entry
+	// NewMember is the record of a member that the set does not have yet, or nil.
+	NewMember *member.Entry
 }
 
 func waiting(wait *member.Wait) Work { return Work{Wait: wait} }

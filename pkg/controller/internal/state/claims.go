@@ -60,7 +60,7 @@ func (s *State) unusable(m *member.Member, claim, template *corev1.PersistentVol
 	case m.Scheduled():
 	case unbound && wanted != nil && *wanted != class:
 		return fmt.Sprintf("is not bound, and has StorageClass %q where the template has %q; delete the claim, and Quorate makes it anew", class, *wanted)
-	case unbound && class != "" && s.Classes != nil && !s.Classes.Has(class):
+	case unbound && class != "" && s.StorageClasses != nil && s.StorageClasses[class] == nil:
 		return fmt.Sprintf("is not bound, and its StorageClass %q does not exist; create that, or correct the template and delete the claim", class)
 	case unbound && (m.Failing || s.Overdue(m)):
 		return "is not bound; if its Events show that it cannot be, correct the template and delete the claim"

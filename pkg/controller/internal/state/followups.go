@@ -38,11 +38,3 @@ func (s *State) due(f member.FollowUp) bool {
 	// The system must not stay prepared for a member that is not coming back.
 	return m.Healthy() || m.Failing || s.Overdue(m)
 }
-
-// Member finds a member by its ordinal, or returns nil.
-func (s *State) Member(ordinal int) *member.Member {
-	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return m.Ordinal == ordinal }); i >= 0 {
-		return s.Members[i]
-	}
-	return nil
-}

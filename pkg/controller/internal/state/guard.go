@@ -12,8 +12,8 @@ import (
 // followGuarded is Of for a guard, whose StatefulSets say who the members are.
 func (s *State) followGuarded() {
 	s.Layout = s.surveyGuarded()
-	settled := s.Guard.Unsettled() == nil
-	if settled {
+	reliable := s.Guard.Unreliable() == nil
+	if reliable {
 		s.followRollout()
 	}
 	s.followRestart()
@@ -25,7 +25,7 @@ func (s *State) followGuarded() {
 	s.finishFollowUps()
 	s.followConfig()
 	s.classify()
-	if settled {
+	if reliable {
 		s.followEdits()
 		s.followCanary()
 		s.countCanaries()

@@ -71,7 +71,7 @@ func (s *State) whole() bool {
 	return len(s.Leavers) == 0 && s.Shortfall() == 0 && !slices.ContainsFunc(s.Members, func(m *member.Member) bool { return m.Unhealthy() || m.Phase != "" })
 }
 
-// Destination is the domain that a member's successor has to be in, or "" for the emptiest.
+// Destination is the domain that a member's replacement has to be in, or "" for the emptiest.
 func (s *State) Destination(m *member.Member) string {
 	switch entry := s.Roster.Entry(m.Ordinal); {
 	case entry.Replace:
@@ -82,7 +82,7 @@ func (s *State) Destination(m *member.Member) string {
 	return s.Moves[m]
 }
 
-// Vacated is the place of a replaced member that its successor can take, or nil.
+// Vacated is the place of a replaced member that its replacement can take, or nil.
 func (s *State) Vacated() *member.Entry {
 	for i, entry := range s.Roster.Vacated {
 		if s.InRange(entry.Ordinal) && s.Member(entry.Ordinal) == nil && len(s.Claims[entry.Ordinal]) == 0 {

@@ -37,8 +37,7 @@ const cordonedPatience = 3
 func (s *State) dead(m *member.Member) bool {
 	entry, patience := s.Roster.Entry(m.Ordinal), s.Set.Spec.Membership.Patience()
 	// Time without a quorum does not count, nor does a member that a rollout broke lose its data for it.
-	broken := s.Roster.Rollout.To == m.Revision && slices.Contains(s.Roster.Rollout.Restarted, m.Ordinal) && s.CurrentRevision() != m.Revision
-	if patience == 0 || !s.Set.Spec.Managed() || m.Healthy() || m.Phase != "" || broken || s.View.Seats == nil {
+	if patience == 0 || !s.Set.Spec.Managed() || m.Healthy() || m.Phase != "" || s.aheadInRollout(m) || s.View.Seats == nil {
 		entry.DownSince = time.Time{}
 		return false
 	}
@@ -54,6 +53,15 @@ func (s *State) dead(m *member.Member) bool {
 	due := entry.DownSince.Add(patience)
 	s.wakeAt(due)
 	return !due.After(s.Now)
+}
+
+// aheadInRollout reports whether a member has a revision, or data under restartOn, that an unfinished rollout gave it.
+func (s *State) aheadInRollout(m *member.Member) bool {
+	if rollout := s.Roster.Rollout; rollout.To == m.Revision && slices.Contains(rollout.Restarted, m.Ordinal) && s.CurrentRevision() != m.Revision {
+		return true
+	}
+	behind := func(m *member.Member) bool { return s.behindOn(m) != "" }
+	return m.Live() && m.Scheduled() && !behind(m) && slices.ContainsFunc(s.Members, behind)
 }
 
 func (s *State) underMaintenance(m *member.Member) bool {

@@ -51,7 +51,7 @@ func (s *State) Returning() []int {
 }
 
 // Vacancies is the part of the shortfall that comes before any healthy member
-// goes: the successor of one that was replaced, those without whom the set can
+// goes: the replacement of one that has left, those without whom the set can
 // spare nobody, or those that the system may still count.
 func (s *State) Vacancies() int {
 	if s.Guard != nil {

@@ -4,6 +4,7 @@
 package state
 
 import (
+	"slices"
 	"time"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -61,8 +62,8 @@ func (diffs Diffs) State(facts member.Facts) *State {
 	s.blameClaims()
 	// What they need.
 	s.chooseLeavers()
-	s.chooseReplacements()
 	s.followConfig()
+	s.chooseReplacements()
 	s.followEdits()
 	s.followCanary()
 	s.chooseRebuilds()
@@ -111,3 +112,11 @@ func (s *State) Overdue(m *member.Member) bool {
 }
 
 func (s *State) wakeAt(t time.Time) { s.Wake = gate.Earliest(s.Now, s.Wake, t) }
+
+// Member finds a member by its ordinal, or returns nil.
+func (s *State) Member(ordinal int) *member.Member {
+	if i := slices.IndexFunc(s.Members, func(m *member.Member) bool { return m.Ordinal == ordinal }); i >= 0 {
+		return s.Members[i]
+	}
+	return nil
+}

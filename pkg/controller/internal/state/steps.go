@@ -146,27 +146,3 @@ func (s *State) FirstRevision(ordinal int) string {
 func (s *State) Advances(m *member.Member) bool {
 	return s.Outdated(m) && s.Steps[m].To == s.UpdateOf(m)
 }
-
-// halt applies onFailure: Pause. The halt lasts until the user changes the
-// template or the resume annotation, even if the member recovers.
-func (s *State) halt() {
-	rollout, token := &s.Roster.Rollout, s.Set.Annotations[v1alpha1.AnnotationResume]
-	outdated := slices.ContainsFunc(s.Members, s.Advances)
-	if rollout.To != s.Update.Name || !outdated || s.Set.Spec.Rotation.OnFailure != v1alpha1.OnFailurePause {
-		rollout.Halt = nil
-		return
-	}
-	if rollout.Halt != nil && (rollout.Halt.Resume != token || (s.Guard != nil && s.Guard.Of(rollout.Halt.Ordinal) == nil)) {
-		rollout.Halt = nil
-	}
-	for _, m := range s.Members {
-		if rollout.Halt == nil && s.Updated(m) && slices.Contains(rollout.Restarted, m.Ordinal) && s.Overdue(m) {
-			rollout.Halt = &member.Halt{Ordinal: m.Ordinal, Resume: token}
-		}
-	}
-	if rollout.Halt != nil {
-		s.Halted = member.StallOn(v1alpha1.ReasonRolloutHalted,
-			"%s was not healthy within %s of its update; change the template, or once it is healthy give the set's %s annotation a new value",
-			s.NameOf(rollout.Halt.Ordinal), s.Deadline(), v1alpha1.AnnotationResume)
-	}
-}

@@ -5,7 +5,6 @@ package writer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -17,7 +16,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -135,19 +133,4 @@ func (w Writer[T]) readBack(written T, err error) {
 		}
 		return nil
 	})
-}
-
-func conditionalPatch[T Object](old, edited T) ([]byte, error) {
-	// With no resource version in the base, the patch carries it as a precondition.
-	base, _ := old.DeepCopyObject().(T)
-	base.SetResourceVersion("")
-	from, err := json.Marshal(base)
-	if err != nil {
-		return nil, err
-	}
-	to, err := json.Marshal(edited)
-	if err != nil {
-		return nil, err
-	}
-	return strategicpatch.CreateTwoWayMergePatch(from, to, old)
 }

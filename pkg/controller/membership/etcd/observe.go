@@ -28,7 +28,7 @@ type state struct {
 
 func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 	view := member.View{Reports: map[string]member.Report{}}
-	var witness *driver.Answer[state]
+	var source *driver.Answer[state]
 	var leaders []string
 	clusters := map[uint64]bool{}
 	for _, answer := range driver.AskEach(ctx, members, driver.Timeout, e.ask) {
@@ -47,8 +47,8 @@ func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 			leaders = append(leaders, answer.Name)
 		}
 		if answer.Value.list != nil {
-			if clusters[answer.Value.cluster] = true; witness == nil || answer.Value.Role == v1alpha1.RoleLeader {
-				witness = answer
+			if clusters[answer.Value.cluster] = true; source == nil || answer.Value.Role == v1alpha1.RoleLeader {
+				source = answer
 			}
 		}
 	}
@@ -57,8 +57,8 @@ func (e *etcd) Observe(ctx context.Context, members []member.Peer) member.View {
 		view.Hold = "the members belong to more than one etcd cluster"
 	case len(leaders) > 1:
 		view.Hold = member.List(leaders) + " each claim to lead"
-	case witness != nil:
-		view.Seats = e.memberList(ctx, witness, members, view.Reports)
+	case source != nil:
+		view.Seats = e.memberList(ctx, source, members, view.Reports)
 	}
 	return view
 }
@@ -94,19 +94,19 @@ func (e *etcd) ask(ctx context.Context, peer member.Peer) (state, error) {
 	return s, nil
 }
 
-func (e *etcd) memberList(ctx context.Context, witness *driver.Answer[state], members []member.Peer, reports map[string]member.Report) []member.Seat {
+func (e *etcd) memberList(ctx context.Context, source *driver.Answer[state], members []member.Peer, reports map[string]member.Report) []member.Seat {
 	var list []member.Seat
 	var metrics []string
-	for _, entry := range witness.Value.list {
+	for _, entry := range source.Value.list {
 		listed := member.Seat{Name: cmp.Or(strings.Join(entry.PeerURLs, ","), entry.Name), Voter: !entry.IsLearner}
 		if i := slices.IndexFunc(members, func(peer member.Peer) bool { return is(entry, peer) }); i >= 0 {
 			listed.Name = members[i].Name
-		} else if name := nameIn(entry, witness.Peer); name != "" {
+		} else if name := nameIn(entry, source.Peer); name != "" {
 			listed.Name = name
 		}
-		if report, asked := reports[listed.Name]; asked && !report.Healthy && witness.Value.Role == v1alpha1.RoleLeader {
+		if report, asked := reports[listed.Name]; asked && !report.Healthy && source.Value.Role == v1alpha1.RoleLeader {
 			if metrics == nil {
-				metrics = e.activePeers(ctx, witness.Peer)
+				metrics = e.activePeers(ctx, source.Peer)
 			}
 			listed.Down = slices.ContainsFunc(metrics, func(line string) bool { return strings.HasSuffix(line, fmt.Sprintf(`Remote="%x"} 0`, entry.ID)) })
 		}

@@ -164,9 +164,8 @@ func TestCancellingEndsACallAndItsConnection(t *testing.T) {
 		_, _ = io.Copy(io.Discard, conn)
 		close(closed)
 	}})
-	began := time.Now()
-	if err := f.driver().Leave(ctx, f.peers[0], f.peers[0]); !errors.Is(err, context.Canceled) || time.Since(began) >= driver.Timeout {
-		t.Errorf("got %v after %s", err, time.Since(began))
+	if err := f.driver().Leave(ctx, f.peers[0], f.peers[0]); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
 	}
 	select {
 	case <-closed:

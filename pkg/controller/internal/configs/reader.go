@@ -43,8 +43,8 @@ func sourceOf(kube kubernetes.Interface, key objectKey) source {
 	}, configMaps.Watch}
 }
 
-// follower is the one goroutine that reads an object.
-type follower struct {
+// reader is the one goroutine that reads an object.
+type reader struct {
 	source
 	key     *key
 	publish func(member.Config)
@@ -56,7 +56,7 @@ type follower struct {
 	refusedAt time.Time
 }
 
-func (f *follower) run(ctx context.Context) {
+func (f *reader) run(ctx context.Context) {
 	for ctx.Err() == nil {
 		f.round(ctx)
 		select {
@@ -68,7 +68,7 @@ func (f *follower) run(ctx context.Context) {
 
 // round reads the object, and then again at each event for as long as a watch lasts. The watch
 // begins first, so that it misses nothing, and the read says whether the object exists at all.
-func (f *follower) round(ctx context.Context) {
+func (f *reader) round(ctx context.Context) {
 	if time.Since(f.refusedAt) < watchAgain {
 		f.read(ctx)
 		return
@@ -96,7 +96,7 @@ func (f *follower) round(ctx context.Context) {
 }
 
 // read reports whether it got an answer.
-func (f *follower) read(ctx context.Context) bool {
+func (f *reader) read(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	began, next := time.Now(), member.Config{ConfigRef: f.seen.ConfigRef, Lag: f.seen.Lag}

@@ -11,7 +11,6 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/internal/configs"
 	"quorate.dev/quorate/pkg/controller/member"
-	"quorate.dev/quorate/pkg/controller/metrics"
 	"quorate.dev/quorate/pkg/controller/rotation"
 )
 
@@ -22,8 +21,8 @@ type configWatcher interface {
 	Start(ctx context.Context, wake func(cache.ObjectName)) (wait func())
 }
 
-// lookAround adds what a set's rotation says that it depends on. It reports false while an object has yet to be read.
-func (s *workloadSync) lookAround(facts *member.Facts) (known bool) {
+// gatherDependencies adds what a set's rotation says that it depends on. It reports false while an object has yet to be read.
+func (s *workloadSync) gatherDependencies(facts *member.Facts) (known bool) {
 	if len(s.set.Spec.Rotation.After) > 0 {
 		facts.Others = rotation.AwaitOthers(s.set, func(name string) *v1alpha1.QuorumSet {
 			other := s.findOther(name)
@@ -46,7 +45,7 @@ func (s *workloadSync) findOther(name string) *v1alpha1.QuorumSet {
 	case set != nil && (guard == nil || s.caches.rosters.get(key.Namespace, set.RosterName()) != nil):
 		other = *set
 	case guard != nil:
-		other, key.Name = *guard.AsObservedSet(statefulSet), metrics.GuardPrefix+name
+		other, key = *guard.AsObservedSet(statefulSet), guardKey(key.Namespace, name)
 	case !s.caches.loadingGuards.Load():
 		return nil
 	}
@@ -54,21 +53,4 @@ func (s *workloadSync) findOther(name string) *v1alpha1.QuorumSet {
 		other.Status.ObservedGeneration = 0
 	}
 	return &other
-}
-
-// enqueueFollowers wakes those that name a set or a guard in rotation.after.
-func (c *Controller) enqueueFollowers(other metav1.Object) {
-	c.enqueueBy(byAfter, other.GetNamespace(), other.GetName())
-	for _, guard := range c.caches.guards.by(byAfter, other.GetNamespace(), other.GetName()) {
-		c.guardQueue.Add(cache.MetaObjectToName(guard))
-	}
-}
-
-// enqueueOrdered wakes the sets that have rotation.after.
-func (c *Controller) enqueueOrdered() {
-	for _, key := range c.caches.sets.GetIndexer().ListIndexFuncValues(byAfter) {
-		if other, err := cache.ParseObjectName(key); err == nil {
-			c.enqueueBy(byAfter, other.Namespace, other.Name)
-		}
-	}
 }

@@ -25,9 +25,9 @@ const (
 	slowestRepeat = 3 * time.Second
 )
 
-// probe is the one goroutine that talks to a set, so its calls and observations
+// worker is the one goroutine that talks to a set, so its calls and observations
 // never overlap.
-type probe struct {
+type worker struct {
 	*Prober
 	key             cache.ObjectName
 	poke, forgotten chan struct{}
@@ -41,42 +41,42 @@ type probe struct {
 	latest      *member.Observation
 
 	// These belong to the goroutine.
-	keys      keyring
+	cached    driverCache
 	changedAt time.Time
 	last      member.Outcome
 	repeats   int
 }
 
-func (pr *probe) refresh() {
-	pr.awaited = true
+func (w *worker) refresh() {
+	w.awaited = true
 	select {
-	case pr.poke <- struct{}{}:
+	case w.poke <- struct{}{}:
 	default:
 	}
 }
 
-func (pr *probe) outdate() {
-	pr.epoch++
-	pr.refresh()
+func (w *worker) outdate() {
+	w.epoch++
+	w.refresh()
 }
 
-func (pr *probe) run(ctx context.Context, wake func(cache.ObjectName)) {
-	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("set", pr.key.String()))
+func (w *worker) run(ctx context.Context, wake func(cache.ObjectName)) {
+	ctx = klog.NewContext(ctx, klog.FromContext(ctx).WithValues("set", w.key.String()))
 	for {
 		select {
-		case pr.places <- struct{}{}:
+		case w.slots <- struct{}{}:
 		case <-ctx.Done():
 			return
 		}
-		pause, news := pr.round(ctx)
-		<-pr.places
+		pause, news := w.round(ctx)
+		<-w.slots
 		if news {
-			wake(pr.key)
+			wake(w.key)
 		}
 		select {
-		case <-pr.poke:
+		case <-w.poke:
 		case <-time.After(pause):
-		case <-pr.forgotten:
+		case <-w.forgotten:
 			return
 		case <-ctx.Done():
 			return
@@ -85,25 +85,25 @@ func (pr *probe) run(ctx context.Context, wake func(cache.ObjectName)) {
 }
 
 // round makes the call that is waiting, if any, and then observes.
-func (pr *probe) round(ctx context.Context) (pause time.Duration, news bool) {
-	pr.mu.Lock()
-	target, call, epoch, awaited, before := pr.target, pr.call, pr.epoch, pr.awaited, pr.latest
-	pr.call, pr.awaited = nil, false
-	pr.mu.Unlock()
+func (w *worker) round(ctx context.Context) (pause time.Duration, news bool) {
+	w.mu.Lock()
+	target, call, epoch, awaited, before := w.target, w.call, w.epoch, w.awaited, w.latest
+	w.call, w.awaited = nil, false
+	w.mu.Unlock()
 
 	if call != nil {
-		pr.act(ctx, target, *call)
+		w.act(ctx, target, *call)
 	}
-	after := pr.record(target, pr.observe(ctx, target), before)
+	after := w.record(target, w.observe(ctx, target), before)
 	changed := before == nil || !sameView(before, after)
 	if changed || call != nil {
-		pr.changedAt = after.Ended
+		w.changedAt = after.Ended
 	}
 
-	pr.mu.Lock()
-	pr.latest, pr.seen = after, epoch
-	pr.mu.Unlock()
-	calm := after.Ended.Sub(pr.changedAt)
+	w.mu.Lock()
+	w.latest, w.seen = after, epoch
+	w.mu.Unlock()
+	calm := after.Ended.Sub(w.changedAt)
 	pause = min(max(calm/2, time.Second), longestPause)
 	if len(after.Since) > 0 || after.Hold != "" {
 		pause = min(max(calm/4, shortestPause), unwellPause)
@@ -111,29 +111,29 @@ func (pr *probe) round(ctx context.Context) (pause time.Duration, news bool) {
 	return pause, changed || awaited || !before.Expires.After(after.Ended)
 }
 
-func (pr *probe) act(ctx context.Context, target Target, call member.Call) {
-	if pr.last.Verb != call.Verb || pr.last.About != call.About {
-		pr.repeats = 0
+func (w *worker) act(ctx context.Context, target Target, call member.Call) {
+	if w.last.Verb != call.Verb || w.last.About != call.About {
+		w.repeats = 0
 	}
-	err := pr.send(ctx, target, call)
-	if err != nil && pr.keys.renew(ctx, pr.drivers, pr.key.Namespace, target) {
-		err = pr.send(ctx, target, call)
+	err := w.send(ctx, target, call)
+	if err != nil && w.cached.renew(ctx, w.drivers, w.key.Namespace, target) {
+		err = w.send(ctx, target, call)
 	}
-	pr.last = member.Outcome{Call: call, Again: time.Now().Add(min(shortestPause<<pr.repeats, slowestRepeat))}
-	pr.repeats = min(pr.repeats+1, 10)
+	w.last = member.Outcome{Call: call, Again: time.Now().Add(min(shortestPause<<w.repeats, slowestRepeat))}
+	w.repeats = min(w.repeats+1, 10)
 	if err != nil {
-		pr.last.Err = err.Error()
+		w.last.Err = err.Error()
 		klog.FromContext(ctx).V(2).Info("A driver call failed", "verb", call.Verb, "member", call.About.Name, "err", err)
 	}
 }
 
-func (pr *probe) send(ctx context.Context, target Target, call member.Call) (err error) {
+func (w *worker) send(ctx context.Context, target Target, call member.Call) (err error) {
 	defer recovery.Into(ctx, &err)
-	d, err := pr.keys.driver(ctx, pr.drivers, pr.key.Namespace, target)
+	d, err := w.cached.driver(ctx, w.drivers, w.key.Namespace, target)
 	if err != nil {
 		return err
 	}
-	if !pr.mayAct() {
+	if !w.mayAct() {
 		return errors.New("this replica no longer leads")
 	}
 	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
@@ -151,18 +151,18 @@ func (pr *probe) send(ctx context.Context, target Target, call member.Call) (err
 }
 
 // observe looks again at once if a failure turns out to come from a renewed Secret.
-func (pr *probe) observe(ctx context.Context, target Target) member.View {
-	view := pr.look(ctx, target)
+func (w *worker) observe(ctx context.Context, target Target) member.View {
+	view := w.observeOrSilent(ctx, target)
 	failed := slices.ContainsFunc(slices.Collect(maps.Values(view.Reports)), func(r member.Report) bool { return r.Silent })
-	if failed && pr.keys.renew(ctx, pr.drivers, pr.key.Namespace, target) {
-		return pr.look(ctx, target)
+	if failed && w.cached.renew(ctx, w.drivers, w.key.Namespace, target) {
+		return w.observeOrSilent(ctx, target)
 	}
 	return view
 }
 
-// look takes a driver that cannot be had, or that panics, for one that no member answers.
-func (pr *probe) look(ctx context.Context, target Target) member.View {
-	view, err := pr.ask(ctx, target)
+// observeOrSilent takes a driver that cannot be had, or that panics, for one that no member answers.
+func (w *worker) observeOrSilent(ctx context.Context, target Target) member.View {
+	view, err := w.observeOnce(ctx, target)
 	if err != nil {
 		view = member.View{Reports: map[string]member.Report{}}
 		for _, peer := range target.Members {
@@ -174,9 +174,9 @@ func (pr *probe) look(ctx context.Context, target Target) member.View {
 	return view
 }
 
-func (pr *probe) ask(ctx context.Context, target Target) (view member.View, err error) {
+func (w *worker) observeOnce(ctx context.Context, target Target) (view member.View, err error) {
 	defer recovery.Into(ctx, &err)
-	d, err := pr.keys.driver(ctx, pr.drivers, pr.key.Namespace, target)
+	d, err := w.cached.driver(ctx, w.drivers, w.key.Namespace, target)
 	if err != nil {
 		return view, err
 	}
@@ -185,10 +185,10 @@ func (pr *probe) ask(ctx context.Context, target Target) (view member.View, err 
 	return d.Observe(ctx, target.Members), nil
 }
 
-func (pr *probe) record(target Target, view member.View, before *member.Observation) *member.Observation {
+func (w *worker) record(target Target, view member.View, before *member.Observation) *member.Observation {
 	now := time.Now()
 	o := &member.Observation{
-		View: view, Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: pr.last,
+		View: view, Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: w.last,
 		Ended: now, Expires: now.Add(2*longestPause + 2*Timeout(&target.Spec)),
 	}
 	for _, peer := range target.Members {
