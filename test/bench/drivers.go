@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/http"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -34,8 +35,8 @@ type observed struct {
 
 // standIns answer for all members, each on its pod's address.
 type standIns struct {
-	hang          atomic.Bool
-	dials, opened atomic.Int64
+	hang                atomic.Bool
+	dials, opened, hung atomic.Int64
 }
 
 func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subject) (*observed, error) {
@@ -60,15 +61,23 @@ func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subje
 	recipe := fmt.Sprintf(`{"recipe":{"inline":{"port":%d,"requests":{"status":{"path":"/"}},`+
 		`"member":{"unhealthy":[{"if":"!status.body.serving","why":"it says so"}],"leader":"status.body.leader"}}}}`, standInPort)
 	var o observed
-	var calmErr, hungErr error
 	_, err := edit(t.Sets, "membership", recipe)
-	o.Calm, calmErr = edit(answering, "revisionHistoryLimit", "5")
+	if err != nil {
+		return nil, err
+	}
+	if o.Calm, err = edit(answering, "revisionHistoryLimit", "5"); err != nil {
+		return nil, err
+	}
 	members.hang.Store(true)
-	err = errors.Join(err, calmErr, wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
-		return members.opened.Load() >= int64(len(hung)*t.Members), nil
-	}))
-	o.BesideHung, hungErr = edit(answering, "revisionHistoryLimit", "6")
-	return &o, errors.Join(err, hungErr, members.atRest(s, &o))
+	if err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		return members.hung.Load() == int64(len(hung)*t.Members), nil
+	}); err != nil {
+		return nil, err
+	}
+	if o.BesideHung, err = edit(answering, "revisionHistoryLimit", "6"); err != nil {
+		return nil, err
+	}
+	return &o, members.atRest(s, &o)
 }
 
 func (m *standIns) atRest(s *subject, o *observed) error {
@@ -96,8 +105,10 @@ func (m *standIns) listen(ctx context.Context, c *cluster.Cluster, hung sets.Set
 			return err
 		}
 		hangs, leads := hung.Has(pod.Labels[v1alpha1.LabelSet]), v1alpha1.Ordinal(pod.Name) == 0
+		noteHung := sync.OnceFunc(func() { m.hung.Add(1) })
 		server := &http.Server{ReadHeaderTimeout: time.Minute, ConnState: m.count, Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if hangs && m.hang.Load() {
+				noteHung()
 				<-r.Context().Done()
 			}
 			fmt.Fprintf(w, `{"serving":true,"leader":%t}`, leads)

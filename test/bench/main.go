@@ -60,6 +60,7 @@ func main() {
 		t.Profiles = *profiles
 		log.Printf("Running %s on %s", t.Contender, t.size())
 		if err := spawn(&t); err != nil {
+			report(os.Stdout, done)
 			log.Fatal(err)
 		}
 		done = append(done, t)

@@ -86,7 +86,7 @@ func (s *subject) get(ctx context.Context, path string) ([]byte, error) {
 	return io.ReadAll(response.Body)
 }
 
-var adds = regexp.MustCompile(`(?m)^workqueue_adds_total\S+ (\S+)$`)
+var adds = regexp.MustCompile(`(?m)^workqueue_adds_total\{name="quorumsets"\} (\S+)$`)
 
 func (s *subject) wakes(ctx context.Context) (int, error) {
 	page, err := s.get(ctx, "/metrics")

@@ -116,6 +116,15 @@ func forEach(n int, do func(i int) error) error {
 func (s *subject) drive(ctx context.Context, n int, generation int64, act func(i int) error) error {
 	ctx, cancel := context.WithTimeout(ctx, time.Hour)
 	defer cancel()
+	for _, process := range s.processes {
+		go func(ctx context.Context) {
+			select {
+			case <-process.Done():
+				cancel()
+			case <-ctx.Done():
+			}
+		}(ctx)
+	}
 	version, err := s.version(ctx)
 	if err != nil {
 		return err

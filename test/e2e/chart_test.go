@@ -78,7 +78,7 @@ func TestChartTakesOverTheReleasedManifests(t *testing.T) {
 			e.Kubectl("-n", systemNamespace, "apply", "-f", filepath.Join(released, "crd.yaml"), "-f", filepath.Join(released, "install.yaml"))
 			// Its image has the same name as this checkout's, so the released program runs outside.
 			e.Kubectl("-n", systemNamespace, "scale", deployment, "--replicas=0")
-			e.Kubectl("wait", "crd/quorumsets.quorate.dev", "--for=condition=Established")
+			e.KubectlWait("crd/quorumsets.quorate.dev", "--for=condition=Established")
 			release := e.StartRelease()
 			before := e.managedEtcd()
 			e.Must(release.Kill())

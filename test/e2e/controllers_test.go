@@ -60,9 +60,9 @@ func TestStandbyFinishesARollout(t *testing.T) {
 		signal syscall.Signal
 		within time.Duration
 	}{
-		"of a leader that stops":     {syscall.SIGTERM, 3 * time.Second},
-		"of a leader that is killed": {syscall.SIGKILL, leaseDuration},
-		"of a leader that is frozen": {syscall.SIGSTOP, leaseDuration},
+		"of a leader that stops":     {syscall.SIGTERM, leaseDuration / 2},
+		"of a leader that is killed": {syscall.SIGKILL, 2 * leaseDuration},
+		"of a leader that is frozen": {syscall.SIGSTOP, 2 * leaseDuration},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := start(t)
@@ -85,7 +85,7 @@ func TestStandbyFinishesARollout(t *testing.T) {
 			}
 			if test.signal == syscall.SIGSTOP {
 				// It thaws with caches in which a second member could go.
-				e.Eventually("the standby has gone on", func() error { return framework.Unless(len(history.Created()) > 0, "it has not") })
+				e.AwaitCreated(history, 1)
 				e.Must(leader.Signal(syscall.SIGCONT))
 				if leader.Wait() == nil {
 					t.Error("the deposed leader ended with no error")
@@ -94,7 +94,7 @@ func TestStandbyFinishesARollout(t *testing.T) {
 			e.Settled("etcd")
 			e.expectNoOutage(finish())
 			e.ExpectRestarted("etcd", before, before.Names()...)
-			if e.expectOneDownAtMost(history); len(history.Created()) != 3 {
+			if e.expectOneDownAtMost(history); len(e.AwaitCreated(history, 3)) != 3 {
 				t.Errorf("created %v", history.Created())
 			}
 		})

@@ -9,7 +9,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -93,8 +92,8 @@ func TestEtcdRolloutCostsOneTermWhereverTheLeaderStarts(t *testing.T) {
 		e.Edit("etcd", given.Env(leader))
 		terms := etcdctl[memberList](e, "member", "list").Header.Term - term
 		e.ExpectRestarted("etcd", pods, pods.Names()...)
-		if gap := finish(); terms != 1 || gap > 500*time.Millisecond {
-			t.Errorf("starting with %s, the rollout took %d terms, with a gap of %s", leader, terms, gap)
+		if e.expectNoOutage(finish()); terms != 1 {
+			t.Errorf("starting with %s, the rollout took %d terms", leader, terms)
 		}
 	}
 }

@@ -93,8 +93,8 @@ func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
 	e.Edit("etcd", given.Env("1"))
 	terms := etcdctl[memberList](e, "member", "list").Header.Term - term
 	e.ExpectRestarted("etcd", before, before.Names()...)
-	if gap := finish(); terms != 1 || gap > 500*time.Millisecond {
-		t.Errorf("the rollout took %d terms, with a gap of %s", terms, gap)
+	if e.expectNoOutage(finish()); terms != 1 {
+		t.Errorf("the rollout took %d terms", terms)
 	}
 
 	for _, args := range []string{"user add root:secret", "user grant-role root root", "auth enable"} {
@@ -125,7 +125,7 @@ func TestRenewedCertificateReachesEtcdInOneTerm(t *testing.T) {
 		e.Must(err)
 		e.Kubectl("patch", "secret/members", "-p", string(patch))
 		e.AwaitReplaced("etcd", before)
-		if terms := etcdctl[memberList](e, "member", "list").Header.Term - term; terms != 1 || len(history.Created()) != 3 {
+		if terms := etcdctl[memberList](e, "member", "list").Header.Term - term; terms != 1 || len(e.AwaitCreated(history, 3)) != 3 {
 			t.Errorf("with the controller %s, it took %d terms and the pods %v", controller, terms, history.Created())
 		}
 		for _, host := range load.Hosts("etcd", e.Namespace, 3) {

@@ -84,7 +84,7 @@ func TestInjectedPodsAreCreatedOnceAndThenLeftAlone(t *testing.T) {
 		return framework.Unless(renewals >= 10, "only %d times", renewals)
 	})
 	e.ExpectRestarted("etcd", before)
-	if created := history.Created(); len(created) != 3 || len(before["etcd-0"].Spec.Containers) != 2 {
+	if created := e.AwaitCreated(history, 3); len(created) != 3 || len(before["etcd-0"].Spec.Containers) != 2 {
 		t.Errorf("created %v, with containers %v", created, before["etcd-0"].Spec.Containers)
 	}
 }

@@ -21,7 +21,7 @@ const systemNamespace, deployment = "quorate-system", "deployment/quorate-contro
 
 var installManifest = framework.Root("manifests", "install.yaml")
 
-// install does as the README says.
+// install does as docs/install.md says.
 func install(ctx context.Context, c *cluster.Cluster) error {
 	for _, args := range [][]string{
 		{"apply", "-f", installManifest},

@@ -56,7 +56,7 @@ func TestEtcdIsRebalancedAndLeavesAZoneThoughTheControllerIsKilledAtEveryStep(t 
 	retired := e.Zones("etcd")["zone-c"]
 	e.Edit("etcd", given.Domains("zone-a", "zone-b"), func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto })
 	e.awaitSpread(3, 2)
-	if now := e.expectEtcdAgrees(5); !slices.Equal(now, names) || e.Zones("etcd")["zone-c"] > 0 || len(history.Created()) != 2+retired {
+	if now := e.expectEtcdAgrees(5); !slices.Equal(now, names) || e.Zones("etcd")["zone-c"] > 0 || len(e.AwaitCreated(history, 2+retired)) != 2+retired {
 		t.Errorf("the members are %v in %v, and %v were created", now, e.Zones("etcd"), history.Created())
 	}
 	e.expectNoOutage(finish())
@@ -71,7 +71,7 @@ func TestEtcdChangesItsStorageClassThoughTheControllerIsKilledAtEveryStep(t *tes
 	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
 	e.Edit("etcd", given.Class("fixed"), given.Rotation(func(r *v1alpha1.RotationSpec) { r.Storage = v1alpha1.StorageReplace }))
 	now, classes := e.expectEtcdAgrees(3), e.Kubectl("get", "pvc", "-o", "jsonpath={..storageClassName}")
-	if !slices.Equal(now, names) || classes != "fixed fixed fixed" || len(history.Created()) != 3 {
+	if !slices.Equal(now, names) || classes != "fixed fixed fixed" || len(e.AwaitCreated(history, 3)) != 3 {
 		t.Errorf("the members are %v with the classes %s, and %v were created", now, classes, history.Created())
 	}
 	e.expectNoOutage(finish())

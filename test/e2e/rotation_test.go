@@ -58,8 +58,8 @@ func TestImageInPlaceKeepsThePodAndExcludesEvictions(t *testing.T) {
 	attempts := 0
 	e.Eventually("etcd-2 has been changed", func() error {
 		attempts++
-		if e.Evict("etcd-0") == nil {
-			t.Fatal("etcd-0 was evicted meanwhile")
+		if e.DryEvict("etcd-0") == nil && changing() {
+			t.Fatal("etcd-0 could be evicted meanwhile")
 		}
 		return framework.Unless(!changing(), "it has not")
 	})

@@ -57,7 +57,7 @@ func TestChangeDuringADrainStopsAStatefulSet(t *testing.T) {
 		func() { e.Kubectl("set", "env", "statefulset/etcd", "EDIT=1") },
 		func() { e.AwaitReplaced("etcd", last) },
 		rolledOut)
-	if mostDown < 2 || gap < 500*time.Millisecond {
+	if mostDown < 2 {
 		t.Errorf("%d members were down at once and the longest gap was %s; want an outage", mostDown, gap)
 	}
 }

@@ -5,7 +5,6 @@ package e2e
 import (
 	"testing"
 
-	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 	"quorate.dev/quorate/test/load"
 )
@@ -18,14 +17,14 @@ func TestUpgradeFinishesARolloutOfEtcd(t *testing.T) {
 	before := e.managedEtcd()
 	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
 	e.Edit("etcd", given.Env("1"))
-	e.Eventually("the rollout is midway", func() error { return framework.Unless(len(history.Created()) > 0, "no member has a new pod") })
+	e.AwaitCreated(history, 1)
 	e.Must(release.Kill())
 
 	e.spawn("upgraded")
 	e.Settled("etcd")
 	e.expectNoOutage(finish())
 	e.ExpectRestarted("etcd", before, before.Names()...)
-	if e.expectOneDownAtMost(history); len(history.Created()) != 3 {
+	if e.expectOneDownAtMost(history); len(e.AwaitCreated(history, 3)) != 3 {
 		t.Errorf("created %v", history.Created())
 	}
 }

@@ -95,7 +95,7 @@ func TestZooKeeperRolloutCostsOneElection(t *testing.T) {
 	if elections := e.epoch() - epoch; elections != 1 {
 		t.Errorf("the rollout cost %d elections, want 1", elections)
 	}
-	if created := history.Created(); len(created) != 3 || created[2] != leader {
+	if created := e.AwaitCreated(history, 3); len(created) != 3 || created[2] != leader {
 		t.Errorf("recreated %v, want each once and the leader, %s, last", created, leader)
 	}
 }

@@ -128,53 +128,10 @@ func Unless(ok bool, format string, args ...any) error {
 	return fmt.Errorf(format, args...)
 }
 
-// TryKubectl runs kubectl in the namespace, and returns all that it printed.
-func (e *Env) TryKubectl(stdin string, args ...string) (string, error) {
-	command := e.Cluster.Kubectl(context.WithoutCancel(e.T.Context()), append([]string{"-n", e.Namespace}, args...)...)
-	command.Stdin = strings.NewReader(stdin)
-	out, err := command.CombinedOutput()
-	if err != nil {
-		err = fmt.Errorf("kubectl %s: %w: %s", strings.Join(args, " "), err, out)
-	}
-	return string(out), err
-}
-
-// Kubectl is TryKubectl for a command that must succeed.
-func (e *Env) Kubectl(args ...string) string {
-	e.T.Helper()
-	out, err := e.TryKubectl("", args...)
-	e.Must(err)
-	return out
-}
-
-// Apply applies manifests.
-func (e *Env) Apply(manifests string) {
-	e.T.Helper()
-	_, err := e.TryKubectl(manifests, "apply", "-f", "-")
-	e.Must(err)
-}
-
 // Read returns a file of the checkout.
 func (e *Env) Read(elements ...string) string {
 	e.T.Helper()
 	data, err := os.ReadFile(Root(elements...))
 	e.Must(err)
 	return string(data)
-}
-
-// Cordon cordons nodes until the test ends, or until the returned function is called.
-func (e *Env) Cordon(args ...string) (uncordon func()) {
-	e.T.Helper()
-	e.Kubectl(append([]string{"cordon"}, args...)...)
-	uncordon = func() { e.Kubectl(append([]string{"uncordon"}, args...)...) }
-	e.T.Cleanup(uncordon)
-	return uncordon
-}
-
-// Drain drains a node as an administrator would, and leaves it cordoned.
-func (e *Env) Drain(node string) (uncordon func()) {
-	e.T.Helper()
-	uncordon = e.Cordon(node)
-	e.Kubectl("drain", node, "--delete-emptydir-data", "--timeout", Patience.String())
-	return uncordon
 }

@@ -102,6 +102,13 @@ func (h *History) Created() []string {
 	return slices.Clone(h.created)
 }
 
+// AwaitCreated is the history's Created, once the watch has seen so many at least.
+func (e *Env) AwaitCreated(h *History, least int) []string {
+	e.T.Helper()
+	e.Eventually("the watch has seen the new pods", func() error { return Unless(len(h.Created()) >= least, "it has seen %v", h.Created()) })
+	return h.Created()
+}
+
 // Up reports whether a pod was up when it was last seen.
 func (h *History) Up(name string) bool {
 	h.mu.Lock()

@@ -91,6 +91,12 @@ func (e *Env) Evict(name string) error {
 		MaxRetries(0).Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name}}).Do(e.T.Context()).Error()
 }
 
+// DryEvict asks for an eviction as a dry run.
+func (e *Env) DryEvict(name string) error {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
+	return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name(name).SubResource("eviction").MaxRetries(0).Body(eviction).Do(e.T.Context()).Error()
+}
+
 // Up reports whether a pod exists, is Ready and is not being deleted.
 func Up(pod *corev1.Pod) bool {
 	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {

@@ -119,3 +119,21 @@ func Rotation(edit func(*v1alpha1.RotationSpec)) Edit {
 func Class(name string) Edit {
 	return func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = &name }
 }
+
+// Resources is CPU and memory, of which either may be left out.
+func Resources(cpu, memory string) corev1.ResourceList {
+	list := corev1.ResourceList{}
+	for name, value := range map[corev1.ResourceName]string{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory} {
+		if value != "" {
+			list[name] = resource.MustParse(value)
+		}
+	}
+	return list
+}
+
+// Task adds a task that runs every night.
+func Task(name string, kind v1alpha1.TaskKind, intensity string) Edit {
+	return func(set *v1alpha1.QuorumSet) {
+		set.Spec.Tasks = append(set.Spec.Tasks, v1alpha1.Task{Name: name, Kind: kind, Schedule: "0 3 * * *", Intensity: intensity, Command: []string{"true"}})
+	}
+}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
@@ -15,17 +14,6 @@ func Scylla() *v1alpha1.QuorumSet {
 	All(Profile("scylla"), Image("scylladb/scylla:6.2.3"), Domains("zone-a", "zone-b", "zone-c"), setting("datacenter", "dc1"))(set)
 	set.Spec.Template.Spec.Containers[0].Resources.Limits = Resources("2", "4Gi")
 	return set
-}
-
-// Resources is CPU and memory, of which either may be left out.
-func Resources(cpu, memory string) corev1.ResourceList {
-	list := corev1.ResourceList{}
-	for name, value := range map[corev1.ResourceName]string{corev1.ResourceCPU: cpu, corev1.ResourceMemory: memory} {
-		if value != "" {
-			list[name] = resource.MustParse(value)
-		}
-	}
-	return list
 }
 
 // Rule is one row of Scylla's validation.
@@ -58,13 +46,6 @@ func rack(limits, requests corev1.ResourceList) Edit {
 }
 
 func dedicated(set *v1alpha1.QuorumSet) { set.Spec.ResourcePolicy = v1alpha1.ResourcesDedicatedCPU }
-
-// Task adds a task that runs every night.
-func Task(name string, kind v1alpha1.TaskKind, intensity string) Edit {
-	return func(set *v1alpha1.QuorumSet) {
-		set.Spec.Tasks = append(set.Spec.Tasks, v1alpha1.Task{Name: name, Kind: kind, Schedule: "0 3 * * *", Intensity: intensity, Command: []string{"true"}})
-	}
-}
 
 const inRack = "spec.placement.domains[1]."
 

@@ -93,9 +93,8 @@ func (a auditor) budget(name string, selector map[string]string, maxUnavailable 
 // expectEviction has the API server say whether it would evict db-0.
 func (a auditor) expectEviction(allowed bool) {
 	a.T.Helper()
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "db-0", Namespace: a.Namespace}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
 	a.Eventually("the API server agrees with the audit", func() error {
-		err := a.Kube.CoreV1().RESTClient().Post().Namespace(a.Namespace).Resource("pods").Name("db-0").SubResource("eviction").Body(eviction).MaxRetries(0).Do(a.T.Context()).Error()
+		err := a.DryEvict("db-0")
 		return framework.Unless((err == nil) == allowed, "the eviction gave %v", err)
 	})
 }

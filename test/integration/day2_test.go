@@ -40,7 +40,7 @@ func (e *env) runningEtcd(edits ...given.Edit) (framework.Pods, *framework.Histo
 
 func (e *env) expectInTurn(history *framework.History, created int) {
 	e.T.Helper()
-	if history.MostDown() != 1 || len(history.Created()) != created {
+	if len(e.AwaitCreated(history, created)) != created || history.MostDown() != 1 {
 		e.T.Errorf("%d were down at once, and %v were created; want %d in turn", history.MostDown(), history.Created(), created)
 	}
 }

@@ -25,7 +25,7 @@ func TestGuardKeepsABudgetAndLeavesNothingBehind(t *testing.T) {
 	before := e.guarded(5)
 	e.AwaitBudget("db", 2)
 	e.Kubectl("run", "backup", "--image=quorate.local/busybox:1", "--labels=app=db,job=backup")
-	e.Kubectl("wait", "pod/backup", "--for=condition=Ready")
+	e.KubectlWait("pod/backup", "--for=condition=Ready")
 	e.setState(cluster.StateUnready, "db-0", "db-1")
 	e.AwaitBudget("db", 0)
 	e.expectRefused("db-2")
@@ -67,7 +67,7 @@ func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
 	e.Kubectl("delete", "qg/other")
 	e.Settled("other")
 	e.CreateGuard(given.Guard("other", "db"))
-	e.Kubectl("wait", "qg/other", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=NameTaken`)
+	e.KubectlWait("qg/other", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=NameTaken`)
 	e.expectText(e.Metrics(), `set="qg/other"`)
 }
 

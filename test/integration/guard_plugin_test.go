@@ -27,12 +27,14 @@ func TestPluginOperatesAGuard(t *testing.T) {
 
 	// The commands that it prints do what is left.
 	before, said := e.Pods("db"), e.Plugin("", "guard", "statefulset/db", "--profile", "etcd")
+	e.Kubectl("patch", "qg/db", "--type", "merge", "-p", `{"spec":{"membership":{"route":"Direct"}}}`)
 	for _, command := range regexp.MustCompile(`(?m)^ +(kubectl .*)`).FindAllStringSubmatch(said, -1) {
 		if result := e.Run("", "sh", "-c", strings.Replace(command[1], "kubectl", e.Cluster.Kubectl(t.Context()).Path, 1)); result.Code != 0 {
 			t.Fatalf("%s: %+v", command[1], result)
 		}
 	}
 	e.expectText(e.Plugin("", "guard", "db"), "Nothing is left to change")
+	e.expectText(e.Kubectl("get", "qg/db", "-o", "jsonpath={.spec.membership}"), `"etcd"`, `"route":"Direct"`)
 	e.Await("db", "has a leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == "db-2" })
 	e.ExpectRestarted("db", before)
 
@@ -87,7 +89,7 @@ func TestGuardCommandRestartsNoPodThatWasBehindAlready(t *testing.T) {
 	e.CreateStatefulSet(given.StatefulSet("db", 3))
 	before := e.Pods("db")
 	e.EditStatefulSet("db", given.Env("1"))
-	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.observedGeneration}=2")
+	e.KubectlWait("statefulset/db", "--for=jsonpath={.status.observedGeneration}=2")
 	e.expectText(e.Plugin("", "guard", "db"), "has yet to reach db-0, db-1 and db-2", "kubectl quorate resume qg/db")
 	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
 	e.ExpectRestarted("db", before)

@@ -68,7 +68,7 @@ func TestGuardRollsOutLeaderLastThoughKilledAtEveryStep(t *testing.T) {
 	e.guarded(3)
 	e.patchGuard(`{"membership":{"etcd":{}}}`)
 	e.Await("db", "is led by db-2", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == "db-2" })
-	e.Kubectl("wait", "pod/db-2", `--for=jsonpath={.metadata.labels.quorate\.dev/role}=leader`)
+	e.KubectlWait("pod/db-2", `--for=jsonpath={.metadata.labels.quorate\.dev/role}=leader`)
 	history, terms := e.Watch("db"), e.system.Terms()
 	e.Mortal.Store(true)
 	e.EditStatefulSet("db", given.Env("1"))

@@ -133,8 +133,7 @@ func TestPlanListsWhatTheControllerThenDoes(t *testing.T) {
 					created = append(created, step.Name)
 				}
 			}
-			e.Eventually("the watch has caught up", func() error { return framework.Unless(len(history.Created()) >= len(created), "it has not") })
-			if !slices.Equal(history.Created(), created) {
+			if !slices.Equal(e.AwaitCreated(history, len(created)), created) {
 				t.Errorf("created %v, planned %v", history.Created(), created)
 			}
 			if len(listed) > 0 || planned.DisruptionsAllowed != int(status.DisruptionsAllowed) || !slices.Equal(planned.Changes, status.Changes) {

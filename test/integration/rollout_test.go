@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"slices"
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
@@ -19,9 +18,7 @@ func TestRolloutTakesOneMemberAtATime(t *testing.T) {
 	history := e.Watch("db")
 	e.Edit("db", given.Env("1"))
 	e.Settled("db")
-	if want := []string{"db-4", "db-3", "db-2", "db-1", "db-0"}; history.MostDown() != 1 || !slices.Equal(history.Created(), want) {
-		t.Errorf("recreated %v with %d down at once, want %v with 1", history.Created(), history.MostDown(), want)
-	}
+	e.expectRolled(history, "[db-4 db-3 db-2 db-1 db-0]")
 }
 
 func TestRolloutRacingEvictionsKeepsToTheBudget(t *testing.T) {

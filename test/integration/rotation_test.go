@@ -2,7 +2,6 @@ package integration
 
 import (
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 
@@ -24,9 +23,7 @@ func TestSickMemberIsRestartedFirst(t *testing.T) {
 	history := e.Watch("db")
 	e.Edit("db", given.Env("1"))
 	e.Settled("db")
-	if want := []string{"db-0", "db-2", "db-1"}; !slices.Equal(history.Created(), want) || history.MostDown() != 1 {
-		t.Errorf("recreated %v with %d down at once, want %v with 1", history.Created(), history.MostDown(), want)
-	}
+	e.expectRolled(history, "[db-0 db-2 db-1]")
 }
 
 func TestLabelsReachRunningPodsAndARequestStillRestarts(t *testing.T) {
@@ -171,7 +168,7 @@ func TestSettledSetMakesNoCallWhateverWakesIt(t *testing.T) {
 	e.Create(given.Set("other", 1))
 	e.Settled("other")
 	for _, call := range e.TakeCalls() {
-		if strings.Contains(call, "/db") {
+		if strings.Contains(call, "/db") || strings.Contains(call, "/data-db") {
 			t.Errorf("the controller called %s", call)
 		}
 	}

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"testing"
 
 	"quorate.dev/quorate/hack/cluster"
@@ -34,9 +33,7 @@ func TestUpgradeRestartsNoMember(t *testing.T) {
 	e.startController()
 	e.setState("", "db-1")
 	e.Settled("db")
-	if created := fmt.Sprint(history.Created()); created != "[db-2 db-1 db-0]" || history.MostDown() != 1 {
-		t.Errorf("created %s, with at most %d down", created, history.MostDown())
-	}
+	e.expectRolled(history, "[db-2 db-1 db-0]")
 	// An edit that needs no restart shows that this controller has settled the set too.
 	e.Edit("settled", func(set *v1alpha1.QuorumSet) { set.Spec.RevisionHistoryLimit = new(int32(5)) })
 	if now := e.Settled("settled").Status.UpdateRevision; now != revision {

@@ -36,17 +36,25 @@ func expect(t *testing.T, script string, wanted ...string) {
 	if kept, err := cluster.ListKept(); err != nil || len(kept) > 0 {
 		t.Skip("the manual's commands need to find only their own cluster:", kept, err)
 	}
+	// Sockets lie below this directory, and their paths must be short.
+	temporary, err := os.MkdirTemp("", "m") //nolint:usetesting // As said.
+	if err != nil {
+		t.Fatal(err)
+	}
 	t.Cleanup(func() {
 		kept, _ := cluster.ListKept() // It could be read a moment ago.
 		for _, left := range kept {
-			t.Error("a cluster was left up; taking it down gave", left.Down())
+			if strings.HasPrefix(left.Dir, temporary) {
+				t.Error("a cluster was left up; taking it down gave", left.Down())
+			}
 		}
+		_ = os.RemoveAll(temporary) // Nothing depends on it.
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
 	shell, tools := exec.CommandContext(ctx, "bash"), t.TempDir()
 	shell.Dir, shell.Stdin, shell.WaitDelay = framework.Root(), strings.NewReader(script), time.Second
-	shell.Env = append(os.Environ(), "SHELLOPTS=errexit", "GOBIN="+tools, "PATH="+tools+":"+os.Getenv("PATH"))
+	shell.Env = append(os.Environ(), "SHELLOPTS=errexit", "TMPDIR="+temporary, "GOBIN="+tools, "PATH="+tools+":"+os.Getenv("PATH"))
 	out, err := shell.CombinedOutput()
 	if t.Log(string(out)); err != nil {
 		t.Fatal(err)
@@ -73,5 +81,5 @@ func TestReadme(t *testing.T) {
 	// The README takes a cluster with a StatefulSet for granted. Its last command is the one that runs the other tests.
 	start, _, _ := strings.Cut(tutorial[0], "export PATH")
 	demo, _, _ := strings.Cut(readme[2], "make test")
-	expect(t, start+tutorial[1]+readme[0]+readme[1]+tutorial[len(tutorial)-1]+demo, "RolloutIgnoresBudget", "Left to change", "3 of 3 healthy", "Most members down at once: 1 of 3")
+	expect(t, start+tutorial[1]+readme[0]+readme[1]+tutorial[len(tutorial)-1]+demo, "RolloutIgnoresBudget", "Left to change", "3 of 3 healthy", "is up in three zones", "Most members down at once: 1 of 3")
 }

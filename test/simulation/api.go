@@ -248,16 +248,27 @@ func serveTable[T Object](t *table[T], action clienttesting.Action, admit func(o
 var errModified = errors.New("the object has been modified")
 
 func patched[T Object](old T, action clienttesting.PatchActionImpl) (T, error) {
+	next, err := merged(old, action.Patch)
+	if err == nil && next.GetResourceVersion() != old.GetResourceVersion() {
+		err = apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
+	}
+	return next, err
+}
+
+// merged decodes a patch into a copy, which is far cheaper, unless it has a list, a removal, a directive, or a selector, which is replaced whole.
+func merged[T Object](old T, patch []byte) (T, error) {
+	outer := strings.ReplaceAll(string(patch), `\"`, "")
+	if !slices.ContainsFunc([]string{`":[`, `":null`, `"$`, `"selector"`}, func(mark string) bool { return strings.Contains(outer, mark) }) {
+		next := clone(old)
+		return next, json.Unmarshal(patch, next)
+	}
 	next, _ := reflect.TypeAssert[T](reflect.New(reflect.TypeFor[T]().Elem()))
 	data, err := json.Marshal(old)
 	if err != nil {
 		return next, err
 	}
-	data, err = strategicpatch.StrategicMergePatch(data, action.Patch, old)
-	if err = errors.Join(err, json.Unmarshal(data, next)); err == nil && next.GetResourceVersion() != old.GetResourceVersion() {
-		err = apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
-	}
-	return next, err
+	data, err = strategicpatch.StrategicMergePatch(data, patch, old)
+	return next, errors.Join(err, json.Unmarshal(data, next))
 }
 
 // doomed finds what a deletion is for, if its preconditions hold.

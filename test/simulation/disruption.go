@@ -23,6 +23,8 @@ const evictionMemory = 2 * time.Minute
 type disruption struct {
 	podView *view[*corev1.Pod]
 	counts  map[string]count
+	// selectors holds that of each version of a budget, since parsing is costly.
+	selectors map[*policyv1.PodDisruptionBudget]labels.Selector
 	// granted holds the pods whose eviction has spent the budget, and has yet to delete them.
 	granted map[types.UID]bool
 	// deletedAt is forgotten at the next eviction of that name, and stoppedAt never.
@@ -37,15 +39,19 @@ type count struct {
 }
 
 func (w *world) budgetsOf(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
-	return slices.DeleteFunc(slices.Clone(w.budgets.all), func(budget *policyv1.PodDisruptionBudget) bool { return !selects(budget, pod) })
+	return slices.DeleteFunc(slices.Clone(w.budgets.all), func(budget *policyv1.PodDisruptionBudget) bool { return !w.selects(budget, pod) })
 }
 
-func selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
+func (w *world) selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
 	if budget.Spec.Selector.MatchLabels["app"]+budget.Spec.Selector.MatchLabels[v1alpha1.LabelSet]+budget.Labels[guardv1alpha1.LabelGuard] != pod.Labels["app"] {
 		return false
 	}
-	selector, err := metav1.LabelSelectorAsSelector(budget.Spec.Selector)
-	return err == nil && selector.Matches(labels.Set(pod.Labels))
+	selector, parsed := w.selectors[budget]
+	if !parsed {
+		selector, _ = metav1.LabelSelectorAsSelector(budget.Spec.Selector) // One that is not valid selects nothing.
+		w.selectors[budget] = selector
+	}
+	return selector != nil && selector.Matches(labels.Set(pod.Labels))
 }
 
 func (w *world) disruptionCache() []move {
@@ -89,7 +95,7 @@ func (w *world) count(budget *policyv1.PodDisruptionBudget) {
 	maps.DeleteFunc(status.DisruptedPods, w.forgets)
 	var counted []string
 	for name, pod := range w.podView.items {
-		if _, evicted := status.DisruptedPods[name]; ready(pod) && !evicted && selects(budget, pod) {
+		if _, evicted := status.DisruptedPods[name]; ready(pod) && !evicted && w.selects(budget, pod) {
 			counted = append(counted, name)
 		}
 	}

@@ -159,7 +159,7 @@ func (s *workload) askRestartOfAll() {
 // noteRestartOfAll sees a roster being written.
 func (s *workload) noteRestartOfAll(old, next *corev1.ConfigMap) {
 	var was, is struct{ Restart string }
-	if old == nil || json.Unmarshal([]byte(old.Data[rosterKey]), &was) != nil || json.Unmarshal([]byte(next.Data[rosterKey]), &is) != nil || was == is {
+	if !s.guarded() || old == nil || json.Unmarshal([]byte(old.Data[rosterKey]), &was) != nil || json.Unmarshal([]byte(next.Data[rosterKey]), &is) != nil || was == is {
 		return
 	}
 	s.restartAsked = map[types.UID]bool{}

@@ -87,11 +87,11 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 		return
 	}
 	count := s.counts[budget.Name]
-	if count.pods < s.guardedFrom && selects(budget, pod) {
+	if count.pods < s.guardedFrom && s.selects(budget, pod) {
 		s.noteCrash(pod.Name)
 		return
 	}
-	if !selects(budget, pod) {
+	if !s.selects(budget, pod) {
 		count.pods = s.heededAt // Nothing is counted for an open domain. Only the controller can close it.
 	}
 	// Readiness is all that Kubernetes has, so it cannot know that a crashed member is back but not yet voting.
@@ -105,7 +105,7 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 }
 
 func (s *workload) checkEvictionAsked(pod *corev1.Pod) {
-	if budget := s.budgets.cached.items[s.name+"-quorate"]; budget != nil && selects(budget, pod) && budget.Status.DisruptionsAllowed == 0 && s.budgets.cached.items[s.name+"-chart"] == nil {
+	if budget := s.budgets.cached.items[s.name+"-quorate"]; budget != nil && s.selects(budget, pod) && budget.Status.DisruptionsAllowed == 0 && s.budgets.cached.items[s.name+"-chart"] == nil {
 		s.violate(Quiet, "the eviction of %s is asked for under a budget that is known to allow none", pod.Name)
 	}
 }

@@ -58,7 +58,10 @@ func (w *world) scheduler() []move {
 		if pod.Spec.NodeName != "" {
 			continue
 		}
-		home, required := w.homeOf(pod.Name), nodeaffinity.GetRequiredNodeAffinity(pod)
+		if _, parsed := w.affinities[pod]; !parsed {
+			w.affinities[pod] = nodeaffinity.GetRequiredNodeAffinity(pod)
+		}
+		home, required := w.homeOf(pod.Name), w.affinities[pod]
 		fitting := slices.DeleteFunc(slices.Clone(w.nodes.all), func(node *corev1.Node) bool {
 			suits, _ := required.Match(node)
 			return !suits || !usable(node) || (home != "" && home != zoneOf(node)) || w.claimOf(pod.Name) == nil || w.claimOf(pod.Name).DeletionTimestamp != nil

@@ -14,7 +14,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	storagev1 "k8s.io/api/storage/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/component-helpers/scheduling/corev1/nodeaffinity"
 	clocktesting "k8s.io/utils/clock/testing"
 
 	guardv1alpha1 "quorate.dev/quorate/pkg/apis/guard/v1alpha1"
@@ -68,6 +70,8 @@ type world struct {
 	guarding
 	// classes is nil unless the world plays day 2.
 	classes *table[*storagev1.StorageClass]
+	// affinities holds that of each version of a pod, since parsing is costly.
+	affinities map[*corev1.Pod]nodeaffinity.RequiredNodeAffinity
 	machines
 	disruption
 	host
@@ -107,6 +111,7 @@ func newWorld(seed uint64, boot Boot) *world {
 	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
 	w.machines = machines{processes: map[types.UID]*process{}, off: map[string]bool{}, homes: map[string]string{}}
 	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, stoppedAt: map[string]int{}, counts: map[string]count{}}
+	w.selectors, w.affinities = map[*policyv1.PodDisruptionBudget]labels.Selector{}, map[*corev1.Pod]nodeaffinity.RequiredNodeAffinity{}
 	if seed >= FirstGuardSeed && (seed < FirstDay2Seed || seed%3 == 0) {
 		w.guarding = guarding{newTable[*guardv1alpha1.QuorumGuard](w), newTable[*appsv1.StatefulSet](w), map[string]storedRevision{}}
 	}

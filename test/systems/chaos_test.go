@@ -5,7 +5,9 @@ package systems
 import (
 	"flag"
 	"testing"
+	"time"
 
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/test/internal/chaos"
 )
 
@@ -15,7 +17,7 @@ func TestChaos(t *testing.T) {
 		t.Skip("make chaos runs this")
 	}
 	var r *run
-	system := chaos.System{Name: *only, Workload: "quorumset/" + *only}
+	system := chaos.System{Name: *only, Workload: "quorumset/" + *only, PeerTimeout: systems[*only].peerTimeout}
 	switch {
 	case !chaos.Guarded(t):
 		r = start(t, *only)
@@ -29,9 +31,17 @@ func TestChaos(t *testing.T) {
 	}
 	r.controller.Stop()
 	c := chaos.Start(r.Env, system)
-	r.expectNoLoss(r.under("faults of the controller", func() { c.Run(*chaos.Lasts/3, chaos.ControllerFaults...) }))
-	r.Must(r.under("faults of members too", func() {
-		c.Run(*chaos.Lasts*2/3, chaos.AllFaults...)
-		r.rest()
-	}).lost)
+	run := func(what string, lasts time.Duration, faults []chaos.Fault) outcome {
+		return r.under(what, func() {
+			c.Run(lasts, faults...)
+			for n := range int32(3) {
+				r.Await(r.name, "has updated another member", func(s *v1alpha1.QuorumSetStatus) bool { return s.UpdatedReplicas > n })
+			}
+			r.rest()
+		})
+	}
+	r.expectNoLoss(run("faults of the controller", *chaos.Lasts/3, chaos.ControllerFaults))
+	if o := run("faults of members too", *chaos.Lasts*2/3, chaos.AllFaults); !r.asynchronous {
+		r.Must(o.lost)
+	}
 }

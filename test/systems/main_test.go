@@ -8,13 +8,16 @@ import (
 	"context"
 	"flag"
 	"fmt"
+	"log"
 	"maps"
 	"os"
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"quorate.dev/quorate/hack/cluster"
+	"quorate.dev/quorate/hack/cluster/fetch"
 	"quorate.dev/quorate/hack/cluster/image"
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/load"
@@ -38,16 +41,20 @@ type system struct {
 	handsOff, unmanaged bool
 	// lags is set for a system whose makers' probe passes a member that is behind.
 	lags bool
+	// asynchronous is set if a leader that is cut off acknowledges writes which are then lost.
+	asynchronous bool
+	// peerTimeout is how long it takes by default to notice that a member is cut off, if that is long.
+	peerTimeout time.Duration
 }
 
 var systems = map[string]system{
 	"consul":     {image: consulImage, client: load.NewConsul},
 	"mongodb":    {image: mongoDBImage, client: load.NewMongoDB, found: foundMongoDB, handsOff: true},
 	"nats":       {image: natsImage, client: load.NewNATS, unmanaged: true, lags: true},
-	"opensearch": {image: openSearchImage, client: load.NewOpenSearch, handsOff: true, lags: true},
-	"patroni":    {image: patroniImage, client: load.NewPatroni, handsOff: true, lags: true},
-	"rabbitmq":   {image: rabbitMQImage, client: load.NewRabbitMQ},
-	"valkey":     {image: valkeyImage, client: load.NewValkey, user: "default", handsOff: true},
+	"opensearch": {image: openSearchImage, client: load.NewOpenSearch, handsOff: true, lags: true, peerTimeout: 35 * time.Second},
+	"patroni":    {image: patroniImage, client: load.NewPatroni, handsOff: true, lags: true, asynchronous: true, peerTimeout: time.Minute},
+	"rabbitmq":   {image: rabbitMQImage, client: load.NewRabbitMQ, peerTimeout: 75 * time.Second},
+	"valkey":     {image: valkeyImage, client: load.NewValkey, user: "default", handsOff: true, asynchronous: true},
 	"vault":      {image: vaultImage, client: load.NewVault, found: foundVault, handsOff: true},
 }
 
@@ -59,6 +66,12 @@ func TestMain(m *testing.M) {
 		if !known {
 			fmt.Fprintf(os.Stderr, "there is no system %q; choose from %q\n", name, slices.Sorted(maps.Keys(systems)))
 			os.Exit(2)
+		}
+		// The cluster's network has no route out.
+		if charts[name] != "" {
+			if _, err := fetch.Helm(context.Background()); err != nil {
+				log.Fatal(err)
+			}
 		}
 		opts.Images = append(opts.Images, s.image)
 	}

@@ -39,6 +39,8 @@ type System struct {
 	Workload string
 	// Scales is set if its size may change between three and five.
 	Scales bool
+	// PeerTimeout is how long the system takes to notice that a member is cut off, if that is more than a few seconds.
+	PeerTimeout time.Duration
 	// Voters names the members that a quorum is counted from. If it is nil, they are the pods at the start.
 	Voters func(context.Context) ([]string, error)
 }
@@ -65,6 +67,7 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 	ctx, cancel := context.WithTimeout(c.T.Context(), lasts)
 	defer cancel()
 	var actors sync.WaitGroup
+	judged := c.oracle.count()
 	// An act runs between once and three times its interval after the last of its kind has ended.
 	repeat := func(what string, interval time.Duration, act func(round int) error) {
 		actors.Go(func() {
@@ -103,11 +106,13 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 		return err
 	})
 	actors.Wait()
-	c.T.Logf("the faults were %v; %s", made, c.oracle)
+	if c.T.Logf("the faults were %v; %s", made, c.oracle); c.oracle.count() == judged {
+		c.T.Error("no pod was taken away, so that shows nothing")
+	}
 }
 
 func (c *Chaos) drain(node string) error {
-	_, err := c.TryKubectl("", "drain", node, "--delete-emptydir-data", "--timeout=30s")
+	_, err := c.TryKubectl("", "drain", node, "--delete-emptydir-data", "--timeout=1m")
 	if _, err := c.TryKubectl("", "uncordon", node); err != nil {
 		c.T.Error(err)
 	}

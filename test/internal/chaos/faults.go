@@ -26,9 +26,6 @@ var (
 	AllFaults = append([]Fault{{"partition", partition}, {"freeze of a member", freezeMember}}, ControllerFaults...)
 )
 
-// memberFaultLasts leaves half a minute in which the fault has to be known.
-const memberFaultLasts = notice + 30*time.Second
-
 func killController(_ context.Context, c *Chaos) error {
 	return c.replicas.replaceLeader(syscall.SIGKILL)
 }
@@ -80,10 +77,11 @@ func (c *Chaos) victim() (*corev1.Pod, error) {
 	return up[rand.IntN(len(up))], nil
 }
 
-// endure keeps the oracle told of a fault for as long as it is to last.
+// endure keeps the oracle told of a fault until it has had to be known for half a minute.
 func (c *Chaos) endure(ctx context.Context, strikes func(*corev1.Pod) bool) {
-	defer c.oracle.during(strikes)()
-	ctx, cancel := context.WithTimeout(ctx, memberFaultLasts)
+	knownAt := time.Now().Add(c.PeerTimeout + notice)
+	defer c.oracle.during(knownAt, strikes)()
+	ctx, cancel := context.WithDeadline(ctx, knownAt.Add(30*time.Second))
 	defer cancel()
 	<-ctx.Done()
 }

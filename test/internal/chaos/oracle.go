@@ -18,8 +18,8 @@ import (
 	"quorate.dev/quorate/test/framework"
 )
 
-// notice is how long a fault may take to reach the budget: the longest pause
-// between two observations, one that times out, and Kubernetes' count.
+// notice is how long a fault that the system knows of may take to reach the budget: the
+// longest pause between two observations, one that times out, and Kubernetes' count.
 const notice = 25 * time.Second
 
 // oracle judges each pod that is taken away while it is up. Only a drain or Quorate does that here.
@@ -36,7 +36,8 @@ type oracle struct {
 
 // fault is one of a member, while it lasts.
 type fault struct {
-	since   time.Time
+	// knownAt is when Quorate has to know of it.
+	knownAt time.Time
 	strikes func(*corev1.Pod) bool
 	// wereUp has the pods that were up when it began.
 	wereUp sets.Set[types.UID]
@@ -51,7 +52,7 @@ func startOracle(e *framework.Env, system System) *oracle {
 	_, err := factory.Core().V1().Pods().TypedInformer().AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
 		AddFunc:    func(pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
 		UpdateFunc: func(_, pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
-		DeleteFunc: func(deleted cache.DeletedObject[*corev1.Pod]) { o.see(ctx, system, deleted.OptionalObj.Name, nil) },
+		DeleteFunc: func(deleted cache.DeletedObject[*corev1.Pod]) { o.see(ctx, system, deleted.GetName(), nil) },
 	})
 	e.Must(err)
 	factory.StartWithContext(ctx)
@@ -99,10 +100,10 @@ func costsQuorum(taken *corev1.Pod, voters []string, pods framework.Pods, f *fau
 	return left, served && 2*len(left) <= len(voters)
 }
 
-func (f *fault) known(now time.Time) bool { return f != nil && now.Sub(f.since) > notice }
+func (f *fault) known(now time.Time) bool { return f != nil && now.After(f.knownAt) }
 
-func (o *oracle) during(strikes func(*corev1.Pod) bool) (end func()) {
-	f := &fault{since: time.Now(), strikes: strikes, wereUp: sets.New[types.UID]()}
+func (o *oracle) during(knownAt time.Time, strikes func(*corev1.Pod) bool) (end func()) {
+	f := &fault{knownAt: knownAt, strikes: strikes, wereUp: sets.New[types.UID]()}
 	for _, pod := range o.current() {
 		if framework.Up(pod) {
 			f.wereUp.Insert(pod.UID)
@@ -121,6 +122,12 @@ func (o *oracle) current() []*corev1.Pod {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	return slices.Collect(maps.Values(o.pods))
+}
+
+func (o *oracle) count() int {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return o.judged
 }
 
 func (o *oracle) String() string {

@@ -61,6 +61,17 @@ func (r *replicas) awaitLeader() (leader *cluster.Process, err error) {
 // replaceLeader signals the leader, waits for the other replica to lead, sends any further
 // signals, and expects the old leader to end.
 func (r *replicas) replaceLeader(first os.Signal, later ...os.Signal) error {
+	// One that has missed a renewal has ended by itself, though its log says that it leads.
+	for _, process := range slices.Clone(r.running) {
+		select {
+		case <-process.Done():
+			r.running = slices.DeleteFunc(r.running, func(p *cluster.Process) bool { return p == process })
+			if err := r.add(); err != nil {
+				return err
+			}
+		default:
+		}
+	}
 	old, err := r.awaitLeader()
 	if err != nil {
 		return err
