@@ -2,7 +2,8 @@
 
 TOOL := hack/tool.sh
 # Integration tests mostly wait, so more of them run at once than there are cores.
-TEST_FLAGS ?= -race -parallel 8 -timeout 30m
+# Vetting is left to verify, since it would go through every dependency again for the race build.
+TEST_FLAGS ?= -race -vet=off -parallel 8 -timeout 30m
 E2E_FLAGS ?=
 # 1.31, one of 1.34 to 1.37, or any release, such as 1.33.5.
 ifdef KUBERNETES
@@ -69,8 +70,8 @@ systems: modules ## Take each real system through its day 2 (root on Linux); ONL
 	  go test -tags e2e -count 1 -timeout 45m -v ./test/systems $(E2E_FLAGS) -only $$system || failed="$$failed $$system"; \
 	done; [ -z "$$failed" ] || { echo "failed:$$failed"; exit 1; }
 
-soak: ## Play 10,000 seeds of each range in the simulation; SEED= replays one, with its trace
-	GOGC=400 go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 10000)
+soak: ## Play 100,000 seeds in the simulation; SEED= replays one, with its trace
+	GOGC=600 go test -count 1 -timeout 2h -v -run 'Simulation$$' ./pkg/controller $(if $(SEED),-seed $(SEED),-seeds 33334)
 
 mutants: ## Check that the simulation notices each safety rule that is taken out
 	go run ./hack/mutants

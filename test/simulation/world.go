@@ -28,6 +28,9 @@ const (
 	// stormSteps is long enough for several rollouts, and moodSteps is how long
 	// the actors keep their speeds.
 	stormSteps, moodSteps = 900, 60
+	// longSeeds is how many seeds of each range have a storm of that length. The
+	// rest have a third of it, so that a soak tries more sets in the same time.
+	longSeeds = 10000
 	// deadline is the sets' progress deadline.
 	deadline = time.Minute
 )
@@ -89,7 +92,11 @@ type (
 func Run(seed uint64, boot Boot) Result {
 	w := newWorld(seed, boot)
 	defer w.stop()
-	w.storm()
+	if seed%FirstGuardSeed <= longSeeds {
+		w.storm(stormSteps)
+	} else {
+		w.storm(stormSteps / 3)
+	}
 	w.calm, w.calmAt = true, w.now()
 	w.runFor(pick(w, time.Minute, time.Minute, 3*deadline))
 	w.each((*workload).checkRepaired)
@@ -151,10 +158,10 @@ func (w *world) actors() []actor {
 	return append(actors, w.watches...)
 }
 
-func (w *world) storm() {
+func (w *world) storm(steps int) {
 	actors := w.actors()
 	speeds := make([]int, len(actors))
-	for step := 0; step < stormSteps*(1+len(w.workloads))/2 && w.Violation == ""; step++ {
+	for step := 0; step < steps*(1+len(w.workloads))/2 && w.Violation == ""; step++ {
 		if step%moodSteps == 0 {
 			for i := range speeds {
 				speeds[i] = pick(w, 1, 30, 30, 100, 100)
