@@ -216,6 +216,9 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		6657: "a budget is withdrawn with an eviction under way",
 
 		2000046: "a set goes ahead of one that has settled with members left to update",
+		2000258: "a set that will not rebalance says nothing of it",
+		2000377: "members with no pod and no quorum wait for canaries that cannot become healthy",
+		2000425: "a rollout that is blocked never stalls, if its window is shorter than the deadline",
 		2001199: "a wait for edits splits the update of the members that are down",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/meta"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
@@ -76,7 +77,7 @@ func (s *workload) mayLackSecret(pod *corev1.Pod) bool {
 type intents struct {
 	Members []struct {
 		rosterEntry
-		MoveTo string
+		Domain, MoveTo string
 	}
 	Config []struct{ Versions []struct{} }
 	Canary *struct{ Passed bool }
@@ -112,6 +113,9 @@ func (s *workload) checkIntents(old, next *corev1.ConfigMap) {
 		s.secrets[s.shown].recorded = true
 	}
 	for _, entry := range is.Members {
+		for _, before := range was.Members {
+			s.misplaced = s.misplaced || (before.Ordinal == entry.Ordinal && before.Domain != "" && before.Domain != entry.Domain)
+		}
 		if member := fmt.Sprint(s.name, "-", entry.Ordinal); entry.Replace && !s.replacing(member) {
 			s.checkReplacement(member, entry.MoveTo)
 		}
@@ -187,7 +191,9 @@ func (s *workload) checkFollowed() {
 			s.violate(Follows, "%s still has its old claim", pod.Name)
 		}
 	}
-	if members := slices.Collect(maps.Values(s.perZone())); s.rebalances && spec.Managed() && slices.Max(members) > slices.Min(members)+1 {
+	degraded := meta.FindStatusCondition(s.set().Status.Conditions, v1alpha1.ConditionDegraded)
+	gaveUp := s.misplaced && degraded != nil && degraded.Reason == string(v1alpha1.ReasonCannotMove)
+	if members := slices.Collect(maps.Values(s.perZone())); s.rebalances && spec.Managed() && !gaveUp && slices.Max(members) > slices.Min(members)+1 {
 		s.violate(Follows, "%s has settled as %v", s.name, s.perZone())
 	}
 }

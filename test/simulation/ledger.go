@@ -31,6 +31,8 @@ type ledger struct {
 	// founded is set once the system has had a quorum. misled is set once its driver
 	// has answered wrongly, and damaged once a user has taken away what it needs.
 	founded, misled, damaged bool
+	// misplaced is set once a member has ended up in another zone than it was given.
+	misplaced bool
 	// seenWorking is set once the driver has found a quorum.
 	seenWorking bool
 	// guardedFrom is the version of the pods before which a count has members that went past the budget.

@@ -16,16 +16,26 @@ var untimed = []v1alpha1.Reason{
 }
 
 // applyDeadline turns a wait that has taken too long into a stall. Time counts only
-// from the end of an untimed wait, or of a stall that has another cause.
+// from the end of an untimed wait, or of a stall that has another cause. The openings
+// of a window add up, since each may be shorter than the deadline.
 func (p *Plan) applyDeadline() {
 	deadline := p.state.Deadline()
 	for _, m := range p.Where((*member.Member).Unhealthy) {
 		p.wakeAt(m.Since.Add(deadline))
 	}
-	if p.Wait == nil || p.Wait.Stalled || slices.Contains(untimed, p.Wait.Reason) {
+	var missing []string
+	for _, m := range p.Where(func(m *member.Member) bool { return m.Pod == nil }) {
+		missing = append(missing, m.Name)
+	}
+	switch p.Progress = p.Facts.Progress.WithoutPods(p.Now, missing); {
+	case p.Wait != nil && p.Wait.Reason == v1alpha1.ReasonOutsideWindow:
+		p.Progress = p.Progress.Suspended(p.Now)
+		return
+	case p.Wait == nil || p.Wait.Stalled || slices.Contains(untimed, p.Wait.Reason):
+		p.Progress = p.Progress.Reset()
 		return
 	}
-	p.Progress = p.Facts.Progress.With(p.Now, p.milestones()...)
+	p.Progress = p.Progress.With(p.Now, p.milestones()...)
 	due := p.Progress.At.Add(deadline + time.Duration(p.Set.Spec.MinReadySeconds)*time.Second)
 	forMember := p.Wait.Reason == v1alpha1.ReasonMemberUnhealthy
 	if forMember {
@@ -55,7 +65,7 @@ func (p *Plan) milestones() []progress.Milestone {
 	for _, m := range p.Members {
 		reached = append(reached, progress.Milestone{Object: m.Name, Phase: string(m.Phase)})
 		if m.Pod == nil {
-			reached = append(reached, progress.NoPod(m.Name))
+			reached = append(reached, progress.Milestone{Object: m.Name, Phase: "no pod"})
 		} else if m.Healthy() {
 			reached = append(reached, progress.Milestone{Object: string(m.Pod.UID), Revision: m.Revision, Count: int64(len(m.InPlace.Replace) + len(m.InPlace.Resize))})
 		}

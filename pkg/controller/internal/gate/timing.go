@@ -6,7 +6,6 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/apis/quorate/window"
-	"quorate.dev/quorate/pkg/controller/internal/progress"
 	"quorate.dev/quorate/pkg/controller/member"
 	"quorate.dev/quorate/pkg/controller/pdb"
 )
@@ -27,7 +26,7 @@ func (g *gate) failed(m *member.Member) bool {
 	case !m.Expendable():
 		return false
 	case m.Pod == nil:
-		return g.Progress.Reached(progress.NoPod(m.Name)) && !g.Progress.At.Add(stuckAfter).After(g.Now)
+		return g.Progress.LacksPod(m.Name, g.Now.Add(-stuckAfter))
 	case !m.Live():
 		return m.Failing
 	default:

@@ -3,6 +3,7 @@
 package progress
 
 import (
+	"cmp"
 	"maps"
 	"time"
 
@@ -21,23 +22,53 @@ type Milestone struct {
 // Record is what a set has reached since it was last at rest. The zero value is
 // a set at rest.
 type Record struct {
-	// At is when the last new milestone was reached.
-	At      time.Time
-	reached sets.Set[Milestone]
+	// At is when the last new milestone was reached, plus any time for which the record has since been suspended.
+	At          time.Time
+	reached     sets.Set[Milestone]
+	suspendedAt time.Time
+	// noPodSince has the members that have no pod. It lasts through any wait.
+	noPodSince map[string]time.Time
 }
 
 // With is the record after the given milestones have been seen.
 func (r Record) With(now time.Time, milestones ...Milestone) Record {
+	if !r.suspendedAt.IsZero() {
+		r.At, r.suspendedAt = r.At.Add(now.Sub(r.suspendedAt)), time.Time{}
+	}
 	if !r.At.IsZero() && r.reached.HasAll(milestones...) {
 		return r
 	}
 	reached := sets.New(milestones...)
 	maps.Copy(reached, r.reached)
-	return Record{At: now, reached: reached}
+	r.At, r.reached = now, reached
+	return r
 }
 
-// Reached reports whether a milestone has been seen.
-func (r Record) Reached(milestone Milestone) bool { return r.reached.Has(milestone) }
+// Suspended is the record with its clock stopped, until the next With.
+func (r Record) Suspended(now time.Time) Record {
+	if !r.At.IsZero() && r.suspendedAt.IsZero() {
+		r.suspendedAt = now
+	}
+	return r
+}
 
-// NoPod is the milestone of a member whose old pod has gone.
-func NoPod(member string) Milestone { return Milestone{Object: member, Phase: "no pod"} }
+// Reset is the record with no milestone.
+func (r Record) Reset() Record { return Record{noPodSince: r.noPodSince} }
+
+// WithoutPods is the record after just the given members have been seen to have no pod.
+func (r Record) WithoutPods(now time.Time, members []string) Record {
+	earlier := r.noPodSince
+	if r.noPodSince = nil; len(members) > 0 {
+		r.noPodSince = map[string]time.Time{}
+	}
+	for _, name := range members {
+		r.noPodSince[name] = cmp.Or(earlier[name], now)
+	}
+	return r
+}
+
+// LacksPod reports whether a member has had no pod since the given time, and the set has got nowhere since then.
+func (r Record) LacksPod(member string, since time.Time) bool {
+	began, lacks := r.noPodSince[member]
+	return lacks && !began.After(since) && !r.At.After(since)
+}

@@ -44,6 +44,9 @@ func (s *State) rebalance() {
 			s.move(moves[0].Member, moves[0].To)
 			s.classify()
 		}
+	} else if len(s.Roster.Unfit.Domains) > 0 && len(s.Layout.Rebalance(s.Seed(), s.Snapshot)) > 0 {
+		s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove, "no member is moved to %s unasked, since one that was meant to go there ended up elsewhere; "+
+			"once it has room, run kubectl quorate rebalance %s", member.List(s.Roster.Unfit.Domains), s.Set.Name)
 	}
 }
 
