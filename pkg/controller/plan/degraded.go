@@ -39,7 +39,9 @@ func (p *Plan) domainDown() *member.Wait {
 
 func (p *Plan) failingMember() *member.Wait {
 	for _, m := range p.Members {
-		if m.Failing {
+		// Some systems have a member exit once it is off their list.
+		left := m.Live() && !m.Listed && p.state.HasDriver() && (m.Phase == member.Removing || m.Phase == member.Leaving)
+		if m.Failing && !left {
 			return member.WaitFor(v1alpha1.ReasonMemberUnhealthy, "%s %s", m.Name, m.Why)
 		}
 	}

@@ -152,3 +152,11 @@ func TestStatusNamesTheClaimAtFault(t *testing.T) {
 		}
 	}
 }
+
+func TestMemberThatExitsOnLeavingIsNoFault(t *testing.T) {
+	for members, degraded := range map[string]bool{"a,leader b c a,leaving,unlisted,down": false, "a,leader b c a,removing,unlisted,down": false, "a,leader b c a,removing,down": true} {
+		if p := passing(given.Facts(members, given.Managed, given.Replicas(3))); (p.Degraded != nil) != degraded {
+			t.Errorf("%s is degraded by %v", members, p.Degraded)
+		}
+	}
+}

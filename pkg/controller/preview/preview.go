@@ -74,20 +74,20 @@ func (c *Cluster) Run() Preview {
 }
 
 // finish adds what the last plan leaves, given the domains in which the members began.
-func (result *Preview) finish(p *plan.Plan, domains map[string]string) {
-	for _, m := range p.Members {
-		result.note(stepOf(m, cmp.Or(p.Pending[m.Ordinal], v1alpha1.ActionNone)))
+func (p *Preview) finish(last *plan.Plan, domains map[string]string) {
+	for _, m := range last.Members {
+		p.note(stepOf(m, cmp.Or(last.Pending[m.Ordinal], v1alpha1.ActionNone)))
 	}
-	for i, step := range result.Members {
+	for i, step := range p.Members {
 		if domains[step.Name] != step.Domain {
-			result.Members[i].From = domains[step.Name]
+			p.Members[i].From = domains[step.Name]
 		}
 	}
-	for _, change := range result.Changes {
-		result.Mode = v1alpha1.Costlier(result.Mode, change.Mode)
+	for _, change := range p.Changes {
+		p.Mode = v1alpha1.Costlier(p.Mode, change.Mode)
 	}
-	if result.DisruptionsAllowed = p.Budget.Allowed(p.Snapshot); p.Wait != nil {
-		result.Blocked = p.Wait.Message
+	if p.DisruptionsAllowed = last.Budget.Allowed(last.Snapshot); last.Wait != nil {
+		p.Blocked = last.Wait.Message
 	}
 }
 

@@ -16,13 +16,12 @@ func noBudget(g *group) *Finding {
 	}
 	f := &Finding{Code: NoBudget, Severity: g.outageSeverity(), Message: fmt.Sprintf(
 		"No PodDisruptionBudget selects these pods, so drains may evict all %d at once. %s", len(g.members), g.stakes())}
-	switch {
-	case g.guard == nil:
+	if g.guard == nil {
 		f.Fix = script(g.guardCommand(), g.plainBudget())
 		if g.tolerated() == 0 {
 			f.Fix = script(comment("Add a third member first: a guard over two voters allows no eviction."), f.Fix)
 		}
-	default:
+	} else {
 		f.Message += fmt.Sprintf(" QuorumGuard %s has made no budget.", g.guard.Name)
 		f.Fix = script(comment("See what the guard waits for. If it has no status, start Quorate's controller."), g.kubectl("describe", "quorumguard", g.guard.Name))
 	}
