@@ -92,7 +92,7 @@ func (s *State) IgnoredList() (names []string) {
 func (s *State) finishLeaving() {
 	for _, m := range s.Where(func(m *member.Member) bool { return m.Phase == member.Leaving }) {
 		switch {
-		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > 0:
+		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > s.returnBefore(m):
 			s.setPhase(m, "")
 		case m.Pod == nil && s.claimsReleased(m):
 			if entry := s.Roster.Entry(m.Ordinal); entry.Replace {
@@ -104,6 +104,14 @@ func (s *State) finishLeaving() {
 			}
 		}
 	}
+}
+
+// returnBefore counts the former members that growth takes before a leaver, which must not leave a gap only because it was slow to stop.
+func (s *State) returnBefore(m *member.Member) int {
+	if m.Voter || s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
+		return 0
+	}
+	return len(slices.DeleteFunc(s.Former(), func(ordinal int) bool { return ordinal > m.Ordinal || !s.InRange(ordinal) }))
 }
 
 // LosesData reports whether the user has asked for a leaving member's claims to
