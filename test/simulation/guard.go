@@ -153,6 +153,12 @@ func (s *workload) askRestartOfAll() {
 		return
 	}
 	s.note("a restart of all is asked for", s.name)
+	// By chance alone, a restart would hardly ever meet the start of Kubernetes' own rollout.
+	if !s.playsDay2() && s.chance(50) {
+		s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
+			spec.UpdateStrategy, main.Env = appsv1.StatefulSetUpdateStrategy{}, []corev1.EnvVar{{Name: edited, Value: fmt.Sprint("v", s.version)}}
+		})
+	}
 	s.annotate(v1alpha1.AnnotationRestart, fmt.Sprint(s.version))
 }
 
