@@ -58,7 +58,6 @@ var mutants = []mutant{
 	{"unknown is not down", "member/standing.go", "return m.Down() || (m.NonVoter && !m.Observer && m.Unhealthy())", "return m.Unhealthy()"},
 	{"recording a follow-up", "plan/commit.go", "p.recordFollowUps(permit)", ""},
 	{"giving a pod its revision's hash last", "plan/inplace.go", "case pending.Pending():", "case false:"},
-	{"counting the members of a StatefulSet that has gone", "member/guard.go", "len(s.Pods) > 0 &&", "false &&"},
 	{"restarting for a Secret", "internal/state/config.go", "len(record.Versions) > 1 &&", "false &&"},
 	{"keeping a successor's name", "internal/operation/join.go", "newMember(s, place.Ordinal)", "newMember(s, 9+place.Ordinal)"},
 	{"checking a new claim's class", "internal/gate/successor.go", "g.StorageClasses[class] == nil", "false"},

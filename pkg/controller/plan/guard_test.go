@@ -129,6 +129,17 @@ func TestGuardRestartsNothingWhileOneOfItsStatefulSetsIsMissing(t *testing.T) {
 	}
 }
 
+func TestMembersOfAMissingStatefulSetStillCountWithNoPod(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db"), all(), given.StatefulSet("db", 5))
+	facts.StoredRoster = &passing(facts).Roster
+	facts.Guard.StatefulSets[0].Object, facts.Guard.StatefulSets[0].Update = nil, nil
+	delete(facts.Pods, 3)
+	delete(facts.Pods, 4)
+	if p := passing(facts); len(p.Members) != 5 || p.Budget.Allowed(p.Snapshot) != 0 {
+		t.Errorf("of %d members, it spares %d", len(p.Members), p.Budget.Allowed(p.Snapshot))
+	}
+}
+
 func TestRollbackOfAStatefulSetIsProgress(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), given.Env("1"), given.StatefulSet("db", 3))
 	facts.Progress = passing(facts).Progress
