@@ -55,6 +55,21 @@ func TestSettledSetMakesNoCall(t *testing.T) {
 	}
 }
 
+func TestMembersPatchedTogetherShareAnEvent(t *testing.T) {
+	f := newFixture(t, given.Facts("a b c", nil, given.Label("x")))
+	_, err := f.sync()
+	f.must(err)
+	var patched []string
+	for len(f.events.Events) > 0 {
+		if event := <-f.events.Events; strings.HasPrefix(event, "Normal Patched") {
+			patched = append(patched, event)
+		}
+	}
+	if len(patched) != 1 || !strings.Contains(patched[0], "Took db-0, db-1 and db-2 to revision") {
+		t.Errorf("Events are %q, want one that names all three", patched)
+	}
+}
+
 func TestNothingIsDisruptedFromAStaleCache(t *testing.T) {
 	f := newFixture(t, given.Facts("a b c", nil, given.Env("1")))
 	for range 3 {

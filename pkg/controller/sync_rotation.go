@@ -17,10 +17,7 @@ import (
 
 // syncRotation changes and takes away existing pods.
 func (s *workloadSync) syncRotation(ctx context.Context, p *plan.Plan) error {
-	var errs []error
-	for _, edit := range p.PodEdits {
-		errs = append(errs, s.editPod(ctx, p, edit))
-	}
+	errs := []error{s.editPods(ctx, p)}
 	for _, resize := range p.Resizes {
 		// A server with no such subresource answers NotFound. So does one whose
 		// pod is gone, and then the refusal concerns nobody.
@@ -41,22 +38,37 @@ func (s *workloadSync) syncRotation(ctx context.Context, p *plan.Plan) error {
 	return errors.Join(errs...)
 }
 
-func (s *workloadSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) (err error) {
+// editPods raises one Event for all members that reach the same revision in the same way.
+func (s *workloadSync) editPods(ctx context.Context, p *plan.Plan) error {
+	type update struct {
+		revision string
+		action   v1alpha1.Action
+	}
+	var errs []error
+	updated := map[update][]*member.Member{}
+	for _, edit := range p.PodEdits {
+		err := s.editPod(ctx, p, edit)
+		switch u := (update{p.RevisionOf(edit.New), pendingFor(p, edit.Old)}); {
+		case u.revision == p.RevisionOf(edit.Old):
+		case refused(err) && u.action == v1alpha1.ActionInPlace:
+			err = s.fallBack(ctx, p, edit.Old, err)
+		case err == nil:
+			s.Metrics.Updated(s.key, u.action)
+			updated[u] = append(updated[u], p.MemberWith(edit.Old))
+		}
+		errs = append(errs, err)
+	}
+	for u, members := range updated {
+		s.announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", member.Names(members), u.revision, u.action)
+	}
+	return errors.Join(errs...)
+}
+
+func (s *workloadSync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) error {
 	if i := slices.IndexFunc(p.Permits, func(permit gate.Permit) bool { return permit.RestartsContainersOf(edit.Old) }); i >= 0 {
-		err = writer.RestartContainers(ctx, s.pods(), edit.Old, edit.New, p.Permits[i])
-	} else {
-		err = s.pods().Patch(ctx, edit.Old, edit.New)
+		return writer.RestartContainers(ctx, s.pods(), edit.Old, edit.New, p.Permits[i])
 	}
-	to := p.RevisionOf(edit.New)
-	switch {
-	case to == p.RevisionOf(edit.Old):
-	case refused(err) && pendingFor(p, edit.Old) == v1alpha1.ActionInPlace:
-		return s.fallBack(ctx, p, edit.Old, err)
-	case err == nil:
-		s.Metrics.Updated(s.key, pendingFor(p, edit.Old))
-		s.announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", edit.Old.Name, to, pendingFor(p, edit.Old))
-	}
-	return err
+	return s.pods().Patch(ctx, edit.Old, edit.New)
 }
 
 func pendingFor(p *plan.Plan, pod *corev1.Pod) v1alpha1.Action {
