@@ -220,6 +220,7 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		2000377: "members with no pod and no quorum wait for canaries that cannot become healthy",
 		2000425: "a rollout that is blocked never stalls, if its window is shorter than the deadline",
 		2001199: "a wait for edits splits the update of the members that are down",
+		2001887: "a member with no pod counts as failed in every other sync, if the set stalls while it does not",
 		2001902: "a member that was slow to stop takes the place of a lower one",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {

@@ -26,6 +26,8 @@ type Record struct {
 	At          time.Time
 	reached     sets.Set[Milestone]
 	suspendedAt time.Time
+	// advancedAt leaves out the milestones that a record starts with. They only say where the set stood.
+	advancedAt time.Time
 	// noPodSince has the members that have no pod. It lasts through any wait.
 	noPodSince map[string]time.Time
 }
@@ -37,6 +39,9 @@ func (r Record) With(now time.Time, milestones ...Milestone) Record {
 	}
 	if !r.At.IsZero() && r.reached.HasAll(milestones...) {
 		return r
+	}
+	if !r.At.IsZero() {
+		r.advancedAt = now
 	}
 	reached := sets.New(milestones...)
 	maps.Copy(reached, r.reached)
@@ -70,5 +75,5 @@ func (r Record) WithoutPods(now time.Time, members []string) Record {
 // LacksPod reports whether a member has had no pod since the given time, and the set has got nowhere since then.
 func (r Record) LacksPod(member string, since time.Time) bool {
 	began, lacks := r.noPodSince[member]
-	return lacks && !began.After(since) && !r.At.After(since)
+	return lacks && !began.After(since) && !r.advancedAt.After(since)
 }
