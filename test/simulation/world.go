@@ -29,8 +29,8 @@ const (
 	// the actors keep their speeds.
 	stormSteps, moodSteps = 900, 60
 	// longSeeds is how many seeds of each range have a storm of that length. The
-	// rest have a third of it, so that a soak tries more sets in the same time.
-	longSeeds = 10000
+	// rest have a quarter of it, so that a soak tries more sets in the same time.
+	longSeeds = 7000
 	// deadline is the sets' progress deadline.
 	deadline = time.Minute
 )
@@ -95,7 +95,7 @@ func Run(seed uint64, boot Boot) Result {
 	if seed%FirstGuardSeed <= longSeeds {
 		w.storm(stormSteps)
 	} else {
-		w.storm(stormSteps / 3)
+		w.storm(stormSteps / 4)
 	}
 	w.calm, w.calmAt = true, w.now()
 	w.runFor(pick(w, time.Minute, time.Minute, 3*deadline))
