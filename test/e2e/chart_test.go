@@ -78,7 +78,11 @@ func TestChartTakesOverTheReleasedManifests(t *testing.T) {
 			e.Kubectl("-n", systemNamespace, "apply", "-f", filepath.Join(released, "crd.yaml"), "-f", filepath.Join(released, "install.yaml"))
 			// Its image has the same name as this checkout's, so the released program runs outside.
 			e.Kubectl("-n", systemNamespace, "scale", deployment, "--replicas=0")
-			e.KubectlWait("crd/quorumsets.quorate.dev", "--for=condition=Established")
+			// kubectl wait fails on a CRD that has no conditions yet.
+			e.Eventually("the CRD to be served", func() error {
+				_, err := e.TryKubectl("", "get", "quorumsets")
+				return err
+			})
 			release := e.StartRelease()
 			before := e.managedEtcd()
 			e.Must(release.Kill())
