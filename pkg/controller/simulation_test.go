@@ -3,10 +3,10 @@ package controller
 import (
 	"context"
 	"flag"
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -157,22 +157,24 @@ func TestSimulation(t *testing.T) {
 		return
 	}
 	const atOnce = 4
-	mostFailures := 20
+	mostFailures := int64(20)
 	if flag.Lookup("test.failfast").Value.String() == "true" {
 		mostFailures = 1
 	}
 	var mu sync.Mutex
 	var playing errgroup.Group
 	playing.SetLimit(atOnce)
-	counts, failures := map[string]int{}, make(chan string, mostFailures+atOnce)
+	var failures atomic.Int64
+	counts := map[string]int{}
 	for _, seed := range seedsToPlay() {
-		if len(failures) >= mostFailures {
+		if failures.Load() >= mostFailures {
 			break
 		}
 		playing.Go(func() error {
 			result := play(t, seed)
 			if result.Violation != "" {
-				failures <- fmt.Sprintf("%s; replay it with make soak SEED=%d", result.Violation, seed)
+				failures.Add(1)
+				t.Errorf("%s; replay it with make soak SEED=%d", result.Violation, seed)
 			}
 			mu.Lock()
 			defer mu.Unlock()
@@ -183,10 +185,6 @@ func TestSimulation(t *testing.T) {
 		})
 	}
 	_ = playing.Wait()
-	close(failures)
-	for failure := range failures {
-		t.Error(failure)
-	}
 	// A model in which little happens would pass too.
 	for _, what := range []string{
 		"the controller evicts", "the controller deletes", "the controller patches", "the controller deletes a claim", "the controller is killed",
