@@ -1,6 +1,7 @@
 package controller
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -74,7 +75,11 @@ func (s *guardSync) plan(ctx context.Context) (*plan.Plan, error) {
 	for _, set := range s.described() {
 		edits += set.Generation
 	}
-	return s.decide(ctx, facts, edits)
+	p, err := s.decide(ctx, facts, edits)
+	if errors.Is(err, errUnobserved) {
+		err = cmp.Or(s.closeForNewPods(ctx, facts), err)
+	}
+	return p, err
 }
 
 func (s *guardSync) apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
@@ -83,6 +88,9 @@ func (s *guardSync) apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error)
 		return p, intentErr
 	}
 	if err := s.syncPDB(ctx, p); err != nil {
+		return p, errors.Join(intentErr, err)
+	}
+	if err := s.confirmPods(ctx, p); err != nil {
 		return p, errors.Join(intentErr, err)
 	}
 	rotationErr := s.syncRotation(ctx, p)

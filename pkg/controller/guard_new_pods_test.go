@@ -1,0 +1,82 @@
+package controller
+
+import (
+	"slices"
+	"testing"
+
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/tools/cache"
+
+	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/member"
+	"quorate.dev/quorate/pkg/controller/membership"
+	"quorate.dev/quorate/test/given"
+)
+
+// allHealthy is a prober whose driver finds each member that it is asked about to be a healthy voter.
+type allHealthy struct{ Prober }
+
+func (allHealthy) Watch(_ cache.ObjectName, target membership.Target) *member.Observation {
+	o := &member.Observation{View: member.View{Reports: map[string]member.Report{}}, Runs: map[string]member.Run{}, Ended: given.Now, Expires: given.Now.AddDate(0, 0, 1), Current: true}
+	for _, peer := range target.Members {
+		o.Reports[peer.Name], o.Runs[peer.Name] = member.Report{Role: v1alpha1.RoleFollower, Healthy: true}, peer.Run
+		o.Seats = append(o.Seats, member.Seat{Name: peer.Name, Voter: true})
+	}
+	return o
+}
+
+// newDrivenGuardFixture has a settled guard with a driver, whose budget allows one eviction.
+func newDrivenGuardFixture(t *testing.T) *guardFixture {
+	t.Helper()
+	f := newGuardFixture(t)
+	f.guard.Spec.Membership.Etcd, f.Prober = &v1alpha1.EtcdDriver{}, allHealthy{f.Prober}
+	for _, pod := range f.caches.guardedPods.all() {
+		pod.UID, pod.Spec.NodeName = types.UID(pod.Name), f.caches.nodes.all()[0].Name
+		pod.Labels[v1alpha1.LabelRole] = string(v1alpha1.RoleFollower)
+		f.replaceOnServer(pod)
+	}
+	f.sync()
+	budget := f.caches.budgets.get("guarded", "kv-quorate")
+	budget.Status.CurrentHealthy, budget.Status.DesiredHealthy, budget.Status.DisruptionsAllowed = 3, 2, 1
+	f.must(f.kube.Tracker().Update(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), budget, "guarded"))
+	return f
+}
+
+func (f *guardFixture) replaceOnServer(pod *corev1.Pod) {
+	f.must(f.kube.Tracker().Update(corev1.SchemeGroupVersion.WithResource("pods"), pod, pod.Namespace))
+}
+
+// successor is the Ready pod that the StatefulSet has made after a drain.
+func (f *guardFixture) successor(name string) *corev1.Pod {
+	pod := f.caches.guardedPods.get("guarded", name).DeepCopy()
+	pod.UID = "successor"
+	return pod
+}
+
+func TestGuardRestartsNobodyBesideANewPodThatItsCacheLacks(t *testing.T) {
+	for drained, want := range map[bool][]string{false: {"kv-2"}, true: nil} {
+		f := newDrivenGuardFixture(t)
+		f.caches.guardedPods.get("guarded", "kv-2").Annotations = map[string]string{v1alpha1.AnnotationRestart: "true"}
+		if drained {
+			f.replaceOnServer(f.successor("kv-0"))
+		}
+		if calls := f.sync(); !slices.Equal(f.evicted, want) {
+			t.Errorf("drained is %t: evicted %v, want %v; the calls were: %s", drained, f.evicted, want, calls)
+		}
+	}
+}
+
+func TestGuardClosesItsBudgetForANewPodBeforeTheDriversFirstView(t *testing.T) {
+	for drained, want := range map[bool]int{false: 2, true: 3} {
+		f := newDrivenGuardFixture(t)
+		if f.Prober = (fixedView{f.Prober, nil}); drained {
+			f.must(f.caches.guardedPods.GetStore().Update(f.successor("kv-0")))
+		}
+		f.sync()
+		if got := f.caches.budgets.get("guarded", "kv-quorate").Spec.MinAvailable.IntValue(); got != want {
+			t.Errorf("drained is %t: the budget asks for %d, want %d", drained, got, want)
+		}
+	}
+}
