@@ -131,6 +131,7 @@ func TestReplace(t *testing.T) {
 			and: steps(secretWas(map[time.Duration]string{30 * time.Second: "bad"}), createdAgo(20*time.Second, 2), after(5*time.Minute))},
 		{name: "nor while its zone is out", members: "a,leader b c,unschedulable,replace", and: zoneOut, want: "wait DomainDown"},
 		{name: "nor without a quorum", members: "a,lagging b,down c,down,replace", want: "stall QuorumLost"},
+		{name: "leadership does not return to it from a cordoned node", members: "a,leader,cordoned b,replace", want: "close budget; wait BudgetUnobserved"},
 		{name: "a member that it waits for is mended first", members: "a,leader b,down c,replace", after: env, want: "delete db-1; wait RollingOut"},
 		{name: "or finishes its join", members: "a,leader b c,replace a,joining,learner", want: "Join db-3; wait ChangingMembership"},
 		{name: "its claim goes after its pod", members: "a,leader b c,leaving,unlisted,gone", want: "delete data-db-2; wait Scaling",

@@ -22,12 +22,16 @@ func nextLeader(s *state.State, going ...*member.Member) *member.Member {
 		if m.Cordoned() {
 			n += 2
 		}
-		if s.Steps[m].Disruptive() || s.Replacing(m) {
+		if dueToStop(s, m) {
 			n++
 		}
 		return n
 	}
 	return slices.MinFunc(able, func(a, b *member.Member) int { return cmp.Compare(drawbacks(a), drawbacks(b)) })
+}
+
+func dueToStop(s *state.State, m *member.Member) bool {
+	return s.Steps[m].Disruptive() || s.Replacing(m)
 }
 
 func handsOff(s *state.State) bool {
@@ -56,8 +60,8 @@ func ClearCordoned(s *state.State) (work Work) {
 }
 
 // keepsOffCordons reports whether leadership that a member takes would stay off
-// cordoned nodes. One that has yet to restart might hand it straight back.
+// cordoned nodes. One that has yet to restart or be replaced might hand it straight back.
 func keepsOffCordons(s *state.State, m *member.Member) bool {
 	next := nextLeader(s, m)
-	return !m.Cordoned() && (!s.Steps[m].Disruptive() || next == nil || !next.Cordoned())
+	return !m.Cordoned() && (!dueToStop(s, m) || next == nil || !next.Cordoned())
 }
