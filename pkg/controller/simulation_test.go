@@ -213,6 +213,9 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		6521: "the budget closes and opens without end while the roster is refused",
 		6657: "a budget is withdrawn with an eviction under way",
 
+		1004272: "a guard restarts a member beside a new pod that its cache lacks",
+		1004748: "a guard that has just started leaves its budget open beside a new pod",
+
 		2000046: "a set goes ahead of one that has settled with members left to update",
 		2000258: "a set that will not rebalance says nothing of it",
 		2000377: "members with no pod and no quorum wait for canaries that cannot become healthy",
@@ -220,6 +223,8 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		2001199: "a wait for edits splits the update of the members that are down",
 		2001887: "a member with no pod counts as failed in every other sync, if the set stalls while it does not",
 		2001902: "a member that was slow to stop takes the place of a lower one",
+		2005366: "leadership goes back and forth between a cordoned node and a member that is to be replaced",
+		2006375: "a failed pod is replaced for a Secret again and again within one second",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {
 			t.Errorf("%s: %s", fault, violation)

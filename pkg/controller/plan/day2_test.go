@@ -66,6 +66,8 @@ func TestRestartOn(t *testing.T) {
 		{name: "a change restarts", members: "a b c", and: changed, want: "evict db-2; wait RollingOut"},
 		{name: "once the edits have ended", members: "a b c", and: steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = member.Edit{} }), want: "wait AwaitingEdits"},
 		{name: "but not for a member that has failed", members: "a,down b c", and: steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = member.Edit{} }), want: "delete db-0; wait RollingOut"},
+		{name: "a failed pod is not replaced within the second that it was made in", members: "a,down b c", want: "wait MemberUnhealthy",
+			and: steps(secretWas(ago{second: "second"}), createdAgo(second+second/2, 0), func(f *member.Facts) { f.Now = f.Now.Add(-second + time.Millisecond) })},
 		{name: "the first sight is no change", members: "a b c", and: steps(changed, func(f *member.Facts) { f.StoredRoster.Config = nil }), want: "settled"},
 		{name: "nor is a new key", members: "a b c", and: steps(secretWas(nil), func(f *member.Facts) { f.Config[0].Digest = member.Digest{Key: "new", Sum: "other"} }), want: "settled"},
 		{name: "which hides none", members: "a b c", and: steps(changed, func(f *member.Facts) { f.Config[0].Digest.Key = "new" }, quiet), want: "evict db-2; wait RollingOut"},

@@ -33,9 +33,15 @@ func (s *State) behindOn(m *member.Member) string {
 		return ""
 	}
 	for _, record := range s.Roster.Config {
-		if len(record.Versions) > 1 && record.Differed(s.readBetween(m, record.ConfigRef)) {
-			return record.String()
+		if len(record.Versions) < 2 || !record.Differed(s.readBetween(m, record.ConfigRef)) {
+			continue
 		}
+		// A pod's time has no fractions, so a successor that is made in the same second would seem just as old.
+		if older := m.Pod.CreationTimestamp.Add(time.Second); m.Unhealthy() && older.After(s.Now) {
+			s.wakeAt(older)
+			return ""
+		}
+		return record.String()
 	}
 	return ""
 }
