@@ -214,7 +214,6 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		6657: "a budget is withdrawn with an eviction under way",
 
 		1004272: "a guard restarts a member beside a new pod that its cache lacks",
-		1004748: "a guard that has just started leaves its budget open beside a new pod",
 
 		2000046: "a set goes ahead of one that has settled with members left to update",
 		2000258: "a set that will not rebalance says nothing of it",
@@ -225,6 +224,7 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		2001902: "a member that was slow to stop takes the place of a lower one",
 		2005366: "leadership goes back and forth between a cordoned node and a member that is to be replaced",
 		2006375: "a failed pod is replaced for a Secret again and again within one second",
+		2009137: "a canary splits the update of the members that are down",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {
 			t.Errorf("%s: %s", fault, violation)

@@ -142,6 +142,8 @@ func TestCanary(t *testing.T) {
 		{name: "and the rest wait", members: "a b,new c,leader", after: env, and: seen, want: "wait CanaryPaused"},
 		{name: "for a resume", members: "a b,new c,leader", after: resumed, and: seen, want: "evict db-0; wait RollingOut"},
 		{name: "that is not from an earlier rollout", members: "a b,new c,leader", after: resumed, want: "wait CanaryPaused"},
+		{name: "no canary is picked from those that need each other for a quorum", members: "a,gone b,gone c", after: env, and: seen,
+			want: "create db-0 in a (old); create db-1 in b (old); wait MemberUnhealthy"},
 		{name: "a drain spreads nothing", members: "a,gone b,new c,leader", after: env, and: seen, want: "create db-0 in a (old); wait MemberUnhealthy"},
 	}))
 }

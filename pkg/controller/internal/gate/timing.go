@@ -16,7 +16,11 @@ const stuckAfter = time.Minute
 // needsRepair is also true of all that are down beside one that has failed, if there is no quorum.
 // They have to take an update together, since none of them can become healthy alone.
 func (g *gate) needsRepair(m *member.Member) bool {
-	return g.failed(m) || (m.Expendable() && slices.ContainsFunc(g.Members, g.failed) && len(g.Where((*member.Member).Healthy)) < pdb.Quorum(g.Snapshot))
+	return g.failed(m) || (m.Expendable() && slices.ContainsFunc(g.Members, g.failed) && g.lacksQuorum())
+}
+
+func (g *gate) lacksQuorum() bool {
+	return len(g.Where((*member.Member).Healthy)) < pdb.Quorum(g.Snapshot)
 }
 
 // failed tells a member that an update may mend from one that is only between two pods, as in a
@@ -115,8 +119,14 @@ func (g *gate) windowOpen(p Proposal) *member.Wait {
 
 func (g *gate) canariesApproved(p Proposal) *member.Wait {
 	canaries, limited := g.Canaries()
-	switch {
-	case !limited || !p.Advances || len(canaries)+g.advanced < int(g.Set.Spec.Rotation.PauseAfter):
+	room := int(g.Set.Spec.Rotation.PauseAfter) - len(canaries)
+	switch down := member.Where(g.Where(g.Outdated), (*member.Member).Expendable); {
+	case !limited || !p.Advances:
+		return nil
+	case p.Member.Expendable() && len(down) > room && g.lacksQuorum():
+		// One that went ahead could not become healthy alone, and would keep the update from the rest.
+		return g.notYet(p, AwaitQuorum(g.Snapshot, "the canaries are restarted"))
+	case g.advanced < room:
 		return nil
 	case len(canaries) == 0:
 		return member.WaitFor(v1alpha1.ReasonRollingOut, "restarting the canaries")
