@@ -82,7 +82,10 @@ func (g *gate) notCritical(p Proposal) *member.Wait {
 // quorumRemains matters where the system counts voters that are down or are not
 // members, on whom nothing can rest.
 func (g *gate) quorumRemains(p Proposal) *member.Wait {
-	if !p.Member.Voter {
+	// A former voter may be given its vote back at any moment.
+	entry := g.Roster.Entry(p.Member.Ordinal)
+	demoted := p.Member.Listed && !p.Member.Observer && entry != nil && entry.Voted
+	if !p.Member.Voter && (!demoted || !p.Act.leaves()) {
 		return nil
 	}
 	others := len(g.Where(func(m *member.Member) bool { return m != p.Member && m.Voter && m.Healthy() && !g.goes(m) }))
