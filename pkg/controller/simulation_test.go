@@ -213,6 +213,8 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		6521: "the budget closes and opens without end while the roster is refused",
 		6657: "a budget is withdrawn with an eviction under way",
 
+		25881: "a member that is about to get its vote back leaves though no quorum remains",
+
 		1004272: "a guard restarts a member beside a new pod that its cache lacks",
 
 		2000046: "a set goes ahead of one that has settled with members left to update",
@@ -225,6 +227,7 @@ func TestSimulationOfRareFaults(t *testing.T) {
 		2005366: "leadership goes back and forth between a cordoned node and a member that is to be replaced",
 		2006375: "a failed pod is replaced for a Secret again and again within one second",
 		2009137: "a canary splits the update of the members that are down",
+		2023096: "founders that were stopped before they had claims are forgotten",
 	} {
 		if violation := play(t, seed).Violation; violation != "" {
 			t.Errorf("%s: %s", fault, violation)

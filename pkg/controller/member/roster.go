@@ -23,8 +23,8 @@ type Roster struct {
 	Format int `json:"format"`
 	// Founding is set from when a set starts from nothing until it is seen to work.
 	Founding bool `json:"founding,omitempty"`
-	// StoppedFounders lists the founders that were stopped before then. The others
-	// may have started, and count on their votes.
+	// StoppedFounders lists the founders that were stopped before then, or before they had
+	// their claims. The others may have started, and count on their votes.
 	StoppedFounders []int `json:"stoppedFounders,omitempty"`
 	// Successors counts the members that were replaced, and whose places are still empty.
 	Successors int `json:"successors,omitempty"`

@@ -30,6 +30,7 @@ func (s *State) recall() {
 	if s.Roster.Founding {
 		return
 	}
+	s.Roster.StoppedFounders = nil
 	managed, former := s.Set.Spec.Managed(), s.Former()
 	for _, listed := range s.View.Seats {
 		prefix, ordinal, _ := v1alpha1.SplitOrdinal(listed.Name)

@@ -95,11 +95,14 @@ func (s *State) finishLeaving() {
 		case !s.Set.Spec.Managed() && !s.Roster.Entry(m.Ordinal).Replace && s.InRange(m.Ordinal) && s.Shortfall() > s.returnBefore(m):
 			s.setPhase(m, "")
 		case m.Pod == nil && s.claimsReleased(m):
-			if entry := s.Roster.Entry(m.Ordinal); entry.Replace {
+			entry := s.Roster.Entry(m.Ordinal)
+			// Any other member that is stopped is found again by its claims.
+			unstarted := s.Roster.Founding || (entry.Stopped && entry.NewClaim && len(m.Claims) == 0)
+			if entry.Replace {
 				s.Roster.Successors++
 				s.Roster.Vacated = append(s.Roster.Vacated, member.Entry{Ordinal: m.Ordinal, Domain: entry.MoveTo})
 			}
-			if s.Drop(m); s.Roster.Founding && s.HasDriver() && !slices.Contains(s.Roster.StoppedFounders, m.Ordinal) {
+			if s.Drop(m); unstarted && s.HasDriver() && !slices.Contains(s.Roster.StoppedFounders, m.Ordinal) {
 				s.Roster.StoppedFounders = append(slices.Clip(s.Roster.StoppedFounders), m.Ordinal)
 			}
 		}
