@@ -35,6 +35,8 @@ type ledger struct {
 	misplaced bool
 	// seenWorking is set once the driver has found a quorum.
 	seenWorking bool
+	// seenVoting has the members that the driver has ever found to have a vote.
+	seenVoting []string
 	// guardedFrom is the version of the pods before which a count has members that went past the budget.
 	guardedFrom int
 	// movedAt is when one of its pods last changed.
@@ -76,6 +78,11 @@ func (s *workload) voters() []string {
 	return names
 }
 
+// leftBehind is true of a pod that an earlier set left on a machine that is off.
+func (s *workload) leftBehind(pod *corev1.Pod) bool {
+	return pod != nil && pod.DeletionTimestamp != nil && !s.guarded() && !s.controls(pod)
+}
+
 func (s *workload) left(member string) bool { return slices.Contains(s.departed, member) }
 
 func (s *workload) noteCrash(member string) {
@@ -100,7 +107,9 @@ func (s *workload) account() {
 			}
 		}
 	}
-	maps.DeleteFunc(s.served, func(member string, _ bool) bool { return s.pods.items[member] == nil && !s.belongs(member) })
+	maps.DeleteFunc(s.served, func(member string, _ bool) bool {
+		return (s.pods.items[member] == nil || s.leftBehind(s.pods.items[member])) && !s.belongs(member)
+	})
 	s.founded = s.founded || s.hasQuorum()
 }
 

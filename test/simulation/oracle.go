@@ -68,8 +68,13 @@ func (s *workload) checkBudget(who, member string, out []string) {
 			return ready(s.pods.items[other]) || ready(s.pods.cached.items[other]) || !s.onRoster(other)
 		})
 	}
+	// The system lists such a member as it does any other that has yet to be given a vote.
+	learner := func(other string) bool {
+		return s.processOf(other).stage == voteless && !slices.Contains(s.seenVoting, other)
+	}
+	voters, out := slices.DeleteFunc(s.voters(), learner), slices.DeleteFunc(out, learner)
 	// A set that can spare nobody still rolls out, one member at a time.
-	if voters := s.voters(); !s.spares(member, len(voters), out) && (len(out) > 0 || who == "a drain") && slices.Contains(voters, member) {
+	if !s.spares(member, len(voters), out) && (len(out) > 0 || who == "a drain") && slices.Contains(voters, member) {
 		s.violate(OneBudget, "%s takes %s while %v of %v are out", who, member, out, voters)
 	}
 }
@@ -87,7 +92,11 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 		return
 	}
 	count := s.counts[budget.Name]
-	if count.pods < s.guardedFrom && s.selects(budget, pod) {
+	// A StatefulSet scales down without asking, and the budget is for the old size until the guard has seen that.
+	scaledAway := func(member string) bool {
+		return s.guarded() && s.heededAt < s.stoppedAt[member] && !slices.Contains(s.voters(), member)
+	}
+	if (count.pods < s.guardedFrom || slices.ContainsFunc(count.ready, scaledAway)) && s.selects(budget, pod) {
 		s.noteCrash(pod.Name)
 		return
 	}
@@ -141,8 +150,10 @@ func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
 	if s.guarded() {
 		s.checkGuardTakes(pod, inPlace)
 	} else if spec.Size() == 0 {
-		s.noteCrash(pod.Name) // The user has asked for all of them to go.
-		s.checkUnpaused(pod.Name)
+		s.noteCrash(pod.Name)          // The user has asked for all of them to go.
+		if leaves || running(cached) { // Anything else is a repair, which a pause does not hold.
+			s.checkUnpaused(pod.Name)
+		}
 		return
 	}
 	s.checkReadiness(pod.Name)

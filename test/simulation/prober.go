@@ -108,6 +108,11 @@ func (s *workload) beginRound() {
 	o := &member.Observation{View: s.look(p.target.Members), Runs: map[string]member.Run{}, Since: map[string]time.Time{}, Last: p.last}
 	var found []func()
 	s.seenWorking = s.seenWorking || o.Seats != nil
+	for _, seat := range o.Seats {
+		if seat.Voter && !slices.Contains(s.seenVoting, seat.Name) {
+			s.seenVoting = append(s.seenVoting, seat.Name)
+		}
+	}
 	for _, peer := range p.target.Members {
 		o.Runs[peer.Name] = peer.Run
 		if process := s.processOf(peer.Name); s.seenWorking && process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -39,12 +38,8 @@ func (s *workload) busy() bool { return !s.settled() && !s.needsUser() }
 
 // unsettled says how the cluster differs from the one end that the spec allows, or returns "".
 func (s *workload) unsettled() string {
-	// A pod that an earlier set left on a machine that is off is not this one's.
-	leftBehind := func(pod *corev1.Pod) bool {
-		return pod != nil && pod.DeletionTimestamp != nil && !s.guarded() && !s.controls(pod)
-	}
-	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), leftBehind)
-	size, voters := spec.Size(), slices.DeleteFunc(s.voters(), func(name string) bool { return !s.driven() && leftBehind(s.pods.items[name]) })
+	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), s.leftBehind)
+	size, voters := spec.Size(), slices.DeleteFunc(s.voters(), func(name string) bool { return !s.driven() && s.leftBehind(s.pods.items[name]) })
 	if len(pods) != size || (size > 0 && (len(voters) != size || len(s.peers) > size)) {
 		return fmt.Sprintf("there are %d pods and the voters %v, for %d replicas", len(pods), voters, size)
 	}
