@@ -121,6 +121,7 @@ var unplayed = []mutant{
 	{"scaling down from the top", "quorumguard/guardowner/shrink.go", "ill, live[0])", "ill, live[len(live)-1])"},
 	{"leaving before a scale-down", "quorumguard/guardowner/shrink.go", "!o.removesVoters || ", "true || "},
 	{"a quorum after a scale-down", "core/gate/scaledaway.go", "r.Counted(m) && len(voters)", "false && len(voters)"},
+	{"following only a member that answers", "core/gate/spread.go", "return first.Answered\n", "return true\n"},
 	{"an only copy in a scale-down", "core/gate/scaledaway.go", "count >= *r.View.Spare", "count < 0"},
 }
 

@@ -79,7 +79,7 @@ func (s *workload) checkAdmission(r *request) {
 
 func (s *workload) checkSpared(r *request) {
 	name, voters, out := r.pod.Name, s.voters(), s.outBeside(r.pod.Name)
-	spots := s.blindSpots(s.pods.cached.version, s.outsiderListing().Voter)
+	spots := s.blindSpotsBeside(name)
 	returns := !s.votes || !s.seenSurplus(name)
 	switch {
 	case s.fitsBut(spots, out, func(out []string) bool { return s.spares(name, len(voters), out) }):

@@ -49,6 +49,16 @@ func (s *workload) blindSpots(seen int, seesOutsider bool) []blindSpot {
 	}
 }
 
+// blindSpotsBeside are the controller's as it lets a member go.
+func (s *workload) blindSpotsBeside(member string) []blindSpot {
+	seen := s.pods.cached.version
+	movedAway := func(other string) bool {
+		change := s.leftZone[other]
+		return s.policy == v1alpha1.PolicyDomain && change.at > seen && change.from == s.lastHomeOf(member)
+	}
+	return append(s.blindSpots(seen, s.outsiderListing().Voter), blindSpot{UnseenMove, movedAway})
+}
+
 // untraceable reports whether nothing but a roster that has been deleted showed that there is such a member.
 func (s *workload) untraceable(member string) bool {
 	orphan := s.guarded() && s.statefulSetFor(member) == nil
@@ -112,7 +122,7 @@ func (s *workload) overspent(act, member string, out []string) {
 // checkBudget judges the controller's stopping a member that serves.
 func (s *workload) checkBudget(member string) {
 	voters, out := s.voters(), s.outBeside(member)
-	spots := s.blindSpots(s.pods.cached.version, s.outsiderListing().Voter)
+	spots := s.blindSpotsBeside(member)
 	switch {
 	case !slices.Contains(voters, member):
 	case s.fitsBut(spots, out, func(out []string) bool { return s.spares(member, len(voters), out) }):
@@ -152,11 +162,7 @@ func (s *workload) failsByAllAccounts(member string) bool {
 }
 
 func (s *workload) saysItDoesNotServe(member string) bool {
-	if s.probe.given == nil {
-		return false
-	}
-	report, asked := s.probe.given.Reports[member]
-	return asked && !report.Silent && !report.Healthy
+	return s.answers(member) && !s.confirmedHealthy(member)
 }
 
 func (s *workload) confirmedHealthy(member string) bool {

@@ -11,6 +11,8 @@ const (
 	ReadyAfterCrash Exemption = "a member is Ready again before the controller could raise the budget"
 	// UnseenStart ends with the kubelet's next report, or the driver's next view.
 	UnseenStart Exemption = "a member has come up, and nothing shows that yet"
+	// UnseenMove ends when the controller has been shown the pod's node.
+	UnseenMove Exemption = "a member of the open domain has got a node in another, and the API has yet to show that"
 	// UnseenOutsider ends when the controller has had its chance with a list that has the voter.
 	UnseenOutsider Exemption = "a voter has been added from outside, and no list shows it yet"
 	// NeverSeenVoting ends when the member has its vote back.
@@ -57,7 +59,7 @@ const (
 
 // Exemptions lists them all.
 var Exemptions = []Exemption{
-	UnseenCrash, ReadyAfterCrash, UnseenStart, UnseenOutsider, NeverSeenVoting, UnseenIllness, FailedProbe, NoQuorum,
+	UnseenCrash, ReadyAfterCrash, UnseenStart, UnseenMove, UnseenOutsider, NeverSeenVoting, UnseenIllness, FailedProbe, NoQuorum,
 	WrongAnswer, DriverRefused, NoBudgetYet, StaleCount, FreedUnready, NoHandOff, NotJudged, NoneSpare, Forced,
 	PatchRefused, LostRevision, LostRoster, ShortWindow, BegunInWindow, NeedsForce, NeedsRepair,
 }

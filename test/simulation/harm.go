@@ -142,7 +142,8 @@ func (s *workload) expose(member string, now exposure) {
 		case other == member || now.harm == "" || earlier.harm != now.harm:
 		case !s.keepsList() && !s.served[other], s.keepsList() && s.peerOf(other) == nil:
 		case s.excused(UnseenIllness, earlier.inPlace && ready(s.pods.cached.items[other])):
-		case s.excused(NoQuorum, s.longWithoutQuorum()) || s.excused(FailedProbe, s.failsByAllAccounts(member)):
+		case s.excused(NoQuorum, s.longWithoutQuorum() && !s.showsHarm(member, now.harm)):
+		case s.excused(FailedProbe, s.failsByAllAccounts(member)):
 		// It is the first to try another edit, which may be what mends it.
 		case s.excused(FailedProbe, s.failedItsProbe(member) && !now.inPlace && now.edit != earlier.edit):
 		default:
@@ -151,6 +152,24 @@ func (s *workload) expose(member string, now exposure) {
 	}
 	now.at = s.now()
 	s.exposed[member] = now
+}
+
+// showsHarm reports whether the driver gets an answer from a member, and from none of those that a harm has reached.
+func (s *workload) showsHarm(member, harm string) bool {
+	for other, earlier := range s.exposed {
+		if earlier.harm == harm && s.answers(other) {
+			return false
+		}
+	}
+	return s.answers(member)
+}
+
+func (s *workload) answers(member string) bool {
+	if s.probe.given == nil {
+		return false
+	}
+	report, asked := s.probe.given.Reports[member]
+	return asked && !report.Silent
 }
 
 // recovered ends a member's exposure, once its server works.

@@ -23,6 +23,10 @@ type ledger struct {
 	// served has the members of a system that keeps no list, and surplus is how many of them a user has asked to go.
 	served  map[string]bool
 	surplus int
+	// lastStopped is the member that the controller last stopped. mayReturn is set, until the set settles, once another has
+	// lost its pod while there was a surplus. The controller may give that one a new pod, and take a different one away.
+	lastStopped string
+	mayReturn   bool
 	// fewestAsked is the smallest size since the set last settled.
 	fewestAsked int
 	// replaced has the members whose data a user has asked to be rid of, until it is gone or the set settles.
@@ -84,6 +88,8 @@ type ledger struct {
 	seenVoting []string
 	// changedZoneAt is the version at which a member last got a node in another zone than before.
 	changedZoneAt int
+	// leftZone has, for each such member, the zone that it left and the version at which it did.
+	leftZone map[string]zoneChange
 	// guardedFrom is the version of the pods before which a count has members that went past the budget.
 	guardedFrom int
 	// movedAt is when one of its pods last changed.
@@ -91,11 +97,16 @@ type ledger struct {
 	lastPod           int
 }
 
+type zoneChange struct {
+	from string
+	at   int
+}
+
 func newLedger(size int) ledger {
 	return ledger{
 		crashes: map[string]int{}, served: map[string]bool{}, replaced: map[string]bool{}, removing: map[string]bool{},
-		begunInWindow: map[string]bool{},
-		stoppedPods:   map[types.UID]bool{}, unpatchable: map[types.UID]bool{}, unreadyAt: map[types.UID]int{},
+		begunInWindow: map[string]bool{}, leftZone: map[string]zoneChange{},
+		stoppedPods: map[types.UID]bool{}, unpatchable: map[types.UID]bool{}, unreadyAt: map[types.UID]int{},
 		wasDown: map[string]bool{}, handOffSince: map[types.UID]time.Time{},
 		hostsSeen: map[string]string{}, resizedIll: map[types.UID]bool{},
 		grantedBlindly: map[types.UID]bool{}, fewestAsked: size,
@@ -237,6 +248,7 @@ func (s *workload) followMembers() {
 		case s.surplus > 0:
 			delete(s.served, member)
 			s.surplus--
+			s.mayReturn = s.mayReturn || member != s.lastStopped
 		}
 	}
 }
@@ -275,6 +287,7 @@ func (s *workload) heed() {
 	if s.set().Spec.Size() > 0 && s.settled() {
 		s.surplus, s.fewestAsked, s.damaged, s.confused = 0, s.set().Spec.Size(), false, s.misled
 		s.restedAt, s.unrecorded, s.wasStopped = len(s.history), false, false
+		s.mayReturn = false
 		clear(s.wasDown)
 		clear(s.replaced)
 		clear(s.removing)

@@ -45,7 +45,7 @@ func (s *workload) mayLeave(member string) bool {
 	case s.guarded():
 		return !s.wanted(member)
 	case !s.keepsList():
-		return s.surplus > 0
+		return s.surplus > 0 || s.mayReturn
 	}
 	return s.replaced[member] || s.mostMembers() > s.fewestAsked
 }
@@ -65,6 +65,7 @@ func (s *workload) checkPatch(old, next *corev1.Pod) {
 // checkStop judges the controller's stopping a pod or its container.
 func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
 	member := pod.Name
+	s.lastStopped = member
 	if s.seenSuspended() {
 		s.violate(Releases, "%s goes while the set is suspended", member)
 	}

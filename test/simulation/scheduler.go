@@ -138,6 +138,7 @@ func (w *world) bind(pod *corev1.Pod, node *corev1.Node) {
 	w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status.Conditions = node.Name, nil })
 	if was := w.homes[pod.Name]; was != "" && was != zone {
 		s.changedZoneAt = w.version
+		s.leftZone[pod.Name] = zoneChange{from: was, at: w.version}
 	}
 	w.processes[pod.UID], w.homes[pod.Name] = &process{boundAt: w.version}, zone
 	if !w.plain && w.firstHomes[pod.Name] == "" {

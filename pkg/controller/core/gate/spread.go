@@ -79,9 +79,10 @@ func (r Round) goesTogether(m, first *member.Member) bool {
 	if first == nil || (m.Expendable() && r.Roster.Entry(m.Name).Restarted) {
 		return true
 	}
-	// A server that has fallen silent has nothing to lose by a change under which another answers.
-	if first.Answered && !m.Answered {
-		return true
+	// If only one of the two answers the driver, the change may be the difference between them.
+	// A silent member has nothing to lose by following one that answers, and the reverse may silence it too.
+	if first.Answered != m.Answered {
+		return first.Answered
 	}
 	// Nobody else follows a server that the change has stopped, or for a fault that it may have caused.
 	return r.Running(first) && !crashedSinceChange(r.Snapshot, first) && !illSince(m).After(changedAt(first))

@@ -96,6 +96,29 @@ func TestChangeInPlaceThatCanHarm(t *testing.T) {
 	})
 }
 
+func TestWhoFollowsAChangeWithNoQuorum(t *testing.T) {
+	const follows = "patch db-1; wait RollingOut"
+	const stays = "wait MemberUnhealthy"
+	before := all(given.Label("1"), given.Static)
+	after := given.Label("2")
+	crashed := func(f *member.Facts) {
+		main := &f.Pods["db-2"].Status.ContainerStatuses[0]
+		main.RestartCount = 1
+	}
+	run(t, []scenario{
+		{name: "one that lacks votes follows another that does", members: "a,lagging b,lagging c,new,lagging",
+			before: before, after: after, want: follows},
+		{name: "but not one that is silent", members: "a,lagging b,lagging c,new,silent,unready",
+			before: before, after: after, want: stays},
+		{name: "nor one that has crashed on the change", members: "a,lagging b,lagging c,new,lagging",
+			before: before, after: after, and: crashed, want: stays},
+		{name: "a silent one follows one that answers, even after a crash", members: "a,lagging b,silent,unready c,new,lagging",
+			before: before, after: after, and: crashed, want: follows},
+		{name: "but not while the rest have a quorum", members: "a b,silent,unready c,new,lagging a b",
+			before: before, after: after, want: stays},
+	})
+}
+
 func TestResizeKeepsWhatAnAutoscalerGave(t *testing.T) {
 	for name, test := range map[string]struct {
 		after       given.Edit
