@@ -20,7 +20,7 @@ const (
 	drainedNode = "drained"
 	drainedPods = 100
 	// drainRounds each have one drain with the webhook, and one without.
-	drainRounds = 7
+	drainRounds = 3
 	// webhookLag is ample for the API server to see that a webhook has come or gone.
 	webhookLag = time.Second
 )

@@ -60,14 +60,6 @@ func (t *trial) measureAdmission(ctx context.Context, c *cluster.Cluster, s *sub
 	if err != nil {
 		return nil, err
 	}
-	var result admissionCost
-	result.Other, err = webhook.time(ctx, otherRequests, func(i int) cache.ObjectName {
-		// The name has an ordinal, or the API server would not ask at all.
-		return cache.NewObjectName(t.key(i).Namespace, "web-1")
-	})
-	if err != nil {
-		return nil, err
-	}
 	driven := min(drivenGuards, t.Sets)
 	if err := t.addDrivers(ctx, c, s, driven); err != nil {
 		return nil, err
@@ -77,6 +69,14 @@ func (t *trial) measureAdmission(ctx context.Context, c *cluster.Cluster, s *sub
 	}
 	// At rest the observations grow rarer, until most requests find none that is fresh.
 	time.Sleep(restLasts + staleAfter)
+	var result admissionCost
+	result.Other, err = webhook.time(ctx, otherRequests, func(i int) cache.ObjectName {
+		// The name has an ordinal, or the API server would not ask at all.
+		return cache.NewObjectName(t.key(i).Namespace, "web-1")
+	})
+	if err != nil {
+		return nil, err
+	}
 	result.Member, err = webhook.time(ctx, driven, func(i int) cache.ObjectName {
 		return cache.NewObjectName(t.key(i).Namespace, t.key(i).Name+"-1")
 	})

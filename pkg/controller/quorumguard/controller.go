@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/klog/v2"
 
@@ -55,7 +54,7 @@ func New(shared *reconcile.Shared) (*Controller, error) {
 	guards := c.ofGuards.Quorate().V1alpha1().QuorumGuards()
 	c.lister = guards.Lister()
 	c.Controller = reconcile.Controller[*v1alpha1.QuorumGuard]{
-		Shared: shared, Kind: c, KeyPrefix: KeyPrefix, Mark: true,
+		Shared: shared, Kind: c, KeyPrefix: KeyPrefix, OfGuards: true,
 		Owners:  caches.Of(guards.TypedInformer()),
 		Pods:    caches.Of(pods.Core().V1().Pods().TypedInformer()),
 		Rosters: caches.Of(rosters.Core().V1().ConfigMaps().TypedInformer()),
@@ -193,7 +192,7 @@ func (c *Controller) enqueueForClaim(namespace, claim string) {
 func (c *Controller) enqueueForBudget(budget *policyv1.PodDisruptionBudget, patience time.Duration) {
 	// The sync of a guard that has gone deletes its budget.
 	if name := pdb.GuardOf(budget); name != "" {
-		c.EnqueueWithin(&v1alpha1.QuorumGuard{ObjectMeta: metav1.ObjectMeta{Namespace: budget.Namespace, Name: name}}, patience)
+		c.EnqueueNameWithin(budget.Namespace, name, patience)
 	}
 	if pdb.Kept(budget) {
 		return

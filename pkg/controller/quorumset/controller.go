@@ -3,6 +3,7 @@
 package quorumset
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -114,7 +115,7 @@ func (c *Controller) AddEventHandlers() error {
 	return errors.Join(
 		c.Owners.OnPacedChange(reconcile.OwnerPatience, c.EnqueueWithin),
 		c.Owners.OnChange(c.EnqueueDependents),
-		c.Pods.OnPacedChange(reconcile.PodPatience, c.enqueueForPod),
+		c.Pods.OnPacedChange(c.podPatience, c.enqueueForPod),
 		c.Rosters.OnChange(func(roster *corev1.ConfigMap) { c.enqueueForOwnWrite(roster) }),
 		c.Revisions.OnChange(func(revision *appsv1.ControllerRevision) { c.enqueueForOwnWrite(revision) }),
 		c.CronJobs.OnChange(func(job *batchv1.CronJob) { c.EnqueueExisting(job.Namespace, job.Labels[v1alpha1.LabelSet]) }),
@@ -132,6 +133,12 @@ func (c *Controller) AddEventHandlers() error {
 
 func (c *Controller) enqueueForOwnWrite(object metav1.Object) {
 	c.EnqueueForOwnWrite(object.GetNamespace(), object.GetLabels()[v1alpha1.LabelSet])
+}
+
+func (c *Controller) podPatience(old, current *corev1.Pod) time.Duration {
+	pod := cmp.Or(current, old)
+	budget := c.Cluster.Budgets.Get(pod.Namespace, reconcile.Named(pod.Labels[v1alpha1.LabelSet]).BudgetName())
+	return reconcile.CountedPatience(old, current, budget)
 }
 
 func (c *Controller) enqueueForPod(pod *corev1.Pod, patience time.Duration) {

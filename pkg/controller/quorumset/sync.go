@@ -127,7 +127,11 @@ func (s *setSync) resolveSpec() error {
 func (s *setSync) gather() (member.Facts, error) {
 	namespace, name := s.Set.Namespace, s.Set.Name
 	objects := setowner.Objects{
-		Roster: s.Roster, Revisions: s.controller.Revisions.By(caches.BySet, namespace, name), Claims: s.namedClaims(), Volume: s.Cluster.Volume,
+		Roster:    s.Roster,
+		Revisions: s.controller.Revisions.By(caches.BySet, namespace, name),
+		Decoded:   s.Memory.Revisions,
+		Claims:    s.namedClaims(),
+		Volume:    s.Cluster.Volume,
 	}
 	// The budget is read before the pods. If it already shows an eviction as
 	// finished, the pods are then as likely as they can be to show it too.
@@ -143,6 +147,7 @@ func (s *setSync) gather() (member.Facts, error) {
 	if err := objects.Complete(&facts); err != nil {
 		return facts, reconcile.Blocked(member.StallOn(v1alpha1.ReasonRosterUnreadable, "%v", err))
 	}
+	s.Memory.Revisions = facts.Revisions
 	return facts, nil
 }
 

@@ -62,7 +62,8 @@ type Controller[T CachedOwner] struct {
 	Kind Kind[T]
 	// KeyPrefix is empty or ends in a slash, which no name has.
 	KeyPrefix string
-	Mark      Mark
+	// OfGuards goes into the controller's records of follow-ups, so that it knows them again.
+	OfGuards bool
 
 	Owners  *caches.Store[T]
 	Pods    *caches.Store[*corev1.Pod]

@@ -39,14 +39,11 @@ type Finisher interface {
 // undoing lists the follow-ups that put the system back from what was done before them.
 var undoing = []driver.Verb{driver.AfterRestart, driver.AfterHandOff, driver.AfterRemoval}
 
-// Mark is what a controller puts in its records, to know them again.
-type Mark bool
-
 // Record is all that it takes to make a follow-up with no set, guard or roster.
 type Record struct {
 	// Owner names the set or the guard whose roster has the follow-up.
 	Owner      string                  `json:"owner"`
-	Mark       Mark                    `json:"guard,omitempty"`
+	OfGuard    bool                    `json:"guard,omitempty"`
 	ID         int64                   `json:"id"`
 	Verb       driver.Verb             `json:"verb"`
 	About      RecordedPeer            `json:"about"`
@@ -117,7 +114,7 @@ func (s *Sync) storeRecord(ctx context.Context, p *plan.Plan, f roster.FollowUp)
 			return nil
 		}
 	}
-	text, err := json.Marshal(recordOf(p.Snapshot, s.mark, f))
+	text, err := json.Marshal(recordOf(p.Snapshot, s.ofGuard, f))
 	if err != nil {
 		return err
 	}
@@ -138,9 +135,9 @@ func (s *Sync) storeRecord(ctx context.Context, p *plan.Plan, f roster.FollowUp)
 	return writer.IgnoreAlreadyExists(records.Create(ctx, &corev1.ConfigMap{ObjectMeta: meta, Data: data}))
 }
 
-func recordOf(s *member.Snapshot, mark Mark, f roster.FollowUp) Record {
+func recordOf(s *member.Snapshot, ofGuard bool, f roster.FollowUp) Record {
 	about := recordPeer(s.Peer(s.Describe(f.Member, roster.Entry{})))
-	record := Record{Owner: s.Set.Name, Mark: mark, ID: f.ID, Verb: f.Verb, About: about, Membership: s.Set.Spec.Membership}
+	record := Record{Owner: s.Set.Name, OfGuard: ofGuard, ID: f.ID, Verb: f.Verb, About: about, Membership: s.Set.Spec.Membership}
 	for _, peer := range s.Asked() {
 		record.Members = append(record.Members, recordPeer(peer))
 	}
@@ -164,7 +161,7 @@ func dataHolders(s *member.Snapshot) (owners []metav1.OwnerReference) {
 
 // KeyOf gives the key of a record's owner, if the record is this controller's.
 func (c *Controller[T]) KeyOf(namespace string, record Record) (key cache.ObjectName, own bool) {
-	return c.key(namespace, record.Owner), record.Mark == c.Mark
+	return c.key(namespace, record.Owner), record.OfGuard == c.OfGuards
 }
 
 // Abandoned reports whether a record's owner has gone, or no longer has the follow-up in its roster.

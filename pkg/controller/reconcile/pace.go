@@ -9,6 +9,8 @@ import (
 	policyv1 "k8s.io/api/policy/v1"
 	"k8s.io/client-go/tools/cache"
 
+	"quorate.dev/quorate/pkg/controller/core/member"
+	"quorate.dev/quorate/pkg/controller/core/plan"
 	"quorate.dev/quorate/pkg/controller/reconcile/caches"
 )
 
@@ -23,11 +25,16 @@ const (
 
 // EnqueueWithin queues an object at once, or after the given time if it is at work among many others.
 func (c *Controller[T]) EnqueueWithin(owner T, patience time.Duration) {
-	if c.busy.Load() > c.PaceAbove && c.isBusy(c.key(owner.GetNamespace(), owner.GetName())) {
-		c.Queue.AddAfter(cache.MetaObjectToName(owner), patience)
+	c.EnqueueNameWithin(owner.GetNamespace(), owner.GetName(), patience)
+}
+
+// EnqueueNameWithin is EnqueueWithin for an object that may have gone.
+func (c *Controller[T]) EnqueueNameWithin(namespace, name string, patience time.Duration) {
+	if c.busy.Load() > c.PaceAbove && c.isBusy(c.key(namespace, name)) {
+		c.Queue.AddAfter(cache.NewObjectName(namespace, name), patience)
 		return
 	}
-	c.Enqueue(owner)
+	c.Queue.Add(cache.NewObjectName(namespace, name))
 }
 
 // EnqueuePaced is EnqueueWithin for the object of a name, if there is one.
@@ -84,12 +91,38 @@ func StatefulSetPatience(old, current *appsv1.StatefulSet) time.Duration {
 	return Late
 }
 
-// EnqueueForOwnWrite queues a set or a guard for a change to its roster or its revisions. If the
-// same sync has gone on to write a pod, that pod's changes bring the next sync.
+// CountedPatience is Late for a change to a pod that Kubernetes has yet to count in the given budget, which may be nil. A
+// QuorumSet can take its next step only once that has happened: it creates the pod after an eviction, or evicts the next.
+func CountedPatience(old, current *corev1.Pod, budget *policyv1.PodDisruptionBudget) time.Duration {
+	if budget == nil || old == nil {
+		return PodPatience(old, current)
+	}
+	_, evicted := budget.Status.DisruptedPods[old.Name]
+	turnsReady := current != nil && member.PodReady(current) && !member.PodReady(old)
+	if evicted || (turnsReady && budget.Status.DisruptionsAllowed == 0) {
+		return Late
+	}
+	return PodPatience(old, current)
+}
+
+// ownWritePatience is for the roster and the revisions that a plan has written. The plan is nil if a sync made none.
+func ownWritePatience(p *plan.Plan) time.Duration {
+	switch {
+	case p == nil:
+		return Soon
+	case p.AwaitsTurn:
+		return time.Minute // Its turn brings the next sync.
+	case p.WritesPod():
+		return Late // That pod's changes do.
+	}
+	return Soon
+}
+
+// EnqueueForOwnWrite queues a set or a guard for a change to its roster or its revisions.
 func (c *Controller[T]) EnqueueForOwnWrite(namespace, name string) {
 	patience := Soon
-	if memory := c.memoryOf(c.key(namespace, name)); memory != nil && memory.writesPod.Load() {
-		patience = Late
+	if memory := c.memoryOf(c.key(namespace, name)); memory != nil {
+		patience = time.Duration(memory.ownWritePatience.Load())
 	}
 	c.EnqueuePaced(namespace, name, patience)
 }

@@ -36,6 +36,33 @@ func TestOnlyTheStartOfAPodIsSyncedLate(t *testing.T) {
 	}
 }
 
+func TestPodIsSyncedLateWhileKubernetesHasYetToCountIt(t *testing.T) {
+	type status = policyv1.PodDisruptionBudgetStatus
+	unready := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
+	ready := unready.DeepCopy()
+	ready.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
+	for name, test := range map[string]struct {
+		old, current *corev1.Pod
+		budget       status
+		want         time.Duration
+	}{
+		"its eviction is not counted yet": {ready, nil, status{DisruptedPods: map[string]metav1.Time{"db-0": {}}}, Late},
+		"it goes after that":              {ready, nil, status{}, Soon},
+		"it goes while another's is not":  {ready, nil, status{DisruptedPods: map[string]metav1.Time{"db-1": {}}}, Soon},
+		"it turns Ready":                  {unready, ready, status{}, Late},
+		"and Kubernetes saw that first":   {unready, ready, status{DisruptionsAllowed: 1}, Soon},
+		"it fails":                        {ready, unready, status{}, Soon},
+	} {
+		got := CountedPatience(test.old, test.current, &policyv1.PodDisruptionBudget{Status: test.budget})
+		if got != test.want {
+			t.Errorf("%s: that waits %s, want %s", name, got, test.want)
+		}
+	}
+	if got := CountedPatience(unready, ready, nil); got != Soon {
+		t.Errorf("with no budget, that waits %s", got)
+	}
+}
+
 func TestOnlyABudgetThatAllowsNoMoreIsSyncedLate(t *testing.T) {
 	type status = policyv1.PodDisruptionBudgetStatus
 	whole := status{CurrentHealthy: 3, DisruptionsAllowed: 1}

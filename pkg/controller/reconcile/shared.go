@@ -98,7 +98,7 @@ func NewShared(config Config) (*Shared, error) {
 	cluster, err := caches.NewCluster(config.Kube, config.Namespace)
 	return &Shared{
 		Config: config, Cluster: cluster, Configs: configs.NewWatcher(config.Kube, key), Signer: key, PaceAbove: mostTurns,
-		turns: turns{taken: map[cache.ObjectName]time.Time{}},
+		turns: turns{taken: map[cache.ObjectName]time.Time{}, begun: sets.New[cache.ObjectName]()},
 		inquiries: inquiries{
 			waiting: map[cache.ObjectName][]*Inquiry{}, unjudged: map[cache.ObjectName][]timeline.Refusal{},
 			taking: sets.New[ownRequest](),
@@ -150,7 +150,7 @@ func (s *Shared) Listed() {
 type Memory struct {
 	Expectations writer.Expectations
 	Desired      Desired
-	// Revisions holds those that no informer has, with nil for one that is lost.
+	// Revisions holds, decoded, those that the last plan used. It has nil for one that is lost.
 	Revisions map[string]*revision.Revision
 
 	uid          types.UID
@@ -169,9 +169,10 @@ type Memory struct {
 	blockReported bool
 	statusAt      time.Time
 	unwritten     unwrittenStatus
-	// busy and writesPod are the only fields that event handlers and other workers read.
-	// The second is set if the last plan creates, changes or takes away a pod.
-	busy, writesPod atomic.Bool
+	// busy and ownWritePatience are the only fields that event handlers and other workers read.
+	// The second is how long a change to the roster or the revisions may wait for a sync, as a [time.Duration].
+	busy             atomic.Bool
+	ownWritePatience atomic.Int64
 	// planner serves the generation that planned names.
 	planner      plan.Planner
 	planned      int64

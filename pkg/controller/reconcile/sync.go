@@ -47,12 +47,10 @@ type Sync struct {
 
 	handlers    Handlers
 	client      ownerClient
-	mark        Mark
+	ofGuard     bool
 	budgetOwner func(*policyv1.PodDisruptionBudget) string
 	// unadopted is why some of its objects could not be taken back.
 	unadopted error
-	// called is set once the plan's call has gone to the driver.
-	called bool
 }
 
 // Handlers is the part of a sync that differs between the kinds.
@@ -85,7 +83,7 @@ func (c *Controller[T]) Sync(ctx context.Context, name cache.ObjectName) error {
 	begin := func(owner T) *Sync {
 		s := &Sync{
 			Shared: c.Shared, Key: key, Owner: owner, Set: owner.AsSet(), Memory: memory, Roster: c.Roster(name.Namespace, name.Name),
-			client: c, mark: c.Mark, budgetOwner: c.Kind.BudgetOwner,
+			client: c, ofGuard: c.OfGuards, budgetOwner: c.Kind.BudgetOwner,
 			PodWriter:    writer.New("pod", c.Kube.CoreV1().Pods(name.Namespace), c.Pods, &memory.Expectations),
 			BudgetWriter: writer.NewBudgets(c.Kube, name.Namespace, c.Cluster.Budgets, &memory.Expectations),
 			rosterWriter: writer.New("ConfigMap", c.Kube.CoreV1().ConfigMaps(name.Namespace), c.Rosters, &memory.Expectations),
@@ -118,12 +116,9 @@ func (s *Sync) run(ctx context.Context) error {
 		s.Requeue(conflictRetry)
 	}
 	s.turns.follow(s.Key, p)
-	s.Memory.writesPod.Store(p != nil && p.WritesPod())
+	s.Memory.ownWritePatience.Store(int64(ownWritePatience(p)))
 	if p != nil {
 		p, err = s.handlers.Apply(ctx, p)
-		if p.Call() != nil && !s.called {
-			p.Progress.HandOff = s.Memory.progress.HandOff // A write failed first, so this was no try.
-		}
 		s.Memory.progress, s.Memory.restarting = p.Progress, p.Restarting
 		s.Memory.hosts, s.Memory.availability = p.Roster.Hosts, p.Availability
 	}

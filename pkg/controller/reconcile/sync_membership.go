@@ -66,7 +66,7 @@ func (s *Sync) SyncMembership(ctx context.Context, p *plan.Plan, rotationErr err
 			s.Announce(ctx, v1alpha1.ReasonChangingMembership, callEvents[call.Verb], call.About.Name, call.Via.Name)
 		}
 		s.Prober.Call(s.Key, *call)
-		s.called = true
+		p.Called()
 	case slices.ContainsFunc(p.Permits, Stops) && rotationErr == nil:
 		// After a failure, the new view would wake the set to try again at once. If the
 		// write went through all the same, the change in the pod outdates the view.

@@ -32,7 +32,9 @@ func (s *Sync) SyncRoster(ctx context.Context, p *plan.Plan) (err error) {
 			return err
 		}
 	}
-	if unsaved := s.Memory.Desired.Unsaved; unsaved != "" {
+	// A set that awaits its turn has restarted nothing for its new spec, which the write before the first restart stores.
+	specMayWait := mayWait && p.AwaitsTurn
+	if unsaved := s.Memory.Desired.Unsaved; unsaved != "" && !specMayWait {
 		data[member.AcceptedKey] = unsaved
 	}
 	carriesTimeline, err := s.addTimeline(data, p.Now)
@@ -47,7 +49,9 @@ func (s *Sync) SyncRoster(ctx context.Context, p *plan.Plan) (err error) {
 	if err != nil {
 		return err
 	}
-	s.Memory.Desired.Unsaved = ""
+	if !specMayWait {
+		s.Memory.Desired.Unsaved = ""
+	}
 	s.Memory.rosterSynced = true
 	if carriesTimeline {
 		s.Memory.timeline.Stored()

@@ -73,6 +73,36 @@ func TestTurnIsHeldUntilKubernetesHasCountedTheEviction(t *testing.T) {
 	}
 }
 
+func TestTurnIsHeldForAnEvictionUnderSomebodyElsesBudget(t *testing.T) {
+	f := crowdedFixture(t)
+	gone := given.Facts("a b c,gone", nil, given.Env("1"))
+	gone.Budget.Status.DisruptedPods = map[string]metav1.Time{"db-2": metav1.NewTime(given.Now)}
+	gone.ForeignBudgets = append(gone.ForeignBudgets, gone.Budget)
+	gone.Budget = nil
+	f.Turns().Follow(other(0), plan.For(gone))
+	if _, held := f.TakenTurns()[other(0)]; !held {
+		t.Error("the turn was given up before the eviction was counted")
+	}
+}
+
+func TestRolloutThatHasBegunGetsASpareTurn(t *testing.T) {
+	f := fixture.New(t, given.Facts("a b c", nil, given.Env("1")))
+	key := cache.MetaObjectToName(f.Set)
+	_, err := f.SyncOnce()
+	f.Must(err)
+	f.Turns().Follow(key, plan.For(given.Facts("a b c,new,gone", nil, given.Env("1"))))
+	for i := range reconcile.MostTurns {
+		f.TakenTurns()[other(i)] = given.Now.Add(pdb.EvictionPatience)
+	}
+	if _, held := f.TakenTurns()[key]; held || f.Turns().Crowded(key) {
+		t.Errorf("between two restarts it holds a turn: %t, or would wait for one", held)
+	}
+	f.Turns().Follow(key, plan.For(given.Facts("a,new b,new c,new", nil, given.Env("1"))))
+	if !f.Turns().Crowded(key) {
+		t.Error("its next rollout would get a spare turn too")
+	}
+}
+
 // Each retry would renew the turn, so enough such sets would stop every other rollout.
 func TestSetThatCannotEvictGivesUpItsTurn(t *testing.T) {
 	denied := apierrors.NewForbidden(schema.GroupResource{}, "db", errors.New("denied by a policy"))

@@ -20,8 +20,7 @@ func (r Round) sparedForGood(m *member.Member) *member.Wait {
 			"%s is not removed, because its claims would be deleted, and some data may have no other copy; give that data more replicas, or %s",
 			m.Name, acceptLoss)
 	}
-	hasLeft := m.NonVoter && !m.Listed
-	if hasLeft || r.Roster.Entry(m.Name).Unplaced {
+	if m.OffList() || r.Roster.Entry(m.Name).Unplaced {
 		return nil
 	}
 	then := m.Name + " is removed"

@@ -158,6 +158,9 @@ func (s *Snapshot) FollowUpVia() *Member {
 // Leads reports whether the member is the leader of its system, or of its shard.
 func (m *Member) Leads() bool { return m.Role == v1alpha1.RoleLeader }
 
+// OffList reports whether the member is known to be off its system's list.
+func (m *Member) OffList() bool { return m.NonVoter && !m.Listed }
+
 // Expendable reports whether taking the member's pod away costs the set nothing.
 func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && !m.Observer && m.Unhealthy()) }
 
@@ -222,7 +225,7 @@ func (s *Snapshot) consult(m *Member, seen sighting, byPod Condition) Condition 
 		c.Why = "is joining"
 	case seen.awaitsVote:
 		c.Why = "has no vote yet"
-	case s.listIgnored || (m.NonVoter && !m.Listed):
+	case s.listIgnored || m.OffList():
 		c.Why = "is not in the system's own list of members"
 	case seen.Refused:
 		return byPod

@@ -146,6 +146,17 @@ func EvictionCountedBy(s *member.Snapshot, m *member.Member) time.Time {
 	return s.Budget.Status.DisruptedPods[m.Name].Add(EvictionPatience)
 }
 
+// Uncounted reports whether any budget on the members has an eviction that Kubernetes has yet to
+// count. One that a new pod has inherited is left out, since nothing but two minutes ends that.
+func Uncounted(s *member.Snapshot) bool {
+	for _, budget := range append(slices.Clip(s.ForeignBudgets), s.Budget) {
+		if s.Any(func(m *member.Member) bool { return evicted(budget, m) && !inherits(s, budget, m) }) {
+			return true
+		}
+	}
+	return false
+}
+
 // evictionTime is far longer than the API server takes to delete a pod whose eviction it has granted.
 const evictionTime = 3 * time.Second
 

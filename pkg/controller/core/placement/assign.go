@@ -103,7 +103,7 @@ func (l Layout) Leavers(seed string, s *member.Snapshot, members []*member.Membe
 func (l Layout) nextLeaver(seed string, s *member.Snapshot, members []*member.Member) *member.Member {
 	marked := func(m *member.Member) bool { return m.Marked }
 	voteless := func(m *member.Member) bool {
-		return m.Changing() || (m.NonVoter && !m.Listed) || (!m.Listed && s.Forgotten(m.Name))
+		return m.Changing() || m.OffList() || (!m.Listed && s.Forgotten(m.Name))
 	}
 	if s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInHighestOrdinal {
 		candidates := preferring(members, voteless, marked)

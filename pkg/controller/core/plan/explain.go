@@ -14,7 +14,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/pdb"
 	"quorate.dev/quorate/pkg/controller/core/progress"
 	"quorate.dev/quorate/pkg/controller/core/rotation"
-	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/pkg/controller/system/phase"
 )
 
@@ -79,16 +78,13 @@ func (p *Plan) awaitHealth() {
 	}
 }
 
-// followHandOff counts the tries to move leadership away from the same pod. A set is settled between the tries that a drain causes.
+// followHandOff forgets the tries to move leadership away from a pod once another leads.
+// Nothing else ends them, since a set is settled between the tries that a drain causes.
 func (p *Plan) followHandOff() {
-	tries := &p.Progress.HandOff
 	leaders := p.Where((*member.Member).Leads)
-	stillLeads := slices.ContainsFunc(leaders, func(m *member.Member) bool { return m.Pod.UID == tries.From })
+	stillLeads := slices.ContainsFunc(leaders, func(m *member.Member) bool { return m.Pod.UID == p.Progress.HandOff.From })
 	if len(leaders) > 0 && !stillLeads {
-		*tries = progress.HandOff{}
-	}
-	if call := p.Call(); call != nil && call.Verb == driver.HandOff {
-		*tries = tries.Tried(call.Via.UID, p.Now)
+		p.Progress.HandOff = progress.HandOff{}
 	}
 }
 

@@ -149,6 +149,14 @@ func (p *Plan) Call() (call *driver.Call) {
 	return call
 }
 
+// Called records that the plan's call has gone to the driver. After enough
+// tries a leader goes with no hand-off, so only those count that were really made.
+func (p *Plan) Called() {
+	if call := p.Call(); call != nil && call.Verb == driver.HandOff {
+		p.Progress.HandOff = p.Progress.HandOff.Tried(call.Via.UID, p.Now)
+	}
+}
+
 // EditPod returns the copy of a member's pod whose changes are patched onto it.
 func (p *Plan) EditPod(m *member.Member) *corev1.Pod {
 	return edited(&p.PodEdits, m.Pod, m.Pod.DeepCopy)

@@ -131,6 +131,7 @@ var all = given.All
 func pass(d time.Duration) func(*member.Facts) {
 	return func(f *member.Facts) {
 		p := passing(*f)
+		p.Called()
 		f.StoredRoster, f.Progress, f.Now = p.Roster, p.Progress, f.Now.Add(d)
 		if f.Observation != nil {
 			f.Observation.Ended = f.Now

@@ -3,6 +3,7 @@ package roster
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -42,26 +43,23 @@ func Read(configMap *corev1.ConfigMap, owner string) (*Roster, error) {
 }
 
 func decode(data []byte, owner string) (*Roster, error) {
-	var header struct {
-		Format int `json:"format"`
-	}
-	if err := json.Unmarshal(data, &header); err != nil {
-		return nil, err
-	}
-	if header.Format == 1 {
-		return migrate(data, owner)
-	}
-	if header.Format != format {
-		return nil, fmt.Errorf("it has format %d, and this version of Quorate reads formats 1 and %d", header.Format, format)
-	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
-	r := &Roster{}
-	if err := decoder.Decode(&stored{Roster: r}); err != nil {
+	read := stored{Roster: &Roster{}}
+	// The decoder goes on past a field that it does not know, so any roster that is JSON gives its format.
+	err := decoder.Decode(&read)
+	switch {
+	case read.Format == 1:
+		return migrate(data, owner)
+	case read.Format != format && (read.Format != 0 || err == nil):
+		return nil, fmt.Errorf("it has format %d, and this version of Quorate reads formats 1 and %d", read.Format, format)
+	case err != nil:
 		return nil, err
+	case len(bytes.TrimSpace(data[decoder.InputOffset():])) > 0:
+		return nil, errors.New("other text follows the roster")
 	}
-	maps.DeleteFunc(r.Members, func(_ string, entry *Entry) bool { return entry == nil })
-	return r, nil
+	maps.DeleteFunc(read.Members, func(_ string, entry *Entry) bool { return entry == nil })
+	return read.Roster, nil
 }
 
 // format1 has the fields in which format 1 differs. It knew a member by a number.

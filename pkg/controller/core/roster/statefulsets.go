@@ -71,12 +71,15 @@ func (r *Roster) FollowRestart(members []Sighting, token string, asked bool) {
 	r.Restart = token
 }
 
-// SameButForPods reports whether the roster differs from an earlier one in no more than which pods the members
-// have. A plan finds the same from either, so a guard that is at work leaves that to its next write.
+// SameButForPods reports whether the roster differs from an earlier one in no more than which pods the members have.
+// A plan finds the same from either. Only a controller that has just started goes by the pods, to close the budget.
 func (r *Roster) SameButForPods(earlier *Roster) bool {
-	compared := r.Clone()
-	for name, entry := range compared.Members {
-		entry.Pod = earlier.Entry(name).Pod
+	sameEntry := func(ours, theirs *Entry) bool {
+		compared := *ours
+		compared.Pod = theirs.Pod
+		return compared == *theirs
 	}
-	return reflect.DeepEqual(compared, earlier)
+	rest := *r
+	rest.Members = earlier.Members
+	return maps.EqualFunc(r.Members, earlier.Members, sameEntry) && reflect.DeepEqual(&rest, earlier)
 }

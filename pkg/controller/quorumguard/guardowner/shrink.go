@@ -20,8 +20,7 @@ func (o *Owner) shrink(s *state.State) operation.Work {
 		return operation.Work{}
 	}
 	// One that has left and is down comes first, then a removal that has begun, and then a member that all the others would wait for.
-	hasLeft := func(m *member.Member) bool { return m.NonVoter && !m.Listed }
-	ended := member.First(live, func(m *member.Member) bool { return hasLeft(m) && m.Expendable() })
+	ended := member.First(live, func(m *member.Member) bool { return m.OffList() && m.Expendable() })
 	begun := member.First(live, func(m *member.Member) bool { return m.Phase == phase.Removing })
 	ill := member.First(live, func(m *member.Member) bool { return m.Impaired })
 	m := cmp.Or(ended, begun, member.First(live, (*member.Member).Expendable), ill, live[0])
@@ -29,7 +28,7 @@ func (o *Owner) shrink(s *state.State) operation.Work {
 	proposal := operation.Proposal{
 		Member: m, Act: operation.Stop, Why: "to scale its StatefulSet down", NextLeader: operation.NextLeader(s, m),
 	}
-	if !o.removesVoters || !s.Set.Spec.Driven() || hasLeft(m) {
+	if !o.removesVoters || !s.Set.Spec.Driven() || m.OffList() {
 		return operation.Proposing(s.AwaitGone(m), proposal)
 	}
 	proposal.Act, proposal.Via = operation.Leave, s.Via(m)

@@ -87,7 +87,7 @@ func (s set) unusable(m *member.Member, claim, template *corev1.PersistentVolume
 
 // wrongData says why what is on a claim may keep its member from working, or returns "".
 func (s set) wrongData(m *member.Member, claim *corev1.PersistentVolumeClaim) string {
-	entry, unlisted := s.Roster.Entry(m.Name), m.NonVoter && !m.Listed && m.Phase == phase.Full
+	entry, unlisted := s.Roster.Entry(m.Name), m.OffList() && m.Phase == phase.Full
 	switch {
 	case !m.Scheduled() || (!m.Failing && !s.Overdue(m)):
 		return ""

@@ -26,6 +26,8 @@ type Objects struct {
 	Pods      []*corev1.Pod
 	Revisions []*appsv1.ControllerRevision
 	Claims    []*corev1.PersistentVolumeClaim
+	// Decoded has, by name, those of the revisions that need not be decoded again. It may be nil.
+	Decoded map[string]*revision.Revision
 	// Volume returns nil for a name that it does not know.
 	Volume func(name string) *corev1.PersistentVolume
 }
@@ -81,9 +83,14 @@ func (o *Objects) sortRevisions(facts *member.Facts) {
 	}
 	facts.Revisions = map[string]*revision.Revision{}
 	for _, stored := range o.Revisions {
-		if used.Has(stored.Name) && stored.Name != facts.Update.Name {
-			facts.Revisions[stored.Name], _ = revision.Decode(stored)
+		if !used.Has(stored.Name) || stored.Name == facts.Update.Name {
+			continue
 		}
+		decoded := o.Decoded[stored.Name]
+		if decoded == nil {
+			decoded, _ = revision.Decode(stored)
+		}
+		facts.Revisions[stored.Name] = decoded
 	}
 }
 

@@ -179,7 +179,7 @@ func (s set) names(member string) bool {
 // removed reports whether a member of a Managed set has turned out to be off the system's list, as
 // one can that was recalled with no list to go by. Only a system that is whole without it is believed.
 func (s set) removed(m *member.Member) bool {
-	unlisted := s.Set.Spec.Managed() && m.Phase == phase.Full && m.NonVoter && !m.Listed
+	unlisted := s.Set.Spec.Managed() && m.Phase == phase.Full && m.OffList()
 	ailing := func(other *member.Member) bool { return other.Unhealthy() && (other.Listed || other.Ready()) }
 	return unlisted && m.Failing && !m.Ready() && len(m.Claims) > 0 && s.Observation.Current && len(s.NonMembers()) == 0 && !s.Any(ailing)
 }
