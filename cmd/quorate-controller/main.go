@@ -2,23 +2,16 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"flag"
 	"fmt"
 	"os"
 	"os/signal"
-	"strconv"
 	"syscall"
 	"time"
 
-	"github.com/go-logr/zapr"
 	"github.com/prometheus/client_golang/prometheus"
-	"github.com/prometheus/client_golang/prometheus/promauto"
 	"github.com/spf13/pflag"
-	"go.uber.org/zap"
-	"go.uber.org/zap/zapcore"
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -27,17 +20,10 @@ import (
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/retry"
 	"k8s.io/klog/v2"
-	"k8s.io/utils/clock"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller"
-	"quorate.dev/quorate/pkg/controller/admission"
-	"quorate.dev/quorate/pkg/controller/reconcile"
 	"quorate.dev/quorate/pkg/controller/reconcile/metrics"
-	"quorate.dev/quorate/pkg/controller/reconcile/writer"
-	"quorate.dev/quorate/pkg/controller/system/prober"
-	"quorate.dev/quorate/pkg/controller/system/wire"
-	"quorate.dev/quorate/pkg/tolerant"
 )
 
 func main() {
@@ -90,69 +76,6 @@ func run(ctx context.Context, opts *options) error {
 	return group.Wait()
 }
 
-// newChecker gives the checker a client, and so a rate limit, of its own.
-func newChecker(config *rest.Config) (*admission.Checker, error) {
-	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
-	quorate, quorateErr := tolerant.NewClientset(config)
-	if err := cmp.Or(kubeErr, quorateErr); err != nil {
-		return nil, err
-	}
-	return admission.NewChecker(kube, quorate, admission.Installed)
-}
-
-// replica has what it takes to run the controller, once it is this process's turn.
-type replica struct {
-	opts    *options
-	config  *rest.Config
-	side    kubernetes.Interface
-	leader  *admission.Leader
-	checker *admission.Checker
-}
-
-func (r *replica) lead(ctx context.Context) error {
-	ctx, stop := context.WithCancel(ctx)
-	defer r.checker.Start(ctx)()
-	defer stop()
-	leading := promauto.NewGauge(prometheus.GaugeOpts{Name: "quorate_leading", Help: "1 on the replica that keeps the sets, else 0."})
-	work := func(ctx context.Context, held func() bool) error {
-		leading.Set(1)
-		defer leading.Set(0)
-		return r.runController(ctx, held)
-	}
-	if !r.opts.leaderElect {
-		return work(ctx, func() bool { return true })
-	}
-	lease, err := newLease(r.opts, r.config, r.leader.SetHolder)
-	if err != nil {
-		return err
-	}
-	r.config.Wrap(lease.fence)
-	return lease.lead(ctx, func(ctx context.Context) error { return work(ctx, lease.held) })
-}
-
-func (r *replica) runController(ctx context.Context, leading func() bool) error {
-	opts, config, side := r.opts, r.config, r.side
-	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
-	quorate, quorateErr := tolerant.NewClientset(config)
-	if err := cmp.Or(kubeErr, quorateErr); err != nil {
-		return err
-	}
-	drivers := prober.Builtin(side.CoreV1(), prober.ExecThrough(config, side), prober.ForwardThrough(config, side))
-	prober := prober.NewProber(drivers, leading)
-	c, err := controller.New(reconcile.Config{
-		Kube: kube, Quorate: quorate, Events: side.CoreV1(), Evict: writer.EvictThrough(kube),
-		Prober: prober, Finisher: prober, Admission: r.checker, ClusterDomain: opts.clusterDomain,
-		Namespace: opts.namespace, OwnNamespace: cmp.Or(opts.leaseNamespace, opts.ownNamespace),
-		Workers: opts.workers, StatusInterval: opts.statusInterval, Clock: clock.RealClock{},
-	})
-	if err != nil {
-		return err
-	}
-	prometheus.MustRegister(&c.Metrics)
-	r.leader.Become(ctx, c.Inquire, leading)
-	return c.Run(ctx)
-}
-
 // protobuf is for built-in types only: custom resources have no such encoding.
 func protobuf(config *rest.Config) *rest.Config {
 	config = rest.CopyConfig(config)
@@ -172,31 +95,4 @@ func checkInstalled(kube kubernetes.Interface) error {
 		return fmt.Errorf("reaching the API server: %w", err)
 	}
 	return nil
-}
-
-const (
-	formatConsole = "console"
-	formatJSON    = "json"
-)
-
-// setUpLogging puts zap behind klog, for client-go's messages as well as Quorate's.
-func setUpLogging(format string, verbosity int) {
-	config := zap.NewProductionEncoderConfig()
-	config.EncodeTime = zapcore.ISO8601TimeEncoder
-	config.EncodeLevel = func(level zapcore.Level, out zapcore.PrimitiveArrayEncoder) {
-		// Verbosity n is zap's level -n, for which it has no name.
-		zapcore.LowercaseLevelEncoder(max(level, zapcore.DebugLevel), out)
-	}
-	encoder := zapcore.NewConsoleEncoder(config)
-	if format == formatJSON {
-		encoder = zapcore.NewJSONEncoder(config)
-	}
-	core := zapcore.NewCore(encoder, zapcore.Lock(os.Stderr), zapcore.Level(-verbosity))
-	klog.SetLoggerWithOptions(zapr.NewLogger(zap.New(core)), klog.ContextualLogger(true))
-	wire.SilenceStandardLog()
-
-	// Calls of klog.V are filtered by klog before they reach the logger.
-	var flags flag.FlagSet
-	klog.InitFlags(&flags)
-	_ = flags.Set("v", strconv.Itoa(verbosity)) // Any integer is accepted.
 }

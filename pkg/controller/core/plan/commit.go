@@ -2,7 +2,6 @@ package plan
 
 import (
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -122,22 +121,5 @@ func (p *Plan) warnOfVote(m *member.Member, act operation.Act) {
 	if act == operation.Stop && mayVote && spec.Size() > 0 {
 		p.Warnings = append(p.Warnings, member.ForVoter.Wait(v1alpha1.ReasonStillAVoter,
 			"With no driver, taking %s off the system's own list of members is up to you; until then it counts as a voter that is down", m.Name))
-	}
-}
-
-// tendRoles keeps the last known role on a member that does not answer, so that
-// a Service loses no endpoint just because the driver is cut off.
-func (p *Plan) tendRoles() {
-	for _, m := range p.Members {
-		role := strings.ToLower(string(m.Role))
-		if !m.Live() || p.TakesPodOf(m) || m.Pod.Labels[v1alpha1.LabelRole] == role {
-			continue
-		}
-		deposed := m.Pod.Labels[v1alpha1.LabelRole] == strings.ToLower(string(v1alpha1.RoleLeader)) && p.LeaderOf(m.Shard) != nil
-		if role != "" {
-			p.EditPod(m).Labels[v1alpha1.LabelRole] = role
-		} else if deposed || m.Down() || m.Answered || !p.Set.Spec.Driven() {
-			delete(p.EditPod(m).Labels, v1alpha1.LabelRole)
-		}
 	}
 }

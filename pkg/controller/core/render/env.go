@@ -50,3 +50,6 @@ func Variables(in system.Introduction, spec *v1alpha1.MembershipSpec) []corev1.E
 	}
 	return env
 }
+
+// HostVariable is the one variable that is read back from a live pod.
+const HostVariable = VariablePrefix + "HOST"

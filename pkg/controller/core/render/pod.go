@@ -14,7 +14,6 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/placement"
 	"quorate.dev/quorate/pkg/controller/core/revision"
-	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
 // Template is what a revision makes of a pod in one domain, short of the member's identity. Two revisions are compared by their templates.
@@ -84,37 +83,4 @@ func volumes(set *v1alpha1.QuorumSet, ordinal int, own []corev1.Volume) []corev1
 		own = slices.DeleteFunc(own, func(v corev1.Volume) bool { return v.Name == template.Name })
 	}
 	return append(claimed, own...)
-}
-
-// HostVariable is the one variable that is read back from a live pod.
-const HostVariable = VariablePrefix + "HOST"
-
-// applyProfile gives a template its settings and its resource policy.
-func applyProfile(template *corev1.PodTemplateSpec, inputs *revision.Inputs) {
-	profile, main := profiles.Of(inputs.Profile), &template.Spec.Containers[v1alpha1.MainContainer(template)]
-	main.Args = append(main.Args, profile.Args(inputs.Settings)...)
-	switch profile.Resources(inputs.ResourcePolicy) {
-	case v1alpha1.ResourcesLimits:
-		main.Resources = v1alpha1.WithRequests(main.Resources)
-	case v1alpha1.ResourcesDedicatedCPU:
-		// A kubelet sets cores aside only in a pod whose every container has limits that equal its requests.
-		for _, containers := range [][]corev1.Container{template.Spec.InitContainers, template.Spec.Containers} {
-			for i := range containers {
-				guarantee(&containers[i].Resources)
-			}
-		}
-	}
-}
-
-func guarantee(resources *corev1.ResourceRequirements) {
-	*resources = v1alpha1.WithRequests(*resources)
-	for _, name := range []corev1.ResourceName{corev1.ResourceCPU, corev1.ResourceMemory} {
-		request, requested := resources.Requests[name]
-		if _, limited := resources.Limits[name]; requested && !limited {
-			if resources.Limits == nil {
-				resources.Limits = corev1.ResourceList{}
-			}
-			resources.Limits[name] = request
-		}
-	}
 }

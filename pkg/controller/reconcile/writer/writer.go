@@ -4,13 +4,9 @@ package writer
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
 	"net/http"
-	"reflect"
-	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -19,8 +15,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/resourceversion"
-	"k8s.io/apimachinery/pkg/util/strategicpatch"
 	"k8s.io/client-go/tools/cache"
 )
 
@@ -166,77 +160,5 @@ func (w Writer[T]) readBack(written T, err error) {
 			w.expectations.Expect(w.informer, live)
 		}
 		return nil
-	})
-}
-
-func conditionalPatch(old, edited Object) ([]byte, error) {
-	base, edited := differing(old, edited)
-	// With no resource version in the base, the patch carries it as a precondition.
-	base.SetResourceVersion("")
-	from, fromErr := json.Marshal(base)
-	to, toErr := json.Marshal(edited)
-	if err := errors.Join(fromErr, toErr); err != nil {
-		return nil, err
-	}
-	return strategicpatch.CreateTwoWayMergePatch(from, to, old)
-}
-
-// differing gives a copy of old, and edited. It leaves out of both the large parts
-// that most writes do not change, since comparing those as JSON is costly.
-func differing(old, edited Object) (from, to Object) {
-	switch was := old.(type) {
-	case *corev1.Pod:
-		if is, _ := edited.(*corev1.Pod); reflect.DeepEqual(&was.Spec, &is.Spec) && reflect.DeepEqual(&was.Status, &is.Status) {
-			return &corev1.Pod{ObjectMeta: was.ObjectMeta}, &corev1.Pod{ObjectMeta: is.ObjectMeta}
-		}
-	case *corev1.ConfigMap:
-		is, _ := edited.(*corev1.ConfigMap)
-		base, next := *was, *is
-		next.Data = maps.Clone(is.Data)
-		maps.DeleteFunc(next.Data, func(key, value string) bool { kept, has := was.Data[key]; return has && kept == value })
-		// With no key left, the patch would delete them all.
-		if len(next.Data) > 0 {
-			base.Data = maps.Clone(was.Data)
-			maps.DeleteFunc(base.Data, func(key, _ string) bool { _, kept := is.Data[key]; return kept })
-			return &base, &next
-		}
-	}
-	from, _ = old.DeepCopyObject().(Object)
-	return from, edited
-}
-
-// Expectations are one object's writes that the caches may not show yet. It must not be planned for again until they do.
-type Expectations struct {
-	// unseen has a test for each write, and unanswered a read for each whose outcome is not known.
-	unseen     []func() bool
-	unanswered []func(context.Context) error
-}
-
-// Met reads back the writes that got no answer, and reports whether the caches show them all.
-func (e *Expectations) Met(ctx context.Context) (bool, error) {
-	for ; len(e.unanswered) > 0; e.unanswered = e.unanswered[1:] {
-		if err := e.unanswered[0](ctx); err != nil {
-			return false, err
-		}
-	}
-	e.unseen = slices.DeleteFunc(e.unseen, func(seen func() bool) bool { return seen() })
-	return len(e.unseen) == 0, nil
-}
-
-// Expect notes that a cache has yet to show an object that was just written.
-func (e *Expectations) Expect(informer cache.SharedInformer, written metav1.Object) {
-	version := written.GetResourceVersion()
-	e.unseen = append(e.unseen, func() bool {
-		order, err := resourceversion.CompareResourceVersion(informer.GetStore().LastStoreSyncResourceVersion(), version)
-		return err != nil || order >= 0
-	})
-}
-
-// expectGone is Expect for a deletion, which returns no resource version to wait for.
-func (e *Expectations) expectGone(informer cache.SharedInformer, deleted metav1.Object) {
-	e.unseen = append(e.unseen, func() bool {
-		item, _, _ := informer.GetStore().GetByKey(cache.MetaObjectToName(deleted).String()) // An informer's store returns no errors.
-		cached, found := item.(metav1.Object)
-		return !found || cached.GetUID() != deleted.GetUID() || cached.GetDeletionTimestamp() != nil
 	})
 }
