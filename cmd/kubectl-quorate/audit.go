@@ -76,7 +76,9 @@ func (p *plugin) audit(cmd *cobra.Command, o auditOptions) error {
 // check refuses an empty name, since an unset variable in a script would otherwise ask another question.
 func (o *auditOptions) check(cmd *cobra.Command) (err error) {
 	o.node, err = nameOf(o.node, []string{"no", "node", "nodes"})
-	switch drain, lose := cmd.Flags().Changed("drain"), cmd.Flags().Changed("lose-zone"); {
+	drain := cmd.Flags().Changed("drain")
+	lose := cmd.Flags().Changed("lose-zone")
+	switch {
 	case drain && lose:
 		return errors.New("give only one of --drain and --lose-zone")
 	case err == nil && drain && o.node == "":
@@ -92,7 +94,9 @@ func (p *plugin) auditFiles(o auditOptions) error {
 	if err != nil {
 		return err
 	}
-	objects, scope, errs := files.Objects(), "in "+strings.Join(o.files, ", "), files.Errors
+	objects := files.Objects()
+	scope := "in " + strings.Join(o.files, ", ")
+	errs := files.Errors
 	if len(objects) == 0 && len(errs) == 0 { // This is what a failed helm template leaves in a pipe.
 		errs = append(errs, errors.New("there is no Kubernetes object "+scope))
 	}
@@ -107,7 +111,8 @@ func (p *plugin) auditFiles(o auditOptions) error {
 	_, repeats := manifest.Applied(objects, namespace)
 	warnings := describeRepeats(repeats)
 	if len(alternatives) > 1 {
-		warnings = append(warnings, "some StatefulSet has several definitions, so each is judged with the objects that lie beside it")
+		warnings = append(warnings,
+			"some StatefulSet has several definitions, so each is judged with the objects that lie beside it")
 	}
 	var inventories []*audit.Inventory
 	for _, alternative := range alternatives {
@@ -151,7 +156,8 @@ func (p *plugin) auditCluster(ctx context.Context, o auditOptions) error {
 	if err != nil {
 		return err
 	}
-	namespace, scope := n.Name, "in namespace "+n.Name+"; -A looks in all"
+	namespace := n.Name
+	scope := "in namespace " + n.Name + "; -A looks in all"
 	// A drain knows no namespaces, so an answer for one alone could be a false all-clear.
 	if o.allNamespaces || (o.node+o.zone != "" && *p.flags.Namespace == "") {
 		namespace, scope = metav1.NamespaceAll, "in any namespace"
@@ -187,7 +193,8 @@ func (p *plugin) reportOn(alternatives []*audit.Inventory, scope string, o audit
 	for _, in := range alternatives {
 		report, err := o.judge(in)
 		if err != nil && in.FromFiles && in.Unseen != (audit.Unseen{}) {
-			err = fmt.Errorf("%w; leave out -f, or add the output of kubectl get nodes,pods,poddisruptionbudgets -A -o yaml", err)
+			err = fmt.Errorf("%w; leave out -f, or add the output of kubectl get nodes,pods,poddisruptionbudgets -A -o yaml",
+				err)
 		}
 		if err != nil {
 			return err

@@ -73,12 +73,14 @@ func TestAuditOfFiles(t *testing.T) {
 		"unknown":             {"", with("etcd:3", "shop"), 0, []string{"unknown", "Not recognised: 1"}},
 		"a namespace":         {"-n prod -o yaml", sound, 0, []string{"namespace: prod"}},
 		"named on one object": {"", with("Set\nmetadata: {", "Set\nmetadata: {namespace: prod, "), 0, []string{"prod/db"}},
-		"another namespace":   {"-n test", with("Set\nmetadata: {", "Set\nmetadata: {namespace: prod, "), 1, []string{"NoBudget"}},
+		"another namespace": {"-n test", with("Set\nmetadata: {", "Set\nmetadata: {namespace: prod, "), 1,
+			[]string{"NoBudget"}},
 		"the later counts":    {"", sound + strings.Replace(etcdBudget, "2", "3", 1), 1, []string{"BudgetBlocksDrains"}},
 		"a Deployment's pods": {"", sound + web, 1, []string{"BudgetTooLoose"}},
 		"an old empty one": {"", with("policy/v1", "policy/v1beta1", "{matchLabels: {app: db}}", "{}"), 1,
 			[]string{"NoBudget", "write policy/v1"}},
-		"an unknown field": {"", with("serviceName", "serviceNaem"), 0, []string{"spec.serviceNaem: unknown field", "default/db"}},
+		"an unknown field": {"", with("serviceName", "serviceNaem"), 0,
+			[]string{"spec.serviceNaem: unknown field", "default/db"}},
 		"a wrong type": {"", with("replicas: 3", "replicas: x", "name: db", "name: bad") + "---\n" + sound, 2,
 			[]string{"spec.replicas", "not checked", "RolloutIgnores"}},
 		"too many": {"", with("replicas: 3", "replicas: 2000000000"), 2, []string{"only 0 to 10000"}},
@@ -92,13 +94,16 @@ func TestAuditOfFiles(t *testing.T) {
 		"a drain":            {"--drain node/a", sound + placed("a", "b", "c"), 0, []string{"Fine", "touches 1 of 1"}},
 		"one is not checked": {"--drain node/a", with("replicas: 3", "replicas: 20000", "name: db", "name: big", "app: db",
 			"app: big") + "---\n" + sound + placed("a", "b", "c"), 2, []string{"touches 1 of 2"}},
-		"a drain, unguarded": {"--drain a -o json", etcdSet + placed("a", "b", "c"), 0, []string{`"outcome": "Fine"`, "NoBudget"}},
-		"a zone":             {"--lose-zone zone-a", sound + placed("a", "a", "c"), 1, []string{"LosesQuorum", "1 would lose quorum"}},
-		"pods but no nodes":  {"--drain a", sound + strings.ReplaceAll(placed("a"), "kind: Node", "kind: Other"), 2, []string{"hold no Nodes"}},
-		"no such node":       {"--drain x", sound + placed("a", "b"), 2, []string{`no node "x"; the nodes are a and b`}},
-		"no such zone":       {"--lose-zone x", sound + placed("a"), 2, []string{"the zones are zone-a"}},
-		"no name":            {"--drain=", sound, 2, []string{"needs the name"}},
-		"both":               {"--drain a --lose-zone b", sound, 2, []string{"only one"}},
+		"a drain, unguarded": {"--drain a -o json", etcdSet + placed("a", "b", "c"), 0,
+			[]string{`"outcome": "Fine"`, "NoBudget"}},
+		"a zone": {"--lose-zone zone-a", sound + placed("a", "a", "c"), 1,
+			[]string{"LosesQuorum", "1 would lose quorum"}},
+		"pods but no nodes": {"--drain a", sound + strings.ReplaceAll(placed("a"), "kind: Node", "kind: Other"), 2,
+			[]string{"hold no Nodes"}},
+		"no such node": {"--drain x", sound + placed("a", "b"), 2, []string{`no node "x"; the nodes are a and b`}},
+		"no such zone": {"--lose-zone x", sound + placed("a"), 2, []string{"the zones are zone-a"}},
+		"no name":      {"--drain=", sound, 2, []string{"needs the name"}},
+		"both":         {"--drain a --lose-zone b", sound, 2, []string{"only one"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, errOut, code := execute(t, "audit -f - "+test.flags, test.stdin, "")
@@ -146,7 +151,8 @@ func BenchmarkAuditOfACluster(b *testing.B) {
 		text = strings.NewReplacer("db", fmt.Sprint("db", i), "metadata: {", "metadata: {namespace: ns, ").Replace(text)
 		for j, document := range strings.Split(text, "---\n") {
 			resource := []string{"statefulsets", "poddisruptionbudgets", "nodes", "pods", "nodes", "pods", "nodes", "pods"}[j]
-			if item, _ := yaml.YAMLToJSON([]byte(document)); i == 0 || resource != "nodes" {
+			item, _ := yaml.YAMLToJSON([]byte(document))
+			if i == 0 || resource != "nodes" {
 				items[resource] = append(items[resource], string(item))
 			}
 		}
@@ -154,16 +160,19 @@ func BenchmarkAuditOfACluster(b *testing.B) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		from, _ := strconv.Atoi(r.FormValue("continue"))
 		limit, _ := strconv.Atoi(r.FormValue("limit"))
-		page, next := items[path.Base(r.URL.Path)][from:], ""
+		page := items[path.Base(r.URL.Path)][from:]
+		next := ""
 		if len(page) > limit {
-			page, next = page[:limit], strconv.Itoa(from+limit)
+			page = page[:limit]
+			next = strconv.Itoa(from + limit)
 		}
 		w.Header().Set("Content-Type", "application/json")
 		fmt.Fprintf(w, `{"metadata":{"continue":%q},"items":[%s]}`, next, strings.Join(page, ","))
 	}))
 	defer server.Close()
 	for b.Loop() {
-		if out, errOut, _ := execute(b, "audit -A --server "+server.URL, "", ""); !strings.Contains(out, "0 high, 2000 medium") {
+		out, errOut, _ := execute(b, "audit -A --server "+server.URL, "", "")
+		if !strings.Contains(out, "0 high, 2000 medium") {
 			b.Fatal(out[:min(len(out), 500)], errOut)
 		}
 	}
@@ -174,8 +183,8 @@ func TestOnlyASentinelPromotesAReplica(t *testing.T) {
 	cache := members{name: "sentinel-cache", image: "redis", labels: "release: sentinel"}.String()
 	expectOutcomes(t, map[string]commandCase{
 		"a release of that name": {line: auditStdin, stdin: cache, code: 1, says: []string{finding}},
-		"Sentinels in an image that is not known": {line: auditStdin, stdin: cache + members{name: "sentinels", image: "own"}.String(),
-			code: 1, saysNot: []string{finding}},
+		"Sentinels in an image that is not known": {line: auditStdin,
+			stdin: cache + members{name: "sentinels", image: "own"}.String(), code: 1, saysNot: []string{finding}},
 	})
 }
 
@@ -185,7 +194,8 @@ func TestAuditLeavesAGuardsOwnBudgetToTheGuard(t *testing.T) {
 		return replaced(etcdGuard, "{name: db}", "{name: "+name+"}, spec: {statefulSets: ["+statefulSets+"]}")
 	}
 	budget := func(name string) string { return replaced(etcdBudget, "name: db", "name: "+name, "app: db", "set: a") }
-	manifests := members{name: "other", image: "shop"}.String() + budget("one") + budget("two") + guard("b", "b") + guard("c", "c, other")
+	manifests := members{name: "other", image: "shop"}.String() + budget("one") + budget("two") + guard("b", "b") +
+		guard("c", "c, other")
 	for _, name := range []string{"a", "b", "c"} {
 		manifests += members{name: name, image: "etcd", replicas: 1, container: inCluster}.String()
 	}

@@ -13,7 +13,8 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// standIn serves objects in namespace default as an API server would, by their resource. It returns the flag that leads there.
+// standIn serves objects in namespace default as an API server would, by their resource.
+// It returns the flag that leads there.
 // An entry such as "configmaps/conf" has the status with which a get of that object fails.
 func standIn(t *testing.T, objects map[string][]string) string {
 	t.Helper()
@@ -26,7 +27,8 @@ func standIn(t *testing.T, objects map[string][]string) string {
 			}
 			return items
 		}
-		name, resource := path.Base(r.URL.Path), path.Base(path.Dir(r.URL.Path))
+		name := path.Base(r.URL.Path)
+		resource := path.Base(path.Dir(r.URL.Path))
 		if resource == "default" || !strings.Contains(r.URL.Path, "/namespaces/") {
 			fmt.Fprintf(w, `{"items":[%s]}`, strings.Join(stored(name), ","))
 			return
@@ -50,7 +52,8 @@ func standIn(t *testing.T, objects map[string][]string) string {
 
 func readyPods(labels string) (pods []string) {
 	for i := range 3 {
-		pods = append(pods, fmt.Sprintf(`{metadata: {name: db-%d, labels: {app: db, statefulset.kubernetes.io/pod-name: db-%[1]d, %s}},
+		pods = append(pods,
+			fmt.Sprintf(`{metadata: {name: db-%d, labels: {app: db, statefulset.kubernetes.io/pod-name: db-%[1]d, %s}},
   spec: {nodeName: n%[1]d, containers: [{name: main}]},
   status: {conditions: [{type: Ready, status: 'True'}], containerStatuses: [{name: main, ready: true, state: {running: {}}}]}}`, i, labels))
 	}
@@ -84,24 +87,32 @@ func TestAuditOfAClusterNamesTheConfigurationThatItCannotRead(t *testing.T) {
 		want.line = "audit" + standIn(t, objects)
 		expectOutcomes(t, map[string]commandCase{status: want})
 	}
-	nameless := standIn(t, map[string][]string{"statefulsets": {replaced(vault, "configMap: {name: config}", "configMap: {}")}})
-	expectOutcomes(t, map[string]commandCase{"a volume that names none": {line: "audit" + nameless, code: 1, says: []string{"NoBudget"}}})
+	nameless := standIn(t, map[string][]string{
+		"statefulsets": {replaced(vault, "configMap: {name: config}", "configMap: {}")},
+	})
+	expectOutcomes(t, map[string]commandCase{
+		"a volume that names none": {line: "audit" + nameless, code: 1, says: []string{"NoBudget"}},
+	})
 }
 
 func TestPlanAgainstACluster(t *testing.T) {
 	server := standIn(t, map[string][]string{
-		"statefulsets": {replaced(charted, "{accessModes", "{volumeMode: Filesystem, accessModes") + "    status: {phase: Pending}\n"},
+		"statefulsets": {replaced(charted, "{accessModes", "{volumeMode: Filesystem, accessModes") +
+			"    status: {phase: Pending}\n"},
 		"configmaps":   {"{metadata: {name: conf}, data: {db.conf: slow}}"},
 		"pods":         readyPods("tier: data"),
 		"quorumguards": {etcdGuard},
 	})
 	plan := "plan --checks=false -f -" + server
 	expectOutcomes(t, map[string]commandCase{
-		"no change":      {line: plan, stdin: charted + conf, saysNot: []string{"Refused", "Silent"}},
-		"a larger claim": {line: plan, stdin: replaced(charted, "1Gi", "2Gi"), code: 1, says: []string{`from "1Gi" to "2Gi"`}},
-		"a ConfigMap":    {line: plan, stdin: replaced(conf, "slow", "fast"), says: []string{"Silent  ConfigMap conf", "db-0, db-1 and db-2"}},
-		"a policy that may be from another tool": {line: plan, stdin: replaced(charted, "  podManagementPolicy: Parallel\n", ""),
-			says: []string{"write Parallel"}},
+		"no change": {line: plan, stdin: charted + conf, saysNot: []string{"Refused", "Silent"}},
+		"a larger claim": {line: plan, stdin: replaced(charted, "1Gi", "2Gi"), code: 1,
+			says: []string{`from "1Gi" to "2Gi"`}},
+		"a ConfigMap": {line: plan, stdin: replaced(conf, "slow", "fast"), says: []string{
+			"Silent  ConfigMap conf", "db-0, db-1 and db-2",
+		}},
+		"a policy that may be from another tool": {line: plan,
+			stdin: replaced(charted, "  podManagementPolicy: Parallel\n", ""), says: []string{"write Parallel"}},
 	})
 }
 
@@ -113,8 +124,10 @@ func TestPlanWithAConfigMapThatItCannotRead(t *testing.T) {
 		return "plan --checks=false -f -" + standIn(t, objects)
 	}
 	expectOutcomes(t, map[string]commandCase{
-		"no right":                  {line: plan(etcdGuard, "403"), stdin: conf, says: []string{"whether it changes is not known"}},
+		"no right": {line: plan(etcdGuard, "403"), stdin: conf,
+			says: []string{"whether it changes is not known"}},
 		"no right, under restartOn": {line: plan(restartOn, "403"), stdin: conf, says: []string{"it is taken to change"}},
-		"a failure":                 {line: plan(etcdGuard, "500"), stdin: conf, code: 1, saysNot: []string{"fields changed"}},
+		"a failure": {line: plan(etcdGuard, "500"), stdin: conf, code: 1,
+			saysNot: []string{"fields changed"}},
 	})
 }

@@ -69,7 +69,8 @@ var kindsInUse = []string{
 	v1alpha1.QuorumSetKind.Kind, v1alpha1.QuorumGuardKind.Kind,
 }
 
-// miscasedKinds finds such kinds of Kubernetes' own as Configmap, which would otherwise be passed over as some other kind.
+// miscasedKinds finds such kinds of Kubernetes' own as Configmap,
+// which would otherwise be passed over as some other kind.
 func miscasedKinds(objects []*manifest.Object) (errs []error) {
 	for _, o := range objects {
 		kind := o.GroupVersionKind()
@@ -104,7 +105,8 @@ type candidate struct {
 
 func candidateOf(object *manifest.Object) (c candidate, ours bool) {
 	c.Object = object
-	kind, want := object.GroupVersionKind(), v1alpha1.QuorumSetKind
+	kind := object.GroupVersionKind()
+	want := v1alpha1.QuorumSetKind
 	if strings.EqualFold(kind.Kind, v1alpha1.QuorumGuardKind.Kind) {
 		want = v1alpha1.QuorumGuardKind
 	}
@@ -146,7 +148,9 @@ func noCandidate(stream *manifest.Stream, names []string) error {
 	if slices.ContainsFunc(stream.Objects(), isStatefulSet) {
 		hint = "; kubectl quorate convert makes one from a StatefulSet, and kubectl quorate guard protects one as it is"
 	}
-	return unreadableError{fmt.Errorf("there is no QuorumSet in %s, and no QuorumGuard%s", strings.Join(names, ", "), hint)}
+	return unreadableError{
+		fmt.Errorf("there is no QuorumSet in %s, and no QuorumGuard%s", strings.Join(names, ", "), hint),
+	}
 }
 
 func (c *candidate) note(errs field.ErrorList) {
@@ -196,7 +200,8 @@ func (p *plugin) readEdit(o planOptions) (e *edit, err error) {
 // them itself. They come from the baselines, or with none from the cluster.
 func (e *edit) addGuards(ctx context.Context) error {
 	var found []candidate
-	listed, earlier := indexBy(e.candidates, resource.statefulSets), indexBy(candidatesIn(e.baselines), resource.statefulSets)
+	listed := indexBy(e.candidates, resource.statefulSets)
+	earlier := indexBy(candidatesIn(e.baselines), resource.statefulSets)
 	for _, object := range e.stream.Objects() {
 		beside := func(c candidate) bool { return convert.Together(object, c.resource) }
 		if !isStatefulSet(object) || slices.ContainsFunc(listed[object.GetName()], beside) {

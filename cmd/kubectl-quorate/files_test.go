@@ -44,20 +44,24 @@ func TestNoObjectIsLostInAFile(t *testing.T) {
 		return commandCase{line: auditStdin, stdin: text, code: 2, says: says}
 	}
 	expectOutcomes(t, map[string]commandCase{
-		"a key with two values": refused(etcdWith("  replicas: 3\n", "  replicas: 3\n  replicas: 1\n"), `line 6: mapping key "replicas"`),
-		"in JSON":               refused(strings.Replace(inJSON(etcdSet), `"replicas":3`, `"replicas":3,"replicas":1`, 1), "spec.replicas"),
-		"in a budget":           refused(etcdSet+etcdBudget+"  minAvailable: 1\n", `"minAvailable" already defined`),
-		"a key with one value": {line: auditStdin, stdin: etcdWith("  replicas: 3\n", "  replicas: 3\n  replicas: 3\n"), code: 1,
-			says: []string{"Warning", `"replicas" already defined`, "NoBudget"}},
-		"no separator":          refused(etcdSet+service, "line 21", "put a line with ---"),
-		"no separator, for all": {line: "validate -f -", stdin: set + "---\n" + set + service, code: 2, says: []string{"---"}},
-		"only an end marker":    refused(service+"...\n"+etcdSet, "near line 3", "---"),
-		"YAML after JSON":       refused(inJSON(service)+"\n"+etcdSet, "---"),
-		"JSON cut short":        refused(inJSON(service)+"\n"+inJSON(etcdSet)[:90], "unexpected end"),
-		"an array":              refused("["+inJSON(etcdSet)+"]", "array of objects"),
-		"a template":            refused(etcdWith("replicas: 3", "replicas: {{ .Values.size }}"), "line 5 is a template's"),
-		"a merge conflict":      refused(etcdWith("  replicas: 3\n", "<<<<<<< HEAD\n  replicas: 3\n=======\n>>>>>>> b\n"), "merge conflict"),
-		"the rest is judged":    refused("a: [\n---\n"+etcdSet, "document 1", "NoBudget"),
+		"a key with two values": refused(etcdWith("  replicas: 3\n", "  replicas: 3\n  replicas: 1\n"),
+			`line 6: mapping key "replicas"`),
+		"in JSON": refused(strings.Replace(inJSON(etcdSet), `"replicas":3`, `"replicas":3,"replicas":1`, 1),
+			"spec.replicas"),
+		"in a budget": refused(etcdSet+etcdBudget+"  minAvailable: 1\n", `"minAvailable" already defined`),
+		"a key with one value": {line: auditStdin, stdin: etcdWith("  replicas: 3\n", "  replicas: 3\n  replicas: 3\n"),
+			code: 1, says: []string{"Warning", `"replicas" already defined`, "NoBudget"}},
+		"no separator": refused(etcdSet+service, "line 21", "put a line with ---"),
+		"no separator, for all": {line: "validate -f -", stdin: set + "---\n" + set + service, code: 2,
+			says: []string{"---"}},
+		"only an end marker": refused(service+"...\n"+etcdSet, "near line 3", "---"),
+		"YAML after JSON":    refused(inJSON(service)+"\n"+etcdSet, "---"),
+		"JSON cut short":     refused(inJSON(service)+"\n"+inJSON(etcdSet)[:90], "unexpected end"),
+		"an array":           refused("["+inJSON(etcdSet)+"]", "array of objects"),
+		"a template":         refused(etcdWith("replicas: 3", "replicas: {{ .Values.size }}"), "line 5 is a template's"),
+		"a merge conflict": refused(etcdWith("  replicas: 3\n", "<<<<<<< HEAD\n  replicas: 3\n=======\n>>>>>>> b\n"),
+			"merge conflict"),
+		"the rest is judged": refused("a: [\n---\n"+etcdSet, "document 1", "NoBudget"),
 		"joined with their marks": {line: auditStdin, stdin: "\ufeff" + service + "\ufeff---\n" + etcdSet, code: 1,
 			says: []string{"NoBudget"}},
 		"a password is not quoted": {line: auditStdin, stdin: "password: hunter2\n", code: 2, says: []string{`"password:"`},
@@ -74,27 +78,32 @@ func TestHelmsOwnLinesArePassedOver(t *testing.T) {
 	const release = "NAME: db\nLAST DEPLOYED: Mon Jan  5 10:00:00 2026\nNAMESPACE: default\nSTATUS: pending-install\nREVISION: 1\n"
 	want, _, _ := execute(t, auditStdin, etcdSet, "")
 	for name, text := range map[string]string{
-		"a pull":          pulled + source + etcdSet,
-		"with CRLF":       strings.ReplaceAll(pulled+source+etcdSet, "\n", "\r\n"),
-		"two charts":      pulled + source + etcdSet + pulled + source + service,
-		"no separator":    pulled + etcdSet,
-		"before JSON":     "Warning: this is deprecated\n" + inJSON(etcdSet),
-		"logs":            "WARNING: Kubernetes configuration file is group-readable.\ncoalesce.go:237: warning: skipped a: b\n" + etcdSet,
-		"dependencies":    "Saving 1 charts\nDownloading common from repo oci://example.com\nDeleting outdated charts\n" + source + etcdSet,
-		"a dry run":       release + "TEST SUITE: None\nHOOKS:\nMANIFEST:\n" + source + etcdSet + "\nNOTES:\nTo connect: run\n\n  kubectl: [\n",
+		"a pull":       pulled + source + etcdSet,
+		"with CRLF":    strings.ReplaceAll(pulled+source+etcdSet, "\n", "\r\n"),
+		"two charts":   pulled + source + etcdSet + pulled + source + service,
+		"no separator": pulled + etcdSet,
+		"before JSON":  "Warning: this is deprecated\n" + inJSON(etcdSet),
+		"logs":         "WARNING: Kubernetes configuration file is group-readable.\ncoalesce.go:237: warning: skipped a: b\n" + etcdSet,
+		"dependencies": "Saving 1 charts\nDownloading common from repo oci://example.com\nDeleting outdated charts\n" +
+			source + etcdSet,
+		"a dry run": release + "TEST SUITE: None\nHOOKS:\nMANIFEST:\n" + source + etcdSet +
+			"\nNOTES:\nTo connect: run\n\n  kubectl: [\n",
 		"with the values": release + "USER-SUPPLIED VALUES:\nkind: x\nspec: {}\n\nHOOKS:\nMANIFEST:\n" + source + etcdSet,
 	} {
-		if out, errOut, code := execute(t, auditStdin, text, ""); out != want || code != 1 || strings.Count(errOut, "\n") != 1 {
+		if out, errOut, code := execute(t, auditStdin, text,
+			""); out != want || code != 1 || strings.Count(errOut, "\n") != 1 {
 			t.Errorf("%s gave %d:\n%s%s", name, code, out, errOut)
 		}
 	}
 	expectOutcomes(t, map[string]commandCase{
-		"convert": {line: "convert", stdin: pulled + source + statefulSet, says: []string{"kind: QuorumSet"}, saysNot: []string{"Pulled"}},
+		"convert": {line: "convert", stdin: pulled + source + statefulSet, says: []string{"kind: QuorumSet"},
+			saysNot: []string{"Pulled"}},
 		"an error": {line: auditStdin, stdin: "Error: chart requires kubeVersion: >=1.99\n", code: 2,
 			says: []string{"Error: chart requires kubeVersion"}},
 		"other text": {line: auditStdin, stdin: "Rendering the chart\n" + source + etcdSet, code: 2,
 			says: []string{`"Rendering the chart"`, "NoBudget"}},
-		"a prompt": {line: auditStdin, stdin: "$ helm template db .\n" + etcdSet, code: 2, says: []string{`"$ helm template db ."`}},
+		"a prompt": {line: auditStdin, stdin: "$ helm template db .\n" + etcdSet, code: 2,
+			says: []string{`"$ helm template db ."`}},
 	})
 }
 
@@ -102,15 +111,19 @@ func TestTypedLists(t *testing.T) {
 	inDirectory(t, nil)
 	list := func(kind, object string) string {
 		_, fields, _ := strings.Cut(object, "\nmetadata:")
-		return "apiVersion: apps/v1\nkind: " + kind + "\nitems:\n- metadata:" + strings.ReplaceAll(fields, "\n", "\n  ") + "\n"
+		return "apiVersion: apps/v1\nkind: " + kind + "\nitems:\n- metadata:" + strings.ReplaceAll(fields, "\n", "\n  ") +
+			"\n"
 	}
 	converted, _, _ := execute(t, "convert", list("StatefulSetList", statefulSet), "")
 	expectOutcomes(t, map[string]commandCase{
-		"YAML":         {line: auditStdin, stdin: list("StatefulSetList", etcdSet), code: 1, says: []string{"NoBudget"}},
-		"JSON":         {line: auditStdin, stdin: inJSON(list("StatefulSetList", etcdSet)), code: 1, says: []string{"NoBudget"}},
-		"in capitals":  {line: auditStdin, stdin: `{"apiVersion":"v1","kind":"LIST","items":[` + inJSON(etcdSet) + "]}", code: 1},
+		"YAML": {line: auditStdin, stdin: list("StatefulSetList", etcdSet), code: 1, says: []string{"NoBudget"}},
+		"JSON": {line: auditStdin, stdin: inJSON(list("StatefulSetList", etcdSet)), code: 1,
+			says: []string{"NoBudget"}},
+		"in capitals": {line: auditStdin, stdin: `{"apiVersion":"v1","kind":"LIST","items":[` + inJSON(etcdSet) + "]}",
+			code: 1},
 		"a plain List": {line: auditStdin, stdin: list("List", etcdSet), code: 2, says: []string{"items[0]"}},
-		"with no items": {line: auditStdin, stdin: etcdSet + "---\n{apiVersion: apps/v1, kind: StatefulSetList, items: null}", code: 1,
+		"with no items": {line: auditStdin,
+			stdin: etcdSet + "---\n{apiVersion: apps/v1, kind: StatefulSetList, items: null}", code: 1,
 			saysNot: []string{"passed over"}},
 		"converted": {line: "validate -f -", stdin: converted, says: []string{"(QuorumSet db) is valid"}},
 	})
@@ -168,9 +181,13 @@ func TestDirectories(t *testing.T) {
 		}},
 		"other files, for all": {line: "validate -f mixed", says: []string{"own) is valid", "mixed/values.yaml"}},
 		"only a chart":         {line: "audit -f mixed/chart", code: 2, says: []string{"helm template"}},
-		"values by name":       {line: "audit -f mixed/values.yaml -f deep", code: 2, says: []string{"values.yaml", "NoBudget"}},
-		"a broken object":      {line: "audit -f broken", code: 2, says: []string{"broken/other.yaml", "apiVersion", "NoBudget"}},
-		"broken, for all":      {line: "validate -f broken", code: 2, says: []string{"broken/other.yaml"}, saysNot: []string{"is valid"}},
+		"values by name": {line: "audit -f mixed/values.yaml -f deep", code: 2,
+			says: []string{"values.yaml", "NoBudget"}},
+		"a broken object": {line: "audit -f broken", code: 2, says: []string{
+			"broken/other.yaml", "apiVersion", "NoBudget",
+		}},
+		"broken, for all": {line: "validate -f broken", code: 2, says: []string{"broken/other.yaml"},
+			saysNot: []string{"is valid"}},
 	})
 }
 
@@ -189,15 +206,18 @@ func TestEachDefinitionOfAStatefulSetIsJudged(t *testing.T) {
 	expectOutcomes(t, map[string]commandCase{
 		"one file": {line: auditStdin, stdin: etcdSet + "---\n" + lone, code: 1,
 			says: []string{"document 2 (StatefulSet db) is defined twice", "db (standard input, document 1)  NoBudget"}},
-		"two files": {line: "audit -f files -o json", code: 1, says: []string{`"source": "files/prod.yaml, document 1"`, "NoBudget"}},
+		"two files": {line: "audit -f files -o json", code: 1, says: []string{
+			`"source": "files/prod.yaml, document 1"`, "NoBudget",
+		}},
 		"two folders": {line: "audit -f folders", code: 1, says: []string{"prod/db.yaml, document 1)  NoBudget"},
 			saysNot: []string{"staging/db.yaml, document 1)  NoBudget"}},
 		"a shared budget": {line: "audit -f shared", says: []string{"0 high, 1 medium"}},
 		"two budgets": {line: auditStdin, stdin: etcdSet + strings.Replace(etcdBudget, "2", "1", 1) + etcdBudget,
 			says: []string{"(PodDisruptionBudget db) is defined twice"}},
-		"too many": {line: auditStdin, stdin: strings.Repeat("---\n"+etcdSet, 101), code: 2, says: []string{"more than 100 times"}},
-		"a plan starts from the later": {line: "plan -f - --from OLD", stdin: set, old: edited("db:1", "db:0") + "---\n" + set,
-			says: []string{"defined twice", "members affected: 0"}},
+		"too many": {line: auditStdin, stdin: strings.Repeat("---\n"+etcdSet, 101), code: 2,
+			says: []string{"more than 100 times"}},
+		"a plan starts from the later": {line: "plan -f - --from OLD", stdin: set,
+			old: edited("db:1", "db:0") + "---\n" + set, says: []string{"defined twice", "members affected: 0"}},
 	})
 }
 
@@ -225,10 +245,15 @@ func TestKustomizations(t *testing.T) {
 	expectOutcomes(t, map[string]commandCase{
 		"an overlay": {line: "audit -f app/prod", code: 1, says: []string{"NoBudget"}, saysNot: []string{"left out"}},
 		"its file":   {line: "audit -f app/prod/kustomization.yml", code: 1, says: []string{"NoBudget"}},
-		"a base":     {line: "audit -f app/base", says: []string{"1 with none", "app/base/pdb.yaml: no kustomization lists it"}},
+		"a base": {line: "audit -f app/base", says: []string{
+			"1 with none", "app/base/pdb.yaml: no kustomization lists it",
+		}},
 		"the whole tree": {line: "audit -f app", code: 1, saysNot: []string{"base/kustomization.yaml"},
-			says: []string{"app/prod/kustomization.yml, document 1)  NoBudget", "1 high, 0 medium, 0 low, 1 with none", "it is a component"}},
-		"prefixes":    {line: "audit -f prefixed", says: []string{"default/a-db", "default/b-db"}, saysNot: []string{"SeveralBudgets"}},
+			says: []string{
+				"app/prod/kustomization.yml, document 1)  NoBudget", "1 high, 0 medium, 0 low, 1 with none", "it is a component",
+			}},
+		"prefixes": {line: "audit -f prefixed", says: []string{"default/a-db", "default/b-db"},
+			saysNot: []string{"SeveralBudgets"}},
 		"for all":     {line: "convert -f app/prod", says: []string{"kind: QuorumSet", "replicas: 3"}},
 		"a download":  {line: "audit -f remote", code: 2, says: []string{"nothing is downloaded", "kubectl kustomize"}},
 		"a chart":     {line: "audit -f chart", code: 2, says: []string{"--enable-helm"}},
@@ -245,18 +270,23 @@ func TestWhatKubernetesWouldRefuse(t *testing.T) {
 	const policy = "  podManagementPolicy: Parallel\n"
 	with := func(line string) string { return etcdWith(policy, policy+"  "+line+"\n") + etcdBudget }
 	expectOutcomes(t, map[string]commandCase{
-		"rollingUpdate under OnDelete": refused(with("updateStrategy: {type: OnDelete, rollingUpdate: {}}"), "updateStrategy.rollingUpdate"),
-		"null under OnDelete":          {line: auditStdin, stdin: with("updateStrategy: {type: OnDelete, rollingUpdate: null}")},
-		"a strategy's case":            refused(with("updateStrategy: {type: onDelete}"), "spec.updateStrategy.type"),
-		"a policy's case":              refused(etcdWith("Parallel", "parallel"), "spec.podManagementPolicy"),
-		"retention":                    refused(with("persistentVolumeClaimRetentionPolicy: {whenScaled: delete}"), "whenScaled"),
-		"another selector":             refused(etcdWith("matchLabels: {app: db}", "matchLabels: {app: kv}"), "spec.selector"),
-		"an old version":               refused(etcdWith("apps/v1", "apps/v1beta2"), "write apps/v1"),
-		"a misspelt kind":              refused(etcdWith("StatefulSet", "StatefullSet"), "no such kind"),
-		"another group":                refused(etcdWith("apps/v1", "v1"), "no such kind"),
-		"a custom resource":            {line: auditStdin, stdin: etcdWith("apps/v1", "apps.kruise.io/v1beta1"), says: []string{"passed over"}},
-		"over 100%":                    refused(etcdSet+strings.Replace(etcdBudget, "2", "120%", 1), "percentage"),
-		"a placeholder":                {line: auditStdin, stdin: etcdWith("app: db", "app: '${NAME}'"), code: 1},
+		"rollingUpdate under OnDelete": refused(with("updateStrategy: {type: OnDelete, rollingUpdate: {}}"),
+			"updateStrategy.rollingUpdate"),
+		"null under OnDelete": {line: auditStdin,
+			stdin: with("updateStrategy: {type: OnDelete, rollingUpdate: null}")},
+		"a strategy's case": refused(with("updateStrategy: {type: onDelete}"), "spec.updateStrategy.type"),
+		"a policy's case":   refused(etcdWith("Parallel", "parallel"), "spec.podManagementPolicy"),
+		"retention": refused(with("persistentVolumeClaimRetentionPolicy: {whenScaled: delete}"),
+			"whenScaled"),
+		"another selector": refused(etcdWith("matchLabels: {app: db}", "matchLabels: {app: kv}"),
+			"spec.selector"),
+		"an old version":  refused(etcdWith("apps/v1", "apps/v1beta2"), "write apps/v1"),
+		"a misspelt kind": refused(etcdWith("StatefulSet", "StatefullSet"), "no such kind"),
+		"another group":   refused(etcdWith("apps/v1", "v1"), "no such kind"),
+		"a custom resource": {line: auditStdin, stdin: etcdWith("apps/v1", "apps.kruise.io/v1beta1"),
+			says: []string{"passed over"}},
+		"over 100%":     refused(etcdSet+strings.Replace(etcdBudget, "2", "120%", 1), "percentage"),
+		"a placeholder": {line: auditStdin, stdin: etcdWith("app: db", "app: '${NAME}'"), code: 1},
 	})
 }
 
@@ -268,18 +298,24 @@ func TestAKindInAnotherCaseIsNotPassedOver(t *testing.T) {
 			says: []string{"write ConfigMap"}},
 		"a StatefulSet": {line: plan, old: old, stdin: replaced(old, "kind: StatefulSet", "kind: statefulset"), code: 2,
 			says: []string{"write StatefulSet"}},
-		"a custom resource": {line: plan, old: old, stdin: old + "---\n{apiVersion: example.com/v1, kind: Configmap, metadata: {name: a}}"},
+		"a custom resource": {line: plan, old: old,
+			stdin: old + "---\n{apiVersion: example.com/v1, kind: Configmap, metadata: {name: a}}"},
 	})
 }
 
 func TestAuditNamesAnOpenShiftTemplate(t *testing.T) {
-	template := "{apiVersion: template.openshift.io/v1, kind: Template, metadata: {name: db}, objects: [" + inJSON(etcdSet) + "]}"
-	expectOutcomes(t, map[string]commandCase{"alone": {line: auditStdin, stdin: template, says: []string{"Template db would install"}}})
+	template := "{apiVersion: template.openshift.io/v1, kind: Template, metadata: {name: db}, objects: [" +
+		inJSON(etcdSet) + "]}"
+	expectOutcomes(t, map[string]commandCase{
+		"alone": {line: auditStdin, stdin: template, says: []string{"Template db would install"}},
+	})
 }
 
 func TestAuditOfAnUnreachableCluster(t *testing.T) {
 	inDirectory(t, nil)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusForbidden) }))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		w.WriteHeader(http.StatusForbidden)
+	}))
 	defer server.Close()
 	gone := httptest.NewServer(http.NotFoundHandler())
 	gone.Close()

@@ -88,7 +88,8 @@ func (p *plugin) findOwner(ctx context.Context, name string) (*target, error) {
 	if err != nil {
 		return nil, err
 	}
-	if i := slices.IndexFunc(all, func(t *target) bool { return slices.Contains(departing(&t.set.Status), name) }); i >= 0 {
+	i := slices.IndexFunc(all, func(t *target) bool { return slices.Contains(departing(&t.set.Status), name) })
+	if i >= 0 {
 		return all[i], nil
 	}
 	return p.findByMemberName(ctx, name)
@@ -110,7 +111,8 @@ func (t *target) mayForget(name string) error {
 }
 
 func forgetQuestion(name string, claimsThatGo []string) string {
-	question := "If " + name + " is still on the system's own list of voters, the next restart or drain can cost the quorum."
+	question := "If " + name +
+		" is still on the system's own list of voters, the next restart or drain can cost the quorum."
 	for _, claim := range claimsThatGo {
 		question += " Claim " + claim + " is DELETED, with its data."
 	}

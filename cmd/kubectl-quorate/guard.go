@@ -71,8 +71,10 @@ func (p *plugin) guardCommand() *cobra.Command {
 	flags := cmd.Flags()
 	flags.BoolVar(&o.all, "all", false, "guard every recognised system that has no guard yet")
 	flags.BoolVarP(&o.allNamespaces, "all-namespaces", "A", false, "with --all, look in every namespace")
-	flags.StringVar(&o.name, "name", "", "the guard's name; default: the StatefulSet's, or the words that several begin with")
-	flags.StringVar(&o.recipeName, "recipe", "", "a file with a recipe, or the name of a built-in one, to use as the guard's driver")
+	flags.StringVar(&o.name, "name", "",
+		"the guard's name; default: the StatefulSet's, or the words that several begin with")
+	flags.StringVar(&o.recipeName, "recipe", "",
+		"a file with a recipe, or the name of a built-in one, to use as the guard's driver")
 	flags.BoolVar(&o.driver, "driver", false, "turn the driver on even if a probe does not see the members")
 	flags.BoolVar(&o.managed, "managed", false,
 		"take a member that is scaled away off the system's own list before its pod goes; implies --driver")
@@ -146,7 +148,8 @@ func (p *plugin) guardNamed(ctx context.Context, s *guardScope, args []string) (
 	return err
 }
 
-// warnOfUnread names the configuration that the guards had to be worked out without. It fails if a read did, for any cause but rights.
+// warnOfUnread names the configuration that the guards had to be worked out without.
+// It fails if a read did, for any cause but rights.
 func (p *plugin) warnOfUnread(s *guardScope) error {
 	notes, err := s.inventory.Unread.Notes()
 	p.warnSafely(notes)

@@ -25,7 +25,8 @@ func (g *guarding) advice() []view.Advice {
 	return advice
 }
 
-// earlierEdit is for the members that an edit has left on an old revision. Making a guard restarts nothing, so a new one leaves them alone.
+// earlierEdit is for the members that an edit has left on an old revision.
+// Making a guard restarts nothing, so a new one leaves them alone.
 func (g *guarding) earlierEdit() []view.Advice {
 	if g.n == nil || g.existing != nil {
 		return nil
@@ -38,15 +39,18 @@ func (g *guarding) earlierEdit() []view.Advice {
 		return nil
 	}
 	return []view.Advice{{
-		Text:    "An earlier edit has yet to reach " + member.Names(behind) + ". The guard holds it until you let it roll that out.",
+		Text: "An earlier edit has yet to reach " + member.Names(behind) +
+			". The guard holds it until you let it roll that out.",
 		Command: shell.Namespace(g.Namespace()).Quorate("resume", "qg/"+g.name),
 	}}
 }
 
-// checkBudgets looks at other people's budgets as if the chosen guards were made. They stay as they are unless they let no drain through.
+// checkBudgets looks at other people's budgets as if the chosen guards were made.
+// They stay as they are unless they let no drain through.
 func (s *guardScope) checkBudgets(chosen ...*guarding) {
 	in := *s.inventory
-	in.Guards, in.FromFiles = nil, false
+	in.Guards = nil
+	in.FromFiles = false
 	for _, g := range chosen {
 		in.Guards = append(in.Guards, g.guard)
 	}
@@ -68,7 +72,8 @@ func (g *guarding) adviceOnDriver() []view.Advice {
 		return g.adviceOnView()
 	}
 	// The controller may get through where the user's port-forward does not.
-	if r := g.reported; r != nil && proposal.Driven(g.guard) && view.StateOf(r.set) == view.Settled && driverRefusal(r.set) == "" {
+	r := g.reported
+	if r != nil && proposal.Driven(g.guard) && view.StateOf(r.set) == view.Settled && driverRefusal(r.set) == "" {
 		return nil
 	}
 	var sentences []string

@@ -22,7 +22,8 @@ func adviceOn(t *testing.T, sets []*appsv1.StatefulSet, budgets ...*policyv1.Pod
 	t.Helper()
 	var names []string
 	for _, set := range sets {
-		set.Namespace, names = "shop", append(names, set.Name)
+		set.Namespace = "shop"
+		names = append(names, set.Name)
 	}
 	s := &guardScope{namespace: "shop", inventory: &audit.Inventory{StatefulSets: sets, Budgets: budgets}}
 	g, err := s.named(names)
@@ -42,7 +43,10 @@ func adviceOnBudget(t *testing.T, name string, maxUnavailable int32) []view.Advi
 	set := given.StatefulSet("db", 3, given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
 	return adviceOn(t, []*appsv1.StatefulSet{set}, &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: name},
-		Spec:       policyv1.PodDisruptionBudgetSpec{Selector: set.Spec.Selector, MaxUnavailable: new(intstr.FromInt32(maxUnavailable))},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:       set.Spec.Selector,
+			MaxUnavailable: new(intstr.FromInt32(maxUnavailable)),
+		},
 	})
 }
 
@@ -63,7 +67,8 @@ func TestGuardAdviceKeepsANameAsOneWord(t *testing.T) {
 		"--all":          "patch|poddisruptionbudget/--all",
 	} {
 		command := adviceOnBudget(t, name, 0)[0].Command
-		out, err := exec.CommandContext(t.Context(), "sh", "-c", `kubectl() { printf '%s|' "$@"; }; `+command).CombinedOutput()
+		out, err := exec.CommandContext(t.Context(), "sh", "-c",
+			`kubectl() { printf '%s|' "$@"; }; `+command).CombinedOutput()
 		if string(out) != want+rest || err != nil {
 			t.Errorf("%s\ngave %q, %v", command, out, err)
 		}
@@ -72,7 +77,8 @@ func TestGuardAdviceKeepsANameAsOneWord(t *testing.T) {
 
 func TestGuardSaysWhereCountingVotesMayNotFit(t *testing.T) {
 	for size, want := range map[int32]string{1: "whenNoneSpare", 2: "spares 0 of 2", 3: "[]", 5: "spares 2 of 5"} {
-		if got := fmt.Sprint(adviceOn(t, []*appsv1.StatefulSet{given.StatefulSet("db", size)})); !strings.Contains(got, want) {
+		got := fmt.Sprint(adviceOn(t, []*appsv1.StatefulSet{given.StatefulSet("db", size)}))
+		if !strings.Contains(got, want) {
 			t.Errorf("for %d members the advice is %s", size, got)
 		}
 	}
@@ -81,7 +87,9 @@ func TestGuardSaysWhereCountingVotesMayNotFit(t *testing.T) {
 func TestGuardAdvisesAgainstAPreStopThatRemovesTheMember(t *testing.T) {
 	sets := []*appsv1.StatefulSet{given.StatefulSet("etcd-a", 1), given.StatefulSet("etcd-b", 1)}
 	sets[1].Spec.Template.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{
-		PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"/opt/bitnami/scripts/etcd/prestop.sh"}}},
+		PreStop: &corev1.LifecycleHandler{
+			Exec: &corev1.ExecAction{Command: []string{"/opt/bitnami/scripts/etcd/prestop.sh"}},
+		},
 	}
 	advice := fmt.Sprint(adviceOn(t, sets))
 	if !strings.Contains(advice, "StatefulSet etcd-b") || strings.Contains(advice, "etcd-a") ||

@@ -43,7 +43,8 @@ func (p *plugin) guardAll(ctx context.Context, s *guardScope) error {
 	for _, g := range wanted {
 		rows = append(rows, g.row(g.goesBy()))
 	}
-	if rows = append(rows, skipped...); len(rows) > 0 {
+	rows = append(rows, skipped...)
+	if len(rows) > 0 {
 		notes.Guards(rows)
 	} else if chooseErr == nil {
 		notes.Say("No StatefulSet here runs a system that Quorate recognises. To guard another, name it: kubectl quorate guard statefulset/NAME")
@@ -53,7 +54,8 @@ func (p *plugin) guardAll(ctx context.Context, s *guardScope) error {
 	}
 	var makeErr error
 	if !s.dryRun && len(wanted) > 0 {
-		if err := p.ask(ctx, *s.yes, fmt.Sprintf("\nMake the guards that are not skipped, %d in all?", len(wanted))); err != nil {
+		if err := p.ask(ctx, *s.yes,
+			fmt.Sprintf("\nMake the guards that are not skipped, %d in all?", len(wanted))); err != nil {
 			return errors.Join(chooseErr, err)
 		}
 		wanted, makeErr = p.makeGuards(ctx, notes, wanted)
@@ -102,7 +104,9 @@ func adviseOn(notes view.View, g *guarding) {
 }
 
 // forEachGuard returns the systems for which the work has succeeded. One that fails holds up no other.
-func forEachGuard(ctx context.Context, all []*guarding, work func(context.Context, *guarding) error) (done []*guarding, _ error) {
+func forEachGuard(
+	ctx context.Context, all []*guarding, work func(context.Context, *guarding) error,
+) (done []*guarding, _ error) {
 	errs := make([]error, len(all))
 	var workers errgroup.Group
 	workers.SetLimit(systemsAtOnce)
@@ -131,7 +135,8 @@ func (s *guardScope) everySystem() (wanted []*guarding, skipped []view.GuardRow)
 		taken.Insert(cache.MetaObjectToName(guard))
 	}
 	for _, workloads := range audit.Systems(s.inventory) {
-		if replication := workloads[0].Identity.Replication; replication == system.Unknown || replication == system.Stateless {
+		replication := workloads[0].Identity.Replication
+		if replication == system.Unknown || replication == system.Stateless {
 			continue
 		}
 		g := s.guardingOf(workloads, nil)
@@ -161,9 +166,10 @@ func (s *guardScope) everySystem() (wanted []*guarding, skipped []view.GuardRow)
 
 // hasOther reports whether a StatefulSet outside the system has the guard's name.
 func (s *guardScope) hasOther(g *guarding) bool {
-	return !slices.Contains(g.StatefulSets(), g.name) && slices.ContainsFunc(s.inventory.StatefulSets, func(set *appsv1.StatefulSet) bool {
-		return set.Namespace == g.Namespace() && set.Name == g.name
-	})
+	return !slices.Contains(g.StatefulSets(), g.name) &&
+		slices.ContainsFunc(s.inventory.StatefulSets, func(set *appsv1.StatefulSet) bool {
+			return set.Namespace == g.Namespace() && set.Name == g.name
+		})
 }
 
 // whyGuarded names the guard that has some of a system, or is "".
@@ -192,5 +198,11 @@ func (g *guarding) row(outcome string) view.GuardRow {
 	if len(g.Workloads) > 1 {
 		what = g.System().Name
 	}
-	return view.GuardRow{Name: g.title(), System: what, StatefulSets: strings.Join(g.StatefulSets(), ","), Members: g.Size(), Outcome: outcome}
+	return view.GuardRow{
+		Name:         g.title(),
+		System:       what,
+		StatefulSets: strings.Join(g.StatefulSets(), ","),
+		Members:      g.Size(),
+		Outcome:      outcome,
+	}
 }

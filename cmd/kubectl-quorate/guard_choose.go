@@ -58,7 +58,8 @@ func (g *guarding) choose(ctx context.Context) (err error) {
 	}
 	var driver *v1alpha1.MembershipSpec
 	switch {
-	case g.recipe == nil && current != nil && (current.Access() != v1alpha1.Access{} || systems.DriverProfile(current) != g.Profile):
+	case g.recipe == nil && current != nil &&
+		(current.Access() != v1alpha1.Access{} || systems.DriverProfile(current) != g.Profile):
 		// The user has set this driver up.
 	case g.n == nil:
 		driver = g.Foreseen()
@@ -71,9 +72,12 @@ func (g *guarding) choose(ctx context.Context) (err error) {
 	// A probe that fails today is no reason to take away a driver that a guard has.
 	driver = cmp.Or(driver, current)
 	if g.forcesDriver() {
-		if driver = cmp.Or(driver, g.Found()); driver == nil {
-			return unreadableError{errors.New("--driver and --managed need a profile that has a driver, such as --profile etcd; " +
-				"for any other system, write a recipe, and give it with --recipe")}
+		driver = cmp.Or(driver, g.Found())
+		if driver == nil {
+			return unreadableError{
+				errors.New("--driver and --managed need a profile that has a driver, such as --profile etcd; " +
+					"for any other system, write a recipe, and give it with --recipe"),
+			}
 		}
 	}
 	g.guard = g.with(driver)
@@ -90,11 +94,13 @@ func (g *guarding) currentDriver() *v1alpha1.MembershipSpec {
 	if !driver.HasDriver() || (!own.Membership.HasDriver() && own.Profile != g.Profile) {
 		return nil
 	}
-	driver.Mode, driver.Route = "", ""
+	driver.Mode = ""
+	driver.Route = ""
 	return &driver
 }
 
-// with is the guard that has a driver, or for nil the one that goes by readiness. Of an existing guard it keeps all the rest.
+// with is the guard that has a driver, or for nil the one that goes by readiness.
+// Of an existing guard it keeps all the rest.
 func (g *guarding) with(driver *v1alpha1.MembershipSpec) *v1alpha1.QuorumGuard {
 	guard := g.Guard(g.name, driver)
 	if g.existing != nil {
@@ -108,7 +114,8 @@ func (g *guarding) with(driver *v1alpha1.MembershipSpec) *v1alpha1.QuorumGuard {
 		// What the user has said of a StatefulSet holds for as long as the guard has it.
 		withoutData := sets.New(own.WithoutData...).Insert(wanted.WithoutData...)
 		spec.WithoutData = sets.List(withoutData.Intersection(sets.New(guard.StatefulSetNames()...)))
-		if current := g.currentDriver(); current == nil || !proposal.SameDriver(*current, *driver) || own.Profile != wanted.Profile {
+		current := g.currentDriver()
+		if current == nil || !proposal.SameDriver(*current, *driver) || own.Profile != wanted.Profile {
 			spec.Membership = wanted.Membership
 			spec.Membership.Route = own.Membership.Route
 			if own.Membership.Mode != v1alpha1.MembershipReadiness {

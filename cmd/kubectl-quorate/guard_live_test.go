@@ -69,9 +69,16 @@ func startBrokersOf(t *testing.T, described members) *brokers {
 	if err := yaml.Unmarshal([]byte(described.String()), set); err != nil {
 		t.Fatal(err)
 	}
-	set.Namespace, set.UID = "shop", "db"
+	set.Namespace = "shop"
+	set.UID = "db"
 	secret := &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "shop", Name: "auth"}}
-	secret.Data = map[string][]byte{"pw": []byte(hidden), "old": []byte("stale"), "a": []byte("a"), "b": []byte("b"), "c": []byte("c")}
+	secret.Data = map[string][]byte{
+		"pw":  []byte(hidden),
+		"old": []byte("stale"),
+		"a":   []byte("a"),
+		"b":   []byte("b"),
+		"c":   []byte("c"),
+	}
 	objects := []runtime.Object{set, secret}
 	for i := range 3 {
 		objects = append(objects, readyPod(set, i))
@@ -88,7 +95,10 @@ func startBrokersOf(t *testing.T, described members) *brokers {
 		}
 		if b.refusal != "" {
 			status.Conditions = append(status.Conditions, metav1.Condition{
-				Type: v1alpha1.ConditionDegraded, Status: metav1.ConditionTrue, Reason: string(v1alpha1.ReasonDriverRefused), Message: b.refusal,
+				Type:    v1alpha1.ConditionDegraded,
+				Status:  metav1.ConditionTrue,
+				Reason:  string(v1alpha1.ReasonDriverRefused),
+				Message: b.refusal,
 			})
 		}
 		return false, nil, nil
@@ -99,7 +109,9 @@ func startBrokersOf(t *testing.T, described members) *brokers {
 func readyPod(set *appsv1.StatefulSet, ordinal int) *corev1.Pod {
 	pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: set.Namespace, Name: fmt.Sprint(set.Name, "-", ordinal)}}
 	pod.Labels = labels.Merge(set.Spec.Template.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: pod.Name})
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
+	pod.OwnerReferences = []metav1.OwnerReference{
+		*metav1.NewControllerRef(set, appsv1.SchemeGroupVersion.WithKind("StatefulSet")),
+	}
 	pod.Spec = set.Spec.Template.Spec
 	pod.Spec.NodeName = "node"
 	pod.Status = corev1.PodStatus{
@@ -165,8 +177,10 @@ func TestGuardTriesAnotherPasswordOfThePods(t *testing.T) {
 
 func TestGuardTriesThePasswordOfAnInitContainerInTheServersImage(t *testing.T) {
 	password := fromSecret("ADMIN_PASSWORD", "auth", "pw")
-	startBrokersOf(t, members{image: brokerImage, pod: setUpBy(brokerImage, password)}).expect(guardOptions{}, loggedIn, "key pw")
-	startBrokersOf(t, members{image: brokerImage, pod: setUpBy("restic", password)}).expect(guardOptions{}, noDriver, "401")
+	startBrokersOf(t, members{image: brokerImage, pod: setUpBy(brokerImage, password)}).expect(guardOptions{}, loggedIn,
+		"key pw")
+	startBrokersOf(t, members{image: brokerImage, pod: setUpBy("restic", password)}).expect(guardOptions{}, noDriver,
+		"401")
 }
 
 func TestGuardTriesNoMoreThanFourPasswords(t *testing.T) {
@@ -183,7 +197,8 @@ func TestGuardTriesNoMoreThanFourPasswords(t *testing.T) {
 func TestGuardNeedsToKnowWhatIsGuardedAlready(t *testing.T) {
 	b := startBrokers(t, rightPassword)
 	b.namespace.Kube.(*fake.Clientset).Resources = []*metav1.APIResourceList{
-		{GroupVersion: v1alpha1.SchemeGroupVersion.String(), APIResources: []metav1.APIResource{{Kind: v1alpha1.QuorumGuardKind.Kind}}},
+		{GroupVersion: v1alpha1.SchemeGroupVersion.String(),
+			APIResources: []metav1.APIResource{{Kind: v1alpha1.QuorumGuardKind.Kind}}},
 	}
 	forbid := func(action clienttesting.Action) (bool, runtime.Object, error) {
 		return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no right"))
@@ -234,7 +249,8 @@ func TestGuardAllAsksFirstAndSkipsWhatIsGuarded(t *testing.T) {
 	b := startBrokers(t, rightPassword)
 	for _, o := range []guardOptions{{all: true}, {all: true, dryRun: true}} {
 		said, err := b.guard(o, "n\n")
-		if stored, _ := b.namespace.GetGuard(t.Context(), "db"); stored != nil || (err == nil) != o.dryRun || !strings.Contains(said, "shop/db") {
+		stored, _ := b.namespace.GetGuard(t.Context(), "db")
+		if stored != nil || (err == nil) != o.dryRun || !strings.Contains(said, "shop/db") {
 			t.Fatalf("got %v and %v:\n%s", stored, err, said)
 		}
 	}

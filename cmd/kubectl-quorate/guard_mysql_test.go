@@ -21,7 +21,8 @@ func TestGuardConnectsToGaleraAndMySQL(t *testing.T) {
 			"profile: galera", ""},
 		"no password is in sight": {members{image: "mariadb-galera"}.String(), byReadiness("galera", ""), "lacks a password"},
 		"a group": {
-			members{image: "mysql", container: "args: [--loose-group-replication-group-name=a], " + password("MYSQL_ROOT_PASSWORD")}.String(),
+			members{image: "mysql",
+				container: "args: [--loose-group-replication-group-name=a], " + password("MYSQL_ROOT_PASSWORD")}.String(),
 			"profile: mysql-group, membership: {mysqlGroup: {" + asRoot + "}}", ""},
 	})
 }

@@ -16,7 +16,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// probeDrivers returns the first driver that sees the members. With none it returns nil, and notes why the likeliest does not.
+// probeDrivers returns the first driver that sees the members.
+// With none it returns nil, and notes why the likeliest does not.
 func (g *guarding) probeDrivers(ctx context.Context) *v1alpha1.MembershipSpec {
 	members := member.Take(g.facts)
 	var forwarded atomic.Bool
@@ -30,7 +31,9 @@ func (g *guarding) probeDrivers(ctx context.Context) *v1alpha1.MembershipSpec {
 	for _, candidate := range g.drivers {
 		set := profiles.Defaulted(g.with(&candidate).AsSet())
 		run := probe.Live{Members: members.Asked(), Dial: dial}
-		run.Namespace, run.Spec, run.Exec = g.n.Name, &set.Spec.Membership, prober.ExecThrough(g.n.Config, g.n.Kube)
+		run.Namespace = g.n.Name
+		run.Spec = &set.Spec.Membership
+		run.Exec = prober.ExecThrough(g.n.Config, g.n.Kube)
 		var result probe.Result
 		var err error
 		run.Access, _, err = prober.ReadAccess(ctx, g.n.Kube.CoreV1().Secrets(g.n.Name), run.Spec)
@@ -45,7 +48,8 @@ func (g *guarding) probeDrivers(ctx context.Context) *v1alpha1.MembershipSpec {
 			err = seesNoFault(result)
 		}
 		if err == nil {
-			g.seen, g.blind = &result, ""
+			g.seen = &result
+			g.blind = ""
 			return &candidate
 		}
 		g.blind = cmp.Or(g.blind, err.Error())
@@ -57,7 +61,8 @@ func (g *guarding) probeDrivers(ctx context.Context) *v1alpha1.MembershipSpec {
 	return nil
 }
 
-// seesNoFault is asked of a driver that has not been run. A fault that it reports may be its own, and would block drains for good.
+// seesNoFault is asked of a driver that has not been run.
+// A fault that it reports may be its own, and would block drains for good.
 func seesNoFault(result probe.Result) error {
 	const prefix = "it has not been run against a real server, so it has to find nothing wrong, and it reports "
 	for _, m := range result.Members {

@@ -27,9 +27,11 @@ func TestWhatAProbeMustSeeOfTheMembers(t *testing.T) {
 		lacks string
 	}{
 		"a silent member beside a healthy one": {probe.Result{Members: []probe.Member{healthy("db-0"), silent}}, ""},
-		"a refused list":                       {probe.Result{Members: []probe.Member{healthy("db-0")}, Refusal: "it answered 403"}, "403"},
-		"a StatefulSet that is silent":         {probe.Result{Members: []probe.Member{healthy("arbiter-0"), silent}}, "db-1: gives no answer"},
-		"answers, and no quorum":               {probe.Result{Members: []probe.Member{sealed}}, "no quorum"},
+		"a refused list": {probe.Result{Members: []probe.Member{healthy("db-0")},
+			Refusal: "it answered 403"}, "403"},
+		"a StatefulSet that is silent": {probe.Result{Members: []probe.Member{healthy("arbiter-0"), silent}},
+			"db-1: gives no answer"},
+		"answers, and no quorum": {probe.Result{Members: []probe.Member{sealed}}, "no quorum"},
 	} {
 		err := seesMembers(c.result, guard.AsSet(), member.Take(facts))
 		if (err == nil) != (c.lacks == "") || !strings.Contains(fmt.Sprint(err), c.lacks) {
@@ -53,7 +55,8 @@ func TestTheControllerMustSeeWhatTheProbeSaw(t *testing.T) {
 		"no healthy member":              {leaderless, "", 0, false},
 	} {
 		set := &v1alpha1.QuorumSet{}
-		set.Status.Leader, set.Status.AvailableReplicas = c.leader, c.available
+		set.Status.Leader = c.leader
+		set.Status.AvailableReplicas = c.available
 		if got := driverWorks(set, c.seen); got != c.want {
 			t.Errorf("%s: got %t", name, got)
 		}

@@ -51,7 +51,9 @@ func (p *plugin) guardScope(ctx context.Context, o guardOptions) (*guardScope, e
 	return scopeOfCluster(ctx, o, n, prober.ForwardThrough(n.Config, n.Kube))
 }
 
-func scopeOfCluster(ctx context.Context, o guardOptions, n *live.Namespace, forward prober.ForwardFunc) (*guardScope, error) {
+func scopeOfCluster(
+	ctx context.Context, o guardOptions, n *live.Namespace, forward prober.ForwardFunc,
+) (*guardScope, error) {
 	namespace := n.Name
 	if o.allNamespaces {
 		namespace = metav1.NamespaceAll
@@ -85,7 +87,9 @@ func (p *plugin) scopeOfFiles(o guardOptions) (*guardScope, error) {
 	}
 	p.warnSafely(files.Warnings)
 	s.inventory = &files.Inventory
-	s.unplaced = *p.flags.Namespace == "" && !slices.ContainsFunc(objects, func(o *manifest.Object) bool { return o.GetNamespace() != "" })
+	s.unplaced = *p.flags.Namespace == "" && !slices.ContainsFunc(objects, func(o *manifest.Object) bool {
+		return o.GetNamespace() != ""
+	})
 	return s, nil
 }
 
@@ -144,9 +148,11 @@ func (s *guardScope) named(names []string) (*guarding, error) {
 	return g, nil
 }
 
-// relatedTo has the namespace's StatefulSets by name, and names those that make up a recognised system with any of the given ones.
+// relatedTo has the namespace's StatefulSets by name,
+// and names those that make up a recognised system with any of the given ones.
 func (s *guardScope) relatedTo(names []string) (workloads map[string]systems.Workload, related sets.Set[string]) {
-	workloads, related = map[string]systems.Workload{}, sets.New[string]()
+	workloads = map[string]systems.Workload{}
+	related = sets.New[string]()
 	for _, whole := range audit.Systems(s.inventory) {
 		if whole[0].Set.Namespace != s.namespace {
 			continue

@@ -46,10 +46,12 @@ func (g *guarding) replace(ctx context.Context, stored *v1alpha1.QuorumGuard, sp
 	return err
 }
 
-// await follows the guard until its status says what is guarded. The probe had the user's rights and went through a port-forward,
-// and the controller has neither. So a driver that fails there is taken out again, unless the user has asked for it.
+// await follows the guard until its status says what is guarded.
+// The probe had the user's rights and went through a port-forward, and the controller has neither.
+// So a driver that fails there is taken out again, unless the user has asked for it.
 func (g *guarding) await(ctx context.Context) error {
-	if g.follow(ctx, reactionTime, func(*target) bool { return true }); g.reported == nil {
+	g.follow(ctx, reactionTime, func(*target) bool { return true })
+	if g.reported == nil {
 		return nil
 	}
 	if g.seen != nil && !g.forcesDriver() {
@@ -58,19 +60,23 @@ func (g *guarding) await(ctx context.Context) error {
 			return ctx.Err()
 		}
 		if set := g.reported.set; !driverWorks(set, g.seen) && !view.Suspended(set) {
-			g.seen, g.blind = nil, whyControllerFails(set)
+			g.seen = nil
+			g.blind = whyControllerFails(set)
 			if err := g.replace(ctx, g.guard, g.with(g.currentDriver()).Spec); err != nil {
 				return err
 			}
 		}
 	}
 	stalled := func(t *target) bool { return view.StateOf(t.set) == view.Stalled }
-	g.follow(ctx, checkTime, func(t *target) bool { return stalled(t) || admissionChecked(t.resource.(quorumGuard).QuorumGuard) })
+	g.follow(ctx, checkTime, func(t *target) bool {
+		return stalled(t) || admissionChecked(t.resource.(quorumGuard).QuorumGuard)
+	})
 	g.follow(ctx, reactionTime, func(t *target) bool { return view.StateOf(t.set) != view.Working || awaitsResume(t.set) })
 	return nil
 }
 
-// follow keeps the guard's status in reported. It ends at its limit too, since a guard that has not got that far is also an outcome.
+// follow keeps the guard's status in reported.
+// It ends at its limit too, since a guard that has not got that far is also an outcome.
 func (g *guarding) follow(ctx context.Context, limit time.Duration, done func(*target) bool) {
 	ctx, cancel := context.WithTimeout(ctx, limit)
 	defer cancel()
@@ -116,7 +122,8 @@ func whyControllerFails(set *v1alpha1.QuorumSet) string {
 	return "it works with your rights, but the controller sees no leader; " + rights
 }
 
-// admissionChecked reports whether the controller has found out if the policy and the webhook work, and has stored its hold.
+// admissionChecked reports whether the controller has found out
+// if the policy and the webhook work, and has stored its hold.
 func admissionChecked(guard *v1alpha1.QuorumGuard) bool {
 	c := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionDisruptionsGuarded)
 	if c == nil {

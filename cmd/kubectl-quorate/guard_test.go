@@ -43,17 +43,20 @@ func TestPlanPreviewsAGuardedStatefulSetWithNoCluster(t *testing.T) {
 		"more memory": {"", statefulSet, "1Gi", "2Gi", "db-0 InPlace db-1 InPlace db-2 InPlace", ""},
 		"less CPU": {"", strings.Replace(statefulSet, "1Gi", "1Gi, cpu: 2", 1), "cpu: 2", "cpu: 1",
 			"db-2 InPlace db-1 InPlace db-0 InPlace", ""},
-		"fewer members":      {"", statefulSet, "replicas: 3", "replicas: 1", "db-2 Remove db-1 Remove db-0 None", ""},
-		"more members":       {"", statefulSet, "replicas: 3", "replicas: 4", "db-3 Create db-0 None db-1 None db-2 None", ""},
-		"only the type":      {"", strategy("type: RollingUpdate"), "db:1", "db:2", inOrder, ""},
-		"a partition":        {"", strategy("rollingUpdate: {partition: 2}"), "db:1", "db:2", "db-2 Restart db-0 None db-1 None", ""},
+		"fewer members": {"", statefulSet, "replicas: 3", "replicas: 1", "db-2 Remove db-1 Remove db-0 None", ""},
+		"more members": {"", statefulSet, "replicas: 3", "replicas: 4", "db-3 Create db-0 None db-1 None db-2 None",
+			""},
+		"only the type": {"", strategy("type: RollingUpdate"), "db:1", "db:2", inOrder, ""},
+		"a partition": {"", strategy("rollingUpdate: {partition: 2}"), "db:1", "db:2",
+			"db-2 Restart db-0 None db-1 None", ""},
 		"under OnDelete":     {"", strategy("type: OnDelete"), "1Gi", "2Gi", "db-0 InPlace db-1 InPlace db-2 InPlace", ""},
 		"left to Kubernetes": {"spec: {rollouts: Never}\n", statefulSet, "1Gi", "2Gi", inOrder, "spec.rollouts is Never"},
 	} {
 		// The guard may stand beside either version.
 		beside := guard + c.spec + "---\n"
 		for _, files := range [][2]string{{beside, ""}, {"", beside}} {
-			out, errOut, code := execute(t, "plan -f - --from OLD -o json", files[0]+strings.Replace(c.old, c.from, c.to, 1), files[1]+c.old)
+			out, errOut, code := execute(t, "plan -f - --from OLD -o json", files[0]+strings.Replace(c.old, c.from, c.to, 1),
+				files[1]+c.old)
 			var result planned
 			if err := json.Unmarshal([]byte(out), &result); err != nil || code != 0 {
 				t.Fatalf("%s gave %d: %s%s", name, code, out, errOut)
@@ -75,14 +78,19 @@ func TestScalingAGuardedStatefulSetIsForeseen(t *testing.T) {
 	three := statefulSet + claimTemplate + "  persistentVolumeClaimRetentionPolicy: {whenScaled: Delete}\n"
 	five := withReplicas(three, 5)
 	says := []string{"db-3 and db-4; each still counts", "kubectl quorate forget db-3", "data-db-3", "data-db-4"}
-	inEmptyDir := running("etcd", "volumeMounts: [{name: data, mountPath: /data}]") + "      volumes: [{name: data, emptyDir: {}}]\n"
+	inEmptyDir := running("etcd", "volumeMounts: [{name: data, mountPath: /data}]") +
+		"      volumes: [{name: data, emptyDir: {}}]\n"
 	expectOutcomes(t, map[string]commandCase{
-		"plan":     {line: "plan -f - --from OLD", stdin: etcd + three, old: five, says: append(says, "Before db-4:  it must be off")},
+		"plan": {line: "plan -f - --from OLD", stdin: etcd + three, old: five,
+			says: append(says, "Before db-4:  it must be off")},
 		"validate": {line: "validate -f - --from OLD", stdin: etcd + three, old: five, says: says},
-		"Managed": {line: "plan -f - --from OLD", stdin: guard + "spec: {profile: etcd, membership: {mode: Managed, etcd: {}}}\n---\n" + three,
-			old: five, says: []string{"1.  db-4", "2.  db-3", "spared afterwards: 1"}, saysNot: []string{"forget", "not settle"}},
-		"an earlier guard":  {line: "validate -f - --from OLD", stdin: three, old: etcd + five, says: says},
-		"growth":            {line: "validate -f - --from OLD", stdin: etcd + five, old: three, saysNot: []string{"warning"}},
-		"data with its pod": {line: "validate -f -", stdin: etcd + inEmptyDir, says: []string{"StatefulSet db", "emptyDir data"}},
+		"Managed": {line: "plan -f - --from OLD",
+			stdin: guard + "spec: {profile: etcd, membership: {mode: Managed, etcd: {}}}\n---\n" + three, old: five,
+			says: []string{"1.  db-4", "2.  db-3",
+				"spared afterwards: 1"}, saysNot: []string{"forget", "not settle"}},
+		"an earlier guard": {line: "validate -f - --from OLD", stdin: three, old: etcd + five, says: says},
+		"growth":           {line: "validate -f - --from OLD", stdin: etcd + five, old: three, saysNot: []string{"warning"}},
+		"data with its pod": {line: "validate -f -", stdin: etcd + inEmptyDir,
+			says: []string{"StatefulSet db", "emptyDir data"}},
 	})
 }

@@ -57,25 +57,30 @@ func TestOutsizedInputIsRefusedByItsLimit(t *testing.T) {
 	const validate = "validate -f -"
 	aliased := configMap + "a: &a " + strings.Repeat("x", 1<<20) + "\nb: [" + strings.Repeat("*a, ", 70) + "]\n"
 	expectOutcomes(t, map[string]commandCase{
-		"an exponent": {line: validate, stdin: edited("1Gi", `"1e-2000"`), code: 1, says: []string{"limits.memory", "exponent"}},
+		"an exponent": {line: validate, stdin: edited("1Gi", `"1e-2000"`), code: 1,
+			says: []string{"limits.memory", "exponent"}},
 		"a large one": {line: "convert", stdin: strings.Replace(statefulSet, "1Gi", `" 1E+2000"`, 1), code: 1,
 			says: []string{"exponent"}},
-		"many digits":            {line: validate, stdin: edited("1Gi", strings.Repeat("1", 99)+"Ki"), code: 1, says: []string{"digits"}},
-		"a commit as a tag":      {line: validate, stdin: edited("db:1", `"1e20000"`), says: []string{"is valid"}},
-		"deep YAML":              {line: validate, stdin: configMap + "a: " + nested(300), code: 2, says: []string{"200 levels"}},
-		"deep JSON":              {line: validate, stdin: `{"a":` + nested(300) + "}", code: 2, says: []string{"200 levels"}},
-		"deeper than a parser":   {line: validate, stdin: `{"a":` + nested(20_000) + "}", code: 2, says: []string{"200 levels"}},
+		"many digits": {line: validate, stdin: edited("1Gi", strings.Repeat("1", 99)+"Ki"), code: 1,
+			says: []string{"digits"}},
+		"a commit as a tag": {line: validate, stdin: edited("db:1", `"1e20000"`), says: []string{"is valid"}},
+		"deep YAML": {line: validate, stdin: configMap + "a: " + nested(300), code: 2,
+			says: []string{"200 levels"}},
+		"deep JSON": {line: validate, stdin: `{"a":` + nested(300) + "}", code: 2, says: []string{"200 levels"}},
+		"deeper than a parser": {line: validate, stdin: `{"a":` + nested(20_000) + "}", code: 2,
+			says: []string{"200 levels"}},
 		"aliases of a long text": {line: validate, stdin: aliased, code: 2, says: []string{"aliases"}},
 		"an alias of itself":     {line: validate, stdin: configMap + "a: &a [*a]\n", code: 2, says: []string{"200 levels"}},
 		"many values": {line: validate, stdin: `{"a":[` + strings.Repeat("0,", 2_000_001) + "0]}", code: 2,
 			says: []string{"2000000 lines"}},
-		"many documents": {line: validate, stdin: strings.Repeat("#\n---\n", 100_001), code: 2, says: []string{"100000 documents"}},
+		"many documents": {line: validate, stdin: strings.Repeat("#\n---\n", 100_001), code: 2,
+			says: []string{"100000 documents"}},
 		"a long document": {line: validate, stdin: configMap + strings.Repeat("\n", 1_000_001), code: 2,
 			says: []string{"give it as JSON"}},
-		"a guard's members": {line: "plan -f - --from OLD", stdin: guard + "---\n" + withReplicas(statefulSet, 1001), old: statefulSet,
-			code: 1, says: []string{"1000 members"}},
-		"its members before": {line: "plan -f - --from OLD", stdin: guard + "---\n" + statefulSet, old: withReplicas(statefulSet, 1001),
-			code: 1, says: []string{"1000 members"}},
+		"a guard's members": {line: "plan -f - --from OLD", stdin: guard + "---\n" + withReplicas(statefulSet, 1001),
+			old: statefulSet, code: 1, says: []string{"1000 members"}},
+		"its members before": {line: "plan -f - --from OLD", stdin: guard + "---\n" + statefulSet,
+			old: withReplicas(statefulSet, 1001), code: 1, says: []string{"1000 members"}},
 		"the pods of an audit": {line: "audit -f -", stdin: numberedCopies(withReplicas(statefulSet, 10_000), 21), code: 2,
 			says: []string{"200000 pods"}},
 	})
@@ -124,9 +129,12 @@ func TestRepeatedFieldIsLaidAtItsOwnItem(t *testing.T) {
 	item := func(manifest string) string { return "- " + strings.ReplaceAll(manifest, "\n", "\n  ") + "\n" }
 	list := "apiVersion: v1\nkind: List\nitems:\n" + item(set) + item(edited("name: db", "name: other")+"  replicas: 5")
 	expectOutcomes(t, map[string]commandCase{
-		"YAML": {line: "validate -f -", stdin: list, code: 1, says: []string{"db) is valid", "other) is not valid", `"replicas"`}},
-		"JSON": {line: "validate -f -", stdin: `{"apiVersion":"quorate.dev/v1alpha1","kind":"QuorumGuard","metadata":{"name":"a","name":"b"}}`,
-			code: 1, says: []string{"metadata.name", "keep one"}},
+		"YAML": {line: "validate -f -", stdin: list, code: 1, says: []string{
+			"db) is valid", "other) is not valid", `"replicas"`,
+		}},
+		"JSON": {line: "validate -f -",
+			stdin: `{"apiVersion":"quorate.dev/v1alpha1","kind":"QuorumGuard","metadata":{"name":"a","name":"b"}}`, code: 1,
+			says: []string{"metadata.name", "keep one"}},
 	})
 }
 

@@ -94,7 +94,8 @@ func (p *plugin) connectTo(namespace string) (*live.Namespace, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.QPS, config.Burst = 50, 300
+	config.QPS = 50
+	config.Burst = 300
 	config.WarningHandler = rest.NewWarningWriter(p.ErrOut, rest.WarningWriterOptions{Deduplicate: true})
 	kube, err := kubernetes.NewForConfig(config)
 	if err != nil {
@@ -106,11 +107,14 @@ func (p *plugin) connectTo(namespace string) (*live.Namespace, error) {
 
 // namespaceOf reaches the namespace into which an object of a file would go.
 func (p *plugin) namespaceOf(object metav1.Object) (*live.Namespace, error) {
-	switch flag, own := *p.flags.Namespace, object.GetNamespace(); {
+	flag := *p.flags.Namespace
+	own := object.GetNamespace()
+	switch {
 	case own == "":
 		return p.connect()
 	case flag != "" && flag != own:
-		return nil, fmt.Errorf("%s is in namespace %s, and --namespace is %s; leave out one of them", object.GetName(), own, flag)
+		return nil, fmt.Errorf("%s is in namespace %s, and --namespace is %s; leave out one of them",
+			object.GetName(), own, flag)
 	}
 	return p.connectTo(object.GetNamespace())
 }
@@ -140,7 +144,8 @@ func (p *plugin) rootCommand() *cobra.Command {
 			p.moveCommand(), p.rebalanceCommand(), p.replaceCommand(), p.forgetCommand(), p.forceCommand(),
 		}},
 		{"Recover:", []*cobra.Command{p.recoverCommand(), p.restoreCommand()}},
-		{"Start and stop using Quorate:", []*cobra.Command{p.guardCommand(), p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
+		{"Start and stop using Quorate:",
+			[]*cobra.Command{p.guardCommand(), p.convertCommand(), p.adoptCommand(), p.releaseCommand()}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.title, Title: group.title})
 		for _, command := range group.commands {
@@ -169,7 +174,9 @@ func (p *plugin) versionCommand() *cobra.Command {
 			if info, ok := debug.ReadBuildInfo(); ok {
 				v.Version = info.Main.Version
 			}
-			return show(p, output, v, func() { fmt.Fprintf(p.Out, "kubectl-quorate %s for %s (%s, %s)\n", v.Version, v.API, v.Go, v.Platform) })
+			return show(p, output, v, func() {
+				fmt.Fprintf(p.Out, "kubectl-quorate %s for %s (%s, %s)\n", v.Version, v.API, v.Go, v.Platform)
+			})
 		},
 	}
 	output.addTo(cmd)

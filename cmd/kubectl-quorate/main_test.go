@@ -47,7 +47,11 @@ func execute(t testing.TB, line, stdin, old string) (out, errOut string, code in
 		line = strings.Replace(line, "OLD", path, 1)
 	}
 	var stdout, stderr strings.Builder
-	code = run(t.Context(), strings.Fields(line), genericiooptions.IOStreams{In: strings.NewReader(stdin), Out: &stdout, ErrOut: &stderr})
+	code = run(t.Context(), strings.Fields(line), genericiooptions.IOStreams{
+		In:     strings.NewReader(stdin),
+		Out:    &stdout,
+		ErrOut: &stderr,
+	})
 	return stdout.String(), stderr.String(), code
 }
 
@@ -57,13 +61,15 @@ func TestExitCodesAndMessages(t *testing.T) {
 		code             int
 		says             []string
 	}{
-		"valid":     {"validate -f -", set, "", 0, []string{"(QuorumSet db) is valid"}},
-		"a warning": {"validate -f -", edited("replicas: 3", "replicas: 4"), "", 0, []string{"warning: spec.replicas", "use 3 or 5"}},
+		"valid": {"validate -f -", set, "", 0, []string{"(QuorumSet db) is valid"}},
+		"a warning": {"validate -f -", edited("replicas: 3", "replicas: 4"), "", 0,
+			[]string{"warning: spec.replicas", "use 3 or 5"}},
 		"all errors": {"validate -f -", edited("replicas: 3", "replicas: -1", "serviceName: db", "serviceName: DB"), "", 1,
 			[]string{"spec.replicas", "spec.serviceName"}},
 		"a misspelt field": {"validate -f -", set + "---\n" + edited("image:", "imgae:"), "", 1,
 			[]string{"document 2 (QuorumSet db) is not valid", "spec.template.spec.containers[0].imgae: unknown field"}},
-		"a field's case":   {"validate -f -", edited("replicas", "Replicas"), "", 1, []string{"spec.Replicas: unknown field"}},
+		"a field's case": {"validate -f -", edited("replicas", "Replicas"), "", 1,
+			[]string{"spec.Replicas: unknown field"}},
 		"a repeated field": {"validate -f -", set + "  replicas: 5\n", "", 1, []string{`"replicas" already defined`}},
 		"wrong types": {"validate -f -", edited("1Gi", "lots", "replicas: 3", "replicas: three", "db:1", "1.5"), "", 1,
 			[]string{`containers[0].resources.limits.memory: Invalid value: "lots"`, "spec.replicas: Invalid value",
@@ -71,16 +77,19 @@ func TestExitCodesAndMessages(t *testing.T) {
 		"a misspelt kind": {"validate -f -", edited("QuorumSet", "Quorumset"), "", 1, []string{"kind: QuorumSet"}},
 		"a null spec": {"validate -f -", "apiVersion: quorate.dev/v1alpha1\nkind: QuorumSet\nspec:\n", "", 1,
 			[]string{"spec.selector"}},
-		"a transition":          {"validate -f - --from OLD", edited("serviceName: db", "serviceName: other"), set, 1, []string{"immutable"}},
-		"a restart":             {"validate -f - --from OLD -o json", edited("db:1", "db:2"), set, 0, []string{`"errors": []`, "restarts db-0"}},
-		"broken YAML":           {"validate -f -", set + "---\na: b\n\tc: d\n", "", 2, []string{"document 2", "line 21"}},
-		"no object":             {"validate -f -", "just: words\n", "", 2, []string{"needs an apiVersion and a kind"}},
-		"no set":                {"validate -f -", statefulSet, "", 2, []string{"kubectl quorate convert"}},
-		"no file":               {"validate -f absent.yaml", "", "", 2, []string{"absent.yaml"}},
-		"no flag":               {"validate", "", "", 2, []string{"filename", "validate --help"}},
-		"no command":            {"vlidate", "", "", 2, []string{"Did you mean"}},
-		"no format":             {"plan -f - -o xml", set, "", 2, []string{"json or yaml"}},
-		"a plan of a bad set":   {"plan -f - --from OLD", edited("replicas: 3", "replicas: -1"), set, 1, []string{"spec.replicas"}},
+		"a transition": {"validate -f - --from OLD", edited("serviceName: db", "serviceName: other"), set, 1,
+			[]string{"immutable"}},
+		"a restart": {"validate -f - --from OLD -o json", edited("db:1", "db:2"), set, 0,
+			[]string{`"errors": []`, "restarts db-0"}},
+		"broken YAML": {"validate -f -", set + "---\na: b\n\tc: d\n", "", 2, []string{"document 2", "line 21"}},
+		"no object":   {"validate -f -", "just: words\n", "", 2, []string{"needs an apiVersion and a kind"}},
+		"no set":      {"validate -f -", statefulSet, "", 2, []string{"kubectl quorate convert"}},
+		"no file":     {"validate -f absent.yaml", "", "", 2, []string{"absent.yaml"}},
+		"no flag":     {"validate", "", "", 2, []string{"filename", "validate --help"}},
+		"no command":  {"vlidate", "", "", 2, []string{"Did you mean"}},
+		"no format":   {"plan -f - -o xml", set, "", 2, []string{"json or yaml"}},
+		"a plan of a bad set": {"plan -f - --from OLD", edited("replicas: 3", "replicas: -1"), set, 1,
+			[]string{"spec.replicas"}},
 		"a plan from a bad set": {"plan -f - --from OLD", set, edited("containers", "contaners"), 2, []string{"contaners"}},
 		"a plan of a new set": {"plan -f - --from OLD", set, edited("name: db", "name: other"), 0,
 			[]string{"counts as new", "3.  db-2  Create"}},
@@ -122,8 +131,8 @@ func TestPlanGivesTheSameForFilesAsPeopleSaveThem(t *testing.T) {
 		"null sections":     clean + "      volumes:\n  placement:\nstatus:\n",
 		"anchors": strings.NewReplacer("matchLabels: {", "matchLabels: &l {", " labels: {app: db}",
 			" labels: {<<: *l, app: db}").Replace(clean),
-		"exported": strings.Replace(clean, "  name: db\n", "  name: db\n  uid: x\n  creationTimestamp: \"2026-01-01T00:00:00Z\"\n",
-			1) + "status: {replicas: 3}\n",
+		"exported": strings.Replace(clean, "  name: db\n",
+			"  name: db\n  uid: x\n  creationTimestamp: \"2026-01-01T00:00:00Z\"\n", 1) + "status: {replicas: 3}\n",
 		"another quantity": strings.Replace(clean, "1Gi", "1024Mi", 1),
 	} {
 		out, errOut, _ := execute(t, "plan -f - --from OLD --domains a,b,c -o json", text, set)
@@ -136,7 +145,8 @@ func TestPlanGivesTheSameForFilesAsPeopleSaveThem(t *testing.T) {
 func FuzzOfflineCommands(f *testing.F) {
 	f.Add(set, statefulSet)
 	f.Add(edited("replicas: 3", "profile: scylla\n  placement: {domains: [{name: a}]}"), set)
-	f.Add(edited("replicas: 3", "membership: {mode: Managed, etcd: {}}"), edited("- name: main", "- null\n      - name: main"))
+	f.Add(edited("replicas: 3", "membership: {mode: Managed, etcd: {}}"),
+		edited("- name: main", "- null\n      - name: main"))
 	f.Fuzz(func(t *testing.T, text, old string) {
 		_, _, valid := execute(t, "validate -f - --from OLD", text, old+"\n")
 		if _, errOut, planned := execute(t, "plan -f - --from OLD", text, old+"\n"); planned != valid {

@@ -109,7 +109,8 @@ func TestRunbookHasEveryReason(t *testing.T) {
 		explained = captures("`(\\w+)`", strings.Join(captures(`(?m)^\|(.*?)\|`, text), " "))
 	}
 	slices.Sort(reasons)
-	if slices.Sort(explained); len(reasons) == 0 || !slices.Equal(reasons, explained) {
+	slices.Sort(explained)
+	if len(reasons) == 0 || !slices.Equal(reasons, explained) {
 		t.Errorf("the API has\n%v\nand the runbook\n%v", reasons, explained)
 	}
 }
@@ -124,7 +125,8 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), file)
 			}
 			page, err := os.ReadFile(target)
-			headings := captures(`(?m)^#+-(.*)`, strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(string(page))))
+			headings := captures(`(?m)^#+-(.*)`,
+				strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(string(page))))
 			if err != nil || (anchor != "" && !slices.Contains(headings, anchor)) {
 				t.Errorf("%s links to %s, which is not there", path, link)
 			}

@@ -47,7 +47,9 @@ func (p *plugin) rebalanceCommand() *cobra.Command {
 }
 
 // asMove makes a command show the moves that choose makes in a preview, and ask the controller for them.
-func (p *plugin) asMove(cmd *cobra.Command, by lookup, choose func(*target, *preview.Cluster) (map[string]string, error)) *cobra.Command {
+func (p *plugin) asMove(
+	cmd *cobra.Command, by lookup, choose func(*target, *preview.Cluster) (map[string]string, error),
+) *cobra.Command {
 	yes := addYesFlag(cmd)
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what would happen")
 	return p.onTarget(cmd, by, moving, func(ctx context.Context, t *target) error {
@@ -89,7 +91,8 @@ func (p *plugin) requestMoves(ctx context.Context, t *target, moves map[string]s
 	names := slices.Sorted(maps.Keys(moves))
 	for i, name := range names {
 		if t.pod, err = t.Kube.CoreV1().Pods(t.Name).Get(ctx, name, metav1.GetOptions{}); err != nil {
-			return errors.Join(err, fmt.Errorf("%s is not moved; run the command again once the set has settled", member.List(names[i:])))
+			return errors.Join(err,
+				fmt.Errorf("%s is not moved; run the command again once the set has settled", member.List(names[i:])))
 		}
 		taken := func() bool {
 			return slices.ContainsFunc(t.set.Status.Members, func(m v1alpha1.MemberStatus) bool {

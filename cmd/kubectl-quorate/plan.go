@@ -33,7 +33,8 @@ type planOptions struct {
 type planned struct {
 	Name string `json:"name"`
 	preview.Preview
-	// Refused has the reasons for which Kubernetes will refuse objects of the files. The rest of the plan leaves those out.
+	// Refused has the reasons for which Kubernetes will refuse objects of the files.
+	// The rest of the plan leaves those out.
 	Refused []string `json:"refused,omitempty"`
 }
 
@@ -58,7 +59,8 @@ func (p *plugin) planCommand() *cobra.Command {
 	}
 	addFilesFlag(cmd, &o.files)
 	cobra.CheckErr(cmd.MarkFlagRequired("filename"))
-	cmd.Flags().StringVar(&o.from, "from", "", "a file with the sets or StatefulSets as they were, taken as settled; no cluster is used")
+	cmd.Flags().StringVar(&o.from, "from", "",
+		"a file with the sets or StatefulSets as they were, taken as settled; no cluster is used")
 	cmd.Flags().StringSliceVar(&o.domains, "domains", nil, "the failure domains to assume where nodes cannot be seen")
 	cmd.Flags().BoolVar(&o.checks, "checks", true,
 		"make the controller's checks before a restart, which take the right to create pods in a dry run")
@@ -150,7 +152,9 @@ func domainsOr(given []string, set *v1alpha1.QuorumSet) []string {
 	return given
 }
 
-func (p *plugin) previewLive(ctx context.Context, n *live.Namespace, set *v1alpha1.QuorumSet, o planOptions) (*preview.Cluster, error) {
+func (p *plugin) previewLive(
+	ctx context.Context, n *live.Namespace, set *v1alpha1.QuorumSet, o planOptions,
+) (*preview.Cluster, error) {
 	facts, err := n.SetFacts(ctx, set)
 	if err != nil {
 		return nil, err
@@ -163,13 +167,16 @@ func (p *plugin) previewLive(ctx context.Context, n *live.Namespace, set *v1alph
 func (p *plugin) likeLive(ctx context.Context, n *live.Namespace, cluster *preview.Cluster, o planOptions) error {
 	if cluster.Nodes == nil {
 		p.warn("you may not list nodes, so every node is taken to suit")
-		cluster.AssumedDomains, cluster.Set.Spec.Rotation.AwaitNode = domainsOr(o.domains, cluster.Set), new(false)
+		cluster.AssumedDomains = domainsOr(o.domains, cluster.Set)
+		cluster.Set.Spec.Rotation.AwaitNode = new(false)
 	}
 	core, err := n.Kube.Discovery().ServerResourcesForGroupVersion("v1")
 	if err != nil {
 		return fmt.Errorf("asking whether the cluster resizes pods: %w", err)
 	}
-	cluster.CannotResize = !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool { return r.Name == "pods/resize" })
+	cluster.CannotResize = !slices.ContainsFunc(core.APIResources, func(r metav1.APIResource) bool {
+		return r.Name == "pods/resize"
+	})
 	if o.checks {
 		cluster.Check = func(trial member.Trial) *member.Wait {
 			objection, _ := preflight.Check(ctx, n.Kube, trial)
@@ -199,7 +206,9 @@ func (e *edit) followOrder(ctx context.Context, cluster *preview.Cluster) error 
 			return unknown(name)
 		}
 	}
-	order := rotation.AwaitOthers(set, func(name string) *v1alpha1.QuorumSet { return cmp.Or(setIn(e.stream, name, set), find(name)) })
+	order := rotation.AwaitOthers(set, func(name string) *v1alpha1.QuorumSet {
+		return cmp.Or(setIn(e.stream, name, set), find(name))
+	})
 	if order.Is(member.ForOrder) {
 		e.warn(order.Message)
 		cluster.Others = order

@@ -61,14 +61,15 @@ func refsOf(r resource, specs podSpecs) []restarton.ConfigRef {
 	return distinct(refs, restarton.ConfigRef.String)
 }
 
-// addReaders adds the sets and guards that restart on a ConfigMap or a Secret of the stream, or whose pods are given one,
-// where the stream does not have them itself. They come from the baselines, or with none from the cluster.
+// addReaders adds the sets and guards that restart on a ConfigMap or a Secret of the stream, or whose pods are given
+// one, where the stream does not have them itself. They come from the baselines, or with none from the cluster.
 func (e *edit) addReaders(ctx context.Context) error {
 	var found []candidate
 	listed := indexBy(e.candidates, func(r resource) []string { return []string{r.GetName()} })
 	readers := map[string]map[restarton.ConfigRef][]candidate{}
 	for _, object := range e.stream.Objects() {
-		ref, namespace := refOf(object), object.GetNamespace()
+		ref := refOf(object)
+		namespace := object.GetNamespace()
 		if ref == (restarton.ConfigRef{}) {
 			continue
 		}
@@ -113,7 +114,8 @@ func (e *edit) existing(ctx context.Context, beside *manifest.Object) (found []c
 		found = append(found, candidate{Object: beside, resource: t.resource})
 	}
 	if apierrors.IsForbidden(err) {
-		e.warn("you may not list the sets in namespace " + n.Name + ", so those that use " + beside.GetName() + " are left out")
+		e.warn("you may not list the sets in namespace " + n.Name + ", so those that use " + beside.GetName() +
+			" are left out")
 		return nil, nil
 	}
 	return found, err
@@ -154,8 +156,11 @@ func (c configEdit) refusal() *field.Error {
 	return nil
 }
 
-// followConfig tells a preview of the objects that its set restarts on. It returns the edits of those and of all that the pods are given.
-func (e *edit) followConfig(ctx context.Context, cluster *preview.Cluster, refs []restarton.ConfigRef) (edits []configEdit, _ error) {
+// followConfig tells a preview of the objects that its set restarts on.
+// It returns the edits of those and of all that the pods are given.
+func (e *edit) followConfig(
+	ctx context.Context, cluster *preview.Cluster, refs []restarton.ConfigRef,
+) (edits []configEdit, _ error) {
 	set := cluster.Set
 	read := func(ref restarton.ConfigRef) (*live.Config, error) { return e.configIn(e.baselines, ref, set) }
 	if e.from == "" {
@@ -195,9 +200,11 @@ func (e *edit) followConfig(ctx context.Context, cluster *preview.Cluster, refs 
 	return edits, nil
 }
 
-// configIn is nil if the stream does not have the object. A field that is unknown or repeated is an error only in an object
-// that the set restarts on, since a chart's user may have no say in the others.
-func (e *edit) configIn(stream *manifest.Stream, ref restarton.ConfigRef, set *v1alpha1.QuorumSet) (config *live.Config, _ error) {
+// configIn is nil if the stream does not have the object. A field that is unknown or repeated is an error only
+// in an object that the set restarts on, since a chart's user may have no say in the others.
+func (e *edit) configIn(
+	stream *manifest.Stream, ref restarton.ConfigRef, set *v1alpha1.QuorumSet,
+) (config *live.Config, _ error) {
 	for _, object := range stream.Named(set.Namespace, ref.Name) {
 		if refOf(object) != ref {
 			continue
@@ -235,13 +242,17 @@ var startsAnew = []v1alpha1.Action{
 	v1alpha1.ActionRestart, v1alpha1.ActionCreate, v1alpha1.ActionRemove, v1alpha1.ActionReplace, v1alpha1.ActionMove,
 }
 
-// showConfig adds an edit to a finished plan, if Kubernetes refuses it, or if members that are given its data go on running.
+// showConfig adds an edit to a finished plan, if Kubernetes refuses it,
+// or if members that are given its data go on running.
 func (p *planned) showConfig(change configEdit, specs podSpecs) {
 	if err := change.refusal(); err != nil {
 		p.refuse(refusal{change.String(), err})
 		return
 	}
-	changed, given, readers, inFiles := change.changedKeys(), sets.New[string](), sets.New[string](), false
+	changed := change.changedKeys()
+	given := sets.New[string]()
+	readers := sets.New[string]()
+	inFiles := false
 	for name, spec := range specs {
 		keys := keysGiven(spec, change.ConfigRef, changed)
 		if len(keys) > 0 {

@@ -39,7 +39,8 @@ type admission struct {
 func admit(old, applied []*appsv1.StatefulSet, live bool) admission {
 	a := admission{old: old}
 	for _, set := range applied {
-		object, errs := "StatefulSet "+set.Name, apiserver.ValidateStatefulSet(set)
+		object := "StatefulSet " + set.Name
+		errs := apiserver.ValidateStatefulSet(set)
 		if i := slices.IndexFunc(old, func(was *appsv1.StatefulSet) bool { return was.Name == set.Name }); i >= 0 {
 			change := apiserver.Edit{Old: old[i], New: set, Live: live}
 			errs = append(errs, change.Refusals()...)

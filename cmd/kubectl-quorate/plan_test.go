@@ -10,7 +10,8 @@ func TestPlanOfDay2(t *testing.T) {
 	object := func(kind, fields string) string {
 		return "---\n{apiVersion: v1, kind: " + kind + ", metadata: {name: tls}, " + fields + "}\n"
 	}
-	newImage, onSecret := edited("db:1", "db:2"), rotation(set, "restartOn: {secrets: [tls]}")
+	newImage := edited("db:1", "db:2")
+	onSecret := rotation(set, "restartOn: {secrets: [tls]}")
 	old := onSecret + object("Secret", "data: {key: MQ==}")
 	guarded := statefulSet + "---\n{apiVersion: quorate.dev/v1alpha1, kind: QuorumGuard, " +
 		"metadata: {name: db}, spec: {rotation: {restartOn: {configMaps: [tls]}}}}\n"
@@ -34,7 +35,8 @@ func TestPlanOfDay2(t *testing.T) {
 		"a canary": {rotation(newImage, "pauseAfter: 1"), set,
 			[]string{"3.  db-0", "Before db-1:  the rollout pauses until kubectl quorate resume db"}},
 		"an order": {rotation(newImage, "after: [kv]"), set, []string{"3.  db-0", "Before db-2:  kv must have settled"}},
-		"a circle": {rotation(newImage, "after: [kv]"), set + "---\n" + rotation(edited("name: db", "name: kv"), "after: [db]"),
+		"a circle": {rotation(newImage, "after: [kv]"),
+			set + "---\n" + rotation(edited("name: db", "name: kv"), "after: [db]"),
 			[]string{"It would not settle", "db after kv after db"}},
 		"smaller claims": {rotation(strings.Replace(stored, "2Gi", "1Gi", 1), "storage: Replace"), stored,
 			[]string{"3.  db-0  b  Replace"}},
@@ -44,7 +46,8 @@ func TestPlanOfDay2(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			out, errOut, _ := execute(t, "plan -f - --from OLD --domains a,b,c", test.file, test.old)
 			for _, want := range test.says {
-				if blocked := strings.Contains(out, "not settle"); !strings.Contains(out+errOut, want) || strings.Contains(errOut, "hunter") ||
+				blocked := strings.Contains(out, "not settle")
+				if !strings.Contains(out+errOut, want) || strings.Contains(errOut, "hunter") ||
 					blocked != (name == "a circle") {
 					t.Fatalf("want %q, got:\n%s%s", want, out, errOut)
 				}
@@ -93,7 +96,13 @@ func TestPlanShowsWhatKubernetesWillRefuse(t *testing.T) {
 			says: []string{"fields changed: 1; members affected: 0", "Refused  StatefulSet db: " + field}}
 	}
 	accepted := func(says string, pairs ...string) commandCase {
-		return commandCase{line: plan, stdin: replaced(charted, pairs...), old: old, says: []string{says}, saysNot: []string{"Refused"}}
+		return commandCase{
+			line:    plan,
+			stdin:   replaced(charted, pairs...),
+			old:     old,
+			says:    []string{says},
+			saysNot: []string{"Refused"},
+		}
 	}
 	const modes, service = "{accessModes:", "  serviceName: db\n"
 	frozen := replaced(conf, " data:", " immutable: true, data:")
@@ -115,19 +124,24 @@ func TestPlanShowsWhatKubernetesWillRefuse(t *testing.T) {
 		"the history":   accepted("such as 1.31", service, service+"  revisionHistoryLimit: 2\n"),
 		"as data": {line: plan + " -o json", stdin: replaced(charted, "1Gi", "2Gi"), old: old, code: 1,
 			says: []string{`"mode": "Refused"`, `"refused": [`, `"blocked"`, `from \"1Gi\" to \"2Gi\"`}},
-		"validate": {line: "validate -f - --from OLD", stdin: replaced(charted, "1Gi", "2Gi"), old: old, code: 1, says: []string{"immutable"}},
+		"validate": {line: "validate -f - --from OLD", stdin: replaced(charted, "1Gi", "2Gi"), old: old, code: 1,
+			says: []string{"immutable"}},
 		"an immutable ConfigMap": {line: plan, stdin: replaced(frozen, "slow", "fast"), old: old + frozen, code: 1,
 			says: []string{"Refused  ConfigMap conf: data"}},
-		"a Secret's type": {line: plan, stdin: replaced(login, "stringData", "type: example.com/login, stringData"), old: old + login, code: 1,
-			says: []string{"Refused  Secret login: type"}},
+		"a Secret's type": {line: plan, stdin: replaced(login, "stringData", "type: example.com/login, stringData"),
+			old: old + login, code: 1, says: []string{"Refused  Secret login: type"}},
 	})
 }
 
 func TestPlanShowsConfigurationThatNoMemberPicksUp(t *testing.T) {
 	const plan, warning = "plan -f - --from OLD", "nothing restarts"
-	old, faster := charted+etcdGuard+conf+login, replaced(conf, "slow", "fast")
-	ownSet := replaced(charted, "apps/v1", "quorate.dev/v1alpha1", "StatefulSet", "QuorumSet", "  podManagementPolicy: Parallel\n", "")
-	shown := []string{"fields changed: 1; members affected: 0", "Silent  ConfigMap conf", "changes in db.conf", "db-0, db-1 and db-2"}
+	old := charted + etcdGuard + conf + login
+	faster := replaced(conf, "slow", "fast")
+	ownSet := replaced(charted, "apps/v1", "quorate.dev/v1alpha1", "StatefulSet", "QuorumSet",
+		"  podManagementPolicy: Parallel\n", "")
+	shown := []string{
+		"fields changed: 1; members affected: 0", "Silent  ConfigMap conf", "changes in db.conf", "db-0, db-1 and db-2",
+	}
 	restartOn := replaced(etcdGuard, "}}", "}, spec: {rotation: {restartOn: {configMaps: [conf]}}}}")
 	expectOutcomes(t, map[string]commandCase{
 		"in a chart":  {line: plan, stdin: charted + faster + login, old: old, says: shown},
@@ -135,10 +149,13 @@ func TestPlanShowsConfigurationThatNoMemberPicksUp(t *testing.T) {
 		"under a set": {line: plan, stdin: faster, old: ownSet + conf, says: shown},
 		"a password": {line: plan, stdin: replaced(login, "hunter1", "hunter2"), old: old,
 			says: []string{"Secret login changes in password"}, saysNot: []string{"hunter", "files"}},
-		"a key that no pod gets": {line: plan, stdin: replaced(login, "unused1", "unused2"), old: old, saysNot: []string{warning}},
-		"no change":              {line: plan, stdin: charted + conf + login, old: old, says: []string{"fields changed: 0"}},
-		"with a restart":         {line: plan, stdin: replaced(charted, "db:1", "db:2") + faster, old: old, saysNot: []string{warning}},
-		"with a change in place": {line: plan, stdin: replaced(charted, "tier: data", "tier: hot") + faster, old: old, says: []string{warning}},
+		"a key that no pod gets": {line: plan, stdin: replaced(login, "unused1", "unused2"), old: old,
+			saysNot: []string{warning}},
+		"no change": {line: plan, stdin: charted + conf + login, old: old, says: []string{"fields changed: 0"}},
+		"with a restart": {line: plan, stdin: replaced(charted, "db:1", "db:2") + faster, old: old,
+			saysNot: []string{warning}},
+		"with a change in place": {line: plan, stdin: replaced(charted, "tier: data", "tier: hot") + faster, old: old,
+			says: []string{warning}},
 		"with a new member": {line: plan, stdin: withReplicas(charted, 4) + faster, old: old,
 			says: []string{"restarts db-0, db-1 and db-2 for it"}},
 		"under restartOn": {line: plan, stdin: faster, old: charted + restartOn + conf, says: []string{"members affected: 3"},

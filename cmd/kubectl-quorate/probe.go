@@ -35,7 +35,8 @@ type probeOptions struct {
 	action, member          string
 }
 
-// showProbe prints what a driver has seen, even if it then failed, and judges it by the policy of the set, which may be nil.
+// showProbe prints what a driver has seen, even if it then failed,
+// and judges it by the policy of the set, which may be nil.
 func (p *plugin) showProbe(r probe.Result, err error, set *v1alpha1.QuorumSet, output format) error {
 	if r.Members != nil {
 		err = errors.Join(err, show(p, output, r, func() { view.To(p.Out).Probe(r) }))
@@ -106,7 +107,8 @@ func (p *plugin) probeCommand() *cobra.Command {
 	cmd.Flags().StringVar(&o.replies, "replies", "", "a folder of recorded replies, to use in place of a cluster")
 	cmd.Flags().StringVar(&o.record, "record", "", "a new folder in which to save the replies, with credentials left out")
 	cmd.Flags().StringSliceVar(&o.down, "down", nil, "with --replies, a member to play as not running")
-	cmd.Flags().StringVar(&o.action, "action", "", "with --replies, one of the recipe's actions, whose requests are shown and not sent")
+	cmd.Flags().StringVar(&o.action, "action", "",
+		"with --replies, one of the recipe's actions, whose requests are shown and not sent")
 	cmd.Flags().StringVar(&o.member, "member", "",
 		"the member that the action is for, or for handOff the successor; default: the last that does not lead")
 	o.clusterDomain = addClusterDomainFlag(cmd)
@@ -130,7 +132,9 @@ func (p *plugin) given(files []string, name string) (resource, *v1alpha1.QuorumS
 		found = slices.DeleteFunc(found, func(c candidate) bool { return c.GetName() != name })
 	}
 	if len(found) != 1 {
-		return nil, nil, unreadableError{errors.New("the files have several sets; give one, or one with the name that you probe")}
+		return nil, nil, unreadableError{
+			errors.New("the files have several sets; give one, or one with the name that you probe"),
+		}
 	}
 	if err := found[0].check(); err != nil {
 		return nil, nil, unreadableError{fmt.Errorf("%s is not valid: %w", found[0], err)}
@@ -168,7 +172,8 @@ func (p *plugin) replay(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := probe.Replay{Dir: o.replies, Spec: spec, Down: o.down, Action: recipe.Action(o.action), Member: o.member}.Run(ctx)
+	result, err := probe.Replay{Dir: o.replies, Spec: spec, Down: o.down, Action: recipe.Action(o.action),
+		Member: o.member}.Run(ctx)
 	if err != nil {
 		err = unreadableError{fmt.Errorf("replaying %s: %w", o.replies, err)}
 	}
@@ -193,11 +198,16 @@ func (p *plugin) probeLive(ctx context.Context, argument string, o probeOptions)
 		return err
 	}
 	facts.ClusterDomain = *o.clusterDomain
-	run := probe.Live{Members: member.Take(facts).Asked(), Dial: prober.ForwardThrough(n.Config, n.Kube).In(n.Name), Record: o.record}
+	run := probe.Live{
+		Members: member.Take(facts).Asked(),
+		Dial:    prober.ForwardThrough(n.Config, n.Kube).In(n.Name),
+		Record:  o.record,
+	}
 	if len(run.Members) == 0 {
 		return fmt.Errorf("%s has no members in namespace %s", name, n.Name)
 	}
-	run.Namespace, run.Exec = n.Name, prober.ExecThrough(n.Config, n.Kube)
+	run.Namespace = n.Name
+	run.Exec = prober.ExecThrough(n.Config, n.Kube)
 	set = cmp.Or(set, facts.Set)
 	if run.Spec, err = driverOf(set, o.recipe); err != nil {
 		return err

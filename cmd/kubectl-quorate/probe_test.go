@@ -35,7 +35,8 @@ func TestRecipeTutorialRunsAsWritten(t *testing.T) {
 	inTutorial(t)
 	probes := 0
 	for _, block := range blocks {
-		switch excerpt, isSet := strings.CutPrefix(block[2], "spec:\n"); {
+		excerpt, isSet := strings.CutPrefix(block[2], "spec:\n")
+		switch {
 		case isSet:
 			save(t, "weed.yaml", set+excerpt)
 		case block[1] == "yaml":
@@ -80,22 +81,24 @@ func TestProbeOfFilesAsPeopleSaveThem(t *testing.T) {
 		code             int
 		says             string
 	}{
-		"a recipe from Windows":  {line, "recipe.yaml", "\ufeff---\r\n" + strings.ReplaceAll(leaderRecipe, "\n", "\r\n"), 1, "no leader"},
+		"a recipe from Windows": {line, "recipe.yaml", "\ufeff---\r\n" + strings.ReplaceAll(leaderRecipe, "\n", "\r\n"), 1,
+			"no leader"},
 		"one in UTF-16":          {line, "recipe.yaml", wide(leaderRecipe), 1, "no leader"},
 		"one after a comment":    {line, "recipe.yaml", "# Mine.\n---\n" + leaderRecipe + "---\n", 1, "no leader"},
 		"one after an empty one": {line, "recipe.yaml", "---\n# Mine.\n---\n" + leaderRecipe, 1, "no leader"},
-		"one from an old Mac": {line, "recipe.yaml", strings.ReplaceAll(leaderRecipe+"---\ncluster: {spare: 0}\n", "\n", "\r"), 2,
-			"carriage return"},
+		"one from an old Mac": {line, "recipe.yaml",
+			strings.ReplaceAll(leaderRecipe+"---\ncluster: {spare: 0}\n", "\n", "\r"), 2, "carriage return"},
 		"one with a tag": {line, "recipe.yaml",
-			strings.Replace(leaderRecipe, `"!has(status.body.Leader)"`, "! has(status.body.Leader)", 1), 2, "line 6: YAML takes a !"},
+			strings.Replace(leaderRecipe, `"!has(status.body.Leader)"`, "! has(status.body.Leader)", 1), 2,
+			"line 6: YAML takes a !"},
 		"one in two documents":  {line, "recipe.yaml", leaderRecipe + "---\ncluster: {spare: 0}\n", 2, "one document"},
 		"a reply in UTF-16":     {line, reply, wide(`{"Leader": "x"}`), 0, "Healthy"},
 		"an editor's backup":    {line, reply + "~", "rubbish", 1, "no leader"},
 		"a reply with headers":  {line, reply, "HTTP/1.1 200 OK\r\n\r\n{}", 1, "the reply is not JSON"},
 		"two replies":           {line, "alone/weed-0/status.503.json", "{}", 2, "another reply to status"},
 		"a status that is none": {line, "alone/weed-0/other.old.json", "{}", 2, `"old" is no status`},
-		"a reply that is absent": {line, "recipe.yaml", strings.NewReplacer("status:", "state:", "status.", "state.").Replace(leaderRecipe), 1,
-			"has no weed-0/state.json"},
+		"a reply that is absent": {line, "recipe.yaml",
+			strings.NewReplacer("status:", "state:", "status.", "state.").Replace(leaderRecipe), 1, "has no weed-0/state.json"},
 		"a bad expression": {line, "recipe.yaml", strings.Replace(leaderRecipe, "Leader)", "Leader", 1), 2,
 			"recipe.member.unhealthy[0].if"},
 		"a bad set.yaml": {line, "alone/set.yaml", "membrs: []", 2, "membrs"},
@@ -112,7 +115,8 @@ func TestProbeOfFilesAsPeopleSaveThem(t *testing.T) {
 			inTutorial(t)
 			save(t, "recipe.yaml", leaderRecipe)
 			save(t, test.file, test.text)
-			if out, errOut, code := execute(t, test.line, "", ""); code != test.code || !strings.Contains(out+errOut, test.says) {
+			if out, errOut, code := execute(t, test.line, "",
+				""); code != test.code || !strings.Contains(out+errOut, test.says) {
 				t.Errorf("want code %d and %q, got %d:\n%s%s", test.code, test.says, code, out, errOut)
 			}
 		})

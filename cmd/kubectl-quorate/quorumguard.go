@@ -60,7 +60,8 @@ func (g quorumGuard) letGo(ctx context.Context, n *live.Namespace) (sentences []
 		}
 		found = append(found, set)
 		if set.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-			sentences = append(sentences, "Kubernetes scales StatefulSet "+name+" down unchecked. Under OnDelete, it rolls nothing out.")
+			sentences = append(sentences,
+				"Kubernetes scales StatefulSet "+name+" down unchecked. Under OnDelete, it rolls nothing out.")
 		} else {
 			sentences = append(sentences, "Kubernetes rolls StatefulSet "+name+" out and scales it down, and asks no budget.")
 		}
@@ -70,7 +71,8 @@ func (g quorumGuard) letGo(ctx context.Context, n *live.Namespace) (sentences []
 		return sentences, err
 	}
 	for _, set := range idle {
-		sentences = append(sentences, "StatefulSet "+set.Name+" has yet to delete a pod. It may wait for one to be Ready; see its Events.")
+		sentences = append(sentences,
+			"StatefulSet "+set.Name+" has yet to delete a pod. It may wait for one to be Ready; see its Events.")
 	}
 	return sentences, nil
 }
@@ -103,7 +105,9 @@ func (g quorumGuard) observe(ctx context.Context, n *live.Namespace) (_ *v1alpha
 }
 
 func (g quorumGuard) until(ctx context.Context, n *live.Namespace, done func(resource) (bool, error)) error {
-	return live.Until(ctx, n.Guards(), g.QuorumGuard, func(now *v1alpha1.QuorumGuard) (bool, error) { return done(quorumGuard{now}) })
+	return live.Until(ctx, n.Guards(), g.QuorumGuard, func(now *v1alpha1.QuorumGuard) (bool, error) {
+		return done(quorumGuard{now})
+	})
 }
 
 func (g quorumGuard) patch(ctx context.Context, n *live.Namespace, fields live.Metadata) error {
@@ -163,11 +167,13 @@ func (g quorumGuard) checkReturn(ctx context.Context, t *target) (warnings []str
 	s := member.Take(facts)
 	for _, m := range s.Where(func(m *member.Member) bool { return m.Name == t.pod.Name }) {
 		if set := guardowner.Of(facts).SetOf(m.Name); set.Object == nil {
-			return nil, fmt.Errorf("there is no StatefulSet %s, so nothing would bring %s back; create it first", set.Name, m.Name)
+			return nil, fmt.Errorf("there is no StatefulSet %s, so nothing would bring %s back; create it first",
+				set.Name, m.Name)
 		}
 		m.Pod = nil
 		if first := s.CreatedAfter(m); first != nil {
-			warnings = append(warnings, fmt.Sprintf("under OrderedReady, %s gets no new pod until %s is Ready", m.Name, first.Name))
+			warnings = append(warnings,
+				fmt.Sprintf("under OrderedReady, %s gets no new pod until %s is Ready", m.Name, first.Name))
 		}
 	}
 	return warnings, nil
@@ -256,7 +262,9 @@ func (g quorumGuard) preview(ctx context.Context, e *edit, c *candidate) (cluste
 	return cluster, err
 }
 
-func (g quorumGuard) previewLive(ctx context.Context, e *edit, applied []*appsv1.StatefulSet) (*preview.Cluster, error) {
+func (g quorumGuard) previewLive(
+	ctx context.Context, e *edit, applied []*appsv1.StatefulSet,
+) (*preview.Cluster, error) {
 	n, err := e.namespaceOf(g)
 	if err != nil {
 		return nil, err
@@ -265,7 +273,9 @@ func (g quorumGuard) previewLive(ctx context.Context, e *edit, applied []*appsv1
 	if old, err := n.GetGuard(ctx, g.Name); err != nil {
 		return nil, err
 	} else if old != nil {
-		g.UID, g.Status, g.Annotations = old.UID, old.Status, labels.Merge(old.Annotations, g.Annotations)
+		g.UID = old.UID
+		g.Status = old.Status
+		g.Annotations = labels.Merge(old.Annotations, g.Annotations)
 	}
 	cluster, err := n.PreviewGuard(ctx, g.QuorumGuard, applied)
 	if err != nil {

@@ -63,7 +63,9 @@ func (s quorumSet) observe(context.Context, *live.Namespace) (*v1alpha1.QuorumSe
 }
 
 func (s quorumSet) until(ctx context.Context, n *live.Namespace, done func(resource) (bool, error)) error {
-	return live.Until(ctx, n.Sets(), s.QuorumSet, func(now *v1alpha1.QuorumSet) (bool, error) { return done(quorumSet{now}) })
+	return live.Until(ctx, n.Sets(), s.QuorumSet, func(now *v1alpha1.QuorumSet) (bool, error) {
+		return done(quorumSet{now})
+	})
 }
 
 func (s quorumSet) patch(ctx context.Context, n *live.Namespace, fields live.Metadata) error {
@@ -160,13 +162,16 @@ func (s quorumSet) checkAsApplied(ctx context.Context, n *live.Namespace, c *can
 		return fmt.Errorf("StatefulSet %s exists, so Quorate would touch nothing; to compare with it, run\n"+
 			"  kubectl get statefulset %[1]s -o yaml | kubectl quorate plan -f FILE --from -", owner.Name)
 	}
-	s.Namespace, s.Status = n.Name, v1alpha1.QuorumSetStatus{}
+	s.Namespace = n.Name
+	s.Status = v1alpha1.QuorumSetStatus{}
 	old, err := n.GetSet(ctx, s.Name)
 	if err != nil || old == nil {
 		c.note(s.validate())
 		return err
 	}
-	s.UID, s.Status, s.Annotations = old.UID, old.Status, labels.Merge(old.Annotations, s.Annotations)
+	s.UID = old.UID
+	s.Status = old.Status
+	s.Annotations = labels.Merge(old.Annotations, s.Annotations)
 	s.Spec.Replicas = cmp.Or(s.Spec.Replicas, old.Spec.Replicas)
 	base, err := n.Baseline(ctx, old)
 	c.note(validation.ValidateChange(s.QuorumSet, base))
@@ -179,6 +184,7 @@ func (s quorumSet) factsToProbe(ctx context.Context, n *live.Namespace, name str
 	} else if err != nil && !apierrors.IsForbidden(err) {
 		return member.Facts{}, err
 	}
-	s.Name, s.Namespace = name, n.Name
+	s.Name = name
+	s.Namespace = n.Name
 	return n.FactsBefore(ctx, s.QuorumSet)
 }

@@ -20,10 +20,13 @@ func TestProbePlaysAMemberThatIsDownAndAnAction(t *testing.T) {
 		"a misspelt one":     {line: rqlite + "--down sqlite-0", code: 2, says: []string{"such as rqlite-0"}},
 		"a hand-off": {line: rqlite + "--action handOff --member rqlite-0",
 			says: []string{"To rqlite-1:", `POST :4001/leader?wait&redirect {"id":"rqlite-0"}`}},
-		"a leave":               {line: rqlite + "--action leave", says: []string{`DELETE :4001/remove {"id":"rqlite-2"}`}},
-		"one that is done":      {line: rqlite + "--action leave --down rqlite-3", says: []string{"nothing"}},
-		"commands":              {line: rabbitmq + "--action leave", says: []string{"To rabbitmq-2:", `run ["rabbitmqctl" "stop_app"]`}},
-		"one that fails":        {line: rabbitmq + "--action leave --down rabbitmq-2", code: 1, says: []string{"rabbitmq-2 is not running"}},
+		"a leave":          {line: rqlite + "--action leave", says: []string{`DELETE :4001/remove {"id":"rqlite-2"}`}},
+		"one that is done": {line: rqlite + "--action leave --down rqlite-3", says: []string{"nothing"}},
+		"commands": {line: rabbitmq + "--action leave", says: []string{
+			"To rabbitmq-2:", `run ["rabbitmqctl" "stop_app"]`,
+		}},
+		"one that fails": {line: rabbitmq + "--action leave --down rabbitmq-2", code: 1,
+			says: []string{"rabbitmq-2 is not running"}},
 		"one that is not there": {line: rqlite + "--action join", code: 2, says: []string{`["handOff" "leave"]`}},
 		"a live set":            {line: "probe db --action leave", code: 2, says: []string{"give --replies"}},
 	})
@@ -45,8 +48,9 @@ func TestGuardsShareARecipe(t *testing.T) {
 	}
 	save(t, "recipe.yaml", "port: 1")
 	expectOutcomes(t, map[string]commandCase{
-		"one that does not compile": {line: "guard statefulset/db --recipe recipe.yaml", code: 2, says: []string{"member.unhealthy"}},
-		"every system":              {line: "guard --all --recipe recipe.yaml", code: 2, says: []string{"for one system"}},
+		"one that does not compile": {line: "guard statefulset/db --recipe recipe.yaml", code: 2,
+			says: []string{"member.unhealthy"}},
+		"every system": {line: "guard --all --recipe recipe.yaml", code: 2, says: []string{"for one system"}},
 	})
 }
 
@@ -77,7 +81,8 @@ func TestWhatGuardFindsForADriverThatHasNotBeenRun(t *testing.T) {
 			image: "qdrant", container: qdrantKey}.String(),
 		"rqlite, membership: {recipe: {name: rqlite, port: 4443, tls: {secretName: certs}}}": members{
 			image: "rqlite", container: "args: ['-http-addr=:4443', --http-cert, /certs/tls.crt], "}.configured("a", ""),
-		"clickhouse-keeper, membership: {clickhouseKeeper: {port: 2181}}": members{image: "clickhouse-keeper"}.configured("k.xml", keeperXML),
+		"clickhouse-keeper, membership: {clickhouseKeeper: {port: 2181}}": members{image: "clickhouse-keeper"}.configured(
+			"k.xml", keeperXML),
 	} {
 		out, said, code := execute(t, "guard statefulset/db --driver -f - -n shop --dry-run -o yaml", manifests, "")
 		var guard v1alpha1.QuorumGuard

@@ -46,7 +46,8 @@ func (p *plugin) recoverCommand() *cobra.Command {
 		Example: `  kubectl quorate recover vault --dry-run
   kubectl quorate recover vault --from vault-2`,
 	}
-	from := cmd.Flags().String("from", "", "the survivor; default: the most advanced, if every member that may have data can be asked")
+	from := cmd.Flags().String("from", "",
+		"the survivor; default: the most advanced, if every member that may have data can be asked")
 	return p.withUndo(cmd, func(ctx context.Context, s *recovery.System) (*recovery.Procedure, error) {
 		return s.Recover(ctx, *from)
 	})

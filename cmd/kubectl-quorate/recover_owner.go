@@ -19,7 +19,11 @@ import (
 // system is the target as a recovery sees it.
 func (t *target) system(clusterDomain string) *recovery.System {
 	return &recovery.System{
-		Namespace: t.Namespace, Owner: t.resource.recoveryOwner(t), Set: t.set, Reference: t.resource.reference(), ClusterDomain: clusterDomain,
+		Namespace:     t.Namespace,
+		Owner:         t.resource.recoveryOwner(t),
+		Set:           t.set,
+		Reference:     t.resource.reference(),
+		ClusterDomain: clusterDomain,
 	}
 }
 
@@ -61,7 +65,8 @@ func (quorumGuard) recoveryOwner(t *target) recovery.Owner { return guardOwner{a
 
 func (guardOwner) IsGuard() bool { return true }
 
-// Wake is needed since the StatefulSet controller does not watch claims, and waits ever longer after each failure to make a pod.
+// Wake is needed since the StatefulSet controller does not watch claims,
+// and waits ever longer after each failure to make a pod.
 func (o guardOwner) Wake(ctx context.Context, name string) error {
 	statefulSet, _, _ := v1alpha1.SplitOrdinal(name)
 	for _, value := range []*string{token(), nil} {
@@ -73,10 +78,14 @@ func (o guardOwner) Wake(ctx context.Context, name string) error {
 	return nil
 }
 
-func (guardOwner) NextPod(facts member.Facts, name string) (pod *corev1.Pod, claims []*corev1.PersistentVolumeClaim, _ error) {
-	m, set := member.Take(facts).Member(name), guardowner.Of(facts).SetOf(name)
+func (guardOwner) NextPod(
+	facts member.Facts, name string,
+) (pod *corev1.Pod, claims []*corev1.PersistentVolumeClaim, _ error) {
+	m := member.Take(facts).Member(name)
+	set := guardowner.Of(facts).SetOf(name)
 	if set.Object == nil || !m.Next.HasTemplate() {
-		return nil, nil, fmt.Errorf("StatefulSet %s, or its revision, is missing, so nothing would bring %s back", set.Name, name)
+		return nil, nil, fmt.Errorf("StatefulSet %s, or its revision, is missing, so nothing would bring %s back",
+			set.Name, name)
 	}
 	for i, template := range set.Object.Spec.VolumeClaimTemplates {
 		template.Name = m.ClaimNames[i]

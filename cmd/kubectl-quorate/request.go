@@ -65,11 +65,13 @@ func (p *plugin) forceCommand() *cobra.Command {
 				others++
 			}
 		}
-		question := fmt.Sprintf("Healthy members without %s: %d; needed: %d. Go ahead?", t.pod.Name, others, t.set.Status.Quorum)
+		question := fmt.Sprintf("Healthy members without %s: %d; needed: %d. Go ahead?",
+			t.pod.Name, others, t.set.Status.Quorum)
 		if err := p.ask(ctx, *yes, question); err != nil {
 			return err
 		}
-		return p.request(ctx, t, annotations{v1alpha1.AnnotationForce: new("true")}, t.statusChanges(), t.pod.Name+" is taken down now.")
+		return p.request(ctx, t, annotations{v1alpha1.AnnotationForce: new("true")}, t.statusChanges(),
+			t.pod.Name+" is taken down now.")
 	})
 }
 
@@ -82,12 +84,16 @@ func token() *string { return new(time.Now().UTC().Format(time.RFC3339Nano)) }
 // reactionTime is well over the controller's default interval between status writes.
 const reactionTime = 10 * time.Second
 
-// request annotates the member's pod, or else the set or the guard, and unless shown is nil, waits for status to show the request.
+// request annotates the member's pod, or else the set or the guard,
+// and unless shown is nil, waits for status to show the request.
 // An annotation makes no new generation, so until then a status --watch would take the old status for the outcome.
-func (p *plugin) request(ctx context.Context, t *target, values annotations, shown func() bool, outcome string) (err error) {
+func (p *plugin) request(
+	ctx context.Context, t *target, values annotations, shown func() bool, outcome string,
+) (err error) {
 	// The uid keeps the request from an object that has been recreated meanwhile.
 	if t.pod != nil {
-		err = live.PatchMetadata(ctx, t.Kube.CoreV1().Pods(t.Name), t.pod.Name, live.Metadata{"uid": t.pod.UID, "annotations": values})
+		err = live.PatchMetadata(ctx, t.Kube.CoreV1().Pods(t.Name), t.pod.Name,
+			live.Metadata{"uid": t.pod.UID, "annotations": values})
 	} else {
 		err = t.resource.patch(ctx, t.Namespace, live.Metadata{"uid": t.set.UID, "annotations": values})
 	}

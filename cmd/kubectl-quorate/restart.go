@@ -44,7 +44,8 @@ func (p *plugin) restartCommand() *cobra.Command {
 		if t.pod != nil {
 			who = t.pod.Name + " restarts"
 		}
-		return p.request(ctx, t, annotations{v1alpha1.AnnotationRestart: token()}, t.statusChanges(), who+" as the budget allows.")
+		return p.request(ctx, t, annotations{v1alpha1.AnnotationRestart: token()}, t.statusChanges(),
+			who+" as the budget allows.")
 	})
 }
 
@@ -52,14 +53,17 @@ func (p *plugin) restartCommand() *cobra.Command {
 // that it finds there is from a run that was interrupted, and it goes on with that.
 func (p *plugin) restartTogether(ctx context.Context, t *target, dryRun, yes bool) error {
 	if t.pod != nil {
-		return unreadableError{fmt.Errorf("%s is one member, and --together is for all; name %s instead", t.pod.Name, t.set.Name)}
+		return unreadableError{
+			fmt.Errorf("%s is one member, and --together is for all; name %s instead", t.pod.Name, t.set.Name),
+		}
 	}
 	facts, err := t.resource.facts(ctx, t.Namespace)
 	if err != nil {
 		return err
 	}
 	s := member.Take(facts)
-	request, earlier := s.TogetherRequest(), t.set.Annotations[v1alpha1.AnnotationRestartTogether]
+	request := s.TogetherRequest()
+	earlier := t.set.Annotations[v1alpha1.AnnotationRestartTogether]
 	switch {
 	case s.Any(s.GoesTogether):
 		request = earlier
@@ -77,7 +81,8 @@ func (p *plugin) restartTogether(ctx context.Context, t *target, dryRun, yes boo
 	if refusal != nil {
 		return errors.New(refusal.Message + wayToWithdraw(t, request == earlier))
 	}
-	fmt.Fprintf(p.Out, "This is an OUTAGE: %s serves nothing until enough members are back. These pods are deleted at once:\n", t.set.Name)
+	fmt.Fprintf(p.Out,
+		"This is an OUTAGE: %s serves nothing until enough members are back. These pods are deleted at once:\n", t.set.Name)
 	for _, proposal := range proposals {
 		fmt.Fprintf(p.Out, "  %s, which returns on revision %s\n", proposal.Member.Name, proposal.To.Name)
 	}
@@ -94,7 +99,8 @@ func (p *plugin) restartTogether(ctx context.Context, t *target, dryRun, yes boo
 		return err
 	}
 	watch := shell.Namespace(t.Name).Quorate("status", t.resource.reference(), "--watch")
-	_, err = fmt.Fprintf(p.Out, "The members of %s are restarting together. Follow their return with:\n  %s\n", t.set.Name, watch)
+	_, err = fmt.Fprintf(p.Out,
+		"The members of %s are restarting together. Follow their return with:\n  %s\n", t.set.Name, watch)
 	return err
 }
 
@@ -144,7 +150,8 @@ func (t *target) awaitTogether(ctx context.Context, request string) error {
 	}
 	_, cause := view.Waits(t.set)
 	if !strings.HasPrefix(cause, gate.NotTogether) {
-		cause = fmt.Sprintf("Quorate has not acted within %s; check that it is running, and is as new as this plugin", togetherTime)
+		cause = fmt.Sprintf("Quorate has not acted within %s; check that it is running, and is as new as this plugin",
+			togetherTime)
 	}
 	if len(remaining) > 0 && len(remaining) <= strings.Count(request, ",") {
 		return fmt.Errorf("%s did not stop with the rest: %s\nMend that; %s", member.Names(remaining), cause, again)

@@ -96,7 +96,8 @@ func (p *plugin) printHistory(entries []entry) {
 	for _, e := range entries {
 		image := e.Inputs.Template.Spec.Containers[v1alpha1.MainContainer(&e.Inputs.Template)].Image
 		fmt.Fprintf(table, "%d\t%s\t%d\t%s\t%s\t%s\n", e.Number, e.Name, len(e.Members), printers.EscapeTerminal(image),
-			duration.HumanDuration(time.Since(e.Created.Time)), printers.EscapeTerminal(strings.Join(strings.Fields(e.Cause), " ")))
+			duration.HumanDuration(time.Since(e.Created.Time)),
+			printers.EscapeTerminal(strings.Join(strings.Fields(e.Cause), " ")))
 	}
 }
 
@@ -109,9 +110,12 @@ func (p *plugin) undoCommand() *cobra.Command {
 		Example: `  kubectl quorate undo etcd --dry-run
   kubectl quorate undo etcd --to-revision 2`,
 	}
-	number := cmd.Flags().Int64("to-revision", 0, "the revision to go to; default: the latest whose pods differ from the present spec's")
+	number := cmd.Flags().Int64("to-revision", 0,
+		"the revision to go to; default: the latest whose pods differ from the present spec's")
 	dryRun := cmd.Flags().Bool("dry-run", false, "only show what would happen")
-	return p.onTarget(cmd, byName, readingRevisions, func(ctx context.Context, t *target) error { return p.undo(ctx, t, *number, *dryRun) })
+	return p.onTarget(cmd, byName, readingRevisions, func(ctx context.Context, t *target) error {
+		return p.undo(ctx, t, *number, *dryRun)
+	})
 }
 
 func (p *plugin) undo(ctx context.Context, t *target, number int64, dryRun bool) error {
@@ -151,9 +155,15 @@ func (p *plugin) undo(ctx context.Context, t *target, number int64, dryRun bool)
 // restoredOn leaves the restart annotation alone, since its old value would restart every member.
 func (e entry) restoredOn(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	set = set.DeepCopy()
-	spec, own, old := &set.Spec, set.Spec.Placement, e.Inputs
-	spec.Template, spec.Placement, spec.Settings, spec.ResourcePolicy = old.Template, old.Placement, old.Settings, old.ResourcePolicy
-	spec.Placement.ScaleIn, spec.Placement.Rebalance = own.ScaleIn, own.Rebalance
+	spec := &set.Spec
+	own := set.Spec.Placement
+	old := e.Inputs
+	spec.Template = old.Template
+	spec.Placement = old.Placement
+	spec.Settings = old.Settings
+	spec.ResourcePolicy = old.ResourcePolicy
+	spec.Placement.ScaleIn = own.ScaleIn
+	spec.Placement.Rebalance = own.Rebalance
 	return set
 }
 
@@ -164,7 +174,8 @@ func previous(set *v1alpha1.QuorumSet, entries []entry) (entry, error) {
 	}
 	probe := set.DeepCopy()
 	probe.Spec.Replicas = new(int32(max(1, len(set.Spec.Placement.Domains))))
-	probe.Spec.UpdateStrategy, probe.Status = appsv1.StatefulSetUpdateStrategy{}, v1alpha1.QuorumSetStatus{}
+	probe.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{}
+	probe.Status = v1alpha1.QuorumSetStatus{}
 	for _, e := range slices.Backward(entries) {
 		if cluster, err := setowner.Preview(probe, e.restoredOn(probe), nil); err != nil || len(cluster.Plan().Changes) > 0 {
 			return e, err
@@ -182,7 +193,8 @@ func (t *target) changeTo(ctx context.Context, wanted *v1alpha1.QuorumSet) error
 		} else if now.UID != t.set.UID || now.Generation != t.set.Generation {
 			return errors.New("the set has been changed meanwhile")
 		}
-		_, err = live.PatchSpec(ctx, t.Sets(), now.Name, live.Metadata{"resourceVersion": now.ResourceVersion}, now.Spec, wanted.Spec)
+		_, err = live.PatchSpec(ctx, t.Sets(), now.Name, live.Metadata{"resourceVersion": now.ResourceVersion}, now.Spec,
+			wanted.Spec)
 		return err
 	})
 }

@@ -108,7 +108,8 @@ func (p *plugin) watch(ctx context.Context, t *target, o statusOptions) (err err
 			fmt.Fprintln(progress, line)
 			last = line
 		}
-		switch state := view.StateOf(t.set); {
+		state := view.StateOf(t.set)
+		switch {
 		case state == view.Stalled:
 			return false, fmt.Errorf("%s has stalled", t.set.Name)
 		case state == view.Settled && view.Degraded(t.set):

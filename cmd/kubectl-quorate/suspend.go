@@ -73,7 +73,8 @@ func (t *target) markSuspended(ctx context.Context, value *string) error {
 
 // deleteBudget deletes Quorate's own budget, and leaves one that only has its name.
 func (t *target) deleteBudget(ctx context.Context) (deleted bool, _ error) {
-	client, name := t.Kube.PolicyV1().PodDisruptionBudgets(t.Name), t.set.BudgetName()
+	client := t.Kube.PolicyV1().PodDisruptionBudgets(t.Name)
+	name := t.set.BudgetName()
 	budget, err := live.Optional(client.Get(ctx, name, metav1.GetOptions{}))
 	if err != nil {
 		return false, fmt.Errorf("reading PodDisruptionBudget %s: %w", name, err)

@@ -100,13 +100,17 @@ var (
 	byName         = lookup{setName, (*plugin).find}
 	byMember       = lookup{memberNames, (*plugin).findMember}
 	byNameOrMember = lookup{
-		func(set *v1alpha1.QuorumSet) []string { return append(setName(set), memberNames(set)...) }, (*plugin).findWholeOrMember,
+		func(set *v1alpha1.QuorumSet) []string { return append(setName(set), memberNames(set)...) },
+		(*plugin).findWholeOrMember,
 	}
 )
 
 // onTarget has a command find the target that its one argument names, vet the operation, and then do it.
-func (p *plugin) onTarget(cmd *cobra.Command, by lookup, op operation, do func(context.Context, *target) error) *cobra.Command {
-	cmd.Args, cmd.ValidArgsFunction = cobra.ExactArgs(1), p.complete(by.names)
+func (p *plugin) onTarget(
+	cmd *cobra.Command, by lookup, op operation, do func(context.Context, *target) error,
+) *cobra.Command {
+	cmd.Args = cobra.ExactArgs(1)
+	cmd.ValidArgsFunction = p.complete(by.names)
 	cmd.RunE = func(cmd *cobra.Command, args []string) error {
 		t, err := by.find(p, cmd.Context(), args[0])
 		if err != nil {
@@ -127,7 +131,8 @@ func (p *plugin) find(ctx context.Context, argument string) (*target, error) {
 	return p.findDespite(ctx, argument, func(err error) error { return err })
 }
 
-// findDespite is find for a command that can put up with some errors in reading the resource. Excuse turns those into nil.
+// findDespite is find for a command that can put up with some errors in reading the resource.
+// Excuse turns those into nil.
 func (p *plugin) findDespite(ctx context.Context, argument string, excuse func(error) error) (*target, error) {
 	name, err := nameOf(argument, slices.Concat(setKinds, guardKinds))
 	if err != nil {
@@ -152,7 +157,9 @@ func (p *plugin) findDespite(ctx context.Context, argument string, excuse func(e
 			return nil, err
 		}
 	}
-	return nil, notFoundError{fmt.Errorf("there is no QuorumSet %s in namespace %s, and no QuorumGuard of that name", name, n.Name)}
+	return nil, notFoundError{
+		fmt.Errorf("there is no QuorumSet %s in namespace %s, and no QuorumGuard of that name", name, n.Name),
+	}
 }
 
 func (p *plugin) findMember(ctx context.Context, argument string) (*target, error) {
@@ -236,7 +243,8 @@ func (t *target) follow(ctx context.Context, done func() (bool, error)) error {
 		if err != nil {
 			return false, err
 		}
-		t.resource, t.set = now, set
+		t.resource = now
+		t.set = set
 		return done()
 	})
 }
@@ -255,7 +263,8 @@ func nameOf(argument string, kinds []string) (string, error) {
 	if !qualified {
 		return argument, nil
 	}
-	if kind, _, _ = strings.Cut(strings.ToLower(kind), "."); !slices.Contains(kinds, kind) {
+	kind, _, _ = strings.Cut(strings.ToLower(kind), ".")
+	if !slices.Contains(kinds, kind) {
 		return "", unreadableError{fmt.Errorf("%s is not a %s; write %[2]s/%s, or just the name", argument, kinds[1], name)}
 	}
 	return name, nil
@@ -283,7 +292,9 @@ func memberNames(set *v1alpha1.QuorumSet) (names []string) {
 	return names
 }
 
-func (p *plugin) completeStatefulSets(cmd *cobra.Command, args []string, _ string) (found []string, _ cobra.ShellCompDirective) {
+func (p *plugin) completeStatefulSets(
+	cmd *cobra.Command, args []string, _ string,
+) (found []string, _ cobra.ShellCompDirective) {
 	if n, err := p.connect(); err == nil && len(args) == 0 {
 		if list, err := n.Kube.AppsV1().StatefulSets(n.Name).List(cmd.Context(), metav1.ListOptions{}); err == nil {
 			for i := range list.Items {

@@ -47,7 +47,12 @@ func (p *plugin) timelineCommand() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		chart := view.Timeline{Members: memberNames(t.set), Entries: stored.Entries, To: time.Now(), Truncated: stored.Truncated}
+		chart := view.Timeline{
+			Members:   memberNames(t.set),
+			Entries:   stored.Entries,
+			To:        time.Now(),
+			Truncated: stored.Truncated,
+		}
 		slices.SortStableFunc(chart.Entries, func(a, b timeline.Entry) int { return a.At.Compare(b.At) })
 		if *since > 0 {
 			chart.From = chart.To.Add(-*since)

@@ -58,7 +58,8 @@ func (p *plugin) validate(ctx context.Context, o planOptions) (failure error) {
 			v.Warnings = append(v.Warnings, warnings...)
 		}
 		for _, err := range c.errs {
-			v.Errors, failure = append(v.Errors, err.Error()), errReported
+			v.Errors = append(v.Errors, err.Error())
+			failure = errReported
 		}
 		verdicts = append(verdicts, v)
 	}

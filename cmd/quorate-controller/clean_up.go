@@ -23,7 +23,12 @@ func cleanUp(ctx context.Context, opts *options, config *rest.Config) error {
 	if err := cmp.Or(kubeErr, quorateErr); err != nil {
 		return err
 	}
-	job := uninstall.CleanUp{Kube: kube, Quorate: quorate, Namespace: opts.namespace, Patience: terminationGrace + opts.leaseDuration}
+	job := uninstall.CleanUp{
+		Kube:      kube,
+		Quorate:   quorate,
+		Namespace: opts.namespace,
+		Patience:  terminationGrace + opts.leaseDuration,
+	}
 	if err := job.Run(ctx); err != nil {
 		return err
 	}

@@ -47,7 +47,8 @@ func newLease(opts *options, config *rest.Config, seen func(holder string)) (*le
 	if err != nil {
 		return nil, err
 	}
-	namespace, name := cmp.Or(opts.leaseNamespace, opts.ownNamespace), controller.Name
+	namespace := cmp.Or(opts.leaseNamespace, opts.ownNamespace)
+	name := controller.Name
 	if opts.namespace != "" {
 		name += "-" + opts.namespace
 	}
@@ -111,7 +112,8 @@ func (l *lease) fence(next http.RoundTripper) http.RoundTripper {
 	})
 }
 
-// lead waits for the lease and runs work while it is held. When ctx is done it lets the lease go only after work has returned.
+// lead waits for the lease and runs work while it is held.
+// When ctx is done it lets the lease go only after work has returned.
 func (l *lease) lead(ctx context.Context, work func(context.Context) error) error {
 	elected := make(chan context.Context, 1)
 	elector, err := leaderelection.NewLeaderElector(leaderelection.LeaderElectionConfig{

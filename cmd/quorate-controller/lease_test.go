@@ -15,7 +15,12 @@ import (
 )
 
 func fakeLease() *lease {
-	l := &lease{duration: 15 * time.Second, renewDeadline: 10 * time.Second, retryPeriod: time.Second, seen: func(string) {}}
+	l := &lease{
+		duration:      15 * time.Second,
+		renewDeadline: 10 * time.Second,
+		retryPeriod:   time.Second,
+		seen:          func(string) {},
+	}
 	l.Interface = &resourcelock.LeaseLock{
 		LeaseMeta: metav1.ObjectMeta{Namespace: "ns", Name: "lease"}, Client: fake.NewSimpleClientset().CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: "me"},

@@ -21,7 +21,8 @@ func TestStartWaitsForACRDThatHasJustBeenApplied(t *testing.T) {
 		}
 		asked := 0
 		kube.PrependReactor("get", "resource", func(clienttesting.Action) (bool, runtime.Object, error) {
-			if asked++; asked == 3 {
+			asked++
+			if asked == 3 {
 				kube.Resources = []*metav1.APIResourceList{{GroupVersion: v1alpha1.SchemeGroupVersion.String()}}
 			}
 			return false, nil, nil

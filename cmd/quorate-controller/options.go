@@ -60,18 +60,21 @@ func parseOptions(args []string) (*options, error) {
 		"least time between status writes that report only progress; it grows while many sets are at work")
 	flags.StringVar(&o.clusterDomain, "cluster-domain", member.DefaultClusterDomain,
 		"the cluster's DNS domain, which ends members' full names")
-	flags.BoolVar(&o.leaderElect, "leader-elect", true, "work only while holding a Lease, so that several replicas can run")
+	flags.BoolVar(&o.leaderElect, "leader-elect", true,
+		"work only while holding a Lease, so that several replicas can run")
 	flags.StringVar(&o.leaseNamespace, "leader-elect-resource-namespace", "",
 		"namespace of the Lease; default: the pod's, or the kubeconfig context's")
 	flags.DurationVar(&o.leaseDuration, "leader-elect-lease-duration", 15*time.Second,
 		"the longest time from when the leader falls silent until a standby takes over")
-	flags.StringVar(&o.httpAddress, "http-address", "", "where to serve /metrics, /healthz and /readyz, such as :8080; default: nowhere")
+	flags.StringVar(&o.httpAddress, "http-address", "",
+		"where to serve /metrics, /healthz and /readyz, such as :8080; default: nowhere")
 	flags.BoolVar(&o.profiling, "profiling", false, "also serve /debug/pprof/ at --http-address")
 	flags.StringVar(&o.webhookAddress, "webhook-address", "",
 		"where to serve the validating webhooks that manifests/install.yaml registers; default: nowhere")
 	advertisedHost := flags.String("advertise-address", "",
 		"the IP address or name at which other replicas reach this one's webhook; default: the host in --webhook-address")
-	flags.StringVar(&o.podName, "pod-name", "", "the replica's own pod, which it labels for one of the webhook's two Services; default: none")
+	flags.StringVar(&o.podName, "pod-name", "",
+		"the replica's own pod, which it labels for one of the webhook's two Services; default: none")
 	flags.StringVar(&o.logFormat, "log-format", formatConsole, "console or json")
 	flags.IntVarP(&o.verbosity, "v", "v", 0, "log verbosity; 3 adds retries, 6 adds every API request")
 	if err := flags.Parse(args); err != nil {
@@ -93,7 +96,8 @@ func parseOptions(args []string) (*options, error) {
 	case o.webhookAddress == "" && (*advertisedHost != "" || o.podName != ""):
 		return nil, errors.New("--advertise-address and --pod-name need --webhook-address")
 	case strings.Contains(*advertisedHost, ":") && net.ParseIP(*advertisedHost) == nil:
-		return nil, fmt.Errorf("--advertise-address=%s: leave out the port, which is that of --webhook-address", *advertisedHost)
+		return nil, fmt.Errorf("--advertise-address=%s: leave out the port, which is that of --webhook-address",
+			*advertisedHost)
 	}
 	return o, o.advertise(*advertisedHost)
 }
@@ -128,6 +132,8 @@ func (o *options) loadKubeconfig() (*rest.Config, error) {
 	if o.ownNamespace, _, err = loader.Namespace(); err != nil {
 		return nil, fmt.Errorf("finding the controller's own namespace: %w", err)
 	}
-	config.QPS, config.Burst, config.UserAgent = o.qps, o.burst, controller.Name
+	config.QPS = o.qps
+	config.Burst = o.burst
+	config.UserAgent = controller.Name
 	return config, nil
 }

@@ -21,7 +21,9 @@ func TestAdvertisedAddressAndWhatTheCertificateCovers(t *testing.T) {
 			t.Errorf("%s: got %q and %q, want %+v", args, opts.advertised, extra, want)
 		}
 	}
-	for _, args := range []string{"--pod-name=x", "--webhook-address=8443", "--webhook-address=:8443 --advertise-address=10.0.0.1:8443"} {
+	for _, args := range []string{
+		"--pod-name=x", "--webhook-address=8443", "--webhook-address=:8443 --advertise-address=10.0.0.1:8443",
+	} {
 		if _, err := parseOptions(strings.Fields(args)); err == nil {
 			t.Errorf("%s is accepted", args)
 		}

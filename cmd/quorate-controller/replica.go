@@ -41,7 +41,10 @@ func (r *replica) lead(ctx context.Context) error {
 	ctx, stop := context.WithCancel(ctx)
 	defer r.checker.Start(ctx)()
 	defer stop()
-	leading := promauto.NewGauge(prometheus.GaugeOpts{Name: "quorate_leading", Help: "1 on the replica that keeps the sets, else 0."})
+	leading := promauto.NewGauge(prometheus.GaugeOpts{
+		Name: "quorate_leading",
+		Help: "1 on the replica that keeps the sets, else 0.",
+	})
 	work := func(ctx context.Context, held func() bool) error {
 		leading.Set(1)
 		defer leading.Set(0)
@@ -59,7 +62,9 @@ func (r *replica) lead(ctx context.Context) error {
 }
 
 func (r *replica) runController(ctx context.Context, leading func() bool) error {
-	opts, config, side := r.opts, r.config, r.side
+	opts := r.opts
+	config := r.config
+	side := r.side
 	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
 	quorate, quorateErr := tolerant.NewClientset(config)
 	if err := cmp.Or(kubeErr, quorateErr); err != nil {

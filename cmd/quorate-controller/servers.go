@@ -23,15 +23,27 @@ import (
 
 const certificateLifetime = 365 * 24 * time.Hour
 
-// startServers starts what every replica serves, whether it leads or not. It returns the webhook's way to the leading one.
-func startServers(ctx context.Context, group *errgroup.Group, opts *options, config *rest.Config) (*admission.Leader, error) {
+// startServers starts what every replica serves, whether it leads or not.
+// It returns the webhook's way to the leading one.
+func startServers(
+	ctx context.Context, group *errgroup.Group, opts *options, config *rest.Config,
+) (*admission.Leader, error) {
 	kube, kubeErr := kubernetes.NewForConfig(protobuf(config))
 	quorate, quorateErr := tolerant.NewClientset(config)
 	if err := errors.Join(kubeErr, quorateErr); err != nil {
 		return nil, err
 	}
-	certificate := &admission.Certificate{Kube: kube, Namespace: opts.ownNamespace, Hosts: hosts(opts), Lifetime: certificateLifetime}
-	leader := admission.NewLeader(&http.Transport{DialTLSContext: certificate.Dial, MaxIdleConnsPerHost: 32, IdleConnTimeout: time.Minute})
+	certificate := &admission.Certificate{
+		Kube:      kube,
+		Namespace: opts.ownNamespace,
+		Hosts:     hosts(opts),
+		Lifetime:  certificateLifetime,
+	}
+	leader := admission.NewLeader(&http.Transport{
+		DialTLSContext:      certificate.Dial,
+		MaxIdleConnsPerHost: 32,
+		IdleConnTimeout:     time.Minute,
+	})
 	ready := func() error { return nil }
 	if opts.webhookAddress != "" {
 		index, err := admission.NewIndex(quorate, opts.namespace)
@@ -46,7 +58,10 @@ func startServers(ctx context.Context, group *errgroup.Group, opts *options, con
 		group.Go(func() error { return index.Run(ctx) })
 		group.Go(func() error { return leader.Run(ctx) })
 		group.Go(func() error {
-			return serve(ctx, opts.webhookAddress, &tls.Config{GetCertificate: certificate.Get, MinVersion: tls.VersionTLS12}, mux)
+			return serve(ctx, opts.webhookAddress, &tls.Config{
+				GetCertificate: certificate.Get,
+				MinVersion:     tls.VersionTLS12,
+			}, mux)
 		})
 		labelled := startLabelling(ctx, group, kube.CoreV1().Pods(opts.ownNamespace), opts.podName)
 		ready = func() error {

@@ -26,7 +26,9 @@ const sideLabel = "quorate.dev/webhook"
 var sides = []string{"a", "b"}
 
 // startLabelling gives the replica's pod its side, if there is a pod. The function that it returns fails until then.
-func startLabelling(ctx context.Context, group *errgroup.Group, pods typedcorev1.PodInterface, name string) (labelled func() error) {
+func startLabelling(
+	ctx context.Context, group *errgroup.Group, pods typedcorev1.PodInterface, name string,
+) (labelled func() error) {
 	if name == "" {
 		return func() error { return nil }
 	}
@@ -76,7 +78,8 @@ func sideFor(own *corev1.Pod, pods []corev1.Pod) string {
 	taken := map[string]int{}
 	ahead := 0
 	for _, pod := range pods {
-		ended := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed || pod.Status.Phase == corev1.PodSucceeded
+		ended := pod.DeletionTimestamp != nil || pod.Status.Phase == corev1.PodFailed ||
+			pod.Status.Phase == corev1.PodSucceeded
 		older := cmp.Or(pod.CreationTimestamp.Compare(own.CreationTimestamp.Time), cmp.Compare(pod.Name, own.Name)) < 0
 		switch {
 		case ended || pod.Labels[hash] != own.Labels[hash]:

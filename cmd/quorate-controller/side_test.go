@@ -17,7 +17,14 @@ func replicaPod(name, hash, side string, created int64) *corev1.Pod {
 	if side != "" {
 		labels[sideLabel] = side
 	}
-	return &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: name, Labels: labels, CreationTimestamp: metav1.Unix(created, 0)}}
+	return &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{
+			Namespace:         "ns",
+			Name:              name,
+			Labels:            labels,
+			CreationTimestamp: metav1.Unix(created, 0),
+		},
+	}
 }
 
 func TestReplicasTakeDifferentSides(t *testing.T) {
@@ -25,22 +32,26 @@ func TestReplicasTakeDifferentSides(t *testing.T) {
 	terminating.DeletionTimestamp = &metav1.Time{Time: time.Unix(1, 0)}
 	evicted := replicaPod("old", "1", "b", 0)
 	evicted.Status.Phase = corev1.PodFailed
-	x, y := replicaPod("x", "1", "", 2), replicaPod("y", "1", "", 2)
+	x := replicaPod("x", "1", "", 2)
+	y := replicaPod("y", "1", "", 2)
 	for name, test := range map[string]struct {
 		pods   []runtime.Object
 		starts []string
 		want   map[string]string
 	}{
-		"in order":             {[]runtime.Object{x, y}, []string{"x", "y"}, map[string]string{"x": "a", "y": "b"}},
-		"the younger first":    {[]runtime.Object{x, y}, []string{"y", "x"}, map[string]string{"x": "a", "y": "b"}},
-		"after a restart":      {[]runtime.Object{replicaPod("x", "1", "b", 2)}, []string{"x"}, map[string]string{"x": "b"}},
-		"for a terminated one": {[]runtime.Object{terminating, replicaPod("x", "1", "a", 0), y}, []string{"y"}, map[string]string{"y": "b"}},
-		"for an evicted one":   {[]runtime.Object{evicted, replicaPod("x", "1", "a", 0), y}, []string{"y"}, map[string]string{"y": "b"}},
+		"in order":          {[]runtime.Object{x, y}, []string{"x", "y"}, map[string]string{"x": "a", "y": "b"}},
+		"the younger first": {[]runtime.Object{x, y}, []string{"y", "x"}, map[string]string{"x": "a", "y": "b"}},
+		"after a restart":   {[]runtime.Object{replicaPod("x", "1", "b", 2)}, []string{"x"}, map[string]string{"x": "b"}},
+		"for a terminated one": {[]runtime.Object{terminating, replicaPod("x", "1", "a", 0), y}, []string{"y"},
+			map[string]string{"y": "b"}},
+		"for an evicted one": {[]runtime.Object{evicted, replicaPod("x", "1", "a", 0), y}, []string{"y"},
+			map[string]string{"y": "b"}},
 		"in an upgrade": {
 			[]runtime.Object{replicaPod("old", "0", "a", 0), x, y}, []string{"x", "y"}, map[string]string{"x": "a", "y": "b"},
 		},
 	} {
-		pods, got := fake.NewSimpleClientset(test.pods...).CoreV1().Pods("ns"), map[string]string{}
+		pods := fake.NewSimpleClientset(test.pods...).CoreV1().Pods("ns")
+		got := map[string]string{}
 		for _, own := range test.starts {
 			if err := takeSide(t.Context(), pods, own); err != nil {
 				t.Fatal(err)

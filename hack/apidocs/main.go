@@ -29,7 +29,8 @@ func main() {
 	seen := map[string]string{}
 	for _, definition := range crds {
 		for _, name := range []string{"spec", "status"} {
-			section(definition.Spec.Names.Kind+"."+name, definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[name], seen)
+			section(definition.Spec.Names.Kind+"."+name, definition.Spec.Versions[0].Schema.OpenAPIV3Schema.Properties[name],
+				seen)
 		}
 	}
 }
@@ -37,7 +38,8 @@ func main() {
 // section describes an object's fields, and then theirs. Seen holds where each table was first given.
 func section(path string, s schema, seen map[string]string) {
 	if s.Items != nil {
-		path, s = path+"[]", *s.Items.Schema
+		path = path + "[]"
+		s = *s.Items.Schema
 	}
 	names := slices.Sorted(maps.Keys(s.Properties))
 	if len(names) == 0 || s.Properties[names[0]].Description == "" {

@@ -26,7 +26,9 @@ func (c *Cluster) auditArgs() ([]string, error) {
 		return nil, nil
 	}
 	policy := c.path("audit-policy.yaml")
-	return []string{"--audit-policy-file=" + policy, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=100000"},
+	return []string{
+			"--audit-policy-file=" + policy, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=100000",
+		},
 		os.WriteFile(policy, []byte(auditPolicy), 0o600)
 }
 
@@ -68,7 +70,8 @@ func (c *Cluster) Audit(agent string) (next func() ([]Call, error), err error) {
 			if err = errors.Join(err, json.Unmarshal(line, &call)); err != nil {
 				return nil, err
 			}
-			if offset += int64(len(line)); strings.Contains(call.UserAgent, agent) {
+			offset += int64(len(line))
+			if strings.Contains(call.UserAgent, agent) {
 				calls = append(calls, call)
 			}
 		}

@@ -49,7 +49,8 @@ type Options struct {
 	// Nodes are named node1 and up, and dealt in turn to zone-a, zone-b and so
 	// on. A negative Nodes means no nodes; a negative Zones, no zone labels.
 	Nodes, Zones int
-	// Version is a Kubernetes release, or one of the minor versions 1.31 and 1.34 to 1.37. $QUORATE_KUBE_VERSION overrides it.
+	// Version is a Kubernetes release, or one of the minor versions 1.31 and 1.34 to 1.37.
+	// $QUORATE_KUBE_VERSION overrides it.
 	Version string
 	// These follow the harness's own flags, and so override them.
 	ControllerManagerArgs, APIServerArgs []string

@@ -120,18 +120,23 @@ func TestClaimIsProvisionedGrownAndReclaimed(t *testing.T) {
 		ObjectMeta: metav1.ObjectMeta{Name: "data"},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+			},
 		},
 	}, metav1.CreateOptions{})
 	must(t, err)
 	pod := newPod("stateful")
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: "zone-b"}
 	pod.Spec.Volumes = []corev1.Volume{{Name: "data",
-		VolumeSource: corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}}}
+		VolumeSource: corev1.VolumeSource{
+			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
+		}}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	create(t, pod)
 	pod = awaitPod(t, pod.Name, "Running ready")
-	if status := pod.Status.ContainerStatuses[0]; pod.Status.PodIP == "" || status.ContainerID == "" || status.State.Running == nil {
+	status := pod.Status.ContainerStatuses[0]
+	if pod.Status.PodIP == "" || status.ContainerID == "" || status.State.Running == nil {
 		t.Errorf("incomplete status: %+v", pod.Status)
 	}
 
@@ -139,7 +144,8 @@ func TestClaimIsProvisionedGrownAndReclaimed(t *testing.T) {
 	must(t, err)
 	volume, err := c.Client.CoreV1().PersistentVolumes().Get(t.Context(), claim.Spec.VolumeName, metav1.GetOptions{})
 	must(t, err)
-	if got := volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]; got.Key != corev1.LabelTopologyZone ||
+	got := volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]
+	if got.Key != corev1.LabelTopologyZone ||
 		got.Values[0] != "zone-b" {
 		t.Errorf("the volume's affinity is %v, want zone-b", got)
 	}
@@ -199,7 +205,9 @@ func TestComponentsHaveTheNamesOfARealCluster(t *testing.T) {
 		must(t, err)
 		for _, call := range calls {
 			if strings.Contains(call.RequestURI, "/pods/named-0") {
-				missing = slices.DeleteFunc(missing, func(want string) bool { return strings.HasPrefix(call.Verb+" "+call.User.Name, want) })
+				missing = slices.DeleteFunc(missing, func(want string) bool {
+					return strings.HasPrefix(call.Verb+" "+call.User.Name, want)
+				})
 			}
 		}
 		return len(missing) == 0

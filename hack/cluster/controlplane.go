@@ -24,13 +24,17 @@ func (c *Cluster) startControlPlane(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	etcdURL, peerURL, apiPort := "http://127.0.0.1:"+ports[0], "http://127.0.0.1:"+ports[1], ports[2]
+	etcdURL := "http://127.0.0.1:" + ports[0]
+	peerURL := "http://127.0.0.1:" + ports[1]
+	apiPort := ports[2]
 	egress := c.path("egress.yaml")
 	if err := os.WriteFile(egress, services.EgressConfig(c.path(egressSocket)), 0o600); err != nil {
 		return err
 	}
 	// Endpoints cannot hold a loopback address.
-	serving := []string{"--bind-address=127.0.0.1", "--endpoint-reconciler-type=none", "--egress-selector-config-file=" + egress}
+	serving := []string{
+		"--bind-address=127.0.0.1", "--endpoint-reconciler-type=none", "--egress-selector-config-file=" + egress,
+	}
 	// Simulated nodes fail when a test says so, and never because the machine is busy.
 	nodeGrace := "1h"
 	if c.Kind == Real {

@@ -98,9 +98,13 @@ func (c *Cluster) writeCredentials() error {
 
 func (c *Cluster) writeKubeconfig(path, name, token, namespace string) error {
 	return clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{contextName: {Server: c.APIServer, CertificateAuthorityData: c.certificate}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
-		Contexts:       map[string]*clientcmdapi.Context{contextName: {Cluster: contextName, AuthInfo: name, Namespace: namespace}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			contextName: {Server: c.APIServer, CertificateAuthorityData: c.certificate},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{name: {Token: token}},
+		Contexts: map[string]*clientcmdapi.Context{
+			contextName: {Cluster: contextName, AuthInfo: name, Namespace: namespace},
+		},
 		CurrentContext: contextName,
 	}, path)
 }

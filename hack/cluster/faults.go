@@ -37,7 +37,8 @@ func (c *Cluster) nft(ctx context.Context, node, rules string) error {
 	root := c.plan.Programs["nftables"]
 	libraries, _ := filepath.Glob(filepath.Join(root, "usr/lib/*-linux-*")) // The pattern is valid.
 	cmd := exec.CommandContext(ctx, "nsenter", "--net=/run/netns/"+node, filepath.Join(root, "usr/sbin/nft"), "-f", "-")
-	cmd.Env, cmd.Stdin = append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(libraries, ":")), strings.NewReader(rules)
+	cmd.Env = append(os.Environ(), "LD_LIBRARY_PATH="+strings.Join(libraries, ":"))
+	cmd.Stdin = strings.NewReader(rules)
 	return runQuietly(cmd)
 }
 

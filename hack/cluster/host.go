@@ -98,7 +98,8 @@ func (c *Cluster) start(ctx, simulators context.Context) error {
 	startNodes := c.startSimulatedNodes
 	c.HostIP = "127.0.0.1"
 	if c.Kind == Real {
-		startNodes, c.HostIP = c.startRealNodes, bridgeIP
+		startNodes = c.startRealNodes
+		c.HostIP = bridgeIP
 		if err := c.setUpNetwork(ctx); err != nil {
 			return err
 		}
@@ -145,7 +146,8 @@ func environment(dir string, kind Kind) map[string]string {
 		"PATH":         filepath.Join(dir, "bin") + ":" + os.Getenv("PATH"),
 	}
 	if kind == Real {
-		env["NO_PROXY"], env["no_proxy"] = "*", "*"
+		env["NO_PROXY"] = "*"
+		env["no_proxy"] = "*"
 	}
 	return env
 }

@@ -112,7 +112,8 @@ type hostProcess struct {
 }
 
 func (h *hostProcess) closePipes() {
-	_, _ = h.lifeline.Close(), h.report.Close()
+	_ = h.lifeline.Close()
+	_ = h.report.Close()
 }
 
 func startHost(kind Kind, p plan) (*hostProcess, error) {
@@ -136,7 +137,9 @@ func startHost(kind Kind, p plan) (*hostProcess, error) {
 	defer func() { _ = reportIn.Close() }()
 
 	cmd := background(self, os.Args[1:]...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = os.Stdin, os.Stdout, os.Stderr
+	cmd.Stdin = os.Stdin
+	cmd.Stdout = os.Stdout
+	cmd.Stderr = os.Stderr
 	cmd.Env = append(os.Environ(), planVariable+"="+string(encoded))
 	cmd.ExtraFiles = []*os.File{lifelineOut, reportIn}
 	cmd.SysProcAttr = &syscall.SysProcAttr{}

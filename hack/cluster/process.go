@@ -49,13 +49,19 @@ func (c *Cluster) startCommand(name string, cmd *exec.Cmd) (*Process, error) {
 	if c.stopped {
 		return nil, fmt.Errorf("starting %s: the cluster has stopped", name)
 	}
-	p := &Process{LogPath: c.path(logsDir, strings.ReplaceAll(name, "/", "-")+".log"), name: name, cmd: cmd, done: make(chan struct{})}
+	p := &Process{
+		LogPath: c.path(logsDir, strings.ReplaceAll(name, "/", "-")+".log"),
+		name:    name,
+		cmd:     cmd,
+		done:    make(chan struct{}),
+	}
 	output, err := os.OpenFile(p.LogPath, os.O_CREATE|os.O_WRONLY|os.O_APPEND, 0o644)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = output.Close() }()
-	cmd.Stdout, cmd.Stderr = output, output
+	cmd.Stdout = output
+	cmd.Stderr = output
 	if err := cmd.Start(); err != nil {
 		return nil, fmt.Errorf("starting %s: %w", name, err)
 	}
@@ -112,7 +118,8 @@ func (p *Process) Stop() error {
 	case <-time.After(stopTimeout):
 		return errors.Join(fmt.Errorf("%s ignored SIGTERM for %s", p.name, stopTimeout), p.Kill())
 	}
-	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); p.err == nil || ok && status.Signal() == syscall.SIGTERM {
+	status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if p.err == nil || ok && status.Signal() == syscall.SIGTERM {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", p.name, p.err)
@@ -151,7 +158,8 @@ func (c *Cluster) killAll() {
 func (c *Cluster) await(ctx context.Context, what string, check func(context.Context) error) error {
 	var last error
 	err := wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, awaitTimeout, true, func(ctx context.Context) (bool, error) {
-		if last = check(ctx); last == nil {
+		last = check(ctx)
+		if last == nil {
 			return true, nil
 		}
 		c.mu.Lock()

@@ -31,7 +31,11 @@ const containerdSocket = "containerd.sock"
 //go:embed node.sh
 var nodeScript []byte
 
-var sandboxImage = image.Recipe{Name: "quorate.local/sandbox:1", Contents: []image.Content{image.Shell()}, Cmd: []string{"sleep", "inf"}}
+var sandboxImage = image.Recipe{
+	Name:     "quorate.local/sandbox:1",
+	Contents: []image.Content{image.Shell()},
+	Cmd:      []string{"sleep", "inf"},
+}
 
 type realNode struct {
 	number int
@@ -59,7 +63,8 @@ func RealSupported() error {
 	if _, err := cgroup.Own(); err != nil {
 		return err
 	}
-	probe := background("sh", "-ec", "mount -t proc proc /proc; ip link add br0 type bridge; ip link add veth0 type veth peer name veth1")
+	probe := background("sh", "-ec",
+		"mount -t proc proc /proc; ip link add br0 type bridge; ip link add veth0 type veth peer name veth1")
 	probe.SysProcAttr = hostNamespaces()
 	if err := runQuietly(probe); err != nil {
 		return fmt.Errorf("they need namespaces, bridges and veth devices: %w", err)
@@ -68,7 +73,8 @@ func RealSupported() error {
 }
 
 func (c *Cluster) startRealNodes(ctx context.Context) error {
-	if err := errors.Join(c.startDNS(), c.createCgroups(), os.WriteFile(c.path("node.sh"), nodeScript, 0o644)); err != nil {
+	if err := errors.Join(c.startDNS(), c.createCgroups(),
+		os.WriteFile(c.path("node.sh"), nodeScript, 0o644)); err != nil {
 		return err
 	}
 	c.realNodes = map[string]*realNode{}
@@ -159,7 +165,9 @@ func (c *Cluster) boot(ctx context.Context, node *realNode) error {
 	defer c.unwatch(process)
 	node.process = process
 	// After a short outage the node is still marked Ready from its last life.
-	err = c.await(ctx, "the kubelet of "+name, func(ctx context.Context) error { return c.reportedSince(ctx, name, booted) })
+	err = c.await(ctx, "the kubelet of "+name, func(ctx context.Context) error {
+		return c.reportedSince(ctx, name, booted)
+	})
 	if err != nil {
 		return err
 	}
@@ -255,7 +263,8 @@ func (c *Cluster) LoadImage(ctx context.Context, tarball string) error {
 }
 
 func (c *Cluster) importImage(ctx context.Context, node, tarball string) error {
-	return runQuietly(exec.CommandContext(ctx, c.path("bin", "ctr"), importArgs(c.path(node, containerdSocket), tarball)...))
+	return runQuietly(exec.CommandContext(ctx, c.path("bin", "ctr"),
+		importArgs(c.path(node, containerdSocket), tarball)...))
 }
 
 func importArgs(socket, tarball string) []string {

@@ -18,11 +18,14 @@ func TestPodServesByNameAcrossAPowerCut(t *testing.T) {
 	kubectl(t, "create", "service", "clusterip", "web", "--clusterip=None")
 	pod := newPod("web")
 	pod.Labels = map[string]string{"app": "web"}
-	pod.Spec.Hostname, pod.Spec.Subdomain, pod.Spec.NodeName = "one", "web", "node1"
+	pod.Spec.Hostname = "one"
+	pod.Spec.Subdomain = "web"
+	pod.Spec.NodeName = "node1"
 	pod.Spec.Containers[0].Command = []string{"sh", "-c", "echo hello >/tmp/index.html; exec httpd -f -p 8080 -h /tmp"}
 	create(t, pod)
 	serves := func() bool {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://one.web.default.svc.cluster.local:8080", http.NoBody)
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://one.web.default.svc.cluster.local:8080",
+			http.NoBody)
 		must(t, err)
 		resp, err := http.DefaultClient.Do(req)
 		if err != nil {
@@ -48,16 +51,19 @@ func TestPodServesByNameAcrossAPowerCut(t *testing.T) {
 func TestLoadedImageRunsADynamicProgramAndReachesTheAPI(t *testing.T) {
 	only(t, cluster.Real)
 	recipe := image.Recipe{
-		Name:       "quorate.local/bash:1",
-		Contents:   []image.Content{image.Program("/bin/bash", fetch.Local("/bin/bash"))},
-		Entrypoint: []string{"bash", "-c", `: </dev/tcp/$KUBERNETES_SERVICE_HOST/443 && : </dev/tcp/$HOST/443 && echo connected`},
-		Env:        []string{"HOST=" + c.HostIP},
+		Name:     "quorate.local/bash:1",
+		Contents: []image.Content{image.Program("/bin/bash", fetch.Local("/bin/bash"))},
+		Entrypoint: []string{
+			"bash", "-c", `: </dev/tcp/$KUBERNETES_SERVICE_HOST/443 && : </dev/tcp/$HOST/443 && echo connected`,
+		},
+		Env: []string{"HOST=" + c.HostIP},
 	}
 	tarball, err := recipe.Build(t.Context())
 	must(t, err)
 	must(t, c.LoadImage(t.Context(), tarball))
 	pod := newPod("bash")
-	pod.Spec.Containers[0].Image, pod.Spec.RestartPolicy = recipe.Name, corev1.RestartPolicyNever
+	pod.Spec.Containers[0].Image = recipe.Name
+	pod.Spec.RestartPolicy = corev1.RestartPolicyNever
 	create(t, pod)
 	awaitPod(t, "bash", "Succeeded")
 	if logged := kubectl(t, "logs", "bash"); !strings.Contains(logged, "connected") {

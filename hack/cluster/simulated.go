@@ -47,8 +47,8 @@ func (c *Cluster) startSimulatedNodes(ctx context.Context) error {
 	if err := os.WriteFile(c.path("kwok.yaml"), kwokStages, 0o644); err != nil {
 		return err
 	}
-	kwok := background(c.plan.Programs["kwok"], "--kubeconfig="+c.kubeconfigOf(simulatedKubelet), "--config="+c.path("kwok.yaml"),
-		"--manage-all-nodes", "--node-lease-duration-seconds=200")
+	kwok := background(c.plan.Programs["kwok"], "--kubeconfig="+c.kubeconfigOf(simulatedKubelet),
+		"--config="+c.path("kwok.yaml"), "--manage-all-nodes", "--node-lease-duration-seconds=200")
 	// Otherwise kwok adds the user's own stages to ours.
 	kwok.Env = append(os.Environ(), "KWOK_WORKDIR="+c.path("kwok"))
 	if err := c.watch(c.startCommand("kwok", kwok)); err != nil {
@@ -68,7 +68,11 @@ func (c *Cluster) AddNode(ctx context.Context, name string, labels map[string]st
 	if err := c.require(Simulated, "AddNode"); err != nil {
 		return err
 	}
-	all := map[string]string{corev1.LabelHostname: name, corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH}
+	all := map[string]string{
+		corev1.LabelHostname:   name,
+		corev1.LabelOSStable:   "linux",
+		corev1.LabelArchStable: runtime.GOARCH,
+	}
 	maps.Copy(all, labels)
 	_, err := c.internal.CoreV1().Nodes().Create(ctx, &corev1.Node{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: all},
@@ -76,7 +80,11 @@ func (c *Cluster) AddNode(ctx context.Context, name string, labels map[string]st
 		Status: corev1.NodeStatus{
 			Capacity:    simulatedCapacity,
 			Allocatable: simulatedCapacity,
-			NodeInfo:    corev1.NodeSystemInfo{KubeletVersion: "v" + c.opts.release(), OperatingSystem: "linux", Architecture: runtime.GOARCH},
+			NodeInfo: corev1.NodeSystemInfo{
+				KubeletVersion:  "v" + c.opts.release(),
+				OperatingSystem: "linux",
+				Architecture:    runtime.GOARCH,
+			},
 		},
 	}, metav1.CreateOptions{})
 	if err != nil {
@@ -93,7 +101,8 @@ func (c *Cluster) SetNodeReady(ctx context.Context, name string, ready bool) err
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%t"}}}`, readyAnnotation, ready)
-	if _, err := c.internal.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+	if _, err := c.internal.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch,
+		metav1.PatchOptions{}); err != nil {
 		return err
 	}
 	return c.awaitNode(ctx, name, ready)

@@ -84,7 +84,8 @@ func trim(s *schema, name string, inBorrowed bool) {
 	}
 	s.Description = strings.ReplaceAll(s.Description, "\n", " ")
 	if slices.Contains(repeatable, name) {
-		s.XListType, s.XListMapKeys = nil, nil
+		s.XListType = nil
+		s.XListMapKeys = nil
 	}
 	if name == "metadata" && inBorrowed {
 		s.Properties["creationTimestamp"] = schema{Type: "string", Format: "date-time", Nullable: true}
@@ -135,13 +136,18 @@ func bound(s *schema) {
 	switch {
 	case s.XIntOrString && s.Pattern != "":
 		// A StatefulSet takes `cpu: 0.5`, which is neither integer nor string.
-		s.Pattern, s.AnyOf, s.XIntOrString = quantity, nil, false
-		s.XPreserveUnknownFields, s.MaxLength = ptr.To(true), ptr.To[int64](longestQuantity)
+		s.Pattern = quantity
+		s.AnyOf = nil
+		s.XIntOrString = false
+		s.XPreserveUnknownFields = ptr.To(true)
+		s.MaxLength = ptr.To[int64](longestQuantity)
 		s.Not = &schema{AnyOf: []schema{
 			{Enum: []apiextensionsv1.JSON{{Raw: []byte("true")}, {Raw: []byte("false")}}},
 		}}
-		s.MinProperties, s.MaxProperties = ptr.To[int64](1), ptr.To[int64](0)
-		s.MinItems, s.MaxItems = ptr.To[int64](1), ptr.To[int64](0)
+		s.MinProperties = ptr.To[int64](1)
+		s.MaxProperties = ptr.To[int64](0)
+		s.MinItems = ptr.To[int64](1)
+		s.MaxItems = ptr.To[int64](0)
 	case s.Format == "date-time":
 		s.Pattern = timestamp
 	case s.XIntOrString || s.Format == "int32":

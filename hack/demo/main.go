@@ -21,9 +21,11 @@ func main() {
 	opts := cluster.Options{Kind: cluster.Real, Images: []image.Recipe{image.Etcd}, Keep: *keep}
 	nodes := "real nodes, running a real etcd"
 	if err := cluster.RealSupported(); err != nil {
-		opts.Kind, nodes = cluster.Simulated, fmt.Sprintf("simulated nodes, where pods run nothing (%v)", err)
+		opts.Kind = cluster.Simulated
+		nodes = fmt.Sprintf("simulated nodes, where pods run nothing (%v)", err)
 	} else if *simulated {
-		opts.Kind, nodes = cluster.Simulated, "simulated nodes, where pods run nothing"
+		opts.Kind = cluster.Simulated
+		nodes = "simulated nodes, where pods run nothing"
 	}
 	os.Exit(cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
 		fmt.Printf("Kubernetes %s is up in three zones, on %s.\n", c.Version, nodes)

@@ -66,7 +66,9 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 	for _, line := range commands {
 		fmt.Println("$ kubectl", braces.ReplaceAllString(line, "'$0'"))
 		command := d.Kubectl(ctx, strings.Fields(line)...)
-		command.Dir, command.Stdout, command.Stderr = d.Dir, os.Stdout, os.Stderr
+		command.Dir = d.Dir
+		command.Stdout = os.Stdout
+		command.Stderr = os.Stderr
 		if err := command.Run(); err != nil {
 			return fmt.Errorf("kubectl %s: %w", line, err)
 		}
@@ -75,7 +77,8 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 }
 
 func (d *demo) create(ctx context.Context) error {
-	err := errors.Join(os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(manifest), 0o644), framework.InstallPlugin(ctx, d.Cluster))
+	err := errors.Join(os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(manifest), 0o644),
+		framework.InstallPlugin(ctx, d.Cluster))
 	return cmp.Or(err, d.show(ctx, "apply -f etcd.yaml", rolledOut))
 }
 
@@ -173,7 +176,9 @@ func (d *demo) changeDuringDrain(ctx context.Context, title, tookEffect string, 
 		writer = load.Start(ctx, load.NewEtcd(nil), load.Hosts("etcd", namespace, 3)...)
 	}
 	d.edits++
-	commands := []string{"drain " + zone, fmt.Sprint("set env statefulset/etcd EDIT=", d.edits), tookEffect, "get pods", "uncordon " + zone}
+	commands := []string{
+		"drain " + zone, fmt.Sprint("set env statefulset/etcd EDIT=", d.edits), tookEffect, "get pods", "uncordon " + zone,
+	}
 	if err := d.show(ctx, append(commands, finished...)...); err != nil {
 		return 0, err
 	}
@@ -183,8 +188,8 @@ func (d *demo) changeDuringDrain(ctx context.Context, title, tookEffect string, 
 		if err != nil {
 			return 0, err
 		}
-		fmt.Printf("Longest time with no write acknowledged: %s. Of %d that were, none is lost.\n", gap.Round(time.Millisecond),
-			writer.Acknowledged())
+		fmt.Printf("Longest time with no write acknowledged: %s. Of %d that were, none is lost.\n",
+			gap.Round(time.Millisecond), writer.Acknowledged())
 		d.runs = append(d.runs, run{title: title, times: writer.Times(), gap: gap})
 	}
 	return history.MostDown(), nil

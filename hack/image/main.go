@@ -32,7 +32,8 @@ func run(ctx context.Context, name, output string, architectures []string, push 
 	var files []string
 	for _, architecture := range architectures {
 		file := output
-		if image.Architecture = architecture; push {
+		image.Architecture = architecture
+		if push {
 			file = strings.TrimSuffix(output, ".tar") + "-" + architecture + ".tar"
 		}
 		if err := image.Controller(".", name).Write(ctx, file); err != nil {

@@ -29,7 +29,10 @@ func pushAll(ctx context.Context, reference string, files []string) error {
 		if err != nil {
 			return err
 		}
-		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: one, Descriptor: v1.Descriptor{Platform: config.Platform()}})
+		index = mutate.AppendManifests(index, mutate.IndexAddendum{
+			Add:        one,
+			Descriptor: v1.Descriptor{Platform: config.Platform()},
+		})
 	}
 	return remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))
 }

@@ -28,7 +28,8 @@ func TestOneTagServesEachArchitecture(t *testing.T) {
 	defer server.Close()
 	tag, err := name.NewTag(server.Listener.Addr().String() + "/quorate:v1")
 	must(err)
-	architectures, files := []string{"amd64", "arm64"}, []string{}
+	architectures := []string{"amd64", "arm64"}
+	files := []string{}
 	for _, image.Architecture = range architectures {
 		files = append(files, filepath.Join(t.TempDir(), "image.tar"))
 		must(image.Recipe{Name: tag.String()}.Write(t.Context(), files[len(files)-1]))

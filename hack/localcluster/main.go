@@ -30,7 +30,12 @@ and can be run again to upgrade. --dir chooses among several clusters.
 `
 
 func main() {
-	commands := map[string]func(*pflag.FlagSet, []string) error{"up": up, "install": installQuorate, "run": run, "down": down}
+	commands := map[string]func(*pflag.FlagSet, []string) error{
+		"up":      up,
+		"install": installQuorate,
+		"run":     run,
+		"down":    down,
+	}
 	if len(os.Args) < 2 || commands[os.Args[1]] == nil {
 		fmt.Fprint(os.Stderr, usage)
 		os.Exit(2)

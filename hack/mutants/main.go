@@ -23,12 +23,17 @@ const table = "core/gate/table.go"
 
 // check takes a check out of the gate's table.
 func check(function string) mutant {
-	return mutant{"the gate's check " + function, table, function, "func(Round, operation.Proposal) *member.Wait { return nil }"}
+	return mutant{
+		"the gate's check " + function, table, function, "func(Round, operation.Proposal) *member.Wait { return nil }",
+	}
 }
 
 // step does the same for a step.
 func step(method string) mutant {
-	return mutant{"the gate's step " + method, table, "(*gate)." + method, "func(*gate, operation.Proposal) *member.Wait { return nil }"}
+	return mutant{
+		"the gate's step " + method, table, "(*gate)." + method,
+		"func(*gate, operation.Proposal) *member.Wait { return nil }",
+	}
 }
 
 // played are the mutants that the simulation judges.
@@ -64,7 +69,8 @@ var played = []mutant{
 	step("prepare"),
 	step("reserve"),
 	step("lookAgain"),
-	{"waiting for a StatefulSet to recreate a pod", "quorumguard/guardowner/checks.go", "recreated(r, p), o.rollsAlone", "o.rollsAlone"},
+	{"waiting for a StatefulSet to recreate a pod", "quorumguard/guardowner/checks.go", "recreated(r, p), o.rollsAlone",
+		"o.rollsAlone"},
 	{"waiting for other rollouts", "quorumguard/guardowner/checks.go", ", o.rollsAlone(r, p))", ")"},
 	{"restarting through the Eviction API", "core/gate/permit.go", "evicts: g.evicts(p)", "evicts: false"},
 	{"discounting a Ready pod that does not vote", "core/pdb/budget.go", "return miscounted(s, m)", "return false"},
@@ -74,16 +80,19 @@ var played = []mutant{
 	{"unready is not down", "core/member/health.go", `Condition{Health: v1alpha1.Unknown, Why: "is not ready"`,
 		`Condition{Health: v1alpha1.Down, Why: "is not ready"`},
 	{"waiting for a fault to last", "core/member/health.go", "!m.Since.Add(Lasting).After(s.Now)", "true"},
-	{"keeping unready pods in the budget", "core/pdb/budget.go", "return failed && !awaited", "return true || failed && !awaited"},
+	{"keeping unready pods in the budget", "core/pdb/budget.go", "return failed && !awaited",
+		"return true || failed && !awaited"},
 	{"a budget that a stale count cannot meet", "core/pdb/budget.go", "b.MinAvailable++", ""},
 	{"counting absent voters", "core/member/standing.go", " + len(s.AbsentVoters())", ""},
 	{"allowing for what another budget lets go", "core/pdb/foreign.go", "min(b.MinAvailable, keptByForeign(s))",
 		"min(b.MinAvailable, len(s.Members)-len(rest))"},
 	{"closing the budget for a pod that cannot start", "core/gate/closure.go", "range doubted {", "range doubted[:0] {"},
-	{"closing the budget for data outside claims", "core/gate/closure.go", "(g.Snapshot); loss != nil", "(g.Snapshot); loss != loss"},
+	{"closing the budget for data outside claims", "core/gate/closure.go", "(g.Snapshot); loss != nil",
+		"(g.Snapshot); loss != loss"},
 	{"returning a member to its hostPath", "quorumset/setowner/pods.go", "placement.PinToNode(&pod.Spec, m.Host)", ""},
 	{"taking less CPU for a harm", "core/rotation/harm.go", " || d.cutsResources()", ""},
-	{"a wake-up for a claim", "quorumset/controller.go", "c.Enqueue(c.Owners.By(caches.ByClaimPrefix, namespace, prefix)...)", "_ = prefix"},
+	{"a wake-up for a claim", "quorumset/controller.go",
+		"c.Enqueue(c.Owners.By(caches.ByClaimPrefix, namespace, prefix)...)", "_ = prefix"},
 	{"recording a follow-up", "core/plan/commit.go", "slices.Contains(p.View.Verbs, verb)", "false"},
 	{"giving a pod its revision's hash last", "quorumguard/guardowner/owner.go", "if pending.Pending() {", "if false {"},
 	{"restarting for a Secret", "core/state/config.go", "len(record.Versions) < 2 ||", "true ||"},
@@ -100,12 +109,14 @@ var played = []mutant{
 	{"the hold", "quorumguard/guardowner/hold.go", "policy.Works || (", "("},
 	{"keeping the hold through a restart", "quorumguard/guardowner/hold.go", " || (policy.Unchecked() && set.listed)", ""},
 	{"the wake", "quorumguard/guardowner/hold.go", `p.EditPod(first).Labels[v1alpha1.LabelHeld] = "true"`, "_ = first"},
-	{"passing a budget that blocks every drain", "core/gate/steps.go", "m.Held && pdb.Unevictable", "false && pdb.Unevictable"},
+	{"passing a budget that blocks every drain", "core/gate/steps.go", "m.Held && pdb.Unevictable",
+		"false && pdb.Unevictable"},
 	{"scaling down one at a time", "quorumguard/guardowner/shrink.go", "!m.Live() && !m.Failing", "false"},
 }
 
-// unplayed are the mutants that scenarios judge. The simulation never halts a rollout, has no rule on a replacement that
-// begins while a domain is down, does not notice the loss of the check for a missing Secret, and seldom meets the rest.
+// unplayed are the mutants that scenarios judge.
+// The simulation never halts a rollout, has no rule on a replacement that begins while a domain is down,
+// does not notice the loss of the check for a missing Secret, and seldom meets the rest.
 var unplayed = []mutant{
 	check("notHalted"),
 	check("successorMayJoin"),
@@ -113,7 +124,8 @@ var unplayed = []mutant{
 	check("notSuspended"),
 	check("peersAccept"),
 	{"storing a grant before the answer", "reconcile/sync_requests.go", "answer.Refusal != nil || stored", "true"},
-	{"a grant for a member that is down", "core/gate/requests.go", "DryRun || recorded", "DryRun || recorded || m.Expendable()"},
+	{"a grant for a member that is down", "core/gate/requests.go", "DryRun || recorded",
+		"DryRun || recorded || m.Expendable()"},
 	{"a grant that outlasts a slow request", "core/roster/grants.go", "grantRepeats + slowestAdmission", "grantRepeats"},
 	{"refusing what a closed budget would", "core/gate/requests.go", `g.ClosedFor != "" && `, "false && "},
 	{"ending the hold for a scale to zero", "quorumguard/guardowner/hold.go", "snapshot.Set.Spec.Size() > 0 && ", ""},
@@ -161,7 +173,8 @@ func (m mutant) judge() ([]string, *regexp.Regexp) {
 	if slices.Contains(unplayed, m) {
 		return []string{"./pkg/controller/core/plan", "./pkg/controller/quorumset"}, regexp.MustCompile(`--- FAIL: (\S+)`)
 	}
-	return []string{"-run", "Simulation$", "./pkg/controller", "-seeds", "2000"}, regexp.MustCompile(`simulation_test.go:\d+: (.*SEED=\d+)`)
+	return []string{"-run", "Simulation$", "./pkg/controller", "-seeds",
+		"2000"}, regexp.MustCompile(`simulation_test.go:\d+: (.*SEED=\d+)`)
 }
 
 func (m mutant) play() (string, error) {
@@ -174,7 +187,8 @@ func (m mutant) play() (string, error) {
 		return "", err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	mutated, overlay := filepath.Join(dir, "mutant.go"), filepath.Join(dir, "overlay.json")
+	mutated := filepath.Join(dir, "mutant.go")
+	overlay := filepath.Join(dir, "overlay.json")
 	data, err := json.Marshal(struct{ Replace map[string]string }{map[string]string{path: mutated}})
 	if err = errors.Join(err, os.WriteFile(mutated, []byte(text), 0o600), os.WriteFile(overlay, data, 0o600)); err != nil {
 		return "", err

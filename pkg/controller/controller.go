@@ -41,7 +41,8 @@ func New(config reconcile.Config) (*Controller, error) {
 	}
 	// A set and a guard of one name would share a roster and a budget, so each looks out for the other.
 	sets.GuardRosters = guards.Rosters
-	guards.Sets, guards.SetRosters = sets.Owners, sets.Rosters
+	guards.Sets = sets.Owners
+	guards.SetRosters = sets.Rosters
 	c := &Controller{shared, sets, guards}
 	if err := c.addEventHandlers(); err != nil {
 		return nil, fmt.Errorf("adding event handlers: %w", err)

@@ -100,7 +100,8 @@ func play(t *testing.T, seed uint64, options simulation.Options) simulation.Resu
 		if err != nil {
 			panic(err)
 		}
-		c.Recorder, c.Configs = &record.FakeRecorder{}, configsOf(w.Configs)
+		c.Recorder = &record.FakeRecorder{}
+		c.Configs = configsOf(w.Configs)
 		c.sets.Queue.TypedRateLimitingInterface = modelQueue{c.sets.Queue.TypedRateLimitingInterface, false, w.Queue}
 		c.guards.Queue.TypedRateLimitingInterface = modelQueue{c.guards.Queue.TypedRateLimitingInterface, true, w.Queue}
 		if seed%4 == 0 {

@@ -49,7 +49,8 @@ var happenings = []string{
 	"a replacement is asked for", "partition or OnDelete", "an edit is reverted", "the set is stopped",
 	"the set is deleted and applied again", "the budget is withdrawn", "a user deletes a claim", "a write is refused",
 	"the driver answers wrongly", "the driver is refused", "back with no vote", "an outside voter is added",
-	"BeforeRestart", "AfterRestart", "AfterHandOff", "AfterJoin", "AfterRemoval", "AfterRollout", "the system cannot spare",
+	"BeforeRestart", "AfterRestart", "AfterHandOff", "AfterJoin", "AfterRemoval", "AfterRollout",
+	"the system cannot spare",
 
 	"a driver with no list", "voters and no driver", "a driver under another policy", "data outside claims",
 	"a change in place that can harm", "falls ill", "a probe fails", "a probe fails for a moment", "a sidecar fails",
@@ -61,12 +62,13 @@ var happenings = []string{
 	"the StatefulSet is made again", "something else claims the rollouts", "a restart of all is asked for",
 
 	"policy true, webhook true", "policy true, webhook false", "policy false, webhook true", "policy false, webhook false",
-	"a chart under RollingUpdate", "a chart's budget is right", "a chart's budget is loose", "a chart's budget blocks every drain",
-	"the policy refuses", "the held label changes", "the guard scales away", "the guard removes", "suspend", "a suspension is undone",
-	"an eviction is judged", "a delete is judged", "a delete takes the only one out", "the webhook refuses", "a dry run",
-	"several pods are deleted at once", "an admitted request is slow", "an admitted request comes to nothing", "a budget refuses a drain",
-	"Quorate is down", "the webhook is out of reach", "the webhook fails open", "a standby refuses", "a settled set is drained",
-	"a settled set meets a burst of deletes", "a held StatefulSet is let go",
+	"a chart under RollingUpdate", "a chart's budget is right", "a chart's budget is loose",
+	"a chart's budget blocks every drain", "the policy refuses", "the held label changes", "the guard scales away",
+	"the guard removes", "suspend", "a suspension is undone", "an eviction is judged", "a delete is judged",
+	"a delete takes the only one out", "the webhook refuses", "a dry run", "several pods are deleted at once",
+	"an admitted request is slow", "an admitted request comes to nothing", "a budget refuses a drain",
+	"Quorate is down", "the webhook is out of reach", "the webhook fails open", "a standby refuses",
+	"a settled set is drained", "a settled set meets a burst of deletes", "a held StatefulSet is let go",
 
 	"a restart for the Secret", "the Secret is missing", "a restart in the window", "a restart after another set",
 	"a canary", "resume", "a move begins", "a member is replaced for its claim",
@@ -182,8 +184,10 @@ func TestSimulationOfMendingAfterAScaleDown(t *testing.T) {
 
 func TestSimulationReplays(t *testing.T) {
 	for i := range uint64(30) {
-		seed, traced := 1+i/3+i%3*simulation.FirstGuardSeed, simulation.Options{Trace: true}
-		first, second := play(t, seed, traced), play(t, seed, traced)
+		seed := 1 + i/3 + i%3*simulation.FirstGuardSeed
+		traced := simulation.Options{Trace: true}
+		first := play(t, seed, traced)
+		second := play(t, seed, traced)
 		if !slices.Equal(first.Trace, second.Trace) {
 			t.Errorf("seed %d played out in two ways", seed)
 		}

@@ -25,7 +25,8 @@ const annotationFault = "unreadable spec"
 // that does not decode; see [SpecFault]. A call on that one object fails; see [IgnoreUnreadable].
 func NewClientset(config *rest.Config) (versioned.Interface, error) {
 	config = rest.CopyConfig(config)
-	config.APIPath, config.GroupVersion = "/apis", &v1alpha1.SchemeGroupVersion
+	config.APIPath = "/apis"
+	config.GroupVersion = &v1alpha1.SchemeGroupVersion
 	config.UserAgent = cmp.Or(config.UserAgent, rest.DefaultKubernetesUserAgent())
 	config.NegotiatedSerializer = serializer{scheme.Codecs.WithoutConversion()}
 	client, err := rest.RESTClientFor(config)
@@ -62,7 +63,9 @@ func (s serializer) DecoderToVersion(strict runtime.Decoder, version runtime.Gro
 type decoder struct{ strict runtime.Decoder }
 
 // Decode is given nothing to decode into for the events of a watch.
-func (d decoder) Decode(data []byte, gvk *schema.GroupVersionKind, into runtime.Object) (runtime.Object, *schema.GroupVersionKind, error) {
+func (d decoder) Decode(
+	data []byte, gvk *schema.GroupVersionKind, into runtime.Object,
+) (runtime.Object, *schema.GroupVersionKind, error) {
 	object, kind, fault := d.strict.Decode(data, gvk, into)
 	if fault == nil {
 		return object, kind, nil
@@ -102,7 +105,11 @@ func (d decoder) salvage(data []byte) ([]byte, error) {
 
 func (d decoder) dropFaults(object *unstructured.Unstructured) {
 	for _, part := range []string{"spec", "status"} {
-		alone, err := json.Marshal(map[string]any{"apiVersion": object.GetAPIVersion(), "kind": object.GetKind(), part: object.Object[part]})
+		alone, err := json.Marshal(map[string]any{
+			"apiVersion": object.GetAPIVersion(),
+			"kind":       object.GetKind(),
+			part:         object.Object[part],
+		})
 		if err == nil {
 			_, err = runtime.Decode(d.strict, alone)
 		}

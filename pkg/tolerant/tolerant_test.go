@@ -58,13 +58,15 @@ func TestEachObjectKeepsThePartsThatDecode(t *testing.T) {
 	for i, want := range []string{"sound db db-0 false", "spec  db-0 true", "status db  false"} {
 		watched, _ := (<-watch.ResultChan()).Object.(*v1alpha1.QuorumSet)
 		for _, set := range []*v1alpha1.QuorumSet{&list.Items[i], watched} {
-			if got := fmt.Sprintf("%s %s %s %t", set.Name, set.Spec.ServiceName, set.Status.Leader, SpecFault(set) != nil); got != want {
+			got := fmt.Sprintf("%s %s %s %t", set.Name, set.Spec.ServiceName, set.Status.Leader, SpecFault(set) != nil)
+			if got != want {
 				t.Errorf("got %q, want %q", got, want)
 			}
 		}
 	}
 
-	if one, err := sets.Get(t.Context(), "spec", metav1.GetOptions{}); err == nil || IgnoreUnreadable(err) != nil || one.Name != "spec" {
+	if one, err := sets.Get(t.Context(), "spec",
+		metav1.GetOptions{}); err == nil || IgnoreUnreadable(err) != nil || one.Name != "spec" {
 		t.Errorf("a get gave %+v, with error %v", one, err)
 	}
 }

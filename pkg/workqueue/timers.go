@@ -9,7 +9,8 @@ import (
 )
 
 // timers is a delaying queue in which a sync cancels the delayed add of its key. Whatever asked for that
-// add is known to the sync, which asks again if it still has to. With client-go's own, each leaves a needless sync behind.
+// add is known to the sync, which asks again if it still has to.
+// With client-go's own, each leaves a needless sync behind.
 type timers struct {
 	workqueue.TypedDelayingInterface[cache.ObjectName]
 
@@ -24,7 +25,10 @@ type timer struct {
 
 func newTimers(name string) *timers {
 	config := workqueue.TypedDelayingQueueConfig[cache.ObjectName]{Name: name}
-	return &timers{TypedDelayingInterface: workqueue.NewTypedDelayingQueueWithConfig(config), pending: map[cache.ObjectName]timer{}}
+	return &timers{
+		TypedDelayingInterface: workqueue.NewTypedDelayingQueueWithConfig(config),
+		pending:                map[cache.ObjectName]timer{},
+	}
 }
 
 // AddAfter keeps only the earliest add of each key.

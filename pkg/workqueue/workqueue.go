@@ -13,7 +13,8 @@ import (
 	"k8s.io/klog/v2"
 )
 
-// client-go's default backs off to 1000 s and shares ten retries a second among all keys. Neither suits a database that is a member short.
+// client-go's default backs off to 1000 s and shares ten retries a second among all keys.
+// Neither suits a database that is a member short.
 const (
 	firstRetry   = 20 * time.Millisecond
 	slowestRetry = 30 * time.Second
@@ -22,7 +23,8 @@ const (
 // SyncFunc brings one object closer to its spec. An error retries it with backoff.
 type SyncFunc func(ctx context.Context, key cache.ObjectName) error
 
-// Queue hands each key to one worker at a time. A sync has to repeat any AddAfter that it still needs, since its start cancels that.
+// Queue hands each key to one worker at a time.
+// A sync has to repeat any AddAfter that it still needs, since its start cancels that.
 type Queue struct {
 	workqueue.TypedRateLimitingInterface[cache.ObjectName]
 	sync SyncFunc
@@ -64,7 +66,8 @@ func (q *Queue) processNextWorkItem(ctx context.Context) bool {
 	}
 
 	logger := klog.FromContext(ctx).WithValues("set", key.String())
-	switch err := q.syncRecovering(klog.NewContext(ctx, logger), key); {
+	err := q.syncRecovering(klog.NewContext(ctx, logger), key)
+	switch {
 	case err == nil:
 		q.Forget(key)
 	case ctx.Err() == nil:

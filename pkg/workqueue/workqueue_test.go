@@ -16,7 +16,8 @@ func TestFailuresAndPanicsAreRetriedWithBoundedBackoff(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		var calls []time.Time
 		q := New("", func(context.Context, cache.ObjectName) error {
-			switch calls = append(calls, time.Now()); len(calls) {
+			calls = append(calls, time.Now())
+			switch len(calls) {
 			case 1:
 				panic("bad object")
 			case 20:
@@ -26,7 +27,9 @@ func TestFailuresAndPanicsAreRetriedWithBoundedBackoff(t *testing.T) {
 		})
 		q.Add(cache.NewObjectName("ns", "db"))
 		q.Run(ctx, 1)
-		if first, last := calls[1].Sub(calls[0]), calls[19].Sub(calls[18]); first != firstRetry || last != slowestRetry {
+		first := calls[1].Sub(calls[0])
+		last := calls[19].Sub(calls[18])
+		if first != firstRetry || last != slowestRetry {
 			t.Errorf("retried after %s at first and %s at last, want %s and %s", first, last, firstRetry, slowestRetry)
 		}
 	})
@@ -35,7 +38,9 @@ func TestFailuresAndPanicsAreRetriedWithBoundedBackoff(t *testing.T) {
 func TestRunWaitsForWorkersAndStartsNothingNew(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
-		release, returned, calls := make(chan struct{}), make(chan struct{}), 0
+		release := make(chan struct{})
+		returned := make(chan struct{})
+		calls := 0
 		q := New("", func(context.Context, cache.ObjectName) error {
 			calls++
 			<-release
@@ -67,7 +72,8 @@ func TestSyncCancelsTheDelayedAddsBeforeIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Hour)
 		defer cancel()
-		key, began := cache.NewObjectName("ns", "db"), time.Now()
+		key := cache.NewObjectName("ns", "db")
+		began := time.Now()
 		var q *Queue
 		var synced []time.Duration
 		q = New("", func(context.Context, cache.ObjectName) error {

@@ -70,12 +70,18 @@ func startBaseline(c *cluster.Cluster, flags ...string) (*subject, error) {
 	in := c.Client.AppsV1().StatefulSets
 	client := in(metav1.NamespaceAll)
 	return &subject{
-		processes: []*cluster.Process{process}, agents: []string{"statefulset-controller"}, extra: []string{"poddisruptionbudgets"},
-		watch: client.Watch, version: versionOf(client.List),
+		processes: []*cluster.Process{process},
+		agents:    []string{"statefulset-controller"},
+		extra:     []string{"poddisruptionbudgets"},
+		watch:     client.Watch,
+		version:   versionOf(client.List),
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
 			_, budgetErr := c.Client.PolicyV1().PodDisruptionBudgets(set.Namespace).Create(ctx, &policyv1.PodDisruptionBudget{
 				ObjectMeta: set.ObjectMeta,
-				Spec:       policyv1.PodDisruptionBudgetSpec{Selector: set.Spec.Selector, MinAvailable: new(intstr.FromInt(set.Spec.Size()/2 + 1))},
+				Spec: policyv1.PodDisruptionBudgetSpec{
+					Selector:     set.Spec.Selector,
+					MinAvailable: new(intstr.FromInt(set.Spec.Size()/2 + 1)),
+				},
 			}, metav1.CreateOptions{})
 			_, err := in(set.Namespace).Create(ctx, statefulSet(set), metav1.CreateOptions{})
 			return errors.Join(budgetErr, err)
@@ -113,7 +119,8 @@ func startQuorate(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 			return err
 		},
 		settled: func(object runtime.Object) int64 {
-			if set, ok := object.(*v1alpha1.QuorumSet); ok && meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady) {
+			if set, ok := object.(*v1alpha1.QuorumSet); ok &&
+				meta.IsStatusConditionTrue(set.Status.Conditions, v1alpha1.ConditionReady) {
 				return set.Status.ObservedGeneration
 			}
 			return 0
@@ -131,12 +138,17 @@ func startGuard(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 	in := versioned.NewForConfigOrDie(c.Config).QuorateV1alpha1().QuorumGuards
 	client := in(metav1.NamespaceAll)
 	return &subject{
-		processes: slices.Concat(own.processes, baseline.processes), agents: slices.Concat(own.agents, baseline.agents), quorate: own.quorate,
-		extra: append(baseline.extra, "quorumguards"),
-		watch: client.Watch, version: versionOf(client.List), patch: baseline.patch,
+		processes: slices.Concat(own.processes, baseline.processes),
+		agents:    slices.Concat(own.agents, baseline.agents),
+		quorate:   own.quorate,
+		extra:     append(baseline.extra, "quorumguards"),
+		watch:     client.Watch,
+		version:   versionOf(client.List),
+		patch:     baseline.patch,
 		create: func(ctx context.Context, set *v1alpha1.QuorumSet) error {
 			err := baseline.create(ctx, set)
-			_, guardErr := in(set.Namespace).Create(ctx, &v1alpha1.QuorumGuard{ObjectMeta: set.ObjectMeta}, metav1.CreateOptions{})
+			_, guardErr := in(set.Namespace).Create(ctx, &v1alpha1.QuorumGuard{ObjectMeta: set.ObjectMeta},
+				metav1.CreateOptions{})
 			return errors.Join(err, guardErr)
 		},
 		settled: func(object runtime.Object) int64 {
@@ -150,7 +162,9 @@ func startGuard(ctx context.Context, c *cluster.Cluster) (*subject, error) {
 }
 
 // versionOf gives the resource version from which to watch.
-func versionOf[L metav1.ListInterface](list func(context.Context, metav1.ListOptions) (L, error)) func(context.Context) (string, error) {
+func versionOf[L metav1.ListInterface](
+	list func(context.Context, metav1.ListOptions) (L, error),
+) func(context.Context) (string, error) {
 	return func(ctx context.Context) (string, error) {
 		first, err := list(ctx, metav1.ListOptions{Limit: 1})
 		if err != nil {

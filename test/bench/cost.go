@@ -27,7 +27,9 @@ type cost struct {
 	Own *cost
 }
 
-func (t *trial) measure(ctx context.Context, c *cluster.Cluster, s *subject, phase int, act func(i int) error) (cost, error) {
+func (t *trial) measure(
+	ctx context.Context, c *cluster.Cluster, s *subject, phase int, act func(i int) error,
+) (cost, error) {
 	// A scrape is made outside the time that is measured, since it costs CPU and memory.
 	done, workErr := s.work(ctx)
 	audit, err := s.audit(c)
@@ -123,7 +125,11 @@ func usageOf(p *cluster.Process) (usage, error) {
 	stat, err := process.Stat()
 	status, statusErr := process.NewStatus()
 	const mebibyte = 1 << 20
-	used := usage{cpu: stat.CPUTime(), peakMiB: float64(status.VmHWM) / mebibyte, residentMiB: float64(status.VmRSS) / mebibyte}
+	used := usage{
+		cpu:         stat.CPUTime(),
+		peakMiB:     float64(status.VmHWM) / mebibyte,
+		residentMiB: float64(status.VmRSS) / mebibyte,
+	}
 	return used, errors.Join(err, statusErr)
 }
 

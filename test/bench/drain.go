@@ -66,7 +66,9 @@ func drain(ctx context.Context, c *cluster.Cluster) (seconds float64, err error)
 	err = forEach(drainedPods, func(i int) error {
 		pod := &corev1.Pod{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("web-", i)}}
 		pod.Spec = corev1.PodSpec{
-			NodeName: drainedNode, TerminationGracePeriodSeconds: new(int64(0)), Containers: []corev1.Container{{Name: "main", Image: "web"}},
+			NodeName:                      drainedNode,
+			TerminationGracePeriodSeconds: new(int64(0)),
+			Containers:                    []corev1.Container{{Name: "main", Image: "web"}},
 		}
 		_, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		return err

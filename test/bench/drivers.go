@@ -27,7 +27,8 @@ const (
 
 // recipe is a membership that asks the stand-ins.
 var recipe = fmt.Sprintf(`{"recipe":{"inline":{"port":%d,"requests":{"status":{"path":"/"}},`+
-	`"member":{"unhealthy":[{"if":"!status.body.serving","why":"it says so"}],"leader":"status.body.leader"}}}}`, standInPort)
+	`"member":{"unhealthy":[{"if":"!status.body.serving","why":"it says so"}],"leader":"status.body.leader"}}}}`,
+	standInPort)
 
 // observed is what drivers cost while a tenth of the sets never answer.
 type observed struct {
@@ -45,15 +46,18 @@ type standIns struct {
 }
 
 func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subject) (*observed, error) {
-	if err := s.drive(ctx, t.Sets, 1, func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
+	if err := s.drive(ctx, t.Sets, 1,
+		func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
 		return nil, err
 	}
-	answering, hung := t.Sets*9/10, sets.New[string]()
+	answering := t.Sets * 9 / 10
+	hung := sets.New[string]()
 	for i := answering; i < t.Sets; i++ {
 		hung.Insert(t.key(i).Name)
 	}
 	var members standIns
-	pods, err := c.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelSet})
+	pods, err := c.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx,
+		metav1.ListOptions{LabelSelector: v1alpha1.LabelSet})
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +67,8 @@ func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subje
 	generation := int64(1)
 	edit := func(n int, field, value string) (float64, error) {
 		generation++
-		began, patch := time.Now(), fmt.Appendf(nil, `[{"op":"add","path":"/spec/%s","value":%s}]`, field, value)
+		began := time.Now()
+		patch := fmt.Appendf(nil, `[{"op":"add","path":"/spec/%s","value":%s}]`, field, value)
 		err := s.drive(ctx, n, generation, func(i int) error { return s.patch(ctx, t.key(i), patch) })
 		return time.Since(began).Seconds(), err
 	}
@@ -95,8 +100,9 @@ func (m *standIns) atRest(s *subject, o *observed) error {
 		o.Open = max(o.Open, m.opened.Load())
 	}
 	after, afterErr := usageOf(s.quorate.process)
-	o.Cores, o.MiB, o.DialsASecond = (after.cpu-before.cpu)/restLasts.Seconds(), after.residentMiB,
-		float64(m.dials.Load()-dials)/restLasts.Seconds()
+	o.Cores = (after.cpu - before.cpu) / restLasts.Seconds()
+	o.MiB = after.residentMiB
+	o.DialsASecond = float64(m.dials.Load()-dials) / restLasts.Seconds()
 	return errors.Join(err, afterErr)
 }
 
@@ -107,7 +113,8 @@ func (m *standIns) listen(ctx context.Context, pods []corev1.Pod, hung sets.Set[
 		if err != nil {
 			return err
 		}
-		hangs, leads := hung.Has(pod.Labels[v1alpha1.LabelSet]), v1alpha1.Ordinal(pod.Name) == 0
+		hangs := hung.Has(pod.Labels[v1alpha1.LabelSet])
+		leads := v1alpha1.Ordinal(pod.Name) == 0
 		noteHung := sync.OnceFunc(func() { m.hung.Add(1) })
 		server := &http.Server{ReadHeaderTimeout: time.Minute, ConnState: m.count,
 			Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {

@@ -40,8 +40,9 @@ func install(ctx context.Context, c *cluster.Cluster) (*installed, error) {
 	if err := errors.Join(diagnosticsErr, webhookErr, kubeconfigErr, registerAdmission(ctx, c, q.webhook)); err != nil {
 		return nil, err
 	}
-	q.process, err = c.Start(controller.Name, binary, append(limits, "--kubeconfig="+kubeconfig, "--workers=16", "--leader-elect=false",
-		"--profiling", "--http-address="+diagnostics, "--webhook-address="+webhook)...)
+	q.process, err = c.Start(controller.Name, binary,
+		append(limits, "--kubeconfig="+kubeconfig, "--workers=16", "--leader-elect=false",
+			"--profiling", "--http-address="+diagnostics, "--webhook-address="+webhook)...)
 	if err != nil {
 		return nil, err
 	}
@@ -61,7 +62,9 @@ func freeAddress(ctx context.Context, host string) (string, error) {
 
 // controllerKubeconfig writes one with a token of the controller's service account.
 func controllerKubeconfig(ctx context.Context, c *cluster.Cluster) (path string, err error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))}}
+	request := &authenticationv1.TokenRequest{
+		Spec: authenticationv1.TokenRequestSpec{ExpirationSeconds: new(int64(24 * 60 * 60))},
+	}
 	accounts := c.Client.CoreV1().ServiceAccounts(framework.SystemNamespace)
 	request, err = accounts.CreateToken(ctx, controller.Name, request, metav1.CreateOptions{})
 	if err != nil {

@@ -37,7 +37,8 @@ func main() {
 	webhook := pflag.Bool("webhook", true, "time the webhook and a drain beside the most guards")
 	phaseCount := pflag.Int("phases", len(phases), "how many of create, roll and label to run")
 	only := pflag.StringSlice("only", nil, "run only these of stock, tuned, quorate and guard")
-	profiles := pflag.String("profiles", "", "an absolute directory for CPU and heap profiles of Quorate and the API server")
+	profiles := pflag.String("profiles", "",
+		"an absolute directory for CPU and heap profiles of Quorate and the API server")
 	pflag.Parse()
 
 	var trials []trial
@@ -54,7 +55,12 @@ func main() {
 		}
 	}
 	trials = append(trials,
-		trial{Contender: tuned, Sets: *crowded, Members: 3, Namespaces: 1}, trial{Contender: quorate, Sets: *crowded, Members: 3, Namespaces: 1},
+		trial{Contender: tuned, Sets: *crowded, Members: 3, Namespaces: 1}, trial{
+			Contender:  quorate,
+			Sets:       *crowded,
+			Members:    3,
+			Namespaces: 1,
+		},
 		trial{Contender: quorate, Sets: 1, Members: *large, Namespaces: 1},
 		trial{Contender: quorate, Sets: *drivers, Members: 3, Namespaces: max(*drivers/10, 1), Drivers: true})
 	var done []trial
@@ -86,14 +92,21 @@ func spawn(t *trial) error {
 		return err
 	}
 	command := exec.CommandContext(context.Background(), os.Args[0])
-	command.Env, command.Stdout, command.Stderr = append(os.Environ(), trialVariable+"="+path), os.Stderr, os.Stderr
+	command.Env = append(os.Environ(), trialVariable+"="+path)
+	command.Stdout = os.Stderr
+	command.Stderr = os.Stderr
 	return errors.Join(command.Run(), t.load(path))
 }
 
 func child(path string) int {
 	// Each edit is answered with a warning that says what it will restart.
 	clientrest.SetDefaultWarningHandler(clientrest.NoWarnings{})
-	opts := cluster.Options{Nodes: 30, Audit: true, LoopbackPods: true, ControllerManagerArgs: []string{"--controllers=*,-statefulset"}}
+	opts := cluster.Options{
+		Nodes:                 30,
+		Audit:                 true,
+		LoopbackPods:          true,
+		ControllerManagerArgs: []string{"--controllers=*,-statefulset"},
+	}
 	return cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
 		var t trial
 		err := t.load(path)

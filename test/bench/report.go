@@ -67,14 +67,16 @@ func (t *trial) describe(out io.Writer, others []trial) {
 	}
 	if a := t.Admission; a != nil {
 		fmt.Fprintf(out, "Beside %d guards the webhook answers for another pod in %.2f ms (99th percentile: %.2f), "+
-			"and for a member with a driver in %.1f ms (%.1f).\n", t.Sets, a.Other.Median, a.Other.P99, a.Member.Median, a.Member.P99)
+			"and for a member with a driver in %.1f ms (%.1f).\n", t.Sets, a.Other.Median, a.Other.P99, a.Member.Median,
+			a.Member.P99)
 		fmt.Fprintf(out, "A drain of %d other pods takes %.2f s with the webhook, and %.2f s without.\n",
 			drainedPods, a.Drain.With, a.Drain.Without)
 	}
 	if o := t.Observed; o != nil {
-		fmt.Fprintf(out, "With drivers on %d sets, a tenth of which hang: %.3f cores and %.0f MiB at rest, %.0f connections a second, "+
-			"at most %d open. "+
-			"The others took an edit in %.1f s, and in %.1f s while none hung.\n", t.Sets, o.Cores, o.MiB, o.DialsASecond, o.Open, o.BesideHung,
-			o.Calm)
+		fmt.Fprintf(out,
+			"With drivers on %d sets, a tenth of which hang: %.3f cores and %.0f MiB at rest, %.0f connections a second, "+
+				"at most %d open. "+
+				"The others took an edit in %.1f s, and in %.1f s while none hung.\n", t.Sets, o.Cores, o.MiB, o.DialsASecond,
+			o.Open, o.BesideHung, o.Calm)
 	}
 }

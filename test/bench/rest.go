@@ -39,7 +39,10 @@ func measureRest(ctx context.Context, c *cluster.Cluster, s *subject, unrelated 
 	err = errors.Join(heartbeats(ctx, c), forEach(unrelated, func(i int) error {
 		_, err := c.Client.CoreV1().Pods(metav1.NamespacePublic).Create(ctx, &corev1.Pod{
 			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("unrelated", i)},
-			Spec:       corev1.PodSpec{SchedulerName: "none", Containers: []corev1.Container{{Name: "main", Image: "unrelated"}}},
+			Spec: corev1.PodSpec{
+				SchedulerName: "none",
+				Containers:    []corev1.Container{{Name: "main", Image: "unrelated"}},
+			},
 		}, metav1.CreateOptions{})
 		return err
 	}))
@@ -61,10 +64,11 @@ func heartbeats(ctx context.Context, c *cluster.Cluster) error {
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().Format(time.RFC3339))
+	patch := fmt.Appendf(nil,
+		`{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().Format(time.RFC3339))
 	for i := range nodes.Items {
-		if _, err := c.Client.CoreV1().Nodes().Patch(ctx, nodes.Items[i].Name, types.StrategicMergePatchType, patch, metav1.PatchOptions{},
-			"status"); err != nil {
+		if _, err := c.Client.CoreV1().Nodes().Patch(ctx, nodes.Items[i].Name, types.StrategicMergePatchType, patch,
+			metav1.PatchOptions{}, "status"); err != nil {
 			return err
 		}
 	}

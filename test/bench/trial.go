@@ -59,7 +59,9 @@ func (t *trial) key(i int) cache.ObjectName {
 func newSet(key cache.ObjectName, members int) *v1alpha1.QuorumSet {
 	set := given.Set(key.Name, int32(members))
 	set.Namespace = key.Namespace
-	set.Spec.ServiceName, set.Spec.VolumeClaimTemplates, set.Spec.Template.Spec.TerminationGracePeriodSeconds = service, nil, new(int64(0))
+	set.Spec.ServiceName = service
+	set.Spec.VolumeClaimTemplates = nil
+	set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(0))
 	return set
 }
 
@@ -86,7 +88,8 @@ func (t *trial) run(ctx context.Context, c *cluster.Cluster) error {
 			}
 			return s.patch(ctx, t.key(i), []byte(phase.patch))
 		})
-		if t.Costs = append(t.Costs, cost); err != nil {
+		t.Costs = append(t.Costs, cost)
+		if err != nil {
 			return err
 		}
 	}
@@ -101,10 +104,14 @@ func (t *trial) run(ctx context.Context, c *cluster.Cluster) error {
 
 func addNamespace(ctx context.Context, c *cluster.Cluster, name string) error {
 	core := c.Client.CoreV1()
-	_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{})
+	_, err := core.Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}},
+		metav1.CreateOptions{})
 	// With no selector the Service costs neither side any endpoints.
 	_, serviceErr := core.Services(name).Create(ctx,
-		&corev1.Service{ObjectMeta: metav1.ObjectMeta{Name: service}, Spec: corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone}},
+		&corev1.Service{
+			ObjectMeta: metav1.ObjectMeta{Name: service},
+			Spec:       corev1.ServiceSpec{ClusterIP: corev1.ClusterIPNone},
+		},
 		metav1.CreateOptions{})
 	return errors.Join(err, serviceErr,
 		wait.PollUntilContextTimeout(ctx, 50*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {

@@ -88,7 +88,8 @@ func (t *trial) measureAdmission(ctx context.Context, c *cluster.Cluster, s *sub
 }
 
 func newCaller(ctx context.Context, c *cluster.Cluster, q *installed) (caller, error) {
-	configuration, err := c.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, admission.Name, metav1.GetOptions{})
+	configuration, err := c.Client.AdmissionregistrationV1().ValidatingWebhookConfigurations().Get(ctx, admission.Name,
+		metav1.GetOptions{})
 	if err != nil {
 		return caller{}, err
 	}
@@ -111,7 +112,8 @@ func (t *trial) addDrivers(ctx context.Context, c *cluster.Cluster, s *subject, 
 		if err := members.listen(ctx, pods.Items, nil); err != nil {
 			return err
 		}
-		if _, err := guards(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+		if _, err := guards(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, patch,
+			metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
@@ -147,7 +149,10 @@ func (w caller) time(ctx context.Context, n int, pod func(i int) cache.ObjectNam
 // evict is no dry run, so for a member it includes the write of the grant.
 func (w caller) evict(ctx context.Context, pod cache.ObjectName) error {
 	review := admissionv1.AdmissionReview{Request: &admissionv1.AdmissionRequest{
-		Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{Version: "v1", Resource: string(corev1.ResourcePods)},
+		Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{
+			Version:  "v1",
+			Resource: string(corev1.ResourcePods),
+		},
 		SubResource: "eviction", Namespace: pod.Namespace, Name: pod.Name, Object: runtime.RawExtension{Raw: []byte("{}")},
 	}}
 	body, err := json.Marshal(review)

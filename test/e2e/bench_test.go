@@ -31,11 +31,15 @@ func BenchmarkDay2(b *testing.B) {
 		}
 		row := func(change string, do func()) float64 {
 			d.settle()
-			before, term, finish, began := d.Pods("etcd"), d.term(), d.write(load.NewEtcd(nil), "etcd", 3), time.Now()
+			before := d.Pods("etcd")
+			term := d.term()
+			finish := d.write(load.NewEtcd(nil), "etcd", 3)
+			began := time.Now()
 			do()
 			seconds := time.Since(began).Seconds()
 			gap := finish().Round(time.Millisecond)
-			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%.1f\n", change, kind, len(before.Restarted(d.Pods("etcd"))), d.term()-term, gap, seconds)
+			fmt.Fprintf(table,
+				"%s\t%s\t%d\t%d\t%s\t%.1f\n", change, kind, len(before.Restarted(d.Pods("etcd"))), d.term()-term, gap, seconds)
 			return seconds
 		}
 		row("a label", func() { d.change("metadata/labels/edit", `"1"`); d.settle() })

@@ -30,7 +30,8 @@ func TestCephMonitorsGrowAndShrink(t *testing.T) {
 	c := startCeph(t)
 	finish := c.keepWriting()
 	for _, size := range []int{5, 3} {
-		began, epoch := time.Now(), c.quorum().Monmap.Epoch
+		began := time.Now()
+		epoch := c.quorum().Monmap.Epoch
 		c.Kubectl("scale", "qs/"+cephSet, "--replicas", strconv.Itoa(size))
 		c.expectAgreement(size)
 		t.Logf("%d monitors settled in %s", size, time.Since(began).Round(100*time.Millisecond))
@@ -44,7 +45,9 @@ func TestCephMonitorsGrowAndShrink(t *testing.T) {
 func TestCephMonitorsRollOntoNewAddresses(t *testing.T) {
 	long(t)
 	c := startCeph(t)
-	before, history, finish := c.Pods(cephSet), c.Watch(cephSet), c.keepWriting()
+	before := c.Pods(cephSet)
+	history := c.Watch(cephSet)
+	finish := c.keepWriting()
 	began := time.Now()
 	c.Edit(cephSet, given.Env("1"))
 	c.AwaitReplaced(cephSet, before)
@@ -71,7 +74,8 @@ func startCeph(t *testing.T) ceph {
 	c := ceph{env: start(t)}
 	c.Kubectl("create", "secret", "generic", cephSet, "--from-literal=fsid="+string(uuid.NewUUID()),
 		"--from-literal=keyring="+cephKey("mon.")+cephKey("client.admin"))
-	c.Apply(strings.ReplaceAll(c.Read("manifests", "examples", "ceph-mon.yaml"), "quay.io/ceph/ceph:v16.2.15", image.Ceph.Name))
+	c.Apply(strings.ReplaceAll(c.Read("manifests", "examples", "ceph-mon.yaml"), "quay.io/ceph/ceph:v16.2.15",
+		image.Ceph.Name))
 	c.Settled(cephSet)
 	c.gateway = c.startGateway()
 	c.expectAgreement(3)
@@ -95,7 +99,9 @@ func (c ceph) startGateway() (ip string) {
 				Name: "gateway", Image: image.Ceph.Name, Command: []string{"python3", "-c", load.CephGateway, cephSet},
 				VolumeMounts: []corev1.VolumeMount{{Name: "keyring", MountPath: "/etc/ceph"}},
 			}},
-			Volumes: []corev1.Volume{{Name: "keyring", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: cephSet}}}},
+			Volumes: []corev1.Volume{
+				{Name: "keyring", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: cephSet}}},
+			},
 		},
 	}
 	_, err := c.Kube.CoreV1().Pods(c.Namespace).Create(c.T.Context(), pod, metav1.CreateOptions{})
@@ -136,17 +142,21 @@ func (c ceph) quorum() (quorum load.CephQuorum) {
 func (c ceph) expectAgreement(size int) {
 	c.T.Helper()
 	status := c.Settled(cephSet).Status
-	pods, quorum := c.Pods(cephSet), c.quorum()
+	pods := c.Pods(cephSet)
+	quorum := c.quorum()
 	var ours, theirs []string
 	for _, m := range status.Members {
-		ours = append(ours, fmt.Sprintf("%s at %s:3300/0 healthy=%t", m.Name, pods[m.Name].Status.PodIP, m.Health == v1alpha1.Healthy))
+		ours = append(ours,
+			fmt.Sprintf("%s at %s:3300/0 healthy=%t", m.Name, pods[m.Name].Status.PodIP, m.Health == v1alpha1.Healthy))
 	}
 	for _, mon := range quorum.Monmap.Mons {
-		theirs = append(theirs, fmt.Sprintf("%s at %s healthy=%t", mon.Name, mon.Addr, slices.Contains(quorum.InQuorum, mon.Name)))
+		theirs = append(theirs,
+			fmt.Sprintf("%s at %s healthy=%t", mon.Name, mon.Addr, slices.Contains(quorum.InQuorum, mon.Name)))
 	}
 	slices.Sort(ours)
 	slices.Sort(theirs)
 	if len(ours) != size || !slices.Equal(ours, theirs) || status.Leader != quorum.Leader {
-		c.T.Fatalf("want %d monitors; status has %q led by %s, and Ceph has %q led by %s", size, ours, status.Leader, theirs, quorum.Leader)
+		c.T.Fatalf("want %d monitors; status has %q led by %s, and Ceph has %q led by %s",
+			size, ours, status.Leader, theirs, quorum.Leader)
 	}
 }

@@ -19,15 +19,19 @@ const mostOrdinals = 7
 func TestChaos(t *testing.T) {
 	long(t)
 	e := start(t)
-	etcd, hosts := load.NewEtcd(nil), load.Hosts("etcd", e.Namespace, mostOrdinals)
+	etcd := load.NewEtcd(nil)
+	hosts := load.Hosts("etcd", e.Namespace, mostOrdinals)
 	system := chaos.System{Name: "etcd", Workload: "statefulset/etcd"}
 	if chaos.Guarded(t) {
 		e.runningStatefulSet().guardEtcd()
 	} else {
 		e.managedEtcd(given.DeleteClaimsWhenScaled)
-		system.Workload, system.Scales, system.Voters = "quorumset/etcd", true, votersOf(etcd, hosts)
+		system.Workload = "quorumset/etcd"
+		system.Scales = true
+		system.Voters = votersOf(etcd, hosts)
 	}
-	c, finishAccesses := chaos.Start(e.Env, system), load.Contend(t.Context(), etcd, hosts)
+	c := chaos.Start(e.Env, system)
+	finishAccesses := load.Contend(t.Context(), etcd, hosts)
 
 	finish := e.write(etcd, "etcd", mostOrdinals)
 	c.Run(*chaos.Lasts/3, chaos.ControllerFaults...)
@@ -42,7 +46,8 @@ func TestChaos(t *testing.T) {
 	accesses := finishAccesses()
 	e.Must(load.CheckLinearizable(accesses))
 	answered := slices.DeleteFunc(accesses, func(a load.Access) bool { return a.Failed })
-	if t.Logf("%d answered accesses are linearizable", len(answered)); len(answered) == 0 {
+	t.Logf("%d answered accesses are linearizable", len(answered))
+	if len(answered) == 0 {
 		t.Error("that shows nothing")
 	}
 }
@@ -53,7 +58,8 @@ func votersOf(etcd load.Etcd, hosts []string) func(context.Context) ([]string, e
 		for _, host := range hosts {
 			asking, cancel := context.WithTimeout(ctx, 300*time.Millisecond)
 			voters, err = etcd.Voters(asking, host)
-			if cancel(); err == nil {
+			cancel()
+			if err == nil {
 				break
 			}
 		}

@@ -37,11 +37,14 @@ func (e env) reinstallAfterwards() {
 	})
 }
 
-var installChart = []string{"upgrade", "--install", "quorate", framework.Root("manifests", "chart"), "--create-namespace", "--wait"}
+var installChart = []string{
+	"upgrade", "--install", "quorate", framework.Root("manifests", "chart"), "--create-namespace", "--wait",
+}
 
 func TestChartGuardsAStatefulSetAndRunsASet(t *testing.T) {
 	long(t)
-	e, guarded := start(t), start(t).runningStatefulSet()
+	e := start(t)
+	guarded := start(t).runningStatefulSet()
 	e.reinstallAfterwards()
 	e.Kubectl("-n", systemNamespace, "delete", "-f", installManifest, "-f", framework.Root("manifests", "crd.yaml"))
 	e.helm("4", installChart...)
@@ -66,7 +69,8 @@ func TestChartGuardsAStatefulSetAndRunsASet(t *testing.T) {
 	e.helm("4", append(installChart, "--set", "watchNamespace="+e.Namespace)...)
 	e.Edit("etcd", given.Label("one-namespace"))
 	e.Settled("etcd")
-	if _, err := guarded.TryKubectl("", "auth", "can-i", "delete", "pods", "--as", e.AsController().Impersonate.UserName); err == nil {
+	if _, err := guarded.TryKubectl("", "auth", "can-i", "delete", "pods", "--as",
+		e.AsController().Impersonate.UserName); err == nil {
 		t.Error("the controller may delete pods in another namespace")
 	}
 	e.helm("4", "uninstall", "quorate", "--wait")
@@ -80,13 +84,17 @@ func TestChartGuardsAStatefulSetAndRunsASet(t *testing.T) {
 
 func TestChartTakesOverTheReleasedManifests(t *testing.T) {
 	long(t)
-	for version, flags := range map[string][]string{"3": {"--take-ownership"}, "4": {"--take-ownership", "--force-conflicts"}} {
+	for version, flags := range map[string][]string{
+		"3": {"--take-ownership"},
+		"4": {"--take-ownership", "--force-conflicts"},
+	} {
 		t.Run(version, func(t *testing.T) {
 			e := start(t)
 			e.reinstallAfterwards()
 			e.Kubectl("-n", systemNamespace, "delete", "-f", installManifest, "-f", framework.Root("manifests", "crd.yaml"))
 			released := filepath.Join(e.ReleaseSource(framework.FirstRelease), "manifests")
-			e.Kubectl("-n", systemNamespace, "apply", "-f", filepath.Join(released, "crd.yaml"), "-f", filepath.Join(released, "install.yaml"))
+			e.Kubectl("-n", systemNamespace, "apply", "-f", filepath.Join(released, "crd.yaml"), "-f",
+				filepath.Join(released, "install.yaml"))
 			// Its image has the same name as this checkout's, so the released program runs outside.
 			e.Kubectl("-n", systemNamespace, "scale", deployment, "--replicas=0")
 			// kubectl wait fails on a CRD that has no conditions yet.
@@ -100,7 +108,8 @@ func TestChartTakesOverTheReleasedManifests(t *testing.T) {
 
 			e.helm(version, append(installChart, flags...)...)
 			e.Edit("etcd", given.Label("upgraded"), given.Rotation(func(r *v1alpha1.RotationSpec) { r.PauseAfter = 1 }))
-			if e.Settled("etcd").Spec.Rotation.PauseAfter != 1 || !strings.Contains(e.Kubectl("get", "crd", "-o", "name"), "quorumguards") {
+			if e.Settled("etcd").Spec.Rotation.PauseAfter != 1 ||
+				!strings.Contains(e.Kubectl("get", "crd", "-o", "name"), "quorumguards") {
 				t.Error("the CRDs have not been upgraded")
 			}
 			e.helm(version, "uninstall", "quorate", "--wait")

@@ -43,13 +43,14 @@ func (e env) leaseHolder() string {
 
 // spawn runs a replica as a process, which unlike a pod can be killed and frozen.
 func (e env) spawn(name string) *cluster.Process {
-	process, err := local.Start(e.Namespace+"-"+name, image.ControllerBinary(framework.Root()), "--leader-elect-resource-namespace",
-		e.Namespace)
+	process, err := local.Start(e.Namespace+"-"+name, image.ControllerBinary(framework.Root()),
+		"--leader-elect-resource-namespace", e.Namespace)
 	e.Must(err)
 	e.T.Cleanup(func() { _ = process.Kill() }) // It may have ended by itself.
 	e.Eventually(name+" is in the election", func() error {
 		log, err := os.ReadFile(process.LogPath)
-		return framework.Unless(strings.Contains(strings.ToLower(string(log)), "attempting to acquire"), "its log is %s %v", log, err)
+		return framework.Unless(strings.Contains(strings.ToLower(string(log)), "attempting to acquire"),
+			"its log is %s %v", log, err)
 	})
 	return process
 }
@@ -68,11 +69,15 @@ func TestStandbyFinishesARollout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			e := start(t)
 			leader := e.spawn("leader")
-			before, holder := e.managedEtcd(), e.leaseHolder()
+			before := e.managedEtcd()
+			holder := e.leaseHolder()
 			e.spawn("standby")
-			history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+			history := e.Watch("etcd")
+			finish := e.write(load.NewEtcd(nil), "etcd", 3)
 			e.Edit("etcd", given.Env("1"))
-			e.Eventually("the rollout has begun", func() error { return framework.Unless(history.MostDown() > 0, "no member is down") })
+			e.Eventually("the rollout has begun", func() error {
+				return framework.Unless(history.MostDown() > 0, "no member is down")
+			})
 
 			began := time.Now()
 			e.Must(leader.Signal(test.signal))
@@ -81,7 +86,8 @@ func TestStandbyFinishesARollout(t *testing.T) {
 				return framework.Unless(now != "" && now != holder, "it does not")
 			})
 			took := time.Since(began).Round(10 * time.Millisecond)
-			if t.Logf("the standby took over after %s", took); took > test.within {
+			t.Logf("the standby took over after %s", took)
+			if took > test.within {
 				t.Errorf("that is over %s", test.within)
 			}
 			if test.signal == syscall.SIGSTOP {
@@ -95,7 +101,8 @@ func TestStandbyFinishesARollout(t *testing.T) {
 			e.Settled("etcd")
 			e.expectNoOutage(finish())
 			e.ExpectRestarted("etcd", before, before.Names()...)
-			if e.expectOneDownAtMost(history); len(e.AwaitCreated(history, 3)) != 3 {
+			e.expectOneDownAtMost(history)
+			if len(e.AwaitCreated(history, 3)) != 3 {
 				t.Errorf("created %v", history.Created())
 			}
 		})

@@ -34,7 +34,8 @@ func (d day2) settle() {
 	if d.kind != "statefulset" {
 		d.Settled("etcd")
 	}
-	if d.workload() == "statefulset" && d.Kubectl("get", "statefulset/etcd", "-o", "jsonpath={.spec.updateStrategy.type}") != "OnDelete" {
+	if d.workload() == "statefulset" &&
+		d.Kubectl("get", "statefulset/etcd", "-o", "jsonpath={.spec.updateStrategy.type}") != "OnDelete" {
 		d.Kubectl("rollout", "status", "statefulset/etcd", "--timeout", framework.Patience.String())
 	}
 }

@@ -13,7 +13,8 @@ func TestEveryNodeDrainsWithEtcdServing(t *testing.T) {
 	long(t)
 	e := start(t)
 	before := e.plainEtcd()
-	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
 	for _, node := range strings.Fields(e.Kubectl("get", "nodes", "-o", "jsonpath={.items[*].metadata.name}")) {
 		e.Drain(node)()
 	}

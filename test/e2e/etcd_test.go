@@ -29,7 +29,8 @@ func (e env) managedEtcd(edits ...given.Edit) framework.Pods {
 // etcdctl asks the leader, independently of the driver.
 func etcdctl[T any](e env, args ...string) (answer T) {
 	e.T.Helper()
-	out := e.Kubectl(append([]string{"exec", e.Settled("etcd").Status.Leader, "-c", "etcd", "--", "etcdctl", "-w", "json"}, args...)...)
+	out := e.Kubectl(append([]string{"exec", e.Settled("etcd").Status.Leader, "-c", "etcd", "--", "etcdctl", "-w", "json"},
+		args...)...)
 	e.Must(json.Unmarshal([]byte(out), &answer))
 	return answer
 }
@@ -49,14 +50,16 @@ func (e env) expectEtcdAgrees(size int) []string {
 	e.T.Helper()
 	var listed, reported []string
 	for _, m := range etcdctl[memberList](e, "member", "list").Members {
-		if listed = append(listed, m.Name); m.IsLearner {
+		listed = append(listed, m.Name)
+		if m.IsLearner {
 			e.T.Errorf("%s is a learner", m.Name)
 		}
 	}
 	for _, m := range e.Get("etcd").Status.Members {
 		reported = append(reported, m.Name)
 	}
-	if slices.Sort(listed); !slices.Equal(listed, reported) || len(listed) != size {
+	slices.Sort(listed)
+	if !slices.Equal(listed, reported) || len(listed) != size {
 		e.T.Fatalf("etcd lists %v and status %v; want %d members", listed, reported, size)
 	}
 	return listed
@@ -88,11 +91,13 @@ func TestEtcdRolloutCostsOneTermWhereverTheLeaderStarts(t *testing.T) {
 		e.Await("etcd", "is led by "+leader, func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == leader })
 		uncordon()
 
-		term, finish := etcdctl[memberList](e, "member", "list").Header.Term, e.write(load.NewEtcd(nil), "etcd", 3)
+		term := etcdctl[memberList](e, "member", "list").Header.Term
+		finish := e.write(load.NewEtcd(nil), "etcd", 3)
 		e.Edit("etcd", given.Env(leader))
 		terms := etcdctl[memberList](e, "member", "list").Header.Term - term
 		e.ExpectRestarted("etcd", pods, pods.Names()...)
-		if e.expectNoOutage(finish()); terms != 1 {
+		e.expectNoOutage(finish())
+		if terms != 1 {
 			t.Errorf("starting with %s, the rollout took %d terms", leader, terms)
 		}
 	}
@@ -102,9 +107,12 @@ func TestLeadersNodeDrainsUnaided(t *testing.T) {
 	long(t)
 	e := start(t)
 	pods := e.managedEtcd()
-	leader, finish := e.Get("etcd").Status.Leader, e.write(load.NewEtcd(nil), "etcd", 3)
+	leader := e.Get("etcd").Status.Leader
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
 	e.Cordon(pods[leader].Spec.NodeName)
-	e.Await("etcd", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != leader && s.Leader != "" })
+	e.Await("etcd", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool {
+		return s.Leader != leader && s.Leader != ""
+	})
 	e.ExpectRestarted("etcd", pods)
 	e.Drain(pods[leader].Spec.NodeName)
 	e.AwaitReplaced("etcd", framework.Pods{leader: pods[leader]})
@@ -115,10 +123,14 @@ func TestLeaderLeavesANodeThatAnAutoscalerHasTainted(t *testing.T) {
 	long(t)
 	e := start(t)
 	pods := e.managedEtcd()
-	for _, taint := range []string{"karpenter.sh/disrupted:NoSchedule", "ToBeDeletedByClusterAutoscaler=1700000000:NoSchedule"} {
+	for _, taint := range []string{
+		"karpenter.sh/disrupted:NoSchedule", "ToBeDeletedByClusterAutoscaler=1700000000:NoSchedule",
+	} {
 		leader := e.Settled("etcd").Status.Leader
 		e.Kubectl("taint", "node", pods[leader].Spec.NodeName, taint)
-		e.Await("etcd", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != leader && s.Leader != "" })
+		e.Await("etcd", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool {
+			return s.Leader != leader && s.Leader != ""
+		})
 		e.Kubectl("taint", "node", pods[leader].Spec.NodeName, taint+"-")
 	}
 	e.ExpectRestarted("etcd", pods)
@@ -138,7 +150,8 @@ func TestDriverReachesMembersOnLoopbackByPortForward(t *testing.T) {
 	term := etcdctl[memberList](e, "member", "list").Header.Term
 	e.ExpectRestarted("etcd", before)
 	e.Edit("etcd", given.Env("1"), given.Replicas(4))
-	if e.expectEtcdAgrees(4); etcdctl[memberList](e, "member", "list").Header.Term != term+1 {
+	e.expectEtcdAgrees(4)
+	if etcdctl[memberList](e, "member", "list").Header.Term != term+1 {
 		t.Error("the rollout took more than one term")
 	}
 }

@@ -38,14 +38,17 @@ func mutualTLS(set *v1alpha1.QuorumSet) {
 			main.Args[i] = strings.Replace(arg, "http:", "https:", 1)
 		}
 	}
-	main.Args = append(main.Args, "--client-cert-auth", "--trusted-ca-file=/tls/ca.crt", "--cert-file=/tls/tls.crt", "--key-file=/tls/tls.key")
+	main.Args = append(main.Args, "--client-cert-auth", "--trusted-ca-file=/tls/ca.crt", "--cert-file=/tls/tls.crt",
+		"--key-file=/tls/tls.key")
 	for name, value := range map[string]string{
 		"CACERT": "/tls/ca.crt", "CERT": "/tls/tls.crt", "KEY": "/tls/tls.key", "ENDPOINTS": "https://$(QUORATE_HOST):2379",
 	} {
 		main.Env = append(main.Env, corev1.EnvVar{Name: "ETCDCTL_" + name, Value: value})
 	}
 	main.VolumeMounts = append(main.VolumeMounts, corev1.VolumeMount{Name: "tls", MountPath: "/tls"})
-	spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "members"}}}}
+	spec.Volumes = []corev1.Volume{
+		{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "members"}}},
+	}
 }
 
 func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
@@ -63,11 +66,13 @@ func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
 	e.AwaitReason("etcd", v1alpha1.ConditionDegraded, v1alpha1.ReasonAsExpected)
 	term := etcdctl[memberList](e, "member", "list").Header.Term
 
-	before, finish := e.Pods("etcd"), e.write(load.NewEtcd(config), "etcd", 3)
+	before := e.Pods("etcd")
+	finish := e.write(load.NewEtcd(config), "etcd", 3)
 	e.Edit("etcd", given.Env("1"))
 	terms := etcdctl[memberList](e, "member", "list").Header.Term - term
 	e.ExpectRestarted("etcd", before, before.Names()...)
-	if e.expectNoOutage(finish()); terms != 1 {
+	e.expectNoOutage(finish())
+	if terms != 1 {
 		t.Errorf("the rollout took %d terms", terms)
 	}
 
@@ -75,7 +80,9 @@ func TestEtcdWithMutualTLSAndAPassword(t *testing.T) {
 		e.Kubectl(append([]string{"exec", "etcd-0", "--", "etcdctl"}, strings.Fields(args)...)...)
 	}
 	e.Kubectl("create", "secret", "generic", "root", "--from-literal=username=root", "--from-literal=password=secret\n")
-	e.Edit("etcd", given.Replicas(4), func(set *v1alpha1.QuorumSet) { set.Spec.Membership.Etcd.CredentialsSecret = "root" })
+	e.Edit("etcd", given.Replicas(4), func(set *v1alpha1.QuorumSet) {
+		set.Spec.Membership.Etcd.CredentialsSecret = "root"
+	})
 	if members := etcdctl[memberList](e, "--user=root:secret", "member", "list").Members; len(members) != 4 {
 		t.Errorf("etcd lists %v", members)
 	}
@@ -87,20 +94,24 @@ func TestRenewedCertificateReachesEtcdInOneTerm(t *testing.T) {
 	authority := e.certify("members")
 	config := authority.ClientConfig(authority)
 	e.managedEtcd(mutualTLS, func(set *v1alpha1.QuorumSet) {
-		set.Spec.Membership.Etcd.TLS.SecretName, set.Spec.Rotation.RestartOn.Secrets = "members", []string{"members"}
+		set.Spec.Membership.Etcd.TLS.SecretName = "members"
+		set.Spec.Rotation.RestartOn.Secrets = []string{"members"}
 	})
 	finish := e.write(load.NewEtcd(config), "etcd", 3)
 	for _, controller := range []string{"installed", "killed at every step"} {
 		if controller != "installed" {
 			e.mortalController()
 		}
-		before, history, term := e.Pods("etcd"), e.Watch("etcd"), etcdctl[memberList](e, "member", "list").Header.Term
+		before := e.Pods("etcd")
+		history := e.Watch("etcd")
+		term := etcdctl[memberList](e, "member", "list").Header.Term
 		renewed := e.Issue(controller, &authority, e.etcdNames())
 		patch, err := json.Marshal(corev1.Secret{Data: map[string][]byte{"tls.crt": renewed.PEM, "tls.key": renewed.KeyPEM}})
 		e.Must(err)
 		e.Kubectl("patch", "secret/members", "-p", string(patch))
 		e.AwaitReplaced("etcd", before)
-		if terms := etcdctl[memberList](e, "member", "list").Header.Term - term; terms != 1 || len(e.AwaitCreated(history, 3)) != 3 {
+		terms := etcdctl[memberList](e, "member", "list").Header.Term - term
+		if terms != 1 || len(e.AwaitCreated(history, 3)) != 3 {
 			t.Errorf("with the controller %s, it took %d terms and the pods %v", controller, terms, history.Created())
 		}
 		for _, host := range load.Hosts("etcd", e.Namespace, 3) {

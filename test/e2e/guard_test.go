@@ -33,7 +33,8 @@ func (e env) guardEtcd() {
 	e.Settled("etcd")
 }
 
-// runningStatefulSet runs the demo's etcd, with its own budget. Any arguments are pairs of old and new text for its manifests.
+// runningStatefulSet runs the demo's etcd, with its own budget.
+// Any arguments are pairs of old and new text for its manifests.
 func (e env) runningStatefulSet(replacements ...string) day2 {
 	e.T.Helper()
 	manifests := e.Read("hack", "demo", "etcd.yaml")
@@ -62,7 +63,8 @@ func (e env) expectNoWriteToWorkloads() {
 		e.Must(cmp.Or(err, framework.Unless(len(calls) > 0, "the audit log has no call of Quorate's")))
 		for _, call := range calls {
 			kind := call.Object.Resource
-			creates := kind == "pods" && call.Verb == "create" && call.Object.Subresource == "" && !strings.Contains(call.RequestURI, "dryRun")
+			creates := kind == "pods" && call.Verb == "create" && call.Object.Subresource == "" &&
+				!strings.Contains(call.RequestURI, "dryRun")
 			if creates || (!slices.Contains([]string{"get", "list", "watch"}, call.Verb) &&
 				(kind == "statefulsets" || kind == "persistentvolumeclaims")) {
 				e.T.Errorf("Quorate called %s %s", call.Verb, call.RequestURI)
@@ -81,7 +83,8 @@ func TestGuardedEtcdHasTheDay2OfAQuorumSet(t *testing.T) {
 
 func (d day2) expectDay2OfAQuorumSet() {
 	d.expectNoWriteToWorkloads()
-	before, finish := d.Pods("etcd"), d.write(load.NewEtcd(nil), "etcd", 3)
+	before := d.Pods("etcd")
+	finish := d.write(load.NewEtcd(nil), "etcd", 3)
 	d.guardEtcd()
 	d.change("metadata/labels/edit", `"1"`)
 	d.change("spec/containers/0/resources/limits/memory", `"1Gi"`)
@@ -107,16 +110,20 @@ func (d day2) expectDay2OfAQuorumSet() {
 	}
 }
 
-// rollLedBy gives a member the lead, expects an edit to restart each member once, and returns the Raft terms that it took.
+// rollLedBy gives a member the lead, expects an edit to restart each member once,
+// and returns the Raft terms that it took.
 func (d day2) rollLedBy(ordinal int) int {
 	d.T.Helper()
 	d.lead(ordinal)
-	before, history, term := d.Pods("etcd"), d.Watch("etcd"), d.term()
+	before := d.Pods("etcd")
+	history := d.Watch("etcd")
+	term := d.term()
 	d.changeEnv(ordinal)
 	d.settle()
 	d.ExpectRestarted("etcd", before, before.Names()...)
 	d.expectOneDownAtMost(history)
-	created, terms := d.AwaitCreated(history, 3), d.term()-term
+	created := d.AwaitCreated(history, 3)
+	terms := d.term() - term
 	d.T.Logf("led by etcd-%d, the rollout made the pods %v in %d terms", ordinal, created, terms)
 	if len(created) != 3 {
 		d.T.Error("a member was restarted twice")
@@ -151,7 +158,8 @@ func TestManagedGuardRemovesTheVotersThatAreScaledAway(t *testing.T) {
 	d.Kubectl("patch", "qg/etcd", "--type=merge", "-p", `{"spec":{"membership":{"mode":"Managed"}}}`)
 	d.expectEtcdAgrees(5)
 	d.lead(4)
-	before, finish := d.Pods("etcd"), d.write(load.NewEtcd(nil), "etcd", 5)
+	before := d.Pods("etcd")
+	finish := d.write(load.NewEtcd(nil), "etcd", 5)
 
 	d.Kubectl("scale", "statefulset/etcd", "--replicas=3")
 	d.Eventually("a member has gone", func() error { return framework.Unless(len(d.Pods("etcd")) < 5, "none has") })
@@ -173,10 +181,12 @@ func TestMemberThatIsReadyButCutOffKeepsAnotherFromBeingEvicted(t *testing.T) {
 	d := start(t).runningStatefulSet("/readyz", "/livez")
 	d.guardEtcd()
 	// A replica of Quorate that is cut off too would refuse for another reason.
-	pods, taken := d.Pods("etcd"), strings.Fields(d.Kubectl("-n", systemNamespace, "get", "pods", "-o", "jsonpath={..nodeName}"))
+	pods := d.Pods("etcd")
+	taken := strings.Fields(d.Kubectl("-n", systemNamespace, "get", "pods", "-o", "jsonpath={..nodeName}"))
 	names := pods.Names()
 	ordinal := slices.IndexFunc(names, func(name string) bool { return !slices.Contains(taken, pods[name].Spec.NodeName) })
-	cutOff, other := names[ordinal], names[(ordinal+1)%3]
+	cutOff := names[ordinal]
+	other := names[(ordinal+1)%3]
 	d.lead((ordinal + 2) % 3)
 	finish := d.write(load.NewEtcd(nil), "etcd", 3)
 	d.Eventually(other+" can be evicted", func() error { return d.DryEvict(other) })
@@ -205,7 +215,8 @@ func TestMemberThatIsReadyButCutOffKeepsAnotherFromBeingEvicted(t *testing.T) {
 		t.Log(err)
 		return framework.Unless(strings.Contains(err.Error(), cutOff), "it is %v", err)
 	})
-	if out, err := d.TryKubectl("", "delete", "pod", other, "--wait=false"); err == nil || !strings.Contains(out, "force") {
+	if out, err := d.TryKubectl("", "delete", "pod", other,
+		"--wait=false"); err == nil || !strings.Contains(out, "force") {
 		t.Errorf("a plain delete of %s gave %s", other, out)
 	}
 	if !framework.Up(d.Pods("etcd")[cutOff]) {

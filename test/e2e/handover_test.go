@@ -16,7 +16,9 @@ func TestLiveEtcdIsAdoptedRolledAndReleased(t *testing.T) {
 	rolledOut := func() { e.Kubectl("rollout", "status", "statefulset/etcd", "--timeout", framework.Patience.String()) }
 	rolledOut()
 	e.Kubectl("annotate", "statefulset/etcd", "quorate.dev/spec={profile: etcd, membership: {etcd: {}}}")
-	before, history, finish := e.Pods("etcd"), e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+	before := e.Pods("etcd")
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
 
 	e.Plugin("", "adopt", "statefulset/etcd", "--yes")
 	t.Log(e.Plugin("", "status", "etcd", "--watch"))

@@ -54,7 +54,8 @@ func (e env) inject() {
 	e.Apply(fmt.Sprintf(injector, e.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
 	e.T.Cleanup(func() { e.Kubectl("delete", "mutatingwebhookconfiguration", e.Namespace) })
 	e.Eventually("the injector is called", func() error {
-		out, err := e.TryKubectl("", "run", "probe", "--image=x", "--env=A=b", "--dry-run=server", "-o", "jsonpath={.spec.containers[0].name}")
+		out, err := e.TryKubectl("", "run", "probe", "--image=x", "--env=A=b", "--dry-run=server", "-o",
+			"jsonpath={.spec.containers[0].name}")
 		return framework.Unless(out == "mesh", "%s %v", out, err)
 	})
 }
@@ -76,7 +77,8 @@ func TestInjectedPodsAreCreatedOnceAndThenLeftAlone(t *testing.T) {
 		calls, err := next()
 		e.Must(err)
 		for _, call := range calls {
-			switch resource := call.Object.Resource; {
+			resource := call.Object.Resource
+			switch {
 			case resource == "leases" && call.Verb == "update":
 				renewals++
 			case resource != "leases" && resource != "events" && call.Verb != "watch":

@@ -37,8 +37,9 @@ func (e env) expectEachReplicaBehindItsOwnService() {
 	e.Eventually("each of the webhook's Services has a replica of its own", func() error {
 		var behind []string
 		for _, service := range []string{"quorate-webhook-a", "quorate-webhook-b"} {
-			pods := strings.Fields(e.Kubectl("-n", systemNamespace, "get", "endpointslices", "-l", discoveryv1.LabelServiceName+"="+service,
-				"-o", "jsonpath={..endpoints[?(@.conditions.ready==true)].targetRef.name}"))
+			pods := strings.Fields(e.Kubectl("-n", systemNamespace, "get", "endpointslices", "-l",
+				discoveryv1.LabelServiceName+"="+
+					service, "-o", "jsonpath={..endpoints[?(@.conditions.ready==true)].targetRef.name}"))
 			if len(pods) != 1 {
 				return fmt.Errorf("%s has %v", service, pods)
 			}
@@ -87,7 +88,9 @@ func TestInstallHoldsARolloutAndRefusesASecondDelete(t *testing.T) {
 	d.Kubectl("patch", "pod/etcd-0", "--type=merge", "-p", `{"metadata":{"finalizers":["test.quorate.dev/stay"]}}`)
 	defer d.Kubectl("patch", "pod/etcd-0", "--type=merge", "-p", `{"metadata":{"finalizers":null}}`)
 	pods := d.Kube.CoreV1().Pods(d.Namespace)
-	d.Eventually("a first delete passes", func() error { return pods.Delete(t.Context(), "etcd-0", metav1.DeleteOptions{}) })
+	d.Eventually("a first delete passes", func() error {
+		return pods.Delete(t.Context(), "etcd-0", metav1.DeleteOptions{})
+	})
 	err := pods.Delete(t.Context(), "etcd-1", metav1.DeleteOptions{})
 	if !apierrors.IsTooManyRequests(err) || !strings.Contains(err.Error(), "etcd-0") {
 		t.Errorf("a second delete got %v", err)
@@ -98,7 +101,8 @@ func TestInstalledWebhookWarnsAndRefuses(t *testing.T) {
 	e := start(t)
 	example := e.Read("manifests", "examples", "etcd.yaml")
 	e.Eventually("an even size is warned about", func() error {
-		out, err := e.TryKubectl(strings.Replace(example, "replicas: 3", "replicas: 4", 1), "apply", "--dry-run=server", "-f", "-")
+		out, err := e.TryKubectl(strings.Replace(example, "replicas: 3", "replicas: 4", 1), "apply", "--dry-run=server",
+			"-f", "-")
 		return framework.Unless(err == nil && strings.Contains(out, "use 3 or 5"), "kubectl said %s", out)
 	})
 	if out, err := e.TryKubectl(strings.Replace(example, "30m", "soon", 1), "apply", "-f", "-"); err == nil ||
@@ -147,7 +151,8 @@ func TestUpgradeAndUninstallLeaveSetsRunning(t *testing.T) {
 func TestEtcdExampleTakesASnapshot(t *testing.T) {
 	long(t)
 	e := start(t)
-	e.Apply(strings.ReplaceAll(e.Read("manifests", "examples", "etcd.yaml"), "gcr.io/etcd-development/etcd:v", "quorate.local/etcd:"))
+	e.Apply(strings.ReplaceAll(e.Read("manifests", "examples", "etcd.yaml"), "gcr.io/etcd-development/etcd:v",
+		"quorate.local/etcd:"))
 	e.Settled("etcd")
 	e.Kubectl("create", "job", "now", "--from=cronjob/etcd-snapshot")
 	e.Kubectl("wait", "job/now", "--for=condition=Complete", "--timeout", framework.Patience.String())
@@ -156,7 +161,8 @@ func TestEtcdExampleTakesASnapshot(t *testing.T) {
 	if err != nil || info.Size() < 4096 {
 		t.Errorf("the snapshot is %v: %v", info, err)
 	}
-	if len(e.Pods("etcd")) != 3 || strings.Contains(e.Kubectl("get", "endpointslices", "-o", "jsonpath={..targetRef.name}"), "now") {
+	if len(e.Pods("etcd")) != 3 ||
+		strings.Contains(e.Kubectl("get", "endpointslices", "-o", "jsonpath={..targetRef.name}"), "now") {
 		t.Error("the task's pod is taken for a member")
 	}
 }

@@ -27,7 +27,11 @@ func TestMain(m *testing.M) {
 			log.Fatal(err)
 		}
 	}
-	opts := cluster.Options{Kind: cluster.Real, Audit: true, Images: []image.Recipe{image.Etcd, image.ZooKeeper, image.Ceph}}
+	opts := cluster.Options{
+		Kind:   cluster.Real,
+		Audit:  true,
+		Images: []image.Recipe{image.Etcd, image.ZooKeeper, image.Ceph},
+	}
 	opts.Images = append(opts.Images, image.Controller(framework.Root(), image.ControllerName))
 	framework.Main(m, opts, func(ctx context.Context, c *cluster.Cluster) error {
 		local = c

@@ -41,7 +41,9 @@ func TestEtcdIsRebalancedAndLeavesAZoneThoughTheControllerIsKilledAtEveryStep(t 
 	e := start(t)
 	names := e.managedEtcd(given.Replicas(5)).Names()
 	e.mortalController()
-	history, finish, zones := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 5), e.Zones("etcd")
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 5)
+	zones := e.Zones("etcd")
 	full := slices.DeleteFunc(slices.Sorted(maps.Keys(zones)), func(zone string) bool { return zones[zone] == 1 })
 	for name, pod := range e.Pods("etcd") {
 		if e.Zone(pod) == full[1] {
@@ -54,7 +56,9 @@ func TestEtcdIsRebalancedAndLeavesAZoneThoughTheControllerIsKilledAtEveryStep(t 
 	e.awaitSpread(2, 2, 1)
 
 	retired := e.Zones("etcd")["zone-c"]
-	e.Edit("etcd", given.Domains("zone-a", "zone-b"), func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto })
+	e.Edit("etcd", given.Domains("zone-a", "zone-b"), func(set *v1alpha1.QuorumSet) {
+		set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto
+	})
 	e.awaitSpread(3, 2)
 	if now := e.expectEtcdAgrees(5); !slices.Equal(now, names) || e.Zones("etcd")["zone-c"] > 0 ||
 		len(e.AwaitCreated(history, 2+retired)) != 2+retired {
@@ -69,9 +73,13 @@ func TestEtcdChangesItsStorageClassThoughTheControllerIsKilledAtEveryStep(t *tes
 	e := start(t)
 	names := e.managedEtcd().Names()
 	e.mortalController()
-	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
-	e.Edit("etcd", given.Class("fixed"), given.Rotation(func(r *v1alpha1.RotationSpec) { r.Storage = v1alpha1.StorageReplace }))
-	now, classes := e.expectEtcdAgrees(3), e.Kubectl("get", "pvc", "-o", "jsonpath={..storageClassName}")
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
+	e.Edit("etcd", given.Class("fixed"), given.Rotation(func(r *v1alpha1.RotationSpec) {
+		r.Storage = v1alpha1.StorageReplace
+	}))
+	now := e.expectEtcdAgrees(3)
+	classes := e.Kubectl("get", "pvc", "-o", "jsonpath={..storageClassName}")
 	if !slices.Equal(now, names) || classes != "fixed fixed fixed" || len(e.AwaitCreated(history, 3)) != 3 {
 		t.Errorf("the members are %v with the classes %s, and %v were created", now, classes, history.Created())
 	}

@@ -20,7 +20,8 @@ import (
 func (e env) changeDuringDrain(change, tookEffect, finished func()) (mostDown int, gap time.Duration) {
 	e.T.Helper()
 	first := e.Pods("etcd")["etcd-0"]
-	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
 	uncordon := e.Cordon("-l", corev1.LabelTopologyZone+"="+e.Zone(first))
 	e.Kubectl("drain", first.Spec.NodeName, "--pod-selector", "apps.kubernetes.io/pod-index=0")
 	change()
@@ -33,7 +34,9 @@ func (e env) changeDuringDrain(change, tookEffect, finished func()) (mostDown in
 func TestChangeDuringADrainKeepsQuorum(t *testing.T) {
 	e := start(t)
 	before := e.plainEtcd()
-	if got, want := e.Zones("etcd"), map[string]int{"zone-a": 1, "zone-b": 1, "zone-c": 1}; !maps.Equal(got, want) {
+	got := e.Zones("etcd")
+	want := map[string]int{"zone-a": 1, "zone-b": 1, "zone-c": 1}
+	if !maps.Equal(got, want) {
 		t.Fatalf("members by zone: %v", got)
 	}
 	mostDown, _ := e.changeDuringDrain(

@@ -22,7 +22,8 @@ func upgradeInARolloutOfEtcd(t *testing.T, from framework.Release) {
 	e.suspendControllers()
 	release := e.StartRelease(from)
 	before := e.managedEtcd()
-	history, finish := e.Watch("etcd"), e.write(load.NewEtcd(nil), "etcd", 3)
+	history := e.Watch("etcd")
+	finish := e.write(load.NewEtcd(nil), "etcd", 3)
 	e.Edit("etcd", given.Env("1"))
 	e.AwaitCreated(history, 1)
 	e.Must(release.Kill())
@@ -31,7 +32,8 @@ func upgradeInARolloutOfEtcd(t *testing.T, from framework.Release) {
 	e.Settled("etcd")
 	e.expectNoOutage(finish())
 	e.ExpectRestarted("etcd", before, before.Names()...)
-	if e.expectOneDownAtMost(history); len(e.AwaitCreated(history, 3)) != 3 {
+	e.expectOneDownAtMost(history)
+	if len(e.AwaitCreated(history, 3)) != 3 {
 		t.Errorf("created %v", history.Created())
 	}
 }

@@ -24,7 +24,8 @@ type ensemble struct {
 func startEnsemble(t *testing.T, size int) ensemble {
 	t.Helper()
 	e := ensemble{start(t), load.NewZooKeeper(t.Context())}
-	e.Kubectl("create", "secret", "generic", "zk-superuser", "--from-literal=username=super", "--from-literal=password="+rand.Text())
+	e.Kubectl("create", "secret", "generic", "zk-superuser", "--from-literal=username=super",
+		"--from-literal=password="+rand.Text())
 	edits := strings.NewReplacer("zookeeper:3.8.4", image.ZooKeeper.Name, "replicas: 3", fmt.Sprint("replicas: ", size))
 	e.Apply(edits.Replace(e.Read("manifests", "examples", "zookeeper.yaml")))
 	e.expectVoters(size)
@@ -41,7 +42,8 @@ func (e ensemble) expectVoters(size int) {
 	e.T.Helper()
 	var names, want []string
 	for _, m := range e.Settled("zk").Status.Members {
-		names, want = append(names, m.Name), append(want, m.Name+" participant")
+		names = append(names, m.Name)
+		want = append(want, m.Name+" participant")
 	}
 	if pods := e.Pods("zk").Names(); len(names) != size || !slices.Equal(names, pods) {
 		e.T.Fatalf("status lists %v and the pods are %v, want %d of each", names, pods, size)
@@ -84,8 +86,11 @@ func TestZooKeeperFollowsScale(t *testing.T) {
 func TestZooKeeperRolloutCostsOneElection(t *testing.T) {
 	long(t)
 	e := startEnsemble(t, 3)
-	before, epoch, began := e.Pods("zk"), e.epoch(), time.Now()
-	history, finish := e.Watch("zk"), e.write(e.client, "zk", 3)
+	before := e.Pods("zk")
+	epoch := e.epoch()
+	began := time.Now()
+	history := e.Watch("zk")
+	finish := e.write(e.client, "zk", 3)
 	leader := e.Get("zk").Status.Leader
 	e.Edit("zk", given.Image("quorate.local/zookeeper:3.8-r2"))
 	e.expectVoters(3)

@@ -39,7 +39,8 @@ func (e *Env) InstallAdmission() {
 	e.RegisterPodWebhook()
 }
 
-// CheckAdmission has every controller that the test starts from now on look for the namespace's own binding and webhook.
+// CheckAdmission has every controller that the test starts
+// from now on look for the namespace's own binding and webhook.
 func (e *Env) CheckAdmission() {
 	if e.admission == nil {
 		e.admission = &installedAdmission{}
@@ -77,7 +78,8 @@ func (e *Env) BindPolicy() {
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: e.Namespace}},
 	}
 	// It is never deleted. With the last binding, the API server would stop watching guards, and be slow to start again.
-	_, err := e.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Create(e.T.Context(), &binding, metav1.CreateOptions{})
+	_, err := e.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Create(e.T.Context(), &binding,
+		metav1.CreateOptions{})
 	e.Must(err)
 }
 
@@ -124,7 +126,8 @@ func (e *Env) RegisterWebhooks(name, path string, bundle []byte, urls ...string)
 	})
 }
 
-// servePods has the webhook up until ctx is done. Between two lives of a mortal controller, it answers as a standby does.
+// servePods has the webhook up until ctx is done.
+// Between two lives of a mortal controller, it answers as a standby does.
 func (e *Env) servePods(ctx context.Context, running *sync.WaitGroup) *admission.Leader {
 	e.T.Helper()
 	quorate, err := tolerant.NewClientset(e.AsController())

@@ -20,7 +20,8 @@ type Certificate struct {
 	PEM, KeyPEM []byte
 }
 
-// Issue makes a certificate for some names and for loopback, which serves members and clients alike. With no authority, it is its own.
+// Issue makes a certificate for some names and for loopback, which serves members and clients alike.
+// With no authority, it is its own.
 func (e *Env) Issue(organization string, authority *Certificate, names ...string) (issued Certificate) {
 	e.T.Helper()
 	key, err := rsa.GenerateKey(rand.Reader, 2048)

@@ -42,7 +42,8 @@ type Controller struct {
 	current *controller.Controller
 }
 
-// StartController runs a controller until the test ends. It has no policy and no webhook, unless [Env.InstallAdmission] came first.
+// StartController runs a controller until the test ends.
+// It has no policy and no webhook, unless [Env.InstallAdmission] came first.
 func (e *Env) StartController(drivers prober.Drivers) *Controller {
 	logger := ktesting.NewLogger(e.T, ktesting.NewConfig(ktesting.Verbosity(0)))
 	ctx, cancel := context.WithCancel(klog.NewContext(e.T.Context(), logger))
@@ -87,9 +88,16 @@ func (c *Controller) live(ctx context.Context, e *Env, drivers prober.Drivers) e
 		return err
 	}
 	settings := reconcile.Config{
-		Kube: kube, Quorate: quorate,
-		Events: e.Kube.CoreV1(), Evict: writer.EvictThrough(kube),
-		Prober: prober, Finisher: prober, Namespace: e.Namespace, OwnNamespace: SystemNamespace, Workers: 2, Clock: clock.RealClock{},
+		Kube:         kube,
+		Quorate:      quorate,
+		Events:       e.Kube.CoreV1(),
+		Evict:        writer.EvictThrough(kube),
+		Prober:       prober,
+		Finisher:     prober,
+		Namespace:    e.Namespace,
+		OwnNamespace: SystemNamespace,
+		Workers:      2,
+		Clock:        clock.RealClock{},
 	}
 	if c.leader != nil {
 		checker, err := e.newChecker(config)
@@ -166,7 +174,8 @@ func (c *Controller) TakeCalls() []string {
 func (c *Controller) Metrics() string {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	registry, page := prometheus.NewRegistry(), httptest.NewRecorder()
+	registry := prometheus.NewRegistry()
+	page := httptest.NewRecorder()
 	registry.MustRegister(&c.current.Metrics)
 	promhttp.HandlerFor(registry, promhttp.HandlerOpts{}).ServeHTTP(page, &http.Request{})
 	return page.Body.String()

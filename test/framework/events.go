@@ -19,7 +19,9 @@ func (e *Env) AwaitEvent(eventType string, reason v1alpha1.Reason, text string) 
 		if err != nil {
 			return err
 		}
-		return Unless(slices.ContainsFunc(events.Items, func(event corev1.Event) bool { return strings.Contains(event.Message, text) }),
+		return Unless(slices.ContainsFunc(events.Items, func(event corev1.Event) bool {
+			return strings.Contains(event.Message, text)
+		}),
 			"there are %v", events.Items)
 	})
 }

@@ -71,7 +71,8 @@ func WatchPods(ctx context.Context, kube kubernetes.Interface, namespace, name s
 func (h *History) record(kind watch.EventType, pod *corev1.Pod) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.pods[pod.Name], h.domains[pod.Name] = pod, pod.Labels[v1alpha1.LabelDomain]
+	h.pods[pod.Name] = pod
+	h.domains[pod.Name] = pod.Labels[v1alpha1.LabelDomain]
 	revision := pod.Labels[appsv1.StatefulSetRevisionLabel]
 	switch kind {
 	case watch.Added:
@@ -124,7 +125,9 @@ func (h *History) Updated() []string {
 // AwaitCreated is the history's Created, once the watch has seen so many at least.
 func (e *Env) AwaitCreated(h *History, least int) []string {
 	e.T.Helper()
-	e.Eventually("the watch has seen the new pods", func() error { return Unless(len(h.Created()) >= least, "it has seen %v", h.Created()) })
+	e.Eventually("the watch has seen the new pods", func() error {
+		return Unless(len(h.Created()) >= least, "it has seen %v", h.Created())
+	})
 	return h.Created()
 }
 

@@ -25,7 +25,9 @@ func (e *Env) Pods(name string) Pods {
 	return pods
 }
 
-func listPods(ctx context.Context, kube kubernetes.Interface, namespace, name string) (pods Pods, version string, err error) {
+func listPods(
+	ctx context.Context, kube kubernetes.Interface, namespace, name string,
+) (pods Pods, version string, err error) {
 	list, err := kube.CoreV1().Pods(namespace).List(ctx, metav1.ListOptions{LabelSelector: "app=" + name})
 	if err != nil {
 		return nil, "", err
@@ -45,7 +47,8 @@ func (p Pods) Restarted(later Pods) []string {
 	sameContainer := func(a, b corev1.ContainerStatus) bool { return a.ContainerID == b.ContainerID }
 	return slices.DeleteFunc(p.Names(), func(name string) bool {
 		was, is := p[name], later[name]
-		return is != nil && is.UID == was.UID && slices.EqualFunc(was.Status.ContainerStatuses, is.Status.ContainerStatuses, sameContainer)
+		return is != nil && is.UID == was.UID &&
+			slices.EqualFunc(was.Status.ContainerStatuses, is.Status.ContainerStatuses, sameContainer)
 	})
 }
 
@@ -62,7 +65,9 @@ func (e *Env) AwaitReplaced(name string, before Pods) {
 	e.T.Helper()
 	e.Eventually("the pods are replaced", func() error {
 		now := e.Pods(name)
-		waiting := slices.DeleteFunc(before.Names(), func(pod string) bool { return Up(now[pod]) && now[pod].UID != before[pod].UID })
+		waiting := slices.DeleteFunc(before.Names(), func(pod string) bool {
+			return Up(now[pod]) && now[pod].UID != before[pod].UID
+		})
 		return Unless(len(waiting) == 0, "%v are not", waiting)
 	})
 }
@@ -101,9 +106,10 @@ func (e *Env) DryEvict(name string) error {
 
 // Up reports whether a pod exists, is Ready and is not being deleted.
 func Up(pod *corev1.Pod) bool {
-	return pod != nil && pod.DeletionTimestamp == nil && slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
+	return pod != nil && pod.DeletionTimestamp == nil &&
+		slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
+		})
 }
 
 // DeletePods returns once they are gone. Kubectl's own wait can mistake a pod's successor for it, and never end.

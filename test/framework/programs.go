@@ -24,7 +24,9 @@ func Build(ctx context.Context, c *cluster.Cluster, program string) (string, err
 
 func compile(ctx context.Context, source, program, path string) error {
 	build := exec.CommandContext(ctx, "go", image.BuildArgs(path, program)...)
-	build.Dir, build.Stderr, build.Env = source, os.Stderr, append(os.Environ(), "CGO_ENABLED=0")
+	build.Dir = source
+	build.Stderr = os.Stderr
+	build.Env = append(os.Environ(), "CGO_ENABLED=0")
 	return build.Run()
 }
 
@@ -45,8 +47,12 @@ func (e *Env) Run(stdin, program string, args ...string) Result {
 	e.T.Helper()
 	var out, errOut strings.Builder
 	command := exec.CommandContext(e.T.Context(), program, args...)
-	command.Dir, command.Stdin, command.Stdout, command.Stderr = e.Cluster.Dir, strings.NewReader(stdin), &out, &errOut
-	if err := command.Run(); command.ProcessState == nil {
+	command.Dir = e.Cluster.Dir
+	command.Stdin = strings.NewReader(stdin)
+	command.Stdout = &out
+	command.Stderr = &errOut
+	err := command.Run()
+	if command.ProcessState == nil {
 		e.T.Fatal(err)
 	}
 	return Result{out.String(), errOut.String(), command.ProcessState.ExitCode()}
@@ -72,8 +78,8 @@ func (e *Env) Plugin(stdin string, args ...string) string {
 func (e *Env) Shell(script string) string {
 	e.T.Helper()
 	const prelude = `namespace=$1 program=$2 limit=$3; kubectl() { timeout "$limit" "$program" "$@" -n "$namespace"; }; exec 2>&1` + "\n"
-	result := e.Run("", "bash", "-eo", "pipefail", "-c", prelude+script, "bash", e.Namespace, e.Cluster.Kubectl(e.T.Context()).Path,
-		fmt.Sprint(Patience.Seconds()))
+	result := e.Run("", "bash", "-eo", "pipefail", "-c", prelude+script, "bash", e.Namespace,
+		e.Cluster.Kubectl(e.T.Context()).Path, fmt.Sprint(Patience.Seconds()))
 	if result.Code != 0 {
 		e.T.Fatalf("%s\nended with %d:\n%s", script, result.Code, result.Out)
 	}

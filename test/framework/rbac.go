@@ -23,15 +23,16 @@ const OwnerChecks = "--enable-admission-plugins=OwnerReferencesPermissionEnforce
 var runsSomething = regexp.MustCompile(
 	`(?m)^kind: (Deployment|PodDisruptionBudget|Service|ValidatingWebhookConfiguration|ValidatingAdmissionPolicyBinding)$`)
 
-// InstallRBAC applies all of the install that the controller's rights depend on, and the policy, which does nothing until it is bound.
+// InstallRBAC applies all of the install that the controller's rights depend on,
+// and the policy, which does nothing until it is bound.
 func InstallRBAC(ctx context.Context, c *cluster.Cluster) error {
 	install, err := os.ReadFile(Root("manifests", "install.yaml"))
 	if err != nil {
 		return err
 	}
 	apply := c.Kubectl(ctx, "apply", "-f", "-")
-	apply.Stdin = strings.NewReader(strings.Join(slices.DeleteFunc(strings.Split(string(install), "\n---\n"), runsSomething.MatchString),
-		"\n---\n"))
+	apply.Stdin = strings.NewReader(strings.Join(
+		slices.DeleteFunc(strings.Split(string(install), "\n---\n"), runsSomething.MatchString), "\n---\n"))
 	if out, err := apply.CombinedOutput(); err != nil {
 		return fmt.Errorf("applying the controller's roles: %w: %s", err, out)
 	}

@@ -36,10 +36,12 @@ func (e *Env) ReleaseSource(release Release) string {
 // releaseBuilds has, by path, the function that builds a release's controller once for all tests.
 var releaseBuilds sync.Map
 
-// StartRelease runs a release's controller for the namespace. It has the installed one's key for the digests of Secrets.
+// StartRelease runs a release's controller for the namespace.
+// It has the installed one's key for the digests of Secrets.
 func (e *Env) StartRelease(release Release) *cluster.Process {
 	e.T.Helper()
-	source, path := e.ReleaseSource(release), filepath.Join(e.Cluster.Dir, "release-"+string(release))
+	source := e.ReleaseSource(release)
+	path := filepath.Join(e.Cluster.Dir, "release-"+string(release))
 	build, _ := releaseBuilds.LoadOrStore(path, sync.OnceValue(func() error {
 		return compile(e.T.Context(), source, "quorate-controller", path)
 	}))

@@ -35,10 +35,16 @@ func Nodes(perZone int, zones ...string) member.Nodes {
 		for i := range perZone {
 			name := zone + strconv.Itoa(i+1)
 			nodes[name] = &corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone}},
+				ObjectMeta: metav1.ObjectMeta{
+					Name:   name,
+					Labels: map[string]string{corev1.LabelHostname: name, corev1.LabelTopologyZone: zone},
+				},
 				Status: corev1.NodeStatus{
-					Allocatable: corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("8"), corev1.ResourceMemory: resource.MustParse("32Gi")},
-					Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
+					Allocatable: corev1.ResourceList{
+						corev1.ResourceCPU:    resource.MustParse("8"),
+						corev1.ResourceMemory: resource.MustParse("32Gi"),
+					},
+					Conditions: []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 				},
 			}
 		}
@@ -48,12 +54,16 @@ func Nodes(perZone int, zones ...string) member.Nodes {
 
 // Volume is a volume that only nodes with the given label can reach.
 func Volume(name, key, value string) *corev1.PersistentVolume {
-	term := corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn,
-		Values: []string{value}}}}
+	term := corev1.NodeSelectorTerm{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpIn,
+			Values: []string{value}}},
+	}
 	return &corev1.PersistentVolume{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
 		Spec: corev1.PersistentVolumeSpec{
-			NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}}},
+			NodeAffinity: &corev1.VolumeNodeAffinity{
+				Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{term}},
+			},
 		},
 	}
 }
@@ -66,7 +76,9 @@ func Volume(name, key, value string) *corev1.PersistentVolume {
 func Facts(members string, before, after Edit) member.Facts {
 	fields := strings.Fields(members)
 	set := Set("db", int32(len(fields)-strings.Count(members, "-")))
-	set.Namespace, set.UID, set.Generation = "ns", "set-uid", 1
+	set.Namespace = "ns"
+	set.UID = "set-uid"
+	set.Generation = 1
 	if before != nil {
 		before(set)
 	}
@@ -77,11 +89,19 @@ func Facts(members string, before, after Edit) member.Facts {
 		after(set)
 	}
 	facts := member.Facts{
-		Set: set, Owner: setowner.Owner{}, Now: Now, Update: Revision(set), Revisions: map[string]*revision.Revision{old.Name: old},
-		StoredRoster: roster.Begun(0, nil), Nodes: Nodes(3, "a", "b", "c"), Pods: map[string]*corev1.Pod{},
-		Claims: map[string][]*corev1.PersistentVolumeClaim{}, Volumes: map[string]*corev1.PersistentVolume{},
+		Set:          set,
+		Owner:        setowner.Owner{},
+		Now:          Now,
+		Update:       Revision(set),
+		Revisions:    map[string]*revision.Revision{old.Name: old},
+		StoredRoster: roster.Begun(0, nil),
+		Nodes:        Nodes(3, "a", "b", "c"),
+		Pods:         map[string]*corev1.Pod{},
+		Claims:       map[string][]*corev1.PersistentVolumeClaim{},
+		Volumes:      map[string]*corev1.PersistentVolume{},
 	}
-	inZone, described := map[string]int{}, map[int][]string{}
+	inZone := map[string]int{}
+	described := map[int][]string{}
 	for ordinal, field := range fields {
 		if field != "-" {
 			words := strings.Split(field, ",")
@@ -127,10 +147,16 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 		facts.StoredRoster.Rollout = roster.Rollout{From: rev.Name, To: facts.Update.Name}
 		rev = facts.Update
 	}
-	facts.StoredRoster.Enlist(Name(ordinal), roster.Entry{Domain: zone, Revision: rev.Name, Restarted: slices.Contains(words, "new")})
+	facts.StoredRoster.Enlist(Name(ordinal), roster.Entry{
+		Domain:    zone,
+		Revision:  rev.Name,
+		Restarted: slices.Contains(words, "new"),
+	})
 	pod := render.Pod(facts.Set, rev, placement.Survey(&rev.Inputs, facts.Nodes), ordinal, zone)
-	pod.UID, pod.Spec.NodeName = types.UID(pod.Name+"-uid"), node
-	if pod.Annotations = labels.Merge(pod.Annotations, nil); pdb.Spare(&profiles.Defaulted(facts.Set).Spec, facts.Set.Spec.Size()) > 0 {
+	pod.UID = types.UID(pod.Name + "-uid")
+	pod.Spec.NodeName = node
+	pod.Annotations = labels.Merge(pod.Annotations, nil)
+	if pdb.Spare(&profiles.Defaulted(facts.Set).Spec, facts.Set.Spec.Size()) > 0 {
 		pod.Annotations[placement.AnnotationSafeToEvict] = "true"
 	}
 	preview.Run(pod, Now.Add(-time.Minute))
@@ -147,7 +173,8 @@ func addMember(facts *member.Facts, rev *revision.Revision, ordinal int, node st
 // Bind gives a member claims with volumes in a zone.
 func Bind(facts *member.Facts, ordinal int, zone string, claims ...*corev1.PersistentVolumeClaim) {
 	for _, claim := range claims {
-		claim.Spec.VolumeName, claim.Status.Phase = "pv-"+claim.Name, corev1.ClaimBound
+		claim.Spec.VolumeName = "pv-" + claim.Name
+		claim.Status.Phase = corev1.ClaimBound
 		claim.Status.Capacity = claim.Spec.Resources.Requests.DeepCopy()
 		facts.Claims[Name(ordinal)] = append(facts.Claims[Name(ordinal)], claim)
 		facts.Volumes[claim.Spec.VolumeName] = Volume(claim.Spec.VolumeName, corev1.LabelTopologyZone, zone)

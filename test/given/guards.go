@@ -21,10 +21,15 @@ func StatefulSet(name string, replicas int32, edits ...Edit) *appsv1.StatefulSet
 func EditStatefulSet(statefulSet *appsv1.StatefulSet, edits ...Edit) {
 	spec := &statefulSet.Spec
 	set := &v1alpha1.QuorumSet{ObjectMeta: statefulSet.ObjectMeta, Spec: v1alpha1.QuorumSetSpec{
-		Replicas: spec.Replicas, Selector: spec.Selector, Template: spec.Template, VolumeClaimTemplates: spec.VolumeClaimTemplates,
-		ServiceName:         spec.ServiceName,
-		PodManagementPolicy: spec.PodManagementPolicy, UpdateStrategy: spec.UpdateStrategy, MinReadySeconds: spec.MinReadySeconds,
-		Ordinals: spec.Ordinals,
+		Replicas:             spec.Replicas,
+		Selector:             spec.Selector,
+		Template:             spec.Template,
+		VolumeClaimTemplates: spec.VolumeClaimTemplates,
+		ServiceName:          spec.ServiceName,
+		PodManagementPolicy:  spec.PodManagementPolicy,
+		UpdateStrategy:       spec.UpdateStrategy,
+		MinReadySeconds:      spec.MinReadySeconds,
+		Ordinals:             spec.Ordinals,
 	}}
 	All(edits...)(set)
 	store(statefulSet, set)
@@ -32,10 +37,16 @@ func EditStatefulSet(statefulSet *appsv1.StatefulSet, edits ...Edit) {
 
 func store(statefulSet *appsv1.StatefulSet, set *v1alpha1.QuorumSet) {
 	to, from := &statefulSet.Spec, &set.Spec
-	statefulSet.ObjectMeta, to.Replicas, to.Selector, to.Template, to.VolumeClaimTemplates = set.ObjectMeta, from.Replicas, from.Selector,
-		from.Template, from.VolumeClaimTemplates
-	to.ServiceName, to.PodManagementPolicy, to.UpdateStrategy, to.MinReadySeconds, to.Ordinals = from.ServiceName, from.PodManagementPolicy,
-		from.UpdateStrategy, from.MinReadySeconds, from.Ordinals
+	statefulSet.ObjectMeta = set.ObjectMeta
+	to.Replicas = from.Replicas
+	to.Selector = from.Selector
+	to.Template = from.Template
+	to.VolumeClaimTemplates = from.VolumeClaimTemplates
+	to.ServiceName = from.ServiceName
+	to.PodManagementPolicy = from.PodManagementPolicy
+	to.UpdateStrategy = from.UpdateStrategy
+	to.MinReadySeconds = from.MinReadySeconds
+	to.Ordinals = from.Ordinals
 }
 
 // Strategy replaces the update strategy.

@@ -11,7 +11,8 @@ import (
 // Scylla is a valid set with the scylla profile and three racks.
 func Scylla() *v1alpha1.QuorumSet {
 	set := Set("db", 3)
-	All(Profile("scylla"), Image("scylladb/scylla:6.2.3"), Domains("zone-a", "zone-b", "zone-c"), setting("datacenter", "dc1"))(set)
+	All(Profile("scylla"), Image("scylladb/scylla:6.2.3"), Domains("zone-a", "zone-b", "zone-c"),
+		setting("datacenter", "dc1"))(set)
 	set.Spec.Template.Spec.Containers[0].Resources.Limits = Resources("2", "4Gi")
 	return set
 }
@@ -55,7 +56,8 @@ var ScyllaRules = []Rule{
 	{Name: "an empty one", Edit: setting("alternatorWriteIsolation", "")},
 	{Name: "another", Edit: setting("alternatorWriteIsolation", "never"),
 		Refusal: `spec.settings[alternatorWriteIsolation]: Unsupported value: "never"`},
-	{Name: "an undeclared setting", Edit: setting("dc", "x"), Refusal: "use one of args, datacenter, alternatorWriteIsolation"},
+	{Name: "an undeclared setting", Edit: setting("dc", "x"),
+		Refusal: "use one of args, datacenter, alternatorWriteIsolation"},
 	{Name: "args below 4.2.0", Edit: argsOn("4.1.9"), Refusal: "needs version 4.2.0 or later, and this is 4.1.9"},
 	{Name: "by the image's tag", Edit: All(argsOn(""), Image("registry:5000/scylla:4.0.0")), Refusal: "this is 4.0.0"},
 	{Name: "args on 4.2.0", Edit: argsOn("4.2.0")},
@@ -63,9 +65,12 @@ var ScyllaRules = []Rule{
 	{Name: "args on latest", Edit: argsOn("latest")},
 	{Name: "args on 4.1", Edit: argsOn("4.1")},
 	{Name: "args on v4.1.0", Edit: argsOn("v4.1.0")},
-	{Name: "a repeated rack", Edit: Domains("a", "b", "a"), Refusal: `spec.placement.domains[2].name: Duplicate value: "a"`},
-	{Name: "no CPU limit", Edit: rack(Resources("", "1Gi"), nil), Refusal: inRack + "resources.limits[cpu]: Required value"},
-	{Name: "no memory limit", Edit: rack(Resources("1", ""), nil), Refusal: inRack + "resources.limits[memory]: Required value"},
+	{Name: "a repeated rack", Edit: Domains("a", "b", "a"),
+		Refusal: `spec.placement.domains[2].name: Duplicate value: "a"`},
+	{Name: "no CPU limit", Edit: rack(Resources("", "1Gi"), nil),
+		Refusal: inRack + "resources.limits[cpu]: Required value"},
+	{Name: "no memory limit", Edit: rack(Resources("1", ""), nil),
+		Refusal: inRack + "resources.limits[memory]: Required value"},
 	{Name: "a zero limit", Edit: rack(Resources("0", "1Gi"), nil), Refusal: "above zero"},
 	{Name: "a negative limit", Edit: rack(Resources("1", "-1Gi"), nil), Refusal: "above zero"},
 	{Name: "part of a core", Edit: rack(Resources("1500m", "1Gi"), nil)},
@@ -73,10 +78,12 @@ var ScyllaRules = []Rule{
 		Refusal: inRack + `resources.limits[cpu]: Invalid value: "1500m": DedicatedCPU needs whole cores; use 1 or 2`},
 	{Name: "dedicated with less CPU requested", Edit: All(dedicated, rack(Resources("2", "1Gi"), Resources("1", "1Gi"))),
 		Refusal: inRack + "resources.requests[cpu]"},
-	{Name: "dedicated with less memory requested", Edit: All(dedicated, rack(Resources("2", "2Gi"), Resources("2", "1Gi"))),
+	{Name: "dedicated with less memory requested",
+		Edit:    All(dedicated, rack(Resources("2", "2Gi"), Resources("2", "1Gi"))),
 		Refusal: inRack + "resources.requests[memory]"},
 	{Name: "dedicated with no requests", Edit: dedicated},
-	{Name: "dedicated with some, in other units", Edit: All(dedicated, rack(Resources("2", "1Gi"), Resources("2000m", "")))},
+	{Name: "dedicated with some, in other units",
+		Edit: All(dedicated, rack(Resources("2", "1Gi"), Resources("2000m", "")))},
 	{Name: "a name shared by a repair and a backup", Edit: All(Task("x", "Repair", ""), Task("x", "Backup", "")),
 		Refusal: `spec.tasks[1].name: Duplicate value: "x"`},
 	{Name: "an intensity", Edit: Task("x", "Repair", "0.5")},
@@ -84,10 +91,13 @@ var ScyllaRules = []Rule{
 	{Name: "a negative one", Edit: Task("x", "Repair", "-1"), Refusal: "spec.tasks[0].intensity"},
 	{Name: "NaN", Edit: Task("x", "Repair", "NaN"), Refusal: "spec.tasks[0].intensity"},
 	{Name: "Inf", Edit: Task("x", "Repair", "Inf"), Refusal: "spec.tasks[0].intensity"},
-	{Name: "a strategy other than Retry", Edit: func(set *v1alpha1.QuorumSet) { set.Spec.Rotation.OnFailure = v1alpha1.OnFailurePause },
+	{Name: "a strategy other than Retry", Edit: func(set *v1alpha1.QuorumSet) {
+		set.Spec.Rotation.OnFailure = v1alpha1.OnFailurePause
+	},
 		Refusal: `spec.rotation.onFailure: Invalid value: "Pause"`},
 
-	{Name: "a new repository", Change: true, Edit: Image("mirror/scylla:6.2.3"), Refusal: `image: Invalid value: "mirror/scylla"`},
+	{Name: "a new repository", Change: true, Edit: Image("mirror/scylla:6.2.3"),
+		Refusal: `image: Invalid value: "mirror/scylla"`},
 	{Name: "one that is unfrozen", Change: true,
 		Edit: All(Image("mirror/scylla:6.2.3"), Annotate(v1alpha1.AnnotationUnfreeze, "storage, repository"))},
 	{Name: "a renamed datacenter", Change: true, Edit: setting("datacenter", "dc2"), Refusal: "spec.settings[datacenter]"},
@@ -104,6 +114,8 @@ var ScyllaRules = []Rule{
 	{Name: "the same in other units", Change: true, Edit: rack(Resources("2000m", "4096Mi"), corev1.ResourceList{})},
 	{Name: "storage", Change: true, Edit: Storage("2Gi"), Refusal: "unfreeze=storage"},
 	{Name: "an added rack", Change: true, Edit: Domains("zone-a", "zone-b", "zone-c", "zone-d")},
-	{Name: "reordered racks", Change: true, Edit: func(set *v1alpha1.QuorumSet) { slices.Reverse(set.Spec.Placement.Domains) }},
+	{Name: "reordered racks", Change: true, Edit: func(set *v1alpha1.QuorumSet) {
+		slices.Reverse(set.Spec.Placement.Domains)
+	}},
 	{Name: "more members and a new version", Change: true, Edit: All(Replicas(6), Image("scylladb/scylla:2025.1.0"))},
 }

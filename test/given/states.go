@@ -50,7 +50,8 @@ var states = map[string]func(facts *member.Facts, ordinal int){
 	"marked":   asks(v1alpha1.AnnotationRemove),
 	"unbound": func(f *member.Facts, i int) {
 		for _, claim := range f.Claims[Name(i)] {
-			claim.Spec.VolumeName, claim.Status = "", corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
+			claim.Spec.VolumeName = ""
+			claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimPending}
 		}
 	},
 	"unschedulable": func(f *member.Facts, i int) {

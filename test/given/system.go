@@ -73,17 +73,20 @@ func (s *System) Observe(_ context.Context, members []driver.Peer) driver.View {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	founding := len(s.votes) == 0
-	if s.running = map[string]bool{}; founding {
+	s.running = map[string]bool{}
+	if founding {
 		s.votes = map[string]bool{}
 	}
 	for _, peer := range members {
-		if s.running[peer.Name] = peer.IP != ""; founding {
+		s.running[peer.Name] = peer.IP != ""
+		if founding {
 			s.votes[peer.Name] = true
 		}
 	}
 	up := s.electorate()
 	if len(up) > 0 && !slices.Contains(up, s.leader) {
-		s.leader, s.terms = up[len(up)-1], s.terms+1
+		s.leader = up[len(up)-1]
+		s.terms = s.terms + 1
 	}
 	view := driver.View{Reports: map[string]driver.Report{}}
 	for name, running := range s.running {
@@ -127,7 +130,8 @@ func (s *System) change(do func()) error {
 
 // Do implements [driver.Driver].
 func (s *System) Do(_ context.Context, call driver.Call, _ []driver.Peer) error {
-	switch name := call.About.Name; call.Verb {
+	name := call.About.Name
+	switch call.Verb {
 	case driver.Join:
 		return s.change(func() {
 			votes, listed := s.votes[name]
@@ -138,7 +142,8 @@ func (s *System) Do(_ context.Context, call driver.Call, _ []driver.Peer) error 
 	case driver.HandOff:
 		return s.change(func() {
 			if s.leader != name {
-				s.leader, s.terms = name, s.terms+1
+				s.leader = name
+				s.terms = s.terms + 1
 			}
 		})
 	default:

@@ -41,8 +41,12 @@ func TestMain(m *testing.M) {
 	if err := errors.Join(err3, err4); err != nil {
 		log.Fatal(err)
 	}
-	helm3, helm4 = filepath.Dir(program3), filepath.Dir(program4)
-	opts := cluster.Options{Kind: cluster.Real, Images: []image.Recipe{image.Etcd, image.Controller(framework.Root(), image.ControllerName)}}
+	helm3 = filepath.Dir(program3)
+	helm4 = filepath.Dir(program4)
+	opts := cluster.Options{
+		Kind:   cluster.Real,
+		Images: []image.Recipe{image.Etcd, image.Controller(framework.Root(), image.ControllerName)},
+	}
 	os.Exit(cluster.Main(opts, func(ctx context.Context, c *cluster.Cluster) int {
 		local = c
 		if err := framework.InstallPlugin(ctx, c); err != nil {
@@ -72,8 +76,10 @@ func read(t *testing.T, path ...string) *reader {
 		t.Fatal(err)
 	}
 	r := &reader{T: t, blocks: framework.Commands(string(page)), run: sets.New[int]()}
-	r.dir, r.home = t.TempDir(), t.TempDir()
-	r.helm, r.image = helm3, image.ControllerName
+	r.dir = t.TempDir()
+	r.home = t.TempDir()
+	r.helm = helm3
+	r.image = image.ControllerName
 	r.shell(`cp "$ROOT/hack/demo/etcd.yaml" .
 		ln -s "$ROOT/manifests" .
 		mkdir -p chart/templates
@@ -101,7 +107,8 @@ func (r *reader) shell(script string, wanted ...string) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), 10*time.Minute)
 	defer cancel()
 	shell := exec.CommandContext(ctx, "bash", "-eo", "pipefail", "-c", "exec < <(yes)\n"+script)
-	shell.Dir, shell.WaitDelay = r.dir, time.Second
+	shell.Dir = r.dir
+	shell.WaitDelay = time.Second
 	shell.Env = append(os.Environ(), "PATH="+r.helm+":"+os.Getenv("PATH"), "ROOT="+framework.Root(), "IMAGE="+r.image,
 		"HELM_DATA_HOME="+r.home, "HELM_CACHE_HOME="+r.home)
 	out, err := shell.CombinedOutput()

@@ -128,7 +128,8 @@ func TestWriteARecipe(t *testing.T) {
 	r.shell(`diff -r replies "$ROOT/cmd/kubectl-quorate/testdata/seaweedfs/replies"`)
 
 	// The page's last recipe, and its excerpt of a set.
-	r.shell(`block() { awk -v n="$1" '/^` + "```" + `/ { on = $0 ~ /yaml/ && ++seen == n; next } on' "$ROOT/docs/write-a-recipe.md"; }
+	r.shell(`block() { awk -v n="$1" '/^` + "```" +
+		`/ { on = $0 ~ /yaml/ && ++seen == n; next } on' "$ROOT/docs/write-a-recipe.md"; }
 		block 2 >recipe.yaml
 		{ printf 'apiVersion: quorate.dev/v1alpha1\nkind: QuorumGuard\nmetadata: {name: weed}\n'; block 3; } >weed.yaml`)
 	r.follow("probe weed -f", "Leader")

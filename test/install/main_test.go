@@ -80,7 +80,8 @@ func (e env) awaitRefusal() {
 	})
 }
 
-// expectNothingLeft looks for what would block a drain, mislead a Service, or hold a StatefulSet after the next install.
+// expectNothingLeft looks for what would block a drain, mislead a Service,
+// or hold a StatefulSet after the next install.
 func (e env) expectNothingLeft() {
 	e.T.Helper()
 	for _, query := range [][]string{

@@ -98,14 +98,21 @@ func (e *env) startChecker(config *rest.Config, names admission.Names, pod *core
 
 func TestCheckerHasTheRightsThatItNeeds(t *testing.T) {
 	e := stopped(t)
-	known := e.startChecker(e.AsController(), admission.Names{Policy: admission.PolicyName, Binding: admission.PolicyName, Webhook: "x"}, nil)
+	known := e.startChecker(e.AsController(), admission.Names{
+		Policy:  admission.PolicyName,
+		Binding: admission.PolicyName,
+		Webhook: "x",
+	}, nil)
 	e.Eventually("the checker has listed what it may", func() error {
 		got := known()
 		return framework.Unless(got.Policy.Fault == "ValidatingAdmissionPolicyBinding quorate-hold is not installed" &&
 			strings.Contains(got.Webhook.Fault, "may not list ValidatingWebhookConfiguration x"), "it knows %+v", got)
 	})
-	for _, resource := range []string{"validatingadmissionpolicies/quorate-hold", "serviceaccounts/statefulset-controller"} {
-		e.Kubectl("auth", "can-i", "watch", resource, "-n", metav1.NamespaceSystem, "--as", e.AsController().Impersonate.UserName)
+	for _, resource := range []string{
+		"validatingadmissionpolicies/quorate-hold", "serviceaccounts/statefulset-controller",
+	} {
+		e.Kubectl("auth", "can-i", "watch", resource, "-n", metav1.NamespaceSystem, "--as",
+			e.AsController().Impersonate.UserName)
 	}
 }
 
@@ -118,10 +125,13 @@ func TestCheckerProvesThePolicyAndTheWebhook(t *testing.T) {
 	known := e.startChecker(e.Cluster.Config, names, e.Pods("db")["db-0"])
 	e.Eventually("the policy works, and the webhook that nothing serves does not", func() error {
 		got := known()
-		return framework.Unless(got.Policy.Works && strings.Contains(got.Webhook.Fault, "does not take effect"), "it knows %+v", got)
+		return framework.Unless(got.Policy.Works && strings.Contains(got.Webhook.Fault, "does not take effect"),
+			"it knows %+v", got)
 	})
 	before := e.Pods("db")
 	e.startController()
-	e.Eventually("the webhook works", func() error { return framework.Unless(known().Webhook.Works, "it knows %+v", known()) })
+	e.Eventually("the webhook works", func() error {
+		return framework.Unless(known().Webhook.Works, "it knows %+v", known())
+	})
 	e.ExpectRestarted("db", before)
 }

@@ -66,7 +66,9 @@ func (e *env) newReplicaPair() *replicaPair {
 		defer func() { e.Must(release()) }()
 		addresses[i] = address
 	}
-	p.both = [2]*replica{{webhook: addresses[0], diagnostics: addresses[1]}, {webhook: addresses[2], diagnostics: addresses[3]}}
+	p.both = [2]*replica{
+		{webhook: addresses[0], diagnostics: addresses[1]}, {webhook: addresses[2], diagnostics: addresses[3]},
+	}
 	e.RegisterWebhooks(admission.Name, admission.PodsPath, nil, "https://"+p.both[0].webhook, "https://"+p.both[1].webhook)
 	return p
 }
@@ -114,7 +116,8 @@ func (p *replicaPair) spawn(r *replica, name string) {
 func (p *replicaPair) leaseName() string { return controller.Name + "-" + p.Namespace }
 
 func (p *replicaPair) holder() string {
-	lease, err := p.Kube.CoordinationV1().Leases(framework.SystemNamespace).Get(p.T.Context(), p.leaseName(), metav1.GetOptions{})
+	lease, err := p.Kube.CoordinationV1().Leases(framework.SystemNamespace).Get(p.T.Context(), p.leaseName(),
+		metav1.GetOptions{})
 	if err != nil {
 		return ""
 	}
@@ -126,8 +129,8 @@ func (p *replicaPair) endLease(holder string) {
 	patch := fmt.Appendf(nil, `[{"op":"test","path":"/spec/holderIdentity","value":%q},
 		{"op":"replace","path":"/spec/holderIdentity","value":""}]`, holder)
 	// It fails if the standby has taken over already.
-	_, _ = p.Kube.CoordinationV1().Leases(framework.SystemNamespace).Patch(p.T.Context(), p.leaseName(), types.JSONPatchType, patch,
-		metav1.PatchOptions{})
+	_, _ = p.Kube.CoordinationV1().Leases(framework.SystemNamespace).Patch(p.T.Context(), p.leaseName(),
+		types.JSONPatchType, patch, metav1.PatchOptions{})
 }
 
 func TestNoMorePassThanThePolicySparesThoughAReplicaIsKilled(t *testing.T) {
@@ -147,11 +150,13 @@ func TestNoMorePassThanThePolicySparesThoughAReplicaIsKilled(t *testing.T) {
 	for round := 0; round < *rounds && !t.Failed(); {
 		leader := pair.revive()
 		e.Settled("db")
-		before, holder := e.Pods("db"), pair.holder()
+		before := e.Pods("db")
+		holder := pair.holder()
 		var racing sync.WaitGroup
 		for i := range requests {
 			pod := fmt.Sprint("db-", i%members)
-			take := []func() error{func() error { return e.evictPod(pod) }, func() error { return e.deletePod(pod) }}[rand.IntN(2)]
+			take := []func() error{func() error { return e.evictPod(pod) },
+				func() error { return e.deletePod(pod) }}[rand.IntN(2)]
 			racing.Go(func() {
 				if err := take(); err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) {
 					t.Errorf("a request for %s ended with %v", pod, err)

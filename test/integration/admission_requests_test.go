@@ -35,7 +35,8 @@ func withEachKind(t *testing.T, test func(e *env)) {
 	})
 }
 
-// verdict repeats a request while it is refused only for want of a leading replica or of a fresh view, as it may be on a busy machine.
+// verdict repeats a request while it is refused only for want
+// of a leading replica or of a fresh view, as it may be on a busy machine.
 func (e *env) verdict(request func() error) (last error) {
 	// At the time-out, the last refusal is the result.
 	_ = wait.PollUntilContextTimeout(e.T.Context(), 300*time.Millisecond, framework.Patience, true, func(context.Context) (bool, error) {
@@ -53,7 +54,8 @@ func (e *env) deletePod(name string, dryRun ...string) error {
 
 func (e *env) evictPod(name string) error { return e.verdict(func() error { return e.Evict(name) }) }
 
-// expectJudged fails the test unless Quorate has refused a request, in a way that a drain retries and client-go does not.
+// expectJudged fails the test unless Quorate has refused a request,
+// in a way that a drain retries and client-go does not.
 func (e *env) expectJudged(err error, want ...string) {
 	e.T.Helper()
 	if _, delayed := apierrors.SuggestsClientDelay(err); delayed || !apierrors.IsTooManyRequests(err) {
@@ -80,14 +82,16 @@ func TestSecondDeleteOrEvictionIsRefused(t *testing.T) {
 		e.expectJudged(e.evictPod("db-2"), "db-0")
 		pods := e.Kube.CoreV1().Pods(e.Namespace)
 		e.expectJudged(e.verdict(func() error {
-			return pods.DeleteCollection(e.T.Context(), metav1.DeleteOptions{}, metav1.ListOptions{FieldSelector: "metadata.name=db-1"})
+			return pods.DeleteCollection(e.T.Context(), metav1.DeleteOptions{},
+				metav1.ListOptions{FieldSelector: "metadata.name=db-1"})
 		}))
 
 		// Kubernetes itself is never refused, but an autoscaler in its namespace is.
 		for _, user := range []string{
-			"system:node:node1", "system:kube-scheduler", "system:kube-controller-manager", kubeSystemAccount + "node-controller",
-			kubeSystemAccount + "generic-garbage-collector", kubeSystemAccount + "namespace-controller",
-			kubeSystemAccount + "pod-garbage-collector", kubeSystemAccount + "device-taint-eviction-controller",
+			"system:node:node1", "system:kube-scheduler", "system:kube-controller-manager",
+			kubeSystemAccount + "node-controller", kubeSystemAccount + "generic-garbage-collector",
+			kubeSystemAccount + "namespace-controller", kubeSystemAccount + "pod-garbage-collector",
+			kubeSystemAccount + "device-taint-eviction-controller",
 		} {
 			if err := e.dryDeleteAs(user, "db-1"); apierrors.IsTooManyRequests(err) {
 				e.T.Errorf("%s got %v", user, err)
@@ -108,8 +112,10 @@ func TestDryRunsLeaveNoGrant(t *testing.T) {
 		e.Must(e.deletePod("db-0", metav1.DryRunAll))
 		e.Must(e.verdict(func() error { return e.DryEvict("db-1") }))
 		e.Must(e.verdict(func() error {
-			return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name("db-0").SubResource("eviction").
-				Param("dryRun", metav1.DryRunAll).Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}}).Do(e.T.Context()).Error()
+			return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name("db-0").SubResource(
+				"eviction").
+				Param("dryRun", metav1.DryRunAll).Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}}).Do(
+				e.T.Context()).Error()
 		}))
 		e.Must(e.deletePod("db-2"))
 		e.expectJudged(e.deletePod("db-0", metav1.DryRunAll), "db-2")
@@ -134,13 +140,17 @@ func TestEvictionOfTheLeaderHandsOffAndPassesOnTheRetry(t *testing.T) {
 	e.awaitLeader("db-2")
 	e.Settled("db")
 	e.AwaitBudget("db", 1)
-	before, terms := e.Pods("db"), e.system.Terms()
+	before := e.Pods("db")
+	terms := e.system.Terms()
 	e.expectJudged(e.evictPod("db-2"), "lead")
-	e.Await("db", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != "" && s.Leader != "db-2" })
+	e.Await("db", "has another leader", func(s *v1alpha1.QuorumSetStatus) bool {
+		return s.Leader != "" && s.Leader != "db-2"
+	})
 	e.ExpectRestarted("db", before)
 	e.Eventually("db-2 can be evicted", func() error { return e.evictPod("db-2") })
 	e.AwaitReplaced("db", framework.Pods{"db-2": before["db-2"]})
-	if took := e.Settled("db"); e.system.Terms() != terms+1 {
+	took := e.Settled("db")
+	if e.system.Terms() != terms+1 {
 		t.Errorf("the eviction took %d terms, and %s leads", e.system.Terms()-terms, took.Status.Leader)
 	}
 }
@@ -150,7 +160,8 @@ func TestLooseBudgetOfAChartOpensNothing(t *testing.T) {
 	e.held(3, broken(cluster.StateHold))
 	e.looseBudget()
 	e.Settled("db")
-	if conditions := e.Kubectl("get", "qg/db", "-o", `jsonpath={.status.conditions[?(@.type=="Degraded")].status}`); conditions != "False" {
+	conditions := e.Kubectl("get", "qg/db", "-o", `jsonpath={.status.conditions[?(@.type=="Degraded")].status}`)
+	if conditions != "False" {
 		t.Errorf("Degraded is %s", conditions)
 	}
 	e.Must(e.evictPod("db-0"))
@@ -170,8 +181,10 @@ func TestStatusSaysWhatIsNotGuarded(t *testing.T) {
 			return framework.Unless(strings.Contains(message, text), "it says %s", message)
 		})
 	}
-	expect(v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate, "PolicyBinding "+e.Namespace+" is not installed")
-	expect(v1alpha1.ConditionDisruptionsGuarded, v1alpha1.ReasonNoWebhook, "WebhookConfiguration "+e.Namespace+" is not installed")
+	expect(v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate,
+		"PolicyBinding "+e.Namespace+" is not installed")
+	expect(v1alpha1.ConditionDisruptionsGuarded, v1alpha1.ReasonNoWebhook,
+		"WebhookConfiguration "+e.Namespace+" is not installed")
 	e.Settled("db")
 
 	e.RegisterPodWebhook()
@@ -180,10 +193,12 @@ func TestStatusSaysWhatIsNotGuarded(t *testing.T) {
 	e.AwaitGuarded("db")
 	e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonGuarded)
 
-	e.Kubectl("patch", "validatingadmissionpolicybinding", e.Namespace, "--type=merge", "-p", `{"spec":{"validationActions":["Audit"]}}`)
+	e.Kubectl("patch", "validatingadmissionpolicybinding", e.Namespace, "--type=merge", "-p",
+		`{"spec":{"validationActions":["Audit"]}}`)
 	expect(v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate, "does not take effect")
 	elsewhere := `{"op":"replace","path":"/webhooks/%d/namespaceSelector","value":{"matchLabels":{"no":"such"}}}`
-	e.Kubectl("patch", "validatingwebhookconfiguration", e.Namespace, "--type=json", "-p", fmt.Sprintf("["+elsewhere+","+elsewhere+"]", 0, 1))
+	e.Kubectl("patch", "validatingwebhookconfiguration", e.Namespace, "--type=json", "-p",
+		fmt.Sprintf("["+elsewhere+","+elsewhere+"]", 0, 1))
 	expect(v1alpha1.ConditionDisruptionsGuarded, v1alpha1.ReasonNoWebhook, "does not take effect")
 }
 

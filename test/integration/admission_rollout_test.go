@@ -31,7 +31,8 @@ func startAdmitting(t *testing.T) *env {
 func rollingFrom(partition int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
 		set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{
-			Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition},
+			Type:          appsv1.RollingUpdateStatefulSetStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition},
 		}
 	}
 }
@@ -72,8 +73,9 @@ func (e *env) awaitPodCount(want int) {
 	})
 }
 
-// expectUpdatedInTurn is expectRolled for a strategy that has only its type. The StatefulSet controller then chooses a new pod's
-// revision from its own status. A simulated pod can be gone before that status counts it out, and so come back on the old revision.
+// expectUpdatedInTurn is expectRolled for a strategy that has only its type.
+// The StatefulSet controller then chooses a new pod's revision from its own status.
+// A simulated pod can be gone before that status counts it out, and so come back on the old revision.
 // Such a member has to go again before any other does.
 func (e *env) expectUpdatedInTurn(history *framework.History, want string) {
 	e.T.Helper()
@@ -93,15 +95,17 @@ func TestHeldStatefulSetIsRolledOutByQuorate(t *testing.T) {
 		expect   func(*env, *framework.History, string)
 	}{
 		"with rollingUpdate": {rollingFrom(0), "[db-1 db-0 db-2]", 1, (*env).expectRolled},
-		"with only the type": {given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType), "[db-2 db-1 db-0]", 2, (*env).expectUpdatedInTurn},
-		"with a partition":   {rollingFrom(1), "[db-1 db-2]", 1, (*env).expectRolled},
+		"with only the type": {given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType), "[db-2 db-1 db-0]", 2,
+			(*env).expectUpdatedInTurn},
+		"with a partition": {rollingFrom(1), "[db-1 db-2]", 1, (*env).expectRolled},
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := startAdmitting(t)
 			e.held(3, test.strategy)
 			e.patchGuard(`{"membership":{"etcd":{}}}`)
 			e.awaitLeader("db-2")
-			history, terms := e.Watch("db"), e.system.Terms()
+			history := e.Watch("db")
+			terms := e.system.Terms()
 			e.EditStatefulSet("db", given.Env("1"))
 			e.awaitRolloutStatus()
 			e.Settled("db")
@@ -199,7 +203,8 @@ func TestDeletingAGuardWakesItsStatefulSet(t *testing.T) {
 	e.EditStatefulSet("db", given.Env("1"))
 	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)
 	e.awaitFailedDelete()
-	// Each refusal doubles Kubernetes' wait, up to 17 minutes. After these, only a write to a pod has it try again in time.
+	// Each refusal doubles Kubernetes' wait, up to 17 minutes.
+	// After these, only a write to a pod has it try again in time.
 	for i := range 20 {
 		e.Kubectl("annotate", "--overwrite", "statefulset/db", "example.com/nudge="+string(rune('a'+i)))
 	}

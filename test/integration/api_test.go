@@ -42,8 +42,8 @@ func TestKubectlWorksOnASet(t *testing.T) {
 	e.Kubectl("wait", "--for=condition=Ready", "qs/db", "--timeout=2m")
 	e.Kubectl("scale", "qs/db", "--replicas=3")
 	e.Settled("db")
-	e.expectText(strings.Join(strings.Fields(e.Kubectl("get", "qs")), " "), "NAME DESIRED HEALTHY UPDATED SPARE LEADER STATUS",
-		"db 3 3 3 1 Settled")
+	e.expectText(strings.Join(strings.Fields(e.Kubectl("get", "qs")), " "),
+		"NAME DESIRED HEALTHY UPDATED SPARE LEADER STATUS", "db 3 3 3 1 Settled")
 	e.expectText(e.Kubectl("get", "pvc", "-l", "tier=fast,app=db"), "data-db-2")
 	e.expectText(e.Kubectl("get", "qs/db", "--subresource=scale", "-o", "yaml"), "selector: app=db")
 	e.expectText(e.Kubectl("explain", "qs.spec.minReadySeconds"), "disruption budget")
@@ -92,7 +92,8 @@ func TestServerSideApplyTakesTheNullsThatAStatefulSetDoes(t *testing.T) {
 	apply(set)
 	e.Settled("db")
 	before := e.Pods("db")
-	apply(strings.NewReplacer("      affinity:\n", "", "        volumeMounts:\n", "", "replicas:", "replicas: 3").Replace(set))
+	apply(strings.NewReplacer("      affinity:\n", "", "        volumeMounts:\n", "", "replicas:", "replicas: 3").Replace(
+		set))
 	e.Settled("db")
 	e.ExpectRestarted("db", before)
 	apply("---\n{apiVersion: quorate.dev/v1alpha1, kind: QuorumGuard, metadata: {name: other}, spec: {statefulSets: , rotation: }}")
@@ -111,7 +112,8 @@ func TestValuesThatWouldBreakTheListOfAllSetsAreRefused(t *testing.T) {
 func TestInvalidSpecIsReportedAndMakesNothing(t *testing.T) {
 	e := start(t)
 	e.Create(given.Set("db", 3), func(set *v1alpha1.QuorumSet) { set.Spec.Selector.MatchLabels["app"] = "other" })
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "spec.template.metadata.labels", "app=other")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec),
+		"spec.template.metadata.labels", "app=other")
 	if pods := e.Pods("db"); len(pods) > 0 {
 		t.Errorf("made %v", pods.Names())
 	}

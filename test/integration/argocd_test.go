@@ -52,7 +52,9 @@ func (e *env) expectArgoHealth(kind, name, want string) {
 	state.SetGlobal("obj", luaValue(state, object))
 	e.Must(state.DoString(checks.Data["resource.customizations.health.quorate.dev_"+kind]))
 	health := state.Get(-1)
-	if got, message := state.GetField(health, "status").String(), state.GetField(health, "message"); got != want ||
+	got := state.GetField(health, "status").String()
+	message := state.GetField(health, "message")
+	if got != want ||
 		lua.LVAsString(message) == "" {
 		e.T.Errorf("%s %s is %s with the message %q, and not %s", kind, name, got, message, want)
 	}
@@ -89,7 +91,8 @@ func TestNothingThatHasArgoCDsLabelIsLeftToBePruned(t *testing.T) {
 	const label = "app.kubernetes.io/instance"
 	e.CreateStatefulSet(given.StatefulSet("db", 3, func(set *v1alpha1.QuorumSet) {
 		metav1.SetMetaDataLabel(&set.ObjectMeta, label, "shop")
-		set.Spec.Selector.MatchLabels[label], set.Spec.Template.Labels[label] = "shop", "shop"
+		set.Spec.Selector.MatchLabels[label] = "shop"
+		set.Spec.Template.Labels[label] = "shop"
 	}))
 	e.EditStatefulSet("db", given.Replicas(2))
 	e.awaitStatefulSet("db")
@@ -103,7 +106,9 @@ func TestNothingThatHasArgoCDsLabelIsLeftToBePruned(t *testing.T) {
 			t.Errorf("some of these have neither an owner nor the option:\n%s", listed)
 		}
 	}
-	e.Eventually("the StatefulSet has shrunk", func() error { return framework.Unless(len(e.Pods("db")) == 2, "it has not") })
+	e.Eventually("the StatefulSet has shrunk", func() error {
+		return framework.Unless(len(e.Pods("db")) == 2, "it has not")
+	})
 	e.Plugin("", "adopt", "db", "--yes")
 	expectKept(7)
 	e.Kubectl("annotate", "pvc", "--all", "argocd.argoproj.io/sync-options-")
@@ -127,7 +132,8 @@ func TestToolsThatAppliedAStatefulSetCanChangeItsSet(t *testing.T) {
 			e.Plugin("", "adopt", "db", "--yes")
 			_, err = e.TryKubectl(e.Plugin(manifests(given.Image("db:2")), "convert"), "apply", flag, "-f", "-")
 			e.Must(err)
-			if template := e.Settled("db").Spec.Template; template.Labels["edit"] != "" || template.Spec.Containers[0].Image != "db:2" {
+			template := e.Settled("db").Spec.Template
+			if template.Labels["edit"] != "" || template.Spec.Containers[0].Image != "db:2" {
 				t.Errorf("the template has the labels %v, and %s", template.Labels, template.Spec.Containers[0].Image)
 			}
 		})

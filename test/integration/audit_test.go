@@ -39,7 +39,8 @@ func (a auditor) audit(args ...string) (db audited, code int) {
 	a.T.Helper()
 	var entries []audited
 	result := a.try(append(args, "-o", "json")...)
-	a.Must(framework.Unless(json.Unmarshal([]byte(result.Out), &entries) == nil && len(entries) == 1, "the audit gave %+v", result))
+	a.Must(framework.Unless(json.Unmarshal([]byte(result.Out), &entries) == nil && len(entries) == 1,
+		"the audit gave %+v", result))
 	return entries[0], result.Code
 }
 
@@ -111,15 +112,18 @@ func (a auditor) awaitReady() {
 func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 	t.Parallel()
 	e := &env{Env: framework.New(t, local)}
-	a, own := auditor{e, e.Namespace + "-auditor"}, given.Set("db", 3).Spec.Selector
+	a := auditor{e, e.Namespace + "-auditor"}
+	own := given.Set("db", 3).Spec.Selector
 	// Pods that name their node get there even while another test has it cordoned.
 	_, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Create(t.Context(),
 		&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{
 			Replicas: new(int32(3)), Selector: own, ServiceName: "db",
 			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: own.MatchLabels}, Spec: corev1.PodSpec{
-				NodeName:   "node1",
-				Containers: []corev1.Container{{Name: "etcd", Image: "etcd:3", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}}},
-				Volumes:    []corev1.Volume{{Name: "data"}},
+				NodeName: "node1",
+				Containers: []corev1.Container{
+					{Name: "etcd", Image: "etcd:3", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}},
+				},
+				Volumes: []corev1.Volume{{Name: "data"}},
 			}},
 		}}, metav1.CreateOptions{})
 	e.Must(err)
@@ -132,7 +136,9 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 	a.expect(1, "NoPersistentData", "NoReadinessProbe", "RolloutIgnoresBudget")
 
 	a.grant("pods,nodes,poddisruptionbudgets")
-	rest := []string{"NoPersistentData", "NoReadinessProbe", "NodeLossBreaksQuorum", "RolloutIgnoresBudget", "ZoneLossBreaksQuorum"}
+	rest := []string{
+		"NoPersistentData", "NoReadinessProbe", "NodeLossBreaksQuorum", "RolloutIgnoresBudget", "ZoneLossBreaksQuorum",
+	}
 	with := func(code string) map[string]string {
 		return a.expect(1, slices.Sorted(slices.Values(append([]string{code}, rest...)))...)
 	}
@@ -166,7 +172,8 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 	uids := func() string { return e.Kubectl("get", "pods", "-o", "jsonpath={.items[*].metadata.uid}") }
 	before := uids()
 	// With no rollout, the pods show whether a fix itself restarts one.
-	e.Kubectl("patch", "statefulset", "db", "--type", "merge", "-p", `{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`)
+	e.Kubectl("patch", "statefulset", "db", "--type", "merge", "-p",
+		`{"spec":{"updateStrategy":{"type":"OnDelete","rollingUpdate":null}}}`)
 	for _, code := range []string{"NoReadinessProbe", "NodeLossBreaksQuorum", "ZoneLossBreaksQuorum"} {
 		a.apply(fixes[code])
 	}
@@ -176,11 +183,14 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 		updated := e.Kubectl("get", "statefulset/db", "-o", "jsonpath={.status.updatedReplicas}")
 		return framework.Unless(updated == "", "%s pods count as updated", updated)
 	})
-	left := a.expect(1, "BehindTemplate", "NoPersistentData", "NodeLossBreaksQuorum", "OrderedReadyDeadlock", "ZoneLossBreaksQuorum")
+	left := a.expect(1, "BehindTemplate", "NoPersistentData", "NodeLossBreaksQuorum", "OrderedReadyDeadlock",
+		"ZoneLossBreaksQuorum")
 	a.apply(left["OrderedReadyDeadlock"])
 	// A pod that is adopted while its StatefulSet is being deleted goes with it.
-	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=3", "--timeout", framework.Patience.String())
-	if a.apply(fixes["NoPersistentData"]); uids() != before {
+	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=3", "--timeout",
+		framework.Patience.String())
+	a.apply(fixes["NoPersistentData"])
+	if uids() != before {
 		t.Error("making the StatefulSet again restarted a pod")
 	}
 	e.Kubectl("patch", "statefulset", "db", "--type", "merge", "-p", `{"spec":{"template":{"spec":{"nodeName":null}}}}`)

@@ -38,7 +38,8 @@ func (e *env) race(pods []string) []string {
 
 func (e *env) budget() *policyv1.PodDisruptionBudget {
 	e.T.Helper()
-	budget, err := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace).Get(e.T.Context(), "db-quorate", metav1.GetOptions{})
+	budget, err := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace).Get(e.T.Context(), "db-quorate",
+		metav1.GetOptions{})
 	e.Must(err)
 	return budget
 }
@@ -73,7 +74,8 @@ func TestRacingEvictionsKeepToThePolicy(t *testing.T) {
 func TestWholeZoneDrainsWhileTheOthersAreRefused(t *testing.T) {
 	e := start(t)
 	pods := e.running(6, given.Policy(v1alpha1.PolicyDomain))
-	names, history := pods.Names(), e.Watch("db")
+	names := pods.Names()
+	history := e.Watch("db")
 	zoneOf := func(name string) string { return pods[name].Labels[v1alpha1.LabelDomain] }
 	for trial := range 30 {
 		// Whoever wins the first race stays terminating, so its zone stays open.
@@ -96,7 +98,8 @@ func TestWholeZoneDrainsWhileTheOthersAreRefused(t *testing.T) {
 		})
 		e.Eventually("every pod is back", func() error {
 			now := e.Pods("db")
-			return framework.Unless(!slices.ContainsFunc(names, func(name string) bool { return !framework.Up(now[name]) }), "some are not")
+			return framework.Unless(!slices.ContainsFunc(names, func(name string) bool { return !framework.Up(now[name]) }),
+				"some are not")
 		})
 	}
 	if zones := history.MostDomainsDown(); zones != 1 {
@@ -164,7 +167,8 @@ func TestBudgetIsRepaired(t *testing.T) {
 		e.Kubectl(append(damage, "pdb/db-quorate")...)
 		e.Eventually("the budget is repaired", func() error {
 			got, err := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace).Get(t.Context(), "db-quorate", metav1.GetOptions{})
-			return framework.Unless(err == nil && got.Spec.String() == want && len(got.OwnerReferences) == 1, "it is %v, %v", got, err)
+			return framework.Unless(err == nil && got.Spec.String() == want && len(got.OwnerReferences) == 1,
+				"it is %v, %v", got, err)
 		})
 	}
 }
@@ -174,7 +178,8 @@ func TestBudgetGivesWayToSomeoneElses(t *testing.T) {
 	before := e.running(3)
 	history := e.Watch("db")
 	e.Kubectl("create", "pdb", "theirs", "--selector=app=db", "--max-unavailable=3")
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget), "delete PodDisruptionBudget theirs")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonCompetingBudget),
+		"delete PodDisruptionBudget theirs")
 	e.Edit("db", given.Env("1"))
 	e.Settled("db")
 	e.ExpectRestarted("db", before, before.Names()...)

@@ -20,7 +20,8 @@ func (e *env) objectsIn(manifests string) objects {
 	found := objects{}
 	for document := range strings.SplitSeq(manifests, "\n---\n") {
 		object := &unstructured.Unstructured{}
-		if e.Must(yaml.Unmarshal([]byte(document), &object.Object)); object.Object != nil {
+		e.Must(yaml.Unmarshal([]byte(document), &object.Object))
+		if object.Object != nil {
 			found[object.GetKind()+" "+object.GetNamespace()+"/"+object.GetName()] = object
 		}
 	}
@@ -28,14 +29,15 @@ func (e *env) objectsIn(manifests string) objects {
 }
 
 func (h helm) template(values ...string) framework.Result {
-	return h.try("template", "quorate", framework.Root("manifests", "chart"), "-n", framework.SystemNamespace, "--kube-version", "1.34.0",
-		"--set", strings.Join(append(values, "replicas=2"), ","))
+	return h.try("template", "quorate", framework.Root("manifests", "chart"), "-n", framework.SystemNamespace,
+		"--kube-version", "1.34.0", "--set", strings.Join(append(values, "replicas=2"), ","))
 }
 
 func TestChartEqualsThePlainManifests(t *testing.T) {
 	withEachHelm(t, func(h helm) {
 		rendered := h.template()
-		got, want := h.objectsIn(rendered.Out), h.objectsIn(h.Read("manifests", "install.yaml")+"\n---\n"+h.Read("manifests", "crd.yaml"))
+		got := h.objectsIn(rendered.Out)
+		want := h.objectsIn(h.Read("manifests", "install.yaml") + "\n---\n" + h.Read("manifests", "crd.yaml"))
 		maps.DeleteFunc(got, func(_ string, object *unstructured.Unstructured) bool {
 			return object.GetAnnotations()["helm.sh/hook"] != ""
 		})
@@ -64,7 +66,8 @@ func TestChartValues(t *testing.T) {
 			h.T.Error("the dashboard is not the shipped one")
 		}
 		everywhere, err := yaml.Marshal(got["ClusterRole /quorate-controller"])
-		if h.Must(err); strings.Contains(string(everywhere), "pods") || got["Role shop/quorate-sets"] == nil ||
+		h.Must(err)
+		if strings.Contains(string(everywhere), "pods") || got["Role shop/quorate-sets"] == nil ||
 			got["Role shop/quorate-drivers"] == nil || got["ClusterRole /quorate-drivers"] != nil {
 			h.T.Errorf("for one namespace it has %v, and everywhere %s", slices.Sorted(maps.Keys(got)), everywhere)
 		}
@@ -74,11 +77,13 @@ func TestChartValues(t *testing.T) {
 		if strings.Contains(string(hookEverywhere), "pods") || got["Role shop/quorate-clean-up"] == nil {
 			h.T.Errorf("for one namespace the clean-up has everywhere %s", hookEverywhere)
 		}
-		if without := h.template("cleanUp.enabled=false"); without.Code != 0 || strings.Contains(without.Out, "helm.sh/hook") {
+		without := h.template("cleanUp.enabled=false")
+		if without.Code != 0 || strings.Contains(without.Out, "helm.sh/hook") {
 			h.T.Errorf("with no clean-up it has a hook, or fails: %s", without.Err)
 		}
 
-		least := h.template("webhook.enabled=false", "drivers.enabled=false", "crds.install=false", "priorityClass.create=false")
+		least := h.template("webhook.enabled=false", "drivers.enabled=false", "crds.install=false",
+			"priorityClass.create=false")
 		for _, absent := range []string{"webhook-address", "kind: ValidatingWebhook", "pods/exec", "kind: CustomResource",
 			"kind: PriorityClass"} {
 			if strings.Contains(least.Out, absent) || least.Code != 0 {

@@ -37,7 +37,8 @@ func (e *env) runningEtcd(edits ...given.Edit) (framework.Pods, *framework.Histo
 func (e *env) expectInTurn(history *framework.History, created int) {
 	e.T.Helper()
 	if len(e.AwaitCreated(history, created)) != created || history.MostDown() != 1 {
-		e.T.Errorf("%d were down at once, and %v were created; want %d in turn", history.MostDown(), history.Created(), created)
+		e.T.Errorf("%d were down at once, and %v were created; want %d in turn",
+			history.MostDown(), history.Created(), created)
 	}
 }
 
@@ -46,11 +47,13 @@ func TestHowToRestartOnASecret(t *testing.T) {
 	_, history := e.runningEtcd()
 	terms := e.system.Terms()
 	e.expectText(e.follow("Restart when"), "AwaitingEdits")
-	if e.expectInTurn(history, 3); e.system.Terms() != terms+1 {
+	e.expectInTurn(history, 3)
+	if e.system.Terms() != terms+1 {
 		t.Errorf("it took %d terms", e.system.Terms()-terms)
 	}
 	for _, object := range []string{"qs/etcd", "configmap/etcd-quorate", "events"} {
-		if text := e.Kubectl("get", object, "-o", "yaml"); strings.Contains(text, "renewed") || strings.Contains(text, "cmVuZXdlZA") {
+		text := e.Kubectl("get", object, "-o", "yaml")
+		if strings.Contains(text, "renewed") || strings.Contains(text, "cmVuZXdlZA") {
 			t.Errorf("%s has the Secret's data", object)
 		}
 	}
@@ -70,7 +73,8 @@ func TestHowToRollOutAfterAnotherSet(t *testing.T) {
 func TestHowToKeepToAWindow(t *testing.T) {
 	e := start(t)
 	_, history := e.runningEtcd()
-	e.expectText(e.follow("Restart only in"), "goes once the window opens, on ", "-02-29 02:00 CET", "Queue:", ", then etcd-")
+	e.expectText(e.follow("Restart only in"), "goes once the window opens, on ", "-02-29 02:00 CET", "Queue:",
+		", then etcd-")
 	e.expectInTurn(history, 3)
 }
 
@@ -80,7 +84,8 @@ func TestHowToTryACanary(t *testing.T) {
 	e.follow("Try a revision")
 	e.expectInTurn(history, 3)
 
-	before, leader := e.Pods("etcd"), e.Get("etcd").Status.Leader
+	before := e.Pods("etcd")
+	leader := e.Get("etcd").Status.Leader
 	e.Edit("etcd", given.Env("2"))
 	e.expectText(e.AwaitReason("etcd", v1alpha1.ConditionReady, v1alpha1.ReasonCanaryPaused), "1 of 3 members")
 	canaries := before.Restarted(e.Pods("etcd"))
@@ -111,7 +116,8 @@ func TestHowToMoveMembers(t *testing.T) {
 	before, history := e.runningEtcd()
 	e.expectText(e.follow("Move a member"), " → ", "Replace", "etcd-0 moves to zone-")
 	e.expectInTurn(history, 3)
-	if zones := e.Zones("etcd"); zones["zone-c"] > 0 || len(zones) != 2 || !slices.Equal(e.system.Listed(), before.Names()) {
+	zones := e.Zones("etcd")
+	if zones["zone-c"] > 0 || len(zones) != 2 || !slices.Equal(e.system.Listed(), before.Names()) {
 		t.Errorf("the members are %v, in %v", e.system.Listed(), zones)
 	}
 	e.expectText(e.Plugin("", "rebalance", "etcd"), "No move would")
@@ -139,7 +145,9 @@ func TestHowToChangeTheStorageClass(t *testing.T) {
 func TestClaimsThatDifferAreKeptOrWaitForTheirClass(t *testing.T) {
 	e := start(t)
 	before := e.running(3, given.Managed)
-	e.Edit("db", given.Class("absent"), given.Rotation(func(r *v1alpha1.RotationSpec) { r.Storage = v1alpha1.StorageKeep }))
+	e.Edit("db", given.Class("absent"), given.Rotation(func(r *v1alpha1.RotationSpec) {
+		r.Storage = v1alpha1.StorageKeep
+	}))
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionClaimsSized, v1alpha1.ReasonClaimsDiffer),
 		`has StorageClass "zonal"`, "set rotation.storage to Replace")
 	e.Settled("db")
@@ -155,7 +163,9 @@ func TestAutoRebalanceFillsANewZoneThoughTheControllerKeepsDying(t *testing.T) {
 	e.Edit("db", given.Domains("zone-a", "zone-b", "zone-c"),
 		func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto })
 	e.expectMembers(before.Names()...)
-	if zones, moved := e.Zones("db"), before.Restarted(e.Pods("db")); len(zones) != 3 || len(moved) != 1 {
+	zones := e.Zones("db")
+	moved := before.Restarted(e.Pods("db"))
+	if len(zones) != 3 || len(moved) != 1 {
 		t.Errorf("%v moved, and the members are in %v", moved, zones)
 	}
 }
@@ -168,7 +178,8 @@ func TestMemberWithNoClaimMovesByARestart(t *testing.T) {
 	e.expectText(e.TryPlugin("n\n", "move", "db-1", "--to", to).Err, "nothing was changed")
 	e.Plugin("y\n", "move", "db-1", "--to", to)
 	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
-	if e.ExpectRestarted("db", before, "db-1"); e.Zone(e.Pods("db")["db-1"]) != to {
+	e.ExpectRestarted("db", before, "db-1")
+	if e.Zone(e.Pods("db")["db-1"]) != to {
 		t.Errorf("the members are in %v", e.Zones("db"))
 	}
 }
@@ -199,7 +210,8 @@ func TestSetsThatOneApplyEditsNeverRestartTogether(t *testing.T) {
 		for _, name := range []string{"first", "second"} {
 			set := given.Set(fmt.Sprint(name, run), 3)
 			given.All(partOf(fmt.Sprint("pair", run)), given.Env(value))(set)
-			if set.Spec.VolumeClaimTemplates = nil; name == "second" {
+			set.Spec.VolumeClaimTemplates = nil
+			if name == "second" {
 				set.Spec.Rotation.After = []string{fmt.Sprint("first", run)}
 			}
 			text, err := yaml.Marshal(set)
@@ -250,10 +262,13 @@ func TestGuardRestartsOnAConfigMapOnlyForItsData(t *testing.T) {
 			{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "config"}}},
 		}
 	}))
-	before, history, guard := e.Pods("db"), e.Watch("db"), given.Guard("db")
+	before := e.Pods("db")
+	history := e.Watch("db")
+	guard := given.Guard("db")
 	guard.Spec.Rotation.RestartOn.ConfigMaps = []string{"config"}
 	e.CreateGuard(guard)
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonReferenceMissing), "ConfigMap config does not exist")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonReferenceMissing),
+		"ConfigMap config does not exist")
 	config := func(level string) string {
 		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {level: " + level + "}}"
 	}

@@ -38,7 +38,8 @@ func TestGuardKeepsABudgetAndLeavesNothingBehind(t *testing.T) {
 	e.awaitNoBudget()
 	e.ExpectRestarted("db", before)
 	for _, call := range e.TakeCalls() {
-		if !strings.HasPrefix(call, "GET") && regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods").MatchString(call) {
+		if !strings.HasPrefix(call, "GET") &&
+			regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods").MatchString(call) {
 			t.Errorf("the guard called %s", call)
 		}
 	}
@@ -76,7 +77,8 @@ func (e *env) awaitChartBudget() {
 	e.KubectlWait("qg/db", "--for=jsonpath={.status.competingBudgets[0]}=chart")
 	e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonAsExpected)
 	e.awaitNoBudget()
-	e.Kubectl("wait", "pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout", framework.Patience.String())
+	e.Kubectl("wait", "pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout",
+		framework.Patience.String())
 }
 
 func TestGuardYieldsToTheChartsBudget(t *testing.T) {
@@ -89,8 +91,8 @@ func TestGuardYieldsToTheChartsBudget(t *testing.T) {
 	e.Settled("db")
 	e.expectRolled(history, "[db-2 db-1 db-0]")
 	e.awaitChartBudget()
-	_, err := e.TryKubectl(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"db-0"}}`, "create", "-f", "-", "--raw",
-		"/api/v1/namespaces/"+e.Namespace+"/pods/db-0/eviction?dryRun=All")
+	_, err := e.TryKubectl(`{"apiVersion":"policy/v1","kind":"Eviction","metadata":{"name":"db-0"}}`, "create", "-f", "-",
+		"--raw", "/api/v1/namespaces/"+e.Namespace+"/pods/db-0/eviction?dryRun=All")
 	e.Must(err)
 
 	e.Kubectl("patch", "pdb/chart", "--type=merge", "-p", `{"spec":{"maxUnavailable":0,"minAvailable":null}}`)

@@ -50,7 +50,8 @@ func TestPluginOperatesAGuard(t *testing.T) {
 	e.Must(err)
 	var planned preview.Preview
 	e.Must(json.Unmarshal([]byte(e.Plugin(string(edited), "plan", "-f", "-", "-o", "json")), &planned))
-	if got := fmt.Sprint(planned.Mode, planned.Members[0].Name, planned.Members[2].Name, planned.Blocked); got != "Restartdb-1db-2" {
+	got := fmt.Sprint(planned.Mode, planned.Members[0].Name, planned.Members[2].Name, planned.Blocked)
+	if got != "Restartdb-1db-2" {
 		t.Errorf("the plan is %+v", planned)
 	}
 
@@ -109,7 +110,8 @@ func TestSuspendReleasesAGuardWhoseControllerIsDown(t *testing.T) {
 	})
 	e.ExpectRestarted("db", before)
 
-	e.expectText(e.Plugin("", "suspend", "db"), "db is suspended", "db-quorate is deleted", "asks no budget", "suspend qg/db --undo")
+	e.expectText(e.Plugin("", "suspend", "db"), "db is suspended", "db-quorate is deleted", "asks no budget",
+		"suspend qg/db --undo")
 	e.expectText(e.Kubectl("get", "pdb"), "No resources")
 	e.AwaitReplaced("db", before)
 	e.expectText(e.Kubectl("get", "pods", "-l", v1alpha1.LabelHeld), "No resources")
@@ -145,7 +147,8 @@ func TestGuardCommandRestartsNoPodThatWasBehindAlready(t *testing.T) {
 	e.expectArgoHealth("QuorumGuard", "db", "Suspended")
 	e.ExpectRestarted("db", before)
 	// It is the guard that an empty spec in YAML gives.
-	if got := e.Kubectl("get", "qg/db", "-o", "jsonpath={.spec}{.metadata.annotations}"); strings.TrimSpace(got) != "" && got != "{}" {
+	got := e.Kubectl("get", "qg/db", "-o", "jsonpath={.spec}{.metadata.annotations}")
+	if strings.TrimSpace(got) != "" && got != "{}" {
 		t.Errorf("the guard has %s", got)
 	}
 	e.Plugin("", "resume", "qg/db")

@@ -43,23 +43,28 @@ func TestGuardRestartsOnlyForChangesThatNeedIt(t *testing.T) {
 	e := start(t)
 	memory := func(size string) given.Edit {
 		return func(set *v1alpha1.QuorumSet) {
-			set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse(size)}
+			set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{
+				corev1.ResourceMemory: resource.MustParse(size),
+			}
 		}
 	}
 	before := e.guarded(3, memory("10Mi"))
 	e.EditStatefulSet("db", given.Label("1"),
 		func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(7)) })
-	if e.Settled("db"); strings.Contains(e.Kubectl("get", "--raw", "/api/v1"), "pods/resize") {
+	e.Settled("db")
+	if strings.Contains(e.Kubectl("get", "--raw", "/api/v1"), "pods/resize") {
 		e.EditStatefulSet("db", memory("20Mi"))
 		e.Settled("db")
-		e.expectText(e.Kubectl("get", "pods", "-o", "jsonpath={.items[*].spec.containers[0].resources.requests.memory}"), "20Mi 20Mi 20Mi")
+		e.expectText(e.Kubectl("get", "pods", "-o", "jsonpath={.items[*].spec.containers[0].resources.requests.memory}"),
+			"20Mi 20Mi 20Mi")
 	}
 	e.expectText(e.Kubectl("get", "pods", "-o", "jsonpath={.items[*].metadata.labels.edit}"), "1 1 1")
 
 	// Kubernetes counts the pods as updated, and so leaves them alone under its own strategy.
 	e.EditStatefulSet("db", given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
 	e.Kubectl("rollout", "status", "statefulset/db", "--timeout", framework.Patience.String())
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate), "asks no budget", "policy")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate), "asks no budget",
+		"policy")
 	e.ExpectRestarted("db", before)
 }
 
@@ -69,7 +74,8 @@ func TestGuardRollsOutLeaderLastThoughKilledAtEveryStep(t *testing.T) {
 	e.patchGuard(`{"membership":{"etcd":{}}}`)
 	e.Await("db", "is led by db-2", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == "db-2" })
 	e.KubectlWait("pod/db-2", `--for=jsonpath={.metadata.labels.quorate\.dev/role}=leader`)
-	history, terms := e.Watch("db"), e.system.Terms()
+	history := e.Watch("db")
+	terms := e.system.Terms()
 	e.Mortal.Store(true)
 	e.EditStatefulSet("db", given.Env("1"))
 	e.Settled("db")
@@ -80,7 +86,9 @@ func TestGuardRollsOutLeaderLastThoughKilledAtEveryStep(t *testing.T) {
 }
 
 func TestGuardHaltsOnABadRevisionAndARevertMendsIt(t *testing.T) {
-	for _, policy := range []appsv1.PodManagementPolicyType{appsv1.ParallelPodManagement, appsv1.OrderedReadyPodManagement} {
+	for _, policy := range []appsv1.PodManagementPolicyType{
+		appsv1.ParallelPodManagement, appsv1.OrderedReadyPodManagement,
+	} {
 		t.Run(string(policy), func(t *testing.T) {
 			e := start(t)
 			before := e.guarded(3, func(set *v1alpha1.QuorumSet) { set.Spec.PodManagementPolicy = policy })
@@ -128,7 +136,9 @@ func TestGuardLeavesAStatefulSetThatSomethingElseDrives(t *testing.T) {
 				&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "operator"}}, metav1.CreateOptions{})
 			e.Must(err)
 			return func(set *v1alpha1.QuorumSet) {
-				set.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap"))}
+				set.OwnerReferences = []metav1.OwnerReference{
+					*metav1.NewControllerRef(owner, corev1.SchemeGroupVersion.WithKind("ConfigMap")),
+				}
 			}
 		},
 	} {
@@ -164,7 +174,8 @@ func TestGuardFollowsItsStatefulSet(t *testing.T) {
 	}
 
 	// In mid-rollout, the StatefulSet is deleted and its pods are kept.
-	before, history := e.Pods("db"), e.Watch("db")
+	before := e.Pods("db")
+	history := e.Watch("db")
 	e.setState(cluster.StateHold, "db-1")
 	e.EditStatefulSet("db", given.Env("1"))
 	e.Eventually("the rollout is midway", func() error {
@@ -224,7 +235,8 @@ func TestOneGuardOverAStatefulSetInEachZone(t *testing.T) {
 	for _, zone := range []string{"a", "b", "c"} {
 		e.CreateStatefulSet(zonal(zone, 2))
 	}
-	e.expectText(e.Plugin("", "guard", "sts/db-a", "sts/db-b", "sts/db-c", "--profile", "scylla"), "QuorumGuard db covers 6 members")
+	e.expectText(e.Plugin("", "guard", "sts/db-a", "sts/db-b", "sts/db-c", "--profile", "scylla"),
+		"QuorumGuard db covers 6 members")
 	e.AwaitBudget("db", 1)
 
 	// Under the Domain policy, the first eviction opens its zone and shuts the others.
@@ -245,7 +257,8 @@ func TestOneGuardOverAStatefulSetInEachZone(t *testing.T) {
 	e.patchGuard(`{"disruption":{"policy":"Quorum"}}`)
 	e.Settled("db")
 	e.AwaitBudget("db", 2)
-	before, history := e.Pods("db"), e.Watch("db")
+	before := e.Pods("db")
+	history := e.Watch("db")
 	for _, zone := range []string{"a", "c"} {
 		e.EditStatefulSet("db-"+zone, given.Env("1"))
 	}
@@ -259,8 +272,10 @@ func TestGuardReportsTheSameRevisionsOnEveryVersion(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
 	e.EditStatefulSet("db", given.Env("1"))
-	status, before := e.Settled("db").Status, e.Pods("db")
-	if want := e.awaitStatefulSet("db").Status.UpdateRevision; status.CurrentRevision != want || status.UpdateRevision != want ||
+	status := e.Settled("db").Status
+	before := e.Pods("db")
+	want := e.awaitStatefulSet("db").Status.UpdateRevision
+	if status.CurrentRevision != want || status.UpdateRevision != want ||
 		status.CurrentReplicas != 3 {
 		t.Errorf("the guard has %+v, for revision %s", status, want)
 	}
@@ -273,7 +288,8 @@ func TestGuardKeepsItsLastValidSpec(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
 	e.patchGuard(`{"membership":{"mode":"Managed"},"disruption":{"policy":"OneAtATime"}}`)
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "Managed needs a driver", "last accepted")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "Managed needs a driver",
+		"last accepted")
 	e.EditStatefulSet("db", given.Replicas(5))
 	e.AwaitBudget("db", 2)
 
@@ -294,7 +310,8 @@ func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
 	e.Kubectl("delete", "statefulset/db", "--cascade=orphan")
 	e.CreateStatefulSet(given.StatefulSet("db", 3, func(set *v1alpha1.QuorumSet) {
 		logs := *set.Spec.VolumeClaimTemplates[0].DeepCopy()
-		logs.Name, set.Spec.Template.Spec.Containers[0].VolumeMounts = "logs", []corev1.VolumeMount{{Name: "logs", MountPath: "/logs"}}
+		logs.Name, set.Spec.Template.Spec.Containers[0].VolumeMounts = "logs", []corev1.VolumeMount{{Name: "logs",
+			MountPath: "/logs"}}
 		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, logs)
 	}))
 	e.Settled("db")

@@ -64,11 +64,15 @@ func TestStatefulSetsConvertAndAreAdoptedAndReleasedWithNoRestart(t *testing.T) 
 	}
 	for _, file := range files {
 		t.Run(file.Name(), func(t *testing.T) {
-			e, name := start(t), strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))
-			before, claims, was := e.statefulSet(file.Name()), e.claimUIDs(), e.awaitStatefulSet(name)
+			e := start(t)
+			name := strings.TrimSuffix(file.Name(), filepath.Ext(file.Name()))
+			before := e.statefulSet(file.Name())
+			claims := e.claimUIDs()
+			was := e.awaitStatefulSet(name)
 			converted := e.Plugin(e.fixture(file.Name()), "convert")
 			e.Plugin(converted, "validate", "-f", "-")
-			_, err := e.TryKubectl(e.Plugin(e.Kubectl("get", "statefulset", name, "-o", "yaml"), "convert"), "create", "--dry-run=server", "-f", "-")
+			_, err := e.TryKubectl(e.Plugin(e.Kubectl("get", "statefulset", name, "-o", "yaml"), "convert"), "create",
+				"--dry-run=server", "-f", "-")
 			e.Must(err)
 
 			e.Plugin("y\n", "adopt", "statefulset/"+name)
@@ -85,10 +89,13 @@ func TestStatefulSetsConvertAndAreAdoptedAndReleasedWithNoRestart(t *testing.T) 
 				t.Errorf("the strategy is %v", is.Spec.UpdateStrategy)
 			}
 			e.AwaitBudget(name, 1)
-			if e.ExpectRestarted(name, before); e.claimUIDs() != claims {
+			e.ExpectRestarted(name, before)
+			if e.claimUIDs() != claims {
 				t.Errorf("the claims were %s, and are %s", claims, e.claimUIDs())
 			}
-			if left := e.Kubectl("get", "qs,pods,pdb,configmaps,controllerrevisions,services", "-l", v1alpha1.LabelSet, "-o", "name"); left != "" {
+			left := e.Kubectl("get", "qs,pods,pdb,configmaps,controllerrevisions,services", "-l", v1alpha1.LabelSet, "-o",
+				"name")
+			if left != "" {
 				t.Errorf("Quorate has left %s", left)
 			}
 		})
@@ -114,8 +121,9 @@ func (e *env) cutOffAfter(writes int32) (kubeconfig string) {
 	}))
 	e.T.Cleanup(server.Close)
 	kubeconfig = filepath.Join(e.T.TempDir(), "kubeconfig")
-	e.Must(os.WriteFile(kubeconfig, []byte("current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, "+
-		"cluster: {server: "+server.URL+"}}]"), 0o600))
+	e.Must(os.WriteFile(kubeconfig,
+		[]byte("current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, "+
+			"cluster: {server: "+server.URL+"}}]"), 0o600))
 	return kubeconfig
 }
 
@@ -172,7 +180,8 @@ func TestInterruptedHandoversNeverLeaveAPodWithNoBudget(t *testing.T) {
 		t.Errorf("%d of %d evictions would have taken a second member", allowed, tried)
 	}
 	e.setState("", "ranges-0")
-	if owner := e.awaitStatefulSet("ranges"); owner.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
+	owner := e.awaitStatefulSet("ranges")
+	if owner.Spec.UpdateStrategy.Type != appsv1.RollingUpdateStatefulSetStrategyType {
 		t.Errorf("the strategy is %v", owner.Spec.UpdateStrategy)
 	}
 	e.ExpectRestarted("ranges", before)
@@ -182,7 +191,8 @@ func TestAdoptionChangesNothingUnlessItIsSafeAndWanted(t *testing.T) {
 	e := start(t)
 	before := e.statefulSet("ledger.yaml")
 	e.expectText(e.Plugin("", "adopt", "ledger", "--dry-run"), "1. Create QuorumSet ledger", "Delete StatefulSet ledger")
-	e.expectText(e.Plugin("", "adopt", "ledger", "--dry-run", "--profile=etcd", "-o", "yaml"), "kind: QuorumSet", "profile: etcd")
+	e.expectText(e.Plugin("", "adopt", "ledger", "--dry-run", "--profile=etcd", "-o", "yaml"), "kind: QuorumSet",
+		"profile: etcd")
 	e.expectText(e.TryPlugin("n\n", "adopt", "ledger").Err, "nothing was changed")
 	if made := e.Kubectl("get", "qs,pdb", "-o", "name"); made != "" {
 		t.Errorf("made %s", made)
@@ -233,7 +243,8 @@ func TestReleasedPodsThatQuorateMadeStillFindTheirPeers(t *testing.T) {
 	e.expectText(e.Kubectl("get", "service/etcd", "-o", "jsonpath={.spec.selector}"), `{"app":"etcd"}`)
 	e.DeletePods("etcd-1")
 	e.AwaitReplaced("etcd", framework.Pods{"etcd-1": before["etcd-1"]})
-	e.expectText(e.Kubectl("get", "pod/etcd-1", "-o", "yaml"), "fieldPath: metadata.name", "value: existing", "etcd-2=http://etcd-2.etcd.")
+	e.expectText(e.Kubectl("get", "pod/etcd-1", "-o", "yaml"), "fieldPath: metadata.name", "value: existing",
+		"etcd-2=http://etcd-2.etcd.")
 }
 
 func TestReleaseSaysWhyItCannot(t *testing.T) {

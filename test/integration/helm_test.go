@@ -27,10 +27,13 @@ func withEachHelm(t *testing.T, test func(h helm)) {
 			if err != nil {
 				t.Skip("no Helm:", err)
 			}
-			h := helm{start(t), program, t.TempDir(), []string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"},
-				"--atomic"}
+			h := helm{
+				start(t), program, t.TempDir(),
+				[]string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"}, "--atomic",
+			}
 			if name == "4" {
-				h.converted, h.orBack = []string{"--post-renderer", "quorate"}, "--rollback-on-failure"
+				h.converted = []string{"--post-renderer", "quorate"}
+				h.orBack = "--rollback-on-failure"
 				h.must("plugin", "install", framework.Root("manifests", "helm-plugin"))
 			}
 			test(h)
@@ -40,7 +43,8 @@ func withEachHelm(t *testing.T, test func(h helm)) {
 
 func (h helm) try(args ...string) framework.Result {
 	return h.Run("", "env",
-		slices.Concat([]string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace, h.program}, args)...)
+		slices.Concat([]string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace,
+			h.program}, args)...)
 }
 
 func (h helm) must(args ...string) {
@@ -51,7 +55,9 @@ func (h helm) must(args ...string) {
 }
 
 func upgrade(values string, flags ...string) []string {
-	return append([]string{"upgrade", "--install", "db", framework.Root("test", "integration", "testdata", "chart"), "--set", values},
+	return append([]string{
+		"upgrade", "--install", "db", framework.Root("test", "integration", "testdata", "chart"), "--set", values,
+	},
 		flags...)
 }
 
@@ -98,7 +104,8 @@ func TestNoHelmFailureAroundAMoveStopsAMember(t *testing.T) {
 		before := h.Pods("db")
 		fails := func(flags ...string) {
 			h.T.Helper()
-			if result := h.try(upgrade("fail=true,minReady=1", append(flags, h.orBack)...)...); !strings.Contains(result.Err, "Refused") ||
+			result := h.try(upgrade("fail=true,minReady=1", append(flags, h.orBack)...)...)
+			if !strings.Contains(result.Err, "Refused") ||
 				!strings.Contains(result.Err, "has been rolled back") {
 				h.T.Fatalf("the upgrade ended with %+v", result)
 			}
@@ -136,7 +143,8 @@ func TestHelmKeepsAStatefulSetThatWasNotAdopted(t *testing.T) {
 		h.awaitStatefulSet("cache")
 		before := h.Pods("cache")
 		h.Plugin("", "adopt", "statefulset/db", "--yes")
-		h.must(upgrade("cache=true,minReady=1", slices.Concat(h.converted, []string{"--post-renderer-args", "--only=db"})...)...)
+		h.must(upgrade("cache=true,minReady=1",
+			slices.Concat(h.converted, []string{"--post-renderer-args", "--only=db"})...)...)
 		if sets := h.Kubectl("get", "quorumsets", "-o", "name"); strings.Contains(sets, "cache") {
 			h.T.Fatalf("with --only there are %s", sets)
 		}

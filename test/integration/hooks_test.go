@@ -54,8 +54,15 @@ func (e *env) serveHooks(founders int) *hookServer {
 	e.Must(err)
 	factory := informers.NewSharedInformerFactoryWithOptions(e.Kube, 0, informers.WithNamespace(e.Namespace))
 	pods := factory.Core().V1().Pods().Informer()
-	h := &hookServer{e: e, port: reserved.Addr().(*net.TCPAddr).Port, pods: pods.GetStore(), servers: map[string]*http.Server{}}
-	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: h.listen, UpdateFunc: func(_, pod any) { h.listen(pod) }})
+	h := &hookServer{
+		e:       e,
+		port:    reserved.Addr().(*net.TCPAddr).Port,
+		pods:    pods.GetStore(),
+		servers: map[string]*http.Server{},
+	}
+	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: h.listen, UpdateFunc: func(_, pod any) {
+		h.listen(pod)
+	}})
 	e.Must(err)
 	factory.Start(e.T.Context().Done())
 	e.T.Cleanup(func() {
@@ -86,7 +93,8 @@ func (h *hookServer) refuse(which func(driver.Call) bool) {
 	h.refuses = which
 }
 
-// blockGrowthAfterALeave has the system list a learner that is not in the set, from the moment that the next member leaves.
+// blockGrowthAfterALeave has the system list a learner that is not
+// in the set, from the moment that the next member leaves.
 func (h *hookServer) blockGrowthAfterALeave() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -100,7 +108,8 @@ func (h *hookServer) relent() {
 	if h.outsider != "" {
 		h.e.Must(h.e.system.Do(h.e.T.Context(), driver.Call{Verb: driver.Leave, About: driver.Peer{Name: h.outsider}}, nil))
 	}
-	h.refuses, h.outsider = nil, ""
+	h.refuses = nil
+	h.outsider = ""
 }
 
 func (h *hookServer) expectChanges(want ...string) {

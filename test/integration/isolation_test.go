@@ -20,7 +20,8 @@ func TestTimeThatGoCannotParseIsRefused(t *testing.T) {
 	e.Create(given.Set("db", 0))
 	e.Eventually("the time is refused", func() error {
 		out, err := e.TryKubectl("", "patch", "qs/db", "--dry-run=server", "--type=merge", "-p", badTime)
-		return framework.Unless(err != nil && strings.Contains(fmt.Sprint(out, err), "creationTimestamp"), "%s, with error %v", out, err)
+		return framework.Unless(err != nil && strings.Contains(fmt.Sprint(out, err), "creationTimestamp"),
+			"%s, with error %v", out, err)
 	})
 }
 
@@ -42,7 +43,8 @@ func TestSetThatCannotBeReadStopsNoOther(t *testing.T) {
 		})
 	}
 	awaitReport := func(name string) {
-		e.Kubectl("wait", "qs/"+name, "--timeout=3m", `--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=InvalidSpec`)
+		e.Kubectl("wait", "qs/"+name, "--timeout=3m",
+			`--for=jsonpath={.status.conditions[?(@.type=="Stalled")].reason}=InvalidSpec`)
 		e.expectText(e.Kubectl("get", "qs/"+name, "-o", "jsonpath={.status.conditions}"), "2026-01-01t00:00:00z")
 	}
 	e.Create(given.Set("listed", 1))
@@ -61,7 +63,8 @@ func TestSetThatCannotBeReadStopsNoOther(t *testing.T) {
 	e.expectText(e.Run("", framework.PluginName, "__complete", "status", "-n", e.Namespace, "").Out, "sound", "listed")
 	e.Plugin("", "audit")
 	// A command on the set itself must not go by an empty spec.
-	if result := e.TryPlugin("", "restart", "db"); result.Code == 0 || !strings.Contains(result.Err, "2026-01-01t00:00:00z") {
+	result := e.TryPlugin("", "restart", "db")
+	if result.Code == 0 || !strings.Contains(result.Err, "2026-01-01t00:00:00z") {
 		t.Errorf("restart of the set that cannot be read: %+v", result)
 	}
 	e.AwaitEvent(corev1.EventTypeWarning, v1alpha1.ReasonInvalidSpec, "2026-01-01t00:00:00z")
@@ -106,8 +109,12 @@ func TestGuardThatCannotBeReadStopsNoOther(t *testing.T) {
 		return err
 	})
 	e.startController()
-	for name, reason := range map[string]v1alpha1.Reason{"spoilt": v1alpha1.ReasonInvalidSpec, "sound": v1alpha1.ReasonStatefulSetMissing} {
-		e.Kubectl("wait", "qg/"+name, "--timeout=1m", `--for=jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+string(reason))
+	for name, reason := range map[string]v1alpha1.Reason{
+		"spoilt": v1alpha1.ReasonInvalidSpec,
+		"sound":  v1alpha1.ReasonStatefulSetMissing,
+	} {
+		e.Kubectl("wait", "qg/"+name, "--timeout=1m",
+			`--for=jsonpath={.status.conditions[?(@.type=="Ready")].reason}=`+string(reason))
 	}
 	e.expectText(e.Plugin("", "status"), "sound", "spoilt", "cannot be read")
 	e.Plugin("", "audit")

@@ -275,7 +275,8 @@ func (e *env) awaitTerminating(name, pod string) {
 
 func (e preparingEnv) records() []corev1.ConfigMap {
 	e.T.Helper()
-	list, err := e.Kube.CoreV1().ConfigMaps(e.Namespace).List(e.T.Context(), metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp})
+	list, err := e.Kube.CoreV1().ConfigMaps(e.Namespace).List(e.T.Context(),
+		metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp})
 	e.Must(err)
 	return list.Items
 }
@@ -283,7 +284,8 @@ func (e preparingEnv) records() []corev1.ConfigMap {
 func (e preparingEnv) awaitPutBack() {
 	e.T.Helper()
 	e.Eventually("the system has been put back", func() error {
-		prepared, records := e.preparing.prepared.Load(), len(e.records())
+		prepared := e.preparing.prepared.Load()
+		records := len(e.records())
 		return framework.Unless(!prepared && records == 0, "prepared is %t, with %d records", prepared, records)
 	})
 }

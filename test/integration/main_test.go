@@ -32,7 +32,8 @@ func TestMain(m *testing.M) {
 		ControllerManagerArgs: []string{"--controllers=*,-endpoint,-endpointslice"},
 	}
 	framework.Main(m, options, func(ctx context.Context, c *cluster.Cluster) error {
-		if local = c; *restricted {
+		local = c
+		if *restricted {
 			return startConfining(ctx)
 		}
 		return nil
@@ -81,7 +82,8 @@ func (e *env) setState(state string, pods ...string) {
 	e.T.Helper()
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:%q}}}`, cluster.StateAnnotation, state)
 	for _, pod := range pods {
-		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(e.T.Context(), pod, types.MergePatchType, patch, metav1.PatchOptions{})
+		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(e.T.Context(), pod, types.MergePatchType, patch,
+			metav1.PatchOptions{})
 		e.Must(err)
 	}
 }

@@ -13,7 +13,9 @@ import (
 func (e *env) expectMembers(want ...string) {
 	e.T.Helper()
 	e.Settled("db")
-	if listed, pods := e.system.Listed(), e.Pods("db").Names(); !slices.Equal(listed, pods) || (want != nil && !slices.Equal(pods, want)) {
+	listed := e.system.Listed()
+	pods := e.Pods("db").Names()
+	if !slices.Equal(listed, pods) || (want != nil && !slices.Equal(pods, want)) {
 		e.T.Fatalf("the system lists %v and the pods are %v; want %v", listed, pods, want)
 	}
 }
@@ -23,7 +25,8 @@ func TestNoHealthyMemberGoesWhileTheHealthCheckFails(t *testing.T) {
 	before := e.running(3, given.Static)
 	e.system.Hold("7 ranges are under-replicated")
 	e.Edit("db", given.Env("1"))
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionProgressing, v1alpha1.ReasonClusterUnhealthy), "7 ranges are under-replicated")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionProgressing, v1alpha1.ReasonClusterUnhealthy),
+		"7 ranges are under-replicated")
 	e.AwaitBudget("db", 0)
 	e.expectRefused("db-0")
 	e.ExpectRestarted("db", before)
@@ -47,7 +50,8 @@ func TestRoleLabelFollowsTheLeader(t *testing.T) {
 	terms := e.system.Terms()
 	e.Edit("db", given.Env("1"))
 	leader := e.Settled("db").Status.Leader
-	if got := e.Kubectl("get", "pods", "-l", v1alpha1.LabelRole+"=leader", "-o", "jsonpath={.items[*].metadata.name}"); got != leader ||
+	got := e.Kubectl("get", "pods", "-l", v1alpha1.LabelRole+"=leader", "-o", "jsonpath={.items[*].metadata.name}")
+	if got != leader ||
 		leader == "" {
 		t.Errorf("%q has the label and %q leads", got, leader)
 	}
@@ -99,7 +103,9 @@ func TestDeadMemberIsReplacedOnlyWithAQuorum(t *testing.T) {
 	})
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonQuorumLost), "removes and replaces nothing")
 	e.Kubectl("annotate", "pod/db-0", v1alpha1.AnnotationReplace+"-")
-	e.Await("db", "has seen it withdrawn", func(s *v1alpha1.QuorumSetStatus) bool { return s.Members[0].PendingAction == "" })
+	e.Await("db", "has seen it withdrawn", func(s *v1alpha1.QuorumSetStatus) bool {
+		return s.Members[0].PendingAction == ""
+	})
 	if e.Pods("db")["db-0"].UID != before["db-0"].UID {
 		t.Fatal("db-0 was deleted without a quorum")
 	}
@@ -128,10 +134,13 @@ func TestReplacementIsJudgedNetOfTheOldClaim(t *testing.T) {
 	e := start(t)
 	before := e.running(3, given.Managed)
 	e.Kubectl("create", "quota", "full", "--hard=persistentvolumeclaims=3,requests.storage=2Gi")
-	e.Kubectl("wait", "quota/full", "--for=jsonpath={.status.used.persistentvolumeclaims}=3", "--timeout", framework.Patience.String())
+	e.Kubectl("wait", "quota/full", "--for=jsonpath={.status.used.persistentvolumeclaims}=3", "--timeout",
+		framework.Patience.String())
 	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationReplace+"=true")
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonQuotaExceeded),
 		"would need 3Gi of requests.storage and allows 2Gi")
 	e.ExpectRestarted("db", before)
-	e.ExpectNewClaim("db", "db-1", func() { e.Kubectl("patch", "quota/full", "-p", `{"spec":{"hard":{"requests.storage":"3Gi"}}}`) })
+	e.ExpectNewClaim("db", "db-1", func() {
+		e.Kubectl("patch", "quota/full", "-p", `{"spec":{"hard":{"requests.storage":"3Gi"}}}`)
+	})
 }

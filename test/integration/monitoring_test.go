@@ -42,15 +42,18 @@ func TestDashboardAndAlertsUseMetricsThatExist(t *testing.T) {
 	e.Must(err)
 	address := listener.Addr().String()
 	e.Must(listener.Close())
-	process, err := local.Start(e.Namespace, binary, "--namespace", e.Namespace, "--leader-elect=false", "--http-address", address)
+	process, err := local.Start(e.Namespace, binary, "--namespace", e.Namespace, "--leader-elect=false", "--http-address",
+		address)
 	e.Must(err)
 	e.Edit("db", given.Env("1"))
 	e.Settled("db")
 
-	metrics, labels := e.fetch("http://"+address+"/metrics"), `set="db",set_namespace="`+e.Namespace+`"} `
+	metrics := e.fetch("http://" + address + "/metrics")
+	labels := `set="db",set_namespace="` + e.Namespace + `"} `
 	e.expectText(metrics, "quorate_set_healthy_members{"+labels+"3", "quorate_set_spare_members{"+labels+"1",
 		`quorate_set_member_updates_total{mode="Restart",`+labels+"3")
-	e.expectText(e.fetch("http://"+address+"/healthz")+e.fetch("http://"+address+"/readyz")+e.fetch("http://"+address+"/debug/pprof/"),
+	e.expectText(e.fetch("http://"+address+"/healthz")+e.fetch("http://"+address+"/readyz")+
+		e.fetch("http://"+address+"/debug/pprof/"),
 		"ok\nok\n404")
 
 	// Only a driver gives a leader, and the one that reaches simulated pods runs in this process.
@@ -65,7 +68,9 @@ func TestDashboardAndAlertsUseMetricsThatExist(t *testing.T) {
 	for _, query := range queries {
 		var found []string
 		for _, name := range metricName.FindAllString(query, -1) {
-			i := slices.IndexFunc(series, func(line string) bool { return strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ") })
+			i := slices.IndexFunc(series, func(line string) bool {
+				return strings.HasPrefix(line, name+"{") || strings.HasPrefix(line, name+" ")
+			})
 			if i < 0 {
 				t.Fatalf("there is no metric %s, for %s", name, query)
 			}

@@ -16,11 +16,15 @@ import (
 func (e *env) pool(zones ...string) (nodes []string, dedicate given.Edit) {
 	e.T.Helper()
 	for i, zone := range zones {
-		name, labels := fmt.Sprint(e.Namespace, "-", i), map[string]string{"pool": e.Namespace}
+		name := fmt.Sprint(e.Namespace, "-", i)
+		labels := map[string]string{"pool": e.Namespace}
 		if zone != "" {
 			labels[corev1.LabelTopologyZone] = zone
 		}
-		e.Must(local.AddNode(e.T.Context(), name, labels, corev1.Taint{Key: e.Namespace, Effect: corev1.TaintEffectNoSchedule}))
+		e.Must(local.AddNode(e.T.Context(), name, labels, corev1.Taint{
+			Key:    e.Namespace,
+			Effect: corev1.TaintEffectNoSchedule,
+		}))
 		nodes = append(nodes, name)
 	}
 	return nodes, func(set *v1alpha1.QuorumSet) {
@@ -112,7 +116,8 @@ func TestZoneThatIsDown(t *testing.T) {
 	e.Must(local.SetNodeReady(t.Context(), nodes[2], true))
 	e.Settled("db")
 	e.ExpectRestarted("db", before)
-	e.expectText(e.AwaitReason("late", v1alpha1.ConditionDomainFaultTolerant, v1alpha1.ReasonSkewed), "move a member out of it")
+	e.expectText(e.AwaitReason("late", v1alpha1.ConditionDomainFaultTolerant, v1alpha1.ReasonSkewed),
+		"move a member out of it")
 }
 
 func TestAssignmentsSurviveTheLossOfPodsAndStatus(t *testing.T) {

@@ -58,7 +58,8 @@ func TestUndoRepairsAStalledRollout(t *testing.T) {
 	e.expectText(e.TryPlugin("", "undo", "db").Err, "no earlier revision")
 	before := e.Pods("db")
 	e.Edit("db", broken(cluster.StateCrashLoop), given.Annotate("kubernetes.io/change-cause", "try the new build"))
-	if stalled := e.TryPlugin("", "status", "db", "--watch"); stalled.Code != 1 || !strings.Contains(stalled.Out, "revert the change") {
+	stalled := e.TryPlugin("", "status", "db", "--watch")
+	if stalled.Code != 1 || !strings.Contains(stalled.Out, "revert the change") {
 		t.Errorf("watching gave %+v", stalled)
 	}
 	e.expectText(e.Plugin("", "history", "db"), "REVISION", "try the new build")
@@ -91,12 +92,16 @@ func TestPlanWritesNothingAndMakesTheChecks(t *testing.T) {
 	// Kubernetes goes on writing the status of pods and budgets.
 	versions := func() string {
 		return e.Kubectl("get", "qs", "-o", "jsonpath={.items[*].metadata.resourceVersion}") +
-			e.Kubectl("get", "configmaps,controllerrevisions", "-l", v1alpha1.LabelSet, "-o", "jsonpath={.items[*].metadata.resourceVersion}") +
-			e.Kubectl("get", "pods,pdb", "-o", "jsonpath={.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].metadata.labels}")
+			e.Kubectl("get", "configmaps,controllerrevisions", "-l", v1alpha1.LabelSet, "-o",
+				"jsonpath={.items[*].metadata.resourceVersion}") +
+			e.Kubectl("get", "pods,pdb", "-o",
+				"jsonpath={.items[*].metadata.uid}{.items[*].metadata.generation}{.items[*].metadata.labels}")
 	}
-	before, set := versions(), given.Set("db", 3)
+	before := versions()
+	set := given.Set("db", 3)
 	given.Secret("absent")(set)
-	if e.expectText(e.plan(set).Blocked, "Secret absent does not exist"); versions() != before {
+	e.expectText(e.plan(set).Blocked, "Secret absent does not exist")
+	if versions() != before {
 		t.Error("something was written")
 	}
 }
@@ -106,20 +111,26 @@ func TestPlanListsWhatTheControllerThenDoes(t *testing.T) {
 	t.Parallel()
 	for seed := range uint64(10) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			e, random := start(t), rand.New(rand.NewPCG(seed, 0))
+			e := start(t)
+			random := rand.New(rand.NewPCG(seed, 0))
 			shape := given.All(given.Memory("64Mi"), []given.Edit{given.All(), given.FullestDomain, given.Managed}[seed%3])
-			before, set := e.running(3+random.Int32N(3), shape), given.Set("db", 2+random.Int32N(5))
+			before := e.running(3+random.Int32N(3), shape)
+			set := given.Set("db", 2+random.Int32N(5))
 			shape(set)
-			for _, edit := range []given.Edit{given.Env("1"), given.Label("1"), given.Memory("128Mi"), func(set *v1alpha1.QuorumSet) {
-				set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(5))
-			}} {
+			for _, edit := range []given.Edit{
+				given.Env("1"), given.Label("1"), given.Memory("128Mi"), func(set *v1alpha1.QuorumSet) {
+					set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(5))
+				},
+			} {
 				if random.IntN(3) == 0 {
 					edit(set)
 				}
 			}
-			planned, history := e.plan(set), e.Watch("db")
+			planned := e.plan(set)
+			history := e.Watch("db")
 			e.Edit("db", func(live *v1alpha1.QuorumSet) { live.Spec = set.Spec })
-			status, after := e.Settled("db").Status, e.Pods("db")
+			status := e.Settled("db").Status
+			after := e.Pods("db")
 
 			var created []string
 			listed := maps.Clone(before)
@@ -129,14 +140,16 @@ func TestPlanListsWhatTheControllerThenDoes(t *testing.T) {
 				if got := outcome(was, is); !slices.Contains(got, step.Action) || (is != nil && step.Domain != e.Zone(is)) {
 					t.Errorf("planned %+v, but it was %v", step, got)
 				}
-				if delete(listed, step.Name); step.Action == v1alpha1.ActionRestart || step.Action == v1alpha1.ActionCreate {
+				delete(listed, step.Name)
+				if step.Action == v1alpha1.ActionRestart || step.Action == v1alpha1.ActionCreate {
 					created = append(created, step.Name)
 				}
 			}
 			if !slices.Equal(e.AwaitCreated(history, len(created)), created) {
 				t.Errorf("created %v, planned %v", history.Created(), created)
 			}
-			if len(listed) > 0 || planned.DisruptionsAllowed != int(status.DisruptionsAllowed) || !slices.Equal(planned.Changes, status.Changes) {
+			if len(listed) > 0 || planned.DisruptionsAllowed != int(status.DisruptionsAllowed) ||
+				!slices.Equal(planned.Changes, status.Changes) {
 				t.Errorf("planned %+v, and status is %+v", planned, status)
 			}
 		})
@@ -166,7 +179,9 @@ func TestSuspendOpensASetWhoseControllerIsDown(t *testing.T) {
 	e.AwaitBudget("db", 1)
 	e.Stop()
 	e.Kubectl("patch", "pdb/db-quorate", "--type", "merge", "-p", `{"spec":{"minAvailable":3}}`)
-	e.Eventually("the budget is closed", func() error { return framework.Unless(e.DryEvict("db-0") != nil, "db-0 may go") })
+	e.Eventually("the budget is closed", func() error {
+		return framework.Unless(e.DryEvict("db-0") != nil, "db-0 may go")
+	})
 
 	e.expectText(e.Plugin("", "suspend", "db"), "db is suspended", "db-quorate is deleted")
 	e.Must(e.DryEvict("db-0"))

@@ -28,7 +28,8 @@ func TestTemplateThatCannotStartTakesNoMemberDown(t *testing.T) {
 			s.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "typo", MountPath: "/x"}}
 		}), v1alpha1.ReasonTemplateRefused, `"typo"`},
 		{podSpec(func(s *corev1.PodSpec) { s.ServiceAccountName = "nobody" }), v1alpha1.ReasonTemplateRefused, "nobody"},
-		{podSpec(func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{"no": "such-node"} }), v1alpha1.ReasonNoNode, "node selector"},
+		{podSpec(func(s *corev1.PodSpec) { s.NodeSelector = map[string]string{"no": "such-node"} }), v1alpha1.ReasonNoNode,
+			"node selector"},
 		{given.Secret("absent"), v1alpha1.ReasonReferenceMissing, "Secret absent does not exist"},
 		{given.Secret("other-keys"), v1alpha1.ReasonReferenceMissing, "has no key key"},
 		{podSpec(func(s *corev1.PodSpec) {

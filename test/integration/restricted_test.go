@@ -34,15 +34,22 @@ func confine(w http.ResponseWriter, r *http.Request) {
 	}
 	patch := []string{`{"op":"add","path":"/spec/securityContext",` +
 		`"value":{"runAsNonRoot":true,"runAsUser":1000700000,"seccompProfile":{"type":"RuntimeDefault"}}}`}
-	for list, containers := range map[string][]corev1.Container{"containers": pod.Spec.Containers, "initContainers": pod.Spec.InitContainers} {
+	for list, containers := range map[string][]corev1.Container{
+		"containers":     pod.Spec.Containers,
+		"initContainers": pod.Spec.InitContainers,
+	} {
 		for i := range containers {
 			patch = append(patch,
 				fmt.Sprintf(`{"op":"add","path":"/spec/%s/%d/securityContext",`+
 					`"value":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]}}}`, list, i))
 		}
 	}
-	review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, PatchType: new(admissionv1.PatchTypeJSONPatch),
-		Patch: []byte("[" + strings.Join(patch, ",") + "]")}
+	review.Response = &admissionv1.AdmissionResponse{
+		UID:       review.Request.UID,
+		Allowed:   true,
+		PatchType: new(admissionv1.PatchTypeJSONPatch),
+		Patch:     []byte("[" + strings.Join(patch, ",") + "]"),
+	}
 	_ = json.NewEncoder(w).Encode(review) // The API server reports an answer that it does not get.
 }
 
@@ -55,17 +62,19 @@ func startConfining(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = local.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, &registrationv1.MutatingWebhookConfiguration{
-		ObjectMeta: metav1.ObjectMeta{Name: "confine"},
-		Webhooks: []registrationv1.MutatingWebhook{{
-			Name: "confine.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(registrationv1.SideEffectClassNone),
-			ClientConfig: registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: bundle},
-			Rules: []registrationv1.RuleWithOperations{{
-				Operations: []registrationv1.OperationType{registrationv1.Create},
-				Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+	_, err = local.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx,
+		&registrationv1.MutatingWebhookConfiguration{
+			ObjectMeta: metav1.ObjectMeta{Name: "confine"},
+			Webhooks: []registrationv1.MutatingWebhook{{
+				Name: "confine.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(
+					registrationv1.SideEffectClassNone),
+				ClientConfig: registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: bundle},
+				Rules: []registrationv1.RuleWithOperations{{
+					Operations: []registrationv1.OperationType{registrationv1.Create},
+					Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},
+				}},
 			}},
-		}},
-	}, metav1.CreateOptions{})
+		}, metav1.CreateOptions{})
 	return err
 }
 
@@ -73,8 +82,10 @@ func (e *env) restrict() {
 	e.Kubectl("label", "namespace", e.Namespace, enforceLabel+"=restricted", "pod-security.kubernetes.io/warn=privileged")
 	e.Eventually("pods are confined, and the level is enforced", func() error {
 		_, plain := e.TryKubectl("", "run", "plain", "--image=x", "--dry-run=server")
-		_, privileged := e.TryKubectl("", "run", "host", "--image=x", "--dry-run=server", `--overrides={"spec":{"hostPID":true}}`)
-		return framework.Unless(plain == nil && privileged != nil, "a plain pod gets %v, and a privileged one %v", plain, privileged)
+		_, privileged := e.TryKubectl("", "run", "host", "--image=x", "--dry-run=server",
+			`--overrides={"spec":{"hostPID":true}}`)
+		return framework.Unless(plain == nil && privileged != nil,
+			"a plain pod gets %v, and a privileged one %v", plain, privileged)
 	})
 }
 

@@ -59,7 +59,8 @@ func TestRevertReplacesAnUnschedulablePod(t *testing.T) {
 	e.Edit("db", func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.NodeSelector = map[string]string{"no": "such-node"}
 	})
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy), "db-2 cannot be scheduled")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy),
+		"db-2 cannot be scheduled")
 	e.Edit("db", func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.NodeSelector = nil })
 	e.Settled("db")
 	e.ExpectRestarted("db", before, "db-2")
@@ -95,7 +96,8 @@ func TestFailedRolloutWaitsForTheUserUnderPause(t *testing.T) {
 	})
 	e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonRolloutHalted)
 	e.Eventually("db-2 is failing", func() error {
-		return framework.Unless(e.Get("db").Status.Members[2].Message != "" && e.Pods("db")["db-2"].UID != before["db-2"].UID, "it is not")
+		return framework.Unless(e.Get("db").Status.Members[2].Message != "" && e.Pods("db")["db-2"].UID != before["db-2"].UID,
+			"it is not")
 	})
 	e.setState("", "db-2")
 	e.awaitHealthy(3)
@@ -137,15 +139,16 @@ func TestRefusedResizeBecomesARestart(t *testing.T) {
 	e.Apply(fmt.Sprintf(refusesResizes, e.Namespace))
 	before := e.running(3, given.Memory("1Gi"))
 	e.Eventually("resizes are refused", func() error {
-		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(t.Context(), "db-0", types.MergePatchType, []byte("{}"), metav1.PatchOptions{},
-			"resize")
+		_, err := e.Kube.CoreV1().Pods(e.Namespace).Patch(t.Context(), "db-0", types.MergePatchType, []byte("{}"),
+			metav1.PatchOptions{}, "resize")
 		return framework.Unless(err != nil, "one went through")
 	})
 	history := e.Watch("db")
 	e.Edit("db", given.Memory("2Gi"))
 	e.Settled("db")
 	e.ExpectRestarted("db", before, before.Names()...)
-	if got := e.Pods("db")["db-0"].Spec.Containers[0].Resources.Limits.Memory().String(); got != "2Gi" || history.MostDown() != 1 {
+	got := e.Pods("db")["db-0"].Spec.Containers[0].Resources.Limits.Memory().String()
+	if got != "2Gi" || history.MostDown() != 1 {
 		t.Errorf("db-0 has %s, and %d were down at once", got, history.MostDown())
 	}
 }
@@ -154,7 +157,9 @@ func TestClaimsGrowWithNoRestartWhereTheClassAllows(t *testing.T) {
 	for class, want := range map[string]string{"zonal": "2Gi 2Gi 2Gi", "fixed": "1Gi 1Gi 1Gi"} {
 		t.Run(class, func(t *testing.T) {
 			e := start(t)
-			before := e.running(3, func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = &class })
+			before := e.running(3, func(set *v1alpha1.QuorumSet) {
+				set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = &class
+			})
 			e.Edit("db", given.Storage("2Gi"))
 			e.Settled("db")
 			if got := e.Kubectl("get", "pvc", "-o", "jsonpath={.items[*].status.capacity.storage}"); got != want {
@@ -162,7 +167,8 @@ func TestClaimsGrowWithNoRestartWhereTheClassAllows(t *testing.T) {
 			}
 			e.ExpectRestarted("db", before)
 			if class == "fixed" {
-				e.expectText(e.AwaitReason("db", v1alpha1.ConditionClaimsSized, v1alpha1.ReasonClaimNotExpandable), `"fixed" does not allow expansion`)
+				e.expectText(e.AwaitReason("db", v1alpha1.ConditionClaimsSized, v1alpha1.ReasonClaimNotExpandable),
+					`"fixed" does not allow expansion`)
 			}
 		})
 	}

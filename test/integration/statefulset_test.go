@@ -39,18 +39,22 @@ func (e *env) awaitNames(kind string, want ...string) {
 func TestPodsAndClaimsComeOutAsAStatefulSets(t *testing.T) {
 	e := start(t)
 	other := &env{Env: framework.New(t, local)}
-	want, got := other.createStatefulSet(given.Set("db", 2))["db-1"], e.running(2)["db-1"]
+	want := other.createStatefulSet(given.Set("db", 2))["db-1"]
+	got := e.running(2)["db-1"]
 
 	for _, pod := range []*corev1.Pod{want, got} {
 		maps.DeleteFunc(pod.Labels, func(key, _ string) bool { return strings.HasPrefix(key, v1alpha1.GroupName) })
 		delete(pod.Labels, corev1.LabelTopologyZone) // From 1.35, a pod gets its node's.
 		pod.Labels[appsv1.ControllerRevisionHashLabelKey] = pod.Labels[appsv1.ControllerRevisionHashLabelKey][:len("db-")]
 	}
-	if !maps.Equal(got.Labels, want.Labels) || got.Spec.Hostname != want.Spec.Hostname || got.Spec.Subdomain != want.Spec.Subdomain ||
+	if !maps.Equal(got.Labels, want.Labels) || got.Spec.Hostname != want.Spec.Hostname ||
+		got.Spec.Subdomain != want.Spec.Subdomain ||
 		got.Spec.Volumes[0].String() != want.Spec.Volumes[0].String() {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
-	claims := []string{"get", "pvc", "-o", "custom-columns=NAME:.metadata.name,LABELS:.metadata.labels,OWNERS:.metadata.ownerReferences"}
+	claims := []string{
+		"get", "pvc", "-o", "custom-columns=NAME:.metadata.name,LABELS:.metadata.labels,OWNERS:.metadata.ownerReferences",
+	}
 	if got, want := e.Kubectl(claims...), other.Kubectl(claims...); got != want {
 		t.Errorf("claims are\n%s\nwant\n%s", got, want)
 	}
@@ -78,7 +82,9 @@ func TestNothingIsTouchedWhileAStatefulSetHasTheName(t *testing.T) {
 
 func TestOrderedReadyCreatesOneAtATimeAndRecreatesTogether(t *testing.T) {
 	e := start(t)
-	e.Create(given.Set("db", 3), broken(cluster.StateUnready), func(set *v1alpha1.QuorumSet) { set.Spec.PodManagementPolicy = "" })
+	e.Create(given.Set("db", 3), broken(cluster.StateUnready), func(set *v1alpha1.QuorumSet) {
+		set.Spec.PodManagementPolicy = ""
+	})
 	for i, pod := range []string{"db-0", "db-1", "db-2"} {
 		e.Await("db", "has one more pod", func(s *v1alpha1.QuorumSetStatus) bool { return int(s.Replicas) > i })
 		if pods := e.Pods("db"); len(pods) != i+1 {
@@ -107,8 +113,10 @@ func TestRetentionPolicy(t *testing.T) {
 	e := start(t)
 	retain := func(whenScaled, whenDeleted appsv1.PersistentVolumeClaimRetentionPolicyType) given.Edit {
 		return func(set *v1alpha1.QuorumSet) {
-			set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: whenScaled,
-				WhenDeleted: whenDeleted}
+			set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
+				WhenScaled:  whenScaled,
+				WhenDeleted: whenDeleted,
+			}
 		}
 	}
 	e.running(4)

@@ -15,7 +15,8 @@ import (
 func (e *env) awaitTasks(want string) {
 	e.T.Helper()
 	e.Eventually("the CronJobs are as expected", func() error {
-		got := e.Kubectl("get", "cronjobs", "-o", "jsonpath={range .items[*]}{.metadata.name} {.spec.suspend} {..image};{end}")
+		got := e.Kubectl("get", "cronjobs", "-o",
+			"jsonpath={range .items[*]}{.metadata.name} {.spec.suspend} {..image};{end}")
 		return framework.Unless(got == want, "they are %q, not %q", got, want)
 	})
 }
@@ -32,7 +33,10 @@ func TestTasksFollowTheSet(t *testing.T) {
 	e.awaitTasks("db-backup true quorate.local/busybox:2;")
 	e.setState("", "db-0")
 	e.Settled("db")
-	e.Edit("db", func(set *v1alpha1.QuorumSet) { set.Spec.Tasks[0].Name, set.Spec.Tasks[0].Image = "other", "own:1" })
+	e.Edit("db", func(set *v1alpha1.QuorumSet) {
+		set.Spec.Tasks[0].Name = "other"
+		set.Spec.Tasks[0].Image = "own:1"
+	})
 	e.awaitTasks("db-other false own:1;")
 }
 
@@ -40,8 +44,9 @@ func TestTaskPodsTakeLabelsAnnotationsAndADeadline(t *testing.T) {
 	e := start(t)
 	e.running(3, given.Task("backup", v1alpha1.TaskBackup, ""), func(set *v1alpha1.QuorumSet) {
 		task := &set.Spec.Tasks[0]
-		task.Labels, task.Annotations, task.ActiveDeadlineSeconds = map[string]string{"sidecar.istio.io/inject": "false"},
-			map[string]string{"a": "b"}, new(int64(600))
+		task.Labels = map[string]string{"sidecar.istio.io/inject": "false"}
+		task.Annotations = map[string]string{"a": "b"}
+		task.ActiveDeadlineSeconds = new(int64(600))
 	})
 	e.awaitTasks("db-backup false quorate.local/busybox:1;")
 	e.Kubectl("create", "job", "now", "--from=cronjob/db-backup")
@@ -60,9 +65,11 @@ func TestSettingsAndResourcePolicyReachThePods(t *testing.T) {
 	})
 	e.Settled("db")
 	e.Edit("db", func(set *v1alpha1.QuorumSet) {
-		set.Spec.ResourcePolicy, set.Spec.Settings["args"] = v1alpha1.ResourcesDedicatedCPU, "--smp 2 --note=$(QUORATE_NAME)"
+		set.Spec.ResourcePolicy = v1alpha1.ResourcesDedicatedCPU
+		set.Spec.Settings["args"] = "--smp 2 --note=$(QUORATE_NAME)"
 	})
-	e.expectText(fmt.Sprint(e.Settled("db").Status.Changes), "containers[0].args Restart", "initContainers[0].resources.limits[cpu] Restart")
+	e.expectText(fmt.Sprint(e.Settled("db").Status.Changes), "containers[0].args Restart",
+		"initContainers[0].resources.limits[cpu] Restart")
 	pod := e.Pods("db")["db-0"]
 	if args := fmt.Sprint(pod.Spec.Containers[0].Args); args != "[--smp 2 --note=$$(QUORATE_NAME) --dc=dc1]" ||
 		pod.Status.QOSClass != corev1.PodQOSGuaranteed {

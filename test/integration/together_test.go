@@ -37,7 +37,8 @@ func TestRestartTogether(t *testing.T) {
 			before := e.Pods("db")
 			e.Plugin("", "pause", "db")
 			expectNoRequest := func() {
-				if all := e.Kubectl("get", kind, "-o", "jsonpath={.metadata.annotations}"); strings.Contains(all, "restart-together") {
+				all := e.Kubectl("get", kind, "-o", "jsonpath={.metadata.annotations}")
+				if strings.Contains(all, "restart-together") {
 					t.Errorf("the request is left in %s", all)
 				}
 			}
@@ -49,7 +50,8 @@ func TestRestartTogether(t *testing.T) {
 
 			// Only the controller's dry run finds this fault.
 			awaitEdit(given.Secret("ca"))
-			e.expectText(e.TryPlugin("", "restart", "--together", "db", "--yes").Err, "not restarted together", "Secret ca", "withdrawn")
+			e.expectText(e.TryPlugin("", "restart", "--together", "db", "--yes").Err, "not restarted together", "Secret ca",
+				"withdrawn")
 			expectNoRequest()
 			e.Kubectl("create", "secret", "generic", "ca", "--from-literal=key=new")
 			awaitEdit(given.Env("1"))
@@ -71,7 +73,9 @@ func TestRestartTogether(t *testing.T) {
 			})
 			setFinalizers("null")
 			e.AwaitReplaced("db", before)
-			e.Await("db", "has updated all", func(s *v1alpha1.QuorumSetStatus) bool { return s.UpdatedReplicas == 3 && s.AvailableReplicas == 3 })
+			e.Await("db", "has updated all", func(s *v1alpha1.QuorumSetStatus) bool {
+				return s.UpdatedReplicas == 3 && s.AvailableReplicas == 3
+			})
 			if created := e.AwaitCreated(history, 3); len(created) != 3 || history.MostDown() != 3 {
 				t.Errorf("%v were created, and at most %d were down", created, history.MostDown())
 			}

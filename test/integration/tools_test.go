@@ -21,7 +21,8 @@ func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
 		e.Must(set.UnmarshalJSON([]byte(e.Kubectl("get", "qs/db", "-o", "json"))))
 		got, err := kstatus.Compute(&set)
 		e.Must(err)
-		if _, err := e.TryKubectl("", "wait", "qs/db", "--for=condition=Ready", "--timeout=0"); got.Status != want || (err == nil) != ready {
+		if _, err := e.TryKubectl("", "wait", "qs/db", "--for=condition=Ready",
+			"--timeout=0"); got.Status != want || (err == nil) != ready {
 			t.Errorf("kstatus says %+v, want %s; kubectl wait says %v", got, want, err)
 		}
 	}
@@ -36,7 +37,9 @@ func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
 	e.Edit("db", broken(cluster.StateUnready))
 	expect(kstatus.InProgressStatus, false)
 	e.startController()
-	e.Await("db", "waits for its broken member", func(status *v1alpha1.QuorumSetStatus) bool { return status.UpdatedReplicas == 1 })
+	e.Await("db", "waits for its broken member", func(status *v1alpha1.QuorumSetStatus) bool {
+		return status.UpdatedReplicas == 1
+	})
 	expect(kstatus.InProgressStatus, false)
 
 	e.Edit("db", given.Secret("absent"))

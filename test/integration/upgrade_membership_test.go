@@ -29,7 +29,8 @@ func (e *env) awaitFormat1(ordinal int, want phase.Phase) {
 				Phase   phase.Phase
 			}
 		}
-		text, got := e.storedRoster("db"), forgotten
+		text := e.storedRoster("db")
+		got := forgotten
 		e.Must(json.Unmarshal([]byte(text), &old))
 		for _, member := range old.Members {
 			if member.Ordinal == ordinal {
@@ -40,7 +41,8 @@ func (e *env) awaitFormat1(ordinal int, want phase.Phase) {
 	})
 }
 
-// upgrade ends the release, lets the system take every call, and starts this checkout's controller with its real drivers.
+// upgrade ends the release, lets the system take every call,
+// and starts this checkout's controller with its real drivers.
 func (e *env) upgrade(released *cluster.Process, hooks *hookServer) {
 	e.T.Helper()
 	e.Must(released.Kill())
@@ -66,8 +68,10 @@ func TestUpgradeFinishesAJoin(t *testing.T) {
 		for stage, refusal := range refusals {
 			t.Run(string(release)+"/"+string(stage), func(t *testing.T) {
 				e := withoutController(t)
-				hooks, released := e.serveHooks(3), e.StartRelease(release)
-				before, history := e.running(3, hooks.manage), e.Watch("db")
+				hooks := e.serveHooks(3)
+				released := e.StartRelease(release)
+				before := e.running(3, hooks.manage)
+				history := e.Watch("db")
 				hooks.refuse(refusal)
 				e.Edit("db", given.Replicas(4))
 				e.awaitFormat1(3, stage)
@@ -97,7 +101,8 @@ func TestUpgradeFinishesAReplacement(t *testing.T) {
 }
 
 func (e *env) upgradeInAReplacement(release framework.Release, stage phase.Phase) {
-	hooks, released := e.serveHooks(4), e.StartRelease(release)
+	hooks := e.serveHooks(4)
+	released := e.StartRelease(release)
 	// With db-0 free, a successor is db-2 only if the name is kept.
 	e.running(4, hooks.manage)
 	e.Kubectl("annotate", "pod/db-0", v1alpha1.AnnotationRemove+"=true")
@@ -106,7 +111,9 @@ func (e *env) upgradeInAReplacement(release framework.Release, stage phase.Phase
 	e.awaitFormat1(0, forgotten)
 	e.expectMembers("db-1", "db-2", "db-3")
 	e.Kubectl("delete", "pvc/data-db-0")
-	before, history, oldClaim := e.Pods("db"), e.Watch("db"), e.claimUID("db-2")
+	before := e.Pods("db")
+	history := e.Watch("db")
+	oldClaim := e.claimUID("db-2")
 
 	switch stage {
 	case phase.Removing:
@@ -126,10 +133,12 @@ func (e *env) upgradeInAReplacement(release framework.Release, stage phase.Phase
 	if stage == phase.Leaving {
 		e.setState("", "db-2")
 	}
-	successor, members := "db-2", []string{"db-1", "db-2", "db-3"}
+	successor := "db-2"
+	members := []string{"db-1", "db-2", "db-3"}
 	if release == framework.FirstRelease && stage == forgotten {
 		// That release kept no record of a member that had left, and took the lowest free name.
-		successor, members = "db-0", []string{"db-0", "db-1", "db-3"}
+		successor = "db-0"
+		members = []string{"db-0", "db-1", "db-3"}
 	}
 	e.expectCreated(history, successor)
 	e.expectMembers(members...)

@@ -54,7 +54,8 @@ func upgradedRestartOn() upgraded {
 		e.Kubectl("create", "secret", "generic", name, "--from-literal=key=first")
 		e.Kubectl("create", "configmap", name, "--from-literal=key=first")
 		e.Create(given.Set(name, 3), given.Secret(name), given.Rotation(func(r *v1alpha1.RotationSpec) {
-			r.RestartOn.Secrets, r.RestartOn.ConfigMaps = []string{name}, []string{name}
+			r.RestartOn.Secrets = []string{name}
+			r.RestartOn.ConfigMaps = []string{name}
 		}))
 	}
 	kind.change = func(e *env, name string) { e.Kubectl("patch", "secret", name, "-p", `{"stringData":{"key":"second"}}`) }
@@ -69,13 +70,17 @@ func backedUp(set *v1alpha1.QuorumSet) {
 func dataOnTheNode(set *v1alpha1.QuorumSet) {
 	spec := &set.Spec.Template.Spec
 	set.Spec.VolumeClaimTemplates = nil
-	spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}}}}
+	spec.Volumes = []corev1.Volume{
+		{Name: "data", VolumeSource: corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}}},
+	}
 	spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 }
 
 func asScylla(set *v1alpha1.QuorumSet) {
 	scylla := given.Scylla().Spec
-	set.Spec.Profile, set.Spec.Settings, set.Spec.Placement = scylla.Profile, scylla.Settings, scylla.Placement
+	set.Spec.Profile = scylla.Profile
+	set.Spec.Settings = scylla.Settings
+	set.Spec.Placement = scylla.Placement
 	set.Spec.Template.Spec = scylla.Template.Spec
 }
 
@@ -106,10 +111,13 @@ func (e *env) upgradeFrom(release framework.Release, kinds []upgraded) {
 		kind.create(e, kind.name+settled)
 		kind.create(e, kind.name+rolling)
 	}
-	revisions, pods, histories := map[string]string{}, map[string]framework.Pods{}, map[string]*framework.History{}
+	revisions := map[string]string{}
+	pods := map[string]framework.Pods{}
+	histories := map[string]*framework.History{}
 	for _, kind := range kinds {
 		for _, name := range []string{kind.name + settled, kind.name + rolling} {
-			revisions[name], pods[name] = e.Settled(name).Status.UpdateRevision, e.Pods(name)
+			revisions[name] = e.Settled(name).Status.UpdateRevision
+			pods[name] = e.Pods(name)
 		}
 	}
 
@@ -149,7 +157,8 @@ func (e *env) upgradeFrom(release framework.Release, kinds []upgraded) {
 	}
 	// The release let host-rolling-2 go to any node.
 	for _, name := range []string{"host-rolling-1", "host-rolling-0"} {
-		was, is := pods["host-rolling"][name].Spec.NodeName, e.Pods("host-rolling")[name].Spec.NodeName
+		was := pods["host-rolling"][name].Spec.NodeName
+		is := e.Pods("host-rolling")[name].Spec.NodeName
 		if is != was {
 			e.T.Errorf("%s has its data on %s, and has moved to %s", name, was, is)
 		}
@@ -181,7 +190,8 @@ func TestUpgradeFinishesARolloutOverSeveralStatefulSets(t *testing.T) {
 			}
 			e.CreateGuard(given.Guard("db", "db-a", "db-b", "db-c"))
 			e.Settled("db")
-			before, history := e.Pods("db"), e.Watch("db")
+			before := e.Pods("db")
+			history := e.Watch("db")
 			e.setState(cluster.StateHold, "db-b-1")
 			begin(e)
 			e.awaitTerminating("db", "db-b-1")
@@ -260,6 +270,7 @@ func (e *env) storedRoster(name string) string {
 func (e *env) versions() string {
 	e.T.Helper()
 	const each = `jsonpath={range .items[*]}{.kind}/{.metadata.name} {.metadata.%s}{"\n"}{end}`
-	return e.Kubectl("get", "configmaps,pods,pvc,services,controllerrevisions", "-o", fmt.Sprintf(each, "resourceVersion")) +
+	return e.Kubectl("get", "configmaps,pods,pvc,services,controllerrevisions", "-o",
+		fmt.Sprintf(each, "resourceVersion")) +
 		e.Kubectl("get", "pdb", "-o", fmt.Sprintf(each, "generation"))
 }

@@ -34,7 +34,8 @@ func (e *env) webhookServer() *httptest.Server {
 func (e *env) awaitWebhook() {
 	e.T.Helper()
 	e.Eventually("the webhook is called", func() error {
-		_, err := e.Sets.Create(e.T.Context(), given.Set("probe", 5000), metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		_, err := e.Sets.Create(e.T.Context(), given.Set("probe", 5000),
+			metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
 		return framework.Unless(strings.Contains(fmt.Sprint(err), "at most 1000 members"), "got %v", err)
 	})
 }
@@ -82,7 +83,8 @@ func TestWebhookWarns(t *testing.T) {
 	}
 	e.expectText(patch(`[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["x"]}]`),
 		"restarts db-0, db-1 and db-2, because of spec.template.spec.containers[0].args", "no readiness probe and no driver")
-	if out := patch(`[{"op":"add","path":"/spec/template/metadata/labels/a","value":"b"}]`); strings.Contains(out, "restarts") {
+	if out := patch(`[{"op":"add","path":"/spec/template/metadata/labels/a","value":"b"}]`); strings.Contains(out,
+		"restarts") {
 		t.Errorf("a label got: %s", out)
 	}
 	e.expectText(e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=4"), "use 3 or 5")
@@ -103,7 +105,8 @@ func TestBadSpecChangesNothingAndCanBeReverted(t *testing.T) {
 	e := start(t)
 	before := e.running(3)
 	e.Edit("db", given.Env("1"), given.Replicas(1), func(set *v1alpha1.QuorumSet) { set.Spec.ServiceName = "other" })
-	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "spec.serviceName", "last accepted spec")
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonInvalidSpec), "spec.serviceName",
+		"last accepted spec")
 
 	// A new controller has only what is stored.
 	e.Stop()
@@ -132,20 +135,30 @@ func TestReplicasShareAndRenewTheirCertificate(t *testing.T) {
 	t.Cleanup(running.Wait)
 	replicas := make([]*admission.Certificate, 2)
 	for i := range replicas {
-		replicas[i] = &admission.Certificate{Kube: e.Kube, Namespace: e.Namespace, Hosts: []string{"localhost"}, Lifetime: 20 * time.Second}
+		replicas[i] = &admission.Certificate{
+			Kube:      e.Kube,
+			Namespace: e.Namespace,
+			Hosts:     []string{"localhost"},
+			Lifetime:  20 * time.Second,
+		}
 		running.Go(func() { _ = replicas[i].Run(t.Context()) }) // A failure shows as a missing certificate.
 	}
 	server := e.webhookServer()
-	server.Listener = tls.NewListener(server.Listener, &tls.Config{GetCertificate: replicas[0].Get, MinVersion: tls.VersionTLS12})
+	server.Listener = tls.NewListener(server.Listener, &tls.Config{
+		GetCertificate: replicas[0].Get,
+		MinVersion:     tls.VersionTLS12,
+	})
 	server.Config.SetKeepAlivesEnabled(false)
 	server.Start()
-	e.RegisterWebhooks(admission.Name, admission.Path, nil, strings.Replace(server.URL, "http://127.0.0.1", "https://localhost", 1))
+	e.RegisterWebhooks(admission.Name, admission.Path, nil,
+		strings.Replace(server.URL, "http://127.0.0.1", "https://localhost", 1))
 	var last []byte
 	for range 2 {
 		e.Eventually("both serve a new certificate", func() error {
 			a, errA := replicas[0].Get(nil)
 			b, errB := replicas[1].Get(nil)
-			if errA != nil || errB != nil || !bytes.Equal(a.Certificate[0], b.Certificate[0]) || bytes.Equal(a.Certificate[0], last) {
+			if errA != nil || errB != nil || !bytes.Equal(a.Certificate[0], b.Certificate[0]) ||
+				bytes.Equal(a.Certificate[0], last) {
 				return fmt.Errorf("they do not: %v, %v", errA, errB) //nolint:errorlint // Either may be nil.
 			}
 			last = a.Certificate[0]

@@ -13,7 +13,8 @@ import (
 // cassandra has one session for each member, which talks to that member alone.
 type cassandra struct{ byHost sync.Map }
 
-// NewCassandra writes at QUORUM to a keyspace with three replicas. ALL would refuse every write while any member restarts.
+// NewCassandra writes at QUORUM to a keyspace with three replicas.
+// ALL would refuse every write while any member restarts.
 func NewCassandra(ctx context.Context, _ Login) System {
 	c := &cassandra{}
 	context.AfterFunc(ctx, func() {
@@ -34,7 +35,10 @@ func (c *cassandra) session(ctx context.Context, host string) (*gocql.Session, e
 	}
 	config := gocql.NewCluster(addresses[0])
 	config.HostFilter = gocql.WhiteListHostFilter(addresses[0])
-	config.ProtoVersion, config.NumConns, config.Consistency, config.ConnectTimeout = 4, 1, gocql.Quorum, 2*time.Second
+	config.ProtoVersion = 4
+	config.NumConns = 1
+	config.Consistency = gocql.Quorum
+	config.ConnectTimeout = 2 * time.Second
 	config.Metadata.CacheMode = gocql.Disabled
 	session, err := config.CreateSession()
 	if err == nil {

@@ -27,7 +27,10 @@ func NewEtcd(config *tls.Config) Etcd {
 	if config != nil {
 		scheme = "https"
 	}
-	return Etcd{scheme: scheme, client: &http.Client{Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: 8}}}
+	return Etcd{
+		scheme: scheme,
+		client: &http.Client{Transport: &http.Transport{TLSClientConfig: config, MaxIdleConnsPerHost: 8}},
+	}
 }
 
 type keyValue struct {
@@ -42,7 +45,8 @@ func call[Response, Request any](ctx context.Context, e Etcd, host, path string,
 	if err != nil {
 		return response, err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.scheme+"://"+host+":2379/v3/"+path, bytes.NewReader(body))
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.scheme+"://"+host+":2379/v3/"+path,
+		bytes.NewReader(body))
 	if err != nil {
 		return response, err
 	}
@@ -87,7 +91,8 @@ func (e Etcd) Voters(ctx context.Context, host string) ([]string, error) {
 		Name      string
 		IsLearner bool
 	}
-	response, err := call[struct{ Members []member }](ctx, e, host, "cluster/member/list", map[string]bool{"linearizable": true})
+	response, err := call[struct{ Members []member }](ctx, e, host, "cluster/member/list",
+		map[string]bool{"linearizable": true})
 	var names []string
 	for _, m := range response.Members {
 		if !m.IsLearner {
@@ -99,7 +104,8 @@ func (e Etcd) Voters(ctx context.Context, host string) ([]string, error) {
 
 // Keys lists all keys, by a linearizable read.
 func (e Etcd) Keys(ctx context.Context, host string) ([]string, error) {
-	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range", keyValue{Key: []byte{0}, RangeEnd: []byte{0}})
+	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range",
+		keyValue{Key: []byte{0}, RangeEnd: []byte{0}})
 	var keys []string
 	for _, kv := range response.Kvs {
 		keys = append(keys, string(kv.Key))

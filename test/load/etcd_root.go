@@ -13,7 +13,8 @@ type etcdUser struct {
 	Password string `json:"password"`
 }
 
-// NewEtcdRoot writes keys as the user root. Prepare makes that user, and turns authentication on. With no TLS, that stays off.
+// NewEtcdRoot writes keys as the user root.
+// Prepare makes that user, and turns authentication on. With no TLS, that stays off.
 func NewEtcdRoot(_ context.Context, login Login) System {
 	if login.TLS == nil {
 		return etcdRoot{anonymous: NewEtcd(nil)}
@@ -38,7 +39,8 @@ func (r etcdRoot) Prepare(ctx context.Context, host string) error {
 	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/add", r.user); err != nil {
 		return err
 	}
-	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/grant", map[string]string{"user": "root", "role": "root"}); err != nil {
+	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/grant",
+		map[string]string{"user": "root", "role": "root"}); err != nil {
 		return err
 	}
 	_, err := call[struct{}](ctx, r.anonymous, host, "auth/enable", struct{}{})

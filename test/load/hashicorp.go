@@ -25,7 +25,8 @@ func InitVault(ctx context.Context, host string, config *tls.Config) (key, token
 		Keys  []string
 		Token string `json:"root_token"`
 	}
-	reply, err := vaultAs(Login{TLS: config}).send(ctx, http.MethodPut, host, "/v1/sys/init", `{"secret_shares": 1, "secret_threshold": 1}`)
+	reply, err := vaultAs(Login{TLS: config}).send(ctx, http.MethodPut, host, "/v1/sys/init",
+		`{"secret_shares": 1, "secret_threshold": 1}`)
 	if err == nil {
 		err = json.Unmarshal(reply, &made)
 	}
@@ -40,7 +41,8 @@ func UnsealVault(ctx context.Context, host, key string, config *tls.Config) {
 	anonymous := vaultAs(Login{TLS: config})
 	asking, cancel := context.WithTimeout(ctx, time.Second)
 	defer cancel()
-	if status, err := get[struct{ Sealed bool }](asking, anonymous.api, host, "/v1/sys/seal-status"); err == nil && status.Sealed {
+	if status, err := get[struct{ Sealed bool }](asking, anonymous.api, host,
+		"/v1/sys/seal-status"); err == nil && status.Sealed {
 		ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 		defer cancel()
 		_ = anonymous.do(ctx, http.MethodPut, host, "/v1/sys/unseal", `{"key": "`+key+`"}`) // The caller tries again.

@@ -24,10 +24,12 @@ type kafka struct {
 // NewKafka writes with acks=all to a topic that has three replicas, of which two must be in sync.
 func NewKafka(lifetime context.Context, login Login) System {
 	k := &kafka{login: login}
-	k.lifetime, k.open = lifetime, func(host string) (*kgo.Client, func(), error) {
+	k.lifetime = lifetime
+	k.open = func(host string) (*kgo.Client, func(), error) {
 		// An idempotent write could not be given up on.
-		client, err := k.connect(host, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.DisableIdempotentWrite(), kgo.ProducerLinger(0),
-			kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerBatchCompression(kgo.NoCompression()))
+		client, err := k.connect(host, kgo.RequiredAcks(kgo.AllISRAcks()), kgo.DisableIdempotentWrite(),
+			kgo.ProducerLinger(0), kgo.RecordPartitioner(kgo.ManualPartitioner()),
+			kgo.ProducerBatchCompression(kgo.NoCompression()))
 		if err != nil {
 			return nil, nil, err
 		}
@@ -37,7 +39,8 @@ func NewKafka(lifetime context.Context, login Login) System {
 }
 
 func (k *kafka) connect(host string, options ...kgo.Opt) (*kgo.Client, error) {
-	options = append(options, kgo.SeedBrokers(host+":9092"), kgo.DialTimeout(time.Second), kgo.MetadataMinAge(100*time.Millisecond),
+	options = append(options, kgo.SeedBrokers(host+":9092"), kgo.DialTimeout(time.Second),
+		kgo.MetadataMinAge(100*time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 100 * time.Millisecond }),
 		kgo.SASL(plain.Auth{User: k.login.Username, Pass: k.login.Password}.AsMechanism()))
 	if k.login.TLS != nil {
@@ -93,7 +96,8 @@ func (k *kafka) Keys(ctx context.Context, host string) (keys []string, err error
 	defer client.Close()
 	last := fmt.Sprint("last-", time.Now().UnixNano())
 	for partition := range int32(kafkaPartitions) {
-		if err := client.ProduceSync(ctx, &kgo.Record{Topic: kafkaTopic, Partition: partition, Value: []byte(last)}).FirstErr(); err != nil {
+		if err := client.ProduceSync(ctx,
+			&kgo.Record{Topic: kafkaTopic, Partition: partition, Value: []byte(last)}).FirstErr(); err != nil {
 			return nil, err
 		}
 	}

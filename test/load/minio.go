@@ -41,7 +41,8 @@ func (m minIO) send(ctx context.Context, method, host, path string, query url.Va
 		mac.Write([]byte(text))
 		signature = mac.Sum(nil)
 	}
-	authorization := fmt.Sprintf("%s Credential=%s/%s, SignedHeaders=%s, Signature=%x", algorithm, m.login.Username, scope, signed, signature)
+	authorization := fmt.Sprintf("%s Credential=%s/%s, SignedHeaders=%s, Signature=%x",
+		algorithm, m.login.Username, scope, signed, signature)
 	header := http.Header{"Authorization": {authorization}, "X-Amz-Content-Sha256": {payload}, "X-Amz-Date": {now}}
 	return api{port: minioPort, header: header, tls: m.login.TLS}.send(ctx, method, host, path+"?"+query.Encode(), body)
 }

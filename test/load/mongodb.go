@@ -25,8 +25,12 @@ func directly(host string, login Login) *options.ClientOptions {
 // NewMongoDB writes documents that a majority acknowledges. Only the primary takes a write.
 func NewMongoDB(lifetime context.Context, login Login) System {
 	m := &mongoDB{user: login.Username}
-	m.lifetime, m.open = lifetime, func(host string) (*mongo.Client, func(), error) {
-		client, err := mongo.Connect(directly(host, login).SetAuth(options.Credential{Username: login.Username, Password: login.Password}))
+	m.lifetime = lifetime
+	m.open = func(host string) (*mongo.Client, func(), error) {
+		client, err := mongo.Connect(directly(host, login).SetAuth(options.Credential{
+			Username: login.Username,
+			Password: login.Password,
+		}))
 		return client, func() { _ = client.Disconnect(lifetime) }, err
 	}
 	return m
@@ -45,7 +49,10 @@ func FoundMongoDB(ctx context.Context, address string, login Login, hosts ...str
 	}
 	admin := client.Database("admin")
 	initiated := admin.RunCommand(ctx, bson.M{"replSetInitiate": bson.M{"_id": "main", "members": members}}).Err()
-	user := bson.D{{Key: "createUser", Value: login.Username}, {Key: "pwd", Value: login.Password}, {Key: "roles", Value: []string{"root"}}}
+	user := bson.D{
+		{Key: "createUser", Value: login.Username}, {Key: "pwd", Value: login.Password},
+		{Key: "roles", Value: []string{"root"}},
+	}
 	if err := admin.RunCommand(ctx, user).Err(); err != nil {
 		return errors.Join(initiated, err)
 	}
@@ -63,7 +70,8 @@ func (m *mongoDB) SetPassword(ctx context.Context, hosts []string, password stri
 	if err != nil {
 		return err
 	}
-	return client.Database("admin").RunCommand(ctx, bson.D{{Key: "updateUser", Value: m.user}, {Key: "pwd", Value: password}}).Err()
+	return client.Database("admin").RunCommand(ctx,
+		bson.D{{Key: "updateUser", Value: m.user}, {Key: "pwd", Value: password}}).Err()
 }
 
 func (m *mongoDB) Write(ctx context.Context, host, key string) error {

@@ -34,9 +34,13 @@ func NewMySQLGroup(ctx context.Context, login Login) System {
 func newSQLServers(ctx context.Context, login Login, session map[string]string) *sqlServers {
 	return &sqlServers{clients: clients[*sql.DB]{lifetime: ctx, open: func(host string) (*sql.DB, func(), error) {
 		config := mysql.NewConfig()
-		config.User, config.Passwd, config.TLS = login.Username, login.Password, login.tlsFor(host)
-		config.Addr, config.Params = net.JoinHostPort(host, "3306"), session
-		config.InterpolateParams, config.Logger = true, &mysql.NopLogger{}
+		config.User = login.Username
+		config.Passwd = login.Password
+		config.TLS = login.tlsFor(host)
+		config.Addr = net.JoinHostPort(host, "3306")
+		config.Params = session
+		config.InterpolateParams = true
+		config.Logger = &mysql.NopLogger{}
 		connector, err := mysql.NewConnector(config)
 		if err != nil {
 			return nil, nil, err

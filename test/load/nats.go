@@ -25,11 +25,13 @@ func NewNATS(lifetime context.Context, login Login) System {
 	j := &jetStream{monitor: api{port: 8222, tls: login.TLS}}
 	options := []nats.Option{nats.MaxReconnects(-1), nats.ReconnectWait(100 * time.Millisecond), nats.ReconnectBufSize(-1)}
 	if login.TLS != nil {
-		options = append(options, nats.Secure(login.TLS), nats.UserInfo(login.Username, login.Password), nats.IgnoreAuthErrorAbort(),
+		options = append(options, nats.Secure(login.TLS), nats.UserInfo(login.Username, login.Password),
+			nats.IgnoreAuthErrorAbort(),
 			// A refused password shows as a failed write, and need not be printed.
 			nats.ErrorHandler(func(*nats.Conn, *nats.Subscription, error) {}))
 	}
-	j.lifetime, j.open = lifetime, func(host string) (jetstream.JetStream, func(), error) {
+	j.lifetime = lifetime
+	j.open = func(host string) (jetstream.JetStream, func(), error) {
 		conn, err := nats.Connect(host, options...)
 		if err != nil {
 			return nil, nil, err

@@ -22,7 +22,8 @@ func (p *patroni) onLeader(ctx context.Context, host string, do func(*pgx.Conn) 
 	if !p.Leads(ctx, host) {
 		return fmt.Errorf("%s does not lead", host)
 	}
-	config, err := pgx.ParseConfig(fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", p.Username, p.Password, host))
+	config, err := pgx.ParseConfig(fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable",
+		p.Username, p.Password, host))
 	if err != nil {
 		return err
 	}
@@ -51,13 +52,16 @@ func (p *patroni) SetPassword(ctx context.Context, hosts []string, password stri
 
 func (p *patroni) Write(ctx context.Context, host, key string) error {
 	return p.onLeader(ctx, host, func(conn *pgx.Conn) error {
-		_, err := conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS load (key text); INSERT INTO load VALUES ($1)", pgx.QueryExecModeSimpleProtocol, key)
+		_, err := conn.Exec(ctx, "CREATE TABLE IF NOT EXISTS load (key text); INSERT INTO load VALUES ($1)",
+			pgx.QueryExecModeSimpleProtocol, key)
 		return err
 	})
 }
 
 func (p *patroni) Keys(ctx context.Context, host string) (keys []string, err error) {
-	err = p.onLeader(ctx, host, func(conn *pgx.Conn) error { return conn.QueryRow(ctx, "SELECT array_agg(key) FROM load").Scan(&keys) })
+	err = p.onLeader(ctx, host, func(conn *pgx.Conn) error {
+		return conn.QueryRow(ctx, "SELECT array_agg(key) FROM load").Scan(&keys)
+	})
 	return keys, err
 }
 

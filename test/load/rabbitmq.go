@@ -19,12 +19,16 @@ type rabbitMQ struct {
 
 // NewRabbitMQ writes to a quorum queue, with publisher confirms. Keys empties it.
 func NewRabbitMQ(lifetime context.Context, login Login) System {
-	r := &rabbitMQ{management: api{port: login.port(15672, 15671), header: login.basicAuth(), tls: login.TLS}, user: login.Username}
+	r := &rabbitMQ{
+		management: api{port: login.port(15672, 15671), header: login.basicAuth(), tls: login.TLS},
+		user:       login.Username,
+	}
 	scheme := "amqp"
 	if login.TLS != nil {
 		scheme = "amqps"
 	}
-	r.lifetime, r.open = lifetime, func(host string) (*amqp.Channel, func(), error) {
+	r.lifetime = lifetime
+	r.open = func(host string) (*amqp.Channel, func(), error) {
 		conn, err := amqp.DialConfig(fmt.Sprintf("%s://%s:%s@%s/", scheme, login.Username, login.Password, host),
 			amqp.Config{Dial: amqp.DefaultDial(2 * time.Second), TLSClientConfig: login.tlsFor(host)})
 		if err != nil {
@@ -48,11 +52,13 @@ func (r *rabbitMQ) channel(host string) (*amqp.Channel, error) {
 }
 
 func (r *rabbitMQ) Prepare(ctx context.Context, host string) error {
-	return r.management.do(ctx, http.MethodPut, host, "/api/queues/%2F/load", `{"durable": true, "arguments": {"x-queue-type": "quorum"}}`)
+	return r.management.do(ctx, http.MethodPut, host,
+		"/api/queues/%2F/load", `{"durable": true, "arguments": {"x-queue-type": "quorum"}}`)
 }
 
 func (r *rabbitMQ) SetPassword(ctx context.Context, hosts []string, password string) error {
-	return r.management.do(ctx, http.MethodPut, hosts[0], "/api/users/"+r.user, `{"password": "`+password+`", "tags": "administrator"}`)
+	return r.management.do(ctx, http.MethodPut, hosts[0], "/api/users/"+r.user,
+		`{"password": "`+password+`", "tags": "administrator"}`)
 }
 
 func (r *rabbitMQ) Write(ctx context.Context, host, key string) error {
@@ -86,7 +92,8 @@ func (r *rabbitMQ) Keys(ctx context.Context, host string) (keys []string, err er
 		return nil, err
 	}
 	for message := range messages {
-		if keys = append(keys, string(message.Body)); string(message.Body) == last {
+		keys = append(keys, string(message.Body))
+		if string(message.Body) == last {
 			return keys, nil
 		}
 	}

@@ -36,15 +36,16 @@ func Contend(ctx context.Context, register Register, hosts []string) (finish fun
 	const clients, keys = 4, 8
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
-	histories, began := make([][]Access, clients), time.Now()
+	histories := make([][]Access, clients)
+	began := time.Now()
 	for client := range clients {
 		attempts := 0
 		attempt := func(ctx context.Context) {
 			ctx, cancel := context.WithTimeout(ctx, brisk.Timeout)
 			defer cancel()
 			attempts++
-			host, access := hosts[rand.IntN(len(hosts))],
-				Access{Key: fmt.Sprint("register-", rand.IntN(keys)), Write: rand.IntN(2) == 0, Began: time.Since(began)}
+			host := hosts[rand.IntN(len(hosts))]
+			access := Access{Key: fmt.Sprint("register-", rand.IntN(keys)), Write: rand.IntN(2) == 0, Began: time.Since(began)}
 			var err error
 			if access.Write {
 				access.Value = fmt.Sprint(client, "-", attempts)
@@ -52,7 +53,8 @@ func Contend(ctx context.Context, register Register, hosts []string) (finish fun
 			} else {
 				access.Value, err = register.Get(ctx, host, access.Key)
 			}
-			if access.Ended = time.Since(began); err == nil {
+			access.Ended = time.Since(began)
+			if err == nil {
 				histories[client] = append(histories[client], access)
 			}
 		}

@@ -20,7 +20,8 @@ func TestCheckLinearizable(t *testing.T) {
 		"a failed write is unwritten": {[]Access{failed("a"), read("a"), read("")}, false},
 	} {
 		for i := range test.history {
-			test.history[i].Began, test.history[i].Ended = time.Duration(2*i), time.Duration(2*i+1)
+			test.history[i].Began = time.Duration(2 * i)
+			test.history[i].Ended = time.Duration(2*i + 1)
 		}
 		if err := CheckLinearizable(test.history); (err == nil) != test.legal {
 			t.Errorf("%s: got %v", name, err)

@@ -19,10 +19,17 @@ func NewValkey(lifetime context.Context, login Login) System {
 
 func newValkeyServers(lifetime context.Context, login Login) *valkeyServers {
 	v := &valkeyServers{}
-	v.lifetime, v.open = lifetime, func(address string) (valkey.Client, func(), error) {
+	v.lifetime = lifetime
+	v.open = func(address string) (valkey.Client, func(), error) {
 		client, err := valkey.NewClient(valkey.ClientOption{
-			InitAddress: []string{address}, Password: login.Password, TLSConfig: login.TLS, Dialer: net.Dialer{Timeout: time.Second},
-			ForceSingleClient: true, DisableCache: true, DisableRetry: true, DisableAutoPipelining: true,
+			InitAddress:           []string{address},
+			Password:              login.Password,
+			TLSConfig:             login.TLS,
+			Dialer:                net.Dialer{Timeout: time.Second},
+			ForceSingleClient:     true,
+			DisableCache:          true,
+			DisableRetry:          true,
+			DisableAutoPipelining: true,
 		})
 		if err != nil {
 			return nil, nil, err
@@ -32,7 +39,9 @@ func newValkeyServers(lifetime context.Context, login Login) *valkeyServers {
 	return v
 }
 
-func (v *valkeyServers) do(ctx context.Context, address, command string, arguments ...string) (valkey.ValkeyMessage, error) {
+func (v *valkeyServers) do(
+	ctx context.Context, address, command string, arguments ...string,
+) (valkey.ValkeyMessage, error) {
 	client, err := v.of(address)
 	if err != nil {
 		return valkey.ValkeyMessage{}, err
@@ -42,7 +51,8 @@ func (v *valkeyServers) do(ctx context.Context, address, command string, argumen
 
 func (*valkeyServers) Prepare(context.Context, string) error { return nil }
 
-// SetPassword has every server and Sentinel accept both passwords, and use the new one. Each forgets the old one when it restarts.
+// SetPassword has every server and Sentinel accept both passwords, and use the new one.
+// Each forgets the old one when it restarts.
 func (v *valkeyServers) SetPassword(ctx context.Context, hosts []string, password string) error {
 	for _, step := range []struct {
 		port    string

@@ -31,7 +31,8 @@ func (v valkeyCluster) primaryOf(ctx context.Context, host, key string) (address
 	return address, err
 }
 
-// Write waits for every replica that is online. A shard of two would take no write while one restarts, if it had to have a replica.
+// Write waits for every replica that is online.
+// A shard of two would take no write while one restarts, if it had to have a replica.
 func (v valkeyCluster) Write(ctx context.Context, host, key string) error {
 	for _, tag := range shardTags {
 		address, err := v.primaryOf(ctx, host, tag)
@@ -86,7 +87,8 @@ func (v valkeyCluster) Keys(ctx context.Context, host string) (complete []string
 		}
 		for _, key := range keys {
 			key = strings.TrimPrefix(key, tag)
-			if shardsWith[key]++; shardsWith[key] == len(shardTags) {
+			shardsWith[key]++
+			if shardsWith[key] == len(shardTags) {
 				complete = append(complete, key)
 			}
 		}

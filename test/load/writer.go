@@ -48,7 +48,8 @@ func (p Pace) Start(ctx context.Context, store Store, hosts ...string) *Writer {
 	w := &Writer{Pace: p, store: store, hosts: hosts}
 	ctx, w.cancel = context.WithCancel(ctx)
 	for i, host := range hosts {
-		n, began := 0, time.Now().UnixNano()
+		n := 0
+		began := time.Now().UnixNano()
 		w.running.Go(func() {
 			wait.UntilWithContext(ctx, func(ctx context.Context) {
 				n++

@@ -42,7 +42,9 @@ func NewZooKeeperSuperuser(lifetime context.Context, login Login) System {
 
 // Prepare leaves others only the right to read the root.
 func (z *ZooKeeper) Prepare(ctx context.Context, host string) error {
-	_, err := ask(ctx, z, host, func(conn *zk.Conn) (*zk.Stat, error) { return conn.SetACL("/", zk.WorldACL(zk.PermRead), -1) })
+	_, err := ask(ctx, z, host, func(conn *zk.Conn) (*zk.Stat, error) {
+		return conn.SetACL("/", zk.WorldACL(zk.PermRead), -1)
+	})
 	return err
 }
 
@@ -196,6 +198,7 @@ func (b *byName) Len() int                      { return 1 }
 func (b *byName) Connected()                    { b.tried = false }
 
 func (b *byName) Next() (address string, again bool) {
-	again, b.tried = b.tried, true
+	again = b.tried
+	b.tried = true
 	return b.address, again
 }

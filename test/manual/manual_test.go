@@ -46,17 +46,23 @@ func expect(t *testing.T, script string, wanted ...string) {
 	})
 	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Minute)
 	defer cancel()
-	shell, tools := exec.CommandContext(ctx, "bash"), t.TempDir()
-	shell.Dir, shell.Stdin, shell.WaitDelay = framework.Root(), strings.NewReader(script), time.Second
-	shell.Env = append(os.Environ(), "SHELLOPTS=errexit", "TMPDIR="+temporary, "GOBIN="+tools, "PATH="+tools+":"+os.Getenv("PATH"))
+	shell := exec.CommandContext(ctx, "bash")
+	tools := t.TempDir()
+	shell.Dir = framework.Root()
+	shell.Stdin = strings.NewReader(script)
+	shell.WaitDelay = time.Second
+	shell.Env = append(os.Environ(), "SHELLOPTS=errexit", "TMPDIR="+temporary, "GOBIN="+tools,
+		"PATH="+tools+":"+os.Getenv("PATH"))
 	out, err := shell.CombinedOutput()
-	if t.Log(string(out)); err != nil {
+	t.Log(string(out))
+	if err != nil {
 		t.Fatal(err)
 	}
 	rest := string(out)
 	for _, text := range wanted {
 		var found bool
-		if _, rest, found = strings.Cut(rest, text); !found {
+		_, rest, found = strings.Cut(rest, text)
+		if !found {
 			t.Fatalf("%q does not follow what came before it", text)
 		}
 	}
@@ -66,8 +72,9 @@ const guarded = "Guarded:  rollouts, scale-downs, evictions and deletes"
 
 func TestTutorial(t *testing.T) {
 	expect(t, strings.Join(blocksOf(t, "docs", "tutorial.md"), ""),
-		"RolloutIgnoresBudget", guarded, "3 of 3 healthy", "evicted", "Both were refused.", "2 of 3 healthy", "Queue:", "uncordoned",
-		"3 of 3 healthy", "roll out complete", "resource requirements updated", "3 of 3 healthy", "kv created", "3 of 3 healthy", "zone-")
+		"RolloutIgnoresBudget", guarded, "3 of 3 healthy", "evicted", "Both were refused.", "2 of 3 healthy", "Queue:",
+		"uncordoned", "3 of 3 healthy", "roll out complete", "resource requirements updated", "3 of 3 healthy", "kv created",
+		"3 of 3 healthy", "zone-")
 }
 
 // The README's commands for a real cluster are in test/howto.

@@ -34,13 +34,15 @@ func (f forwarded) Observe(ctx context.Context, members []driver.Peer) driver.Vi
 func TestCassandraWithALoginForJMX(t *testing.T) {
 	s := newSystem(t, "cassandra", 3, driver.Config{})
 	script := s.write("start", fetch.CassandraScript)
-	passwords, rights := s.write("jmx.password", "monitor rïght"), s.write("jmx.access", "monitor readonly")
+	passwords := s.write("jmx.password", "monitor rïght")
+	rights := s.write("jmx.access", "monitor readonly")
 	server := func(i int) {
 		peer := s.members[i]
 		s.write(peer.Name + "/empty")
 		env := []string{
-			"JAVA_HOME=" + s.fetch(fetch.JDK.Join("lib/jvm")), "CASSANDRA_LIB=" + s.fetch(fetch.Cassandra), "CASSANDRA_HOME=" + s.path(peer.Name),
-			"CASSANDRA_LISTEN_ADDRESS=" + peer.IP, "CASSANDRA_SEEDS=" + podIP(0) + "," + podIP(1) + "," + podIP(2),
+			"JAVA_HOME=" + s.fetch(fetch.JDK.Join("lib/jvm")), "CASSANDRA_LIB=" + s.fetch(fetch.Cassandra),
+			"CASSANDRA_HOME=" + s.path(peer.Name), "CASSANDRA_LISTEN_ADDRESS=" + peer.IP,
+			"CASSANDRA_SEEDS=" + podIP(0) + "," + podIP(1) + "," + podIP(2),
 		}
 		s.start(peer.Name, s.command(env, "sh", script, fmt.Sprint("-Dcassandra.jmx.local.port=", jmxPort(i)),
 			"-Dcom.sun.management.jmxremote.authenticate=true", "-Dcom.sun.management.jmxremote.password.file="+passwords,

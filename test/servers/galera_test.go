@@ -17,7 +17,8 @@ import (
 
 func TestGaleraShrinksAndSplits(t *testing.T) {
 	s := newSystem(t, "galera", 3, driver.Config{Access: sqlRoot})
-	root, tools := s.fetch(fetch.Galera), s.fetch(fetch.GaleraTools)
+	root := s.fetch(fetch.Galera)
+	tools := s.fetch(fetch.GaleraTools)
 	libraries, _ := filepath.Glob(root + "/usr/lib/*-linux-gnu")
 	more, _ := filepath.Glob(tools + "/usr/lib/*-linux-gnu")
 	// Under root, rsync's daemon would change to a user who cannot reach the test's files.
@@ -31,20 +32,25 @@ func TestGaleraShrinksAndSplits(t *testing.T) {
 	server := func(i int, flags ...string) {
 		peer := s.members[i]
 		s.start(peer.Name, s.command(env, root+"/usr/sbin/mariadbd", append([]string{
-			"--no-defaults", "--user=root", "--basedir=" + root + "/usr", "--datadir=" + s.path(peer.Name), "--socket=" + s.path(peer.Name+".sock"),
+			"--no-defaults", "--user=root", "--basedir=" + root +
+				"/usr", "--datadir=" + s.path(peer.Name), "--socket=" + s.path(peer.Name+".sock"),
 			"--bind-address=" + peer.IP, "--skip-name-resolve", "--innodb-log-file-size=8M", "--binlog-format=ROW",
 			"--wsrep-on=ON", "--wsrep-provider=" + root + "/usr/lib/galera/libgalera_smm.so", "--wsrep-node-address=" + peer.IP,
 			fmt.Sprintf("--wsrep-provider-options=gcache.size=8M;gmcast.listen_addr=tcp://%s:4567;ist.recv_bind=%[1]s", peer.IP),
 			"--wsrep-cluster-address=gcomm://" + podIP(0) + "," + podIP(1) + "," + podIP(2),
 		}, flags...)...))
 	}
-	out, err := s.command(env, root+"/usr/bin/mariadb-install-db", "--no-defaults", "--basedir="+root+"/usr", "--datadir="+s.path("db-0"),
-		"--user=root", "--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=8M").CombinedOutput()
+	out, err := s.command(env, root+"/usr/bin/mariadb-install-db", "--no-defaults", "--basedir="+root+"/usr",
+		"--datadir="+
+			s.path("db-0"), "--user=root", "--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=8M").CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v: %s", err, out)
 	}
-	server(0, "--wsrep-new-cluster", "--init-file="+s.write("init.sql", "GRANT ALL ON *.* TO root@'%' IDENTIFIED BY 'right';"))
-	s.await("one of three, which gives no list", func(view driver.View) bool { return view.Reports["db-0"].Healthy && view.List == nil })
+	server(0, "--wsrep-new-cluster",
+		"--init-file="+s.write("init.sql", "GRANT ALL ON *.* TO root@'%' IDENTIFIED BY 'right';"))
+	s.await("one of three, which gives no list", func(view driver.View) bool {
+		return view.Reports["db-0"].Healthy && view.List == nil
+	})
 
 	for i := 1; i < 3; i++ {
 		s.must(os.Mkdir(s.path(s.members[i].Name), 0o700))
@@ -82,5 +88,7 @@ func TestGaleraShrinksAndSplits(t *testing.T) {
 
 	s.kill("db-2")
 	s.terminate("db-1")
-	s.await("the last of three, which gives no list", func(view driver.View) bool { return view.Reports["db-0"].Healthy && view.List == nil })
+	s.await("the last of three, which gives no list", func(view driver.View) bool {
+		return view.Reports["db-0"].Healthy && view.List == nil
+	})
 }

@@ -17,8 +17,10 @@ import (
 )
 
 func (s *system) kafkaProgram(class string, args ...string) *exec.Cmd {
-	jvm := []string{"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
-		"-cp", s.fetch(fetch.Kafka) + "/*", class}
+	jvm := []string{
+		"-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn",
+		"-cp", s.fetch(fetch.Kafka) + "/*", class,
+	}
 	return s.command(nil, s.fetch(fetch.JDK.Join("lib/jvm/bin/java")), append(jvm, args...)...)
 }
 
@@ -26,8 +28,8 @@ func (s *system) kafkaProgram(class string, args ...string) *exec.Cmd {
 func (s *system) startKafka(peer driver.Peer) {
 	const modules = "org.apache.kafka.common.security."
 	properties := []string{
-		fmt.Sprint("node.id=", 100+peer.Ordinal), "log.dirs=" + s.path(peer.Name+"/data"), "controller.listener.names=CONTROLLER",
-		"controller.quorum.bootstrap.servers=" + podIP(0) + ":9093",
+		fmt.Sprint("node.id=", 100+peer.Ordinal), "log.dirs=" + s.path(peer.Name+"/data"),
+		"controller.listener.names=CONTROLLER", "controller.quorum.bootstrap.servers=" + podIP(0) + ":9093",
 		"listener.security.protocol.map=CONTROLLER:PLAINTEXT,CLIENT:SASL_PLAINTEXT,OUTSIDE:SASL_PLAINTEXT",
 	}
 	format := []string{"format", "--cluster-id", "cXVvcmF0ZS1leGFtcGxlIQ"}
@@ -37,16 +39,18 @@ func (s *system) startKafka(peer driver.Peer) {
 	} else {
 		outside := outsideIP(peer.Ordinal) + ":9092"
 		properties = append(properties, "process.roles=broker", "listeners=CLIENT://"+peer.IP+":9094,OUTSIDE://"+outside,
-			"advertised.listeners=CLIENT://"+outsideIP(peer.Ordinal)+":1,OUTSIDE://"+outside, "inter.broker.listener.name=OUTSIDE",
-			"sasl.mechanism.inter.broker.protocol=PLAIN",
+			"advertised.listeners=CLIENT://"+outsideIP(peer.Ordinal)+":1,OUTSIDE://"+outside,
+			"inter.broker.listener.name=OUTSIDE", "sasl.mechanism.inter.broker.protocol=PLAIN",
 			"listener.name.client.sasl.enabled.mechanisms=SCRAM-SHA-512", "listener.name.outside.sasl.enabled.mechanisms=PLAIN",
 			"sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512",
 			"listener.name.client.scram-sha-512.sasl.jaas.config="+modules+"scram.ScramLoginModule required;",
-			"listener.name.outside.plain.sasl.jaas.config="+modules+`plain.PlainLoginModule required username="a" password="b" user_a="b";`)
+			"listener.name.outside.plain.sasl.jaas.config="+modules+
+				`plain.PlainLoginModule required username="a" password="b" user_a="b";`)
 		format = append(format, "--no-initial-controllers")
 	}
 	file := s.write(peer.Name+"/server.properties", properties...)
-	if out, err := s.kafkaProgram("kafka.tools.StorageTool", append(format, "--config", file)...).CombinedOutput(); err != nil {
+	if out, err := s.kafkaProgram("kafka.tools.StorageTool",
+		append(format, "--config", file)...).CombinedOutput(); err != nil {
 		s.Fatalf("%v: %s", err, out)
 	}
 	s.start(peer.Name, s.kafkaProgram("kafka.Kafka", file))
@@ -65,7 +69,8 @@ func TestKafkaWithSeparateRoles(t *testing.T) {
 	logIn(password)
 	s.startKafka(s.members[0])
 	s.await("a controller with no broker", func(view driver.View) bool {
-		return view.Reports["db-0"].Role == v1alpha1.RoleLeader && view.Reports["db-0"].Healthy && strings.Contains(view.Hold, "no broker")
+		return view.Reports["db-0"].Role == v1alpha1.RoleLeader && view.Reports["db-0"].Healthy &&
+			strings.Contains(view.Hold, "no broker")
 	})
 	for _, peer := range s.members[1:] {
 		s.startKafka(peer)
@@ -81,7 +86,8 @@ func TestKafkaWithSeparateRoles(t *testing.T) {
 	view := s.await("two brokers that are needed", func(view driver.View) bool {
 		return view.Reports["db-1"].Critical != "" && view.Reports["db-2"].Critical != ""
 	})
-	if controller := view.Reports["db-0"]; !controller.Healthy || controller.Critical != "" || !view.List[3].Observer || *view.Spare != 0 {
+	controller := view.Reports["db-0"]
+	if !controller.Healthy || controller.Critical != "" || !view.List[3].Observer || *view.Spare != 0 {
 		t.Errorf("the view is %+v", view)
 	}
 	startAgain()

@@ -25,12 +25,15 @@ func TestMongoDBUnderOutsideNames(t *testing.T) {
 		listed = append(listed, bson.M{"_id": i, "host": outsideIP(i) + ":27017"})
 	}
 	listed[0]["priority"] = 2
-	listed[3]["priority"], listed[3]["hidden"], listed[3]["secondaryDelaySecs"] = 0, true, 3600
+	listed[3]["priority"] = 0
+	listed[3]["hidden"] = true
+	listed[3]["secondaryDelaySecs"] = 3600
 	client, err := mongo.Connect(options.Client().SetHosts([]string{podIP(0)}).SetDirect(true))
 	s.must(err)
 	defer func() { _ = client.Disconnect(t.Context()) }()
 	s.eventually("a replica set", func() error {
-		return client.Database("admin").RunCommand(t.Context(), bson.M{"replSetInitiate": bson.M{"_id": "main", "members": listed}}).Err()
+		return client.Database("admin").RunCommand(t.Context(),
+			bson.M{"replSetInitiate": bson.M{"_id": "main", "members": listed}}).Err()
 	})
 	s.await("a delayed voter that stands in for nobody", func(view driver.View) bool {
 		return s.whole(view) && len(view.List) == 4 && view.List[3].Name == "db-3" && *view.Spare == 0

@@ -26,7 +26,8 @@ var sqlRoot = driver.Access{Username: "root", Password: "right"}
 // sql repeats some statements on a member until they succeed.
 func (s *system) sql(ordinal int, statements string) {
 	s.Helper()
-	db, err := sql.Open("mysql", fmt.Sprintf("%s:%s@tcp(%s)/?multiStatements=true", sqlRoot.Username, sqlRoot.Password, podIP(ordinal)))
+	db, err := sql.Open("mysql",
+		fmt.Sprintf("%s:%s@tcp(%s)/?multiStatements=true", sqlRoot.Username, sqlRoot.Password, podIP(ordinal)))
 	s.must(err)
 	defer db.Close()
 	s.eventually(statements, func() error {
@@ -67,7 +68,8 @@ func TestMySQLGroupOverTLS(t *testing.T) {
 
 	mysqld := s.fetch(fetch.Conda("mysql-server=9.6.0").Join("bin/mysqld"))
 	s.needOwnNetwork("the group's own protocol")
-	users := s.write("users.sql", "SET sql_log_bin = 0;", "CREATE USER root@'%' IDENTIFIED BY 'right';", "GRANT ALL ON *.* TO root@'%';")
+	users := s.write("users.sql", "SET sql_log_bin = 0;",
+		"CREATE USER root@'%' IDENTIFIED BY 'right';", "GRANT ALL ON *.* TO root@'%';")
 	recovery := s.write("recovery.sql",
 		"CHANGE REPLICATION SOURCE TO SOURCE_USER='root', SOURCE_PASSWORD='right' FOR CHANNEL 'group_replication_recovery';")
 	for i, peer := range s.members {
@@ -77,14 +79,16 @@ func TestMySQLGroupOverTLS(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 		s.start(peer.Name, s.command(nil, mysqld, append(flags,
-			"--socket="+s.path(peer.Name+".sock"), "--bind-address="+peer.IP, "--report-host="+peer.IP, "--mysqlx=OFF", "--skip-name-resolve",
+			"--socket="+s.path(peer.Name+".sock"), "--bind-address="+
+				peer.IP, "--report-host="+peer.IP, "--mysqlx=OFF", "--skip-name-resolve",
 			"--ssl-cert="+s.write("tls.crt", string(certificate)), "--ssl-key="+s.write("tls.key", string(key)),
 			"--ssl-ca="+s.path("tls.crt"), "--init-file="+recovery,
 			fmt.Sprint("--server-id=", i+1), "--gtid-mode=ON", "--enforce-gtid-consistency=ON",
 			"--plugin-load-add=group_replication.so", "--group-replication-group-name=5e0c1f6a-7d52-4b8e-9a31-2f64c8d7b190",
 			"--group-replication-recovery-use-ssl=ON", "--group-replication-start-on-boot=OFF",
 			// The group's own protocol takes only an address that an interface has.
-			fmt.Sprint("--group-replication-local-address=127.0.0.1:", 23061+i), "--group-replication-group-seeds=127.0.0.1:23061",
+			fmt.Sprint("--group-replication-local-address=127.0.0.1:",
+				23061+i), "--group-replication-group-seeds=127.0.0.1:23061",
 			"--group-replication-ip-allowlist=127.0.0.0/8")...))
 	}
 	// The first login is the one for which a server wants the password itself.
@@ -104,7 +108,9 @@ func TestMySQLGroupOverTLS(t *testing.T) {
 
 	for range 2 {
 		s.call(driver.HandOff, s.members[0], s.members[1])
-		s.await("a new primary", func(view driver.View) bool { return s.whole(view) && view.Reports["db-1"].Role == v1alpha1.RoleLeader })
+		s.await("a new primary", func(view driver.View) bool {
+			return s.whole(view) && view.Reports["db-1"].Role == v1alpha1.RoleLeader
+		})
 	}
 
 	s.record(live, "mysql", "rolled")
@@ -116,10 +122,14 @@ func TestMySQLGroupOverTLS(t *testing.T) {
 	s.record(live, "mysql", "one-down", 2)
 
 	s.sql(1, "SELECT group_replication_switch_to_multi_primary_mode()")
-	s.await("several primaries", func(view driver.View) bool { return view.Reports["db-1"] == driver.Report{Healthy: true} })
+	s.await("several primaries", func(view driver.View) bool {
+		return view.Reports["db-1"] == driver.Report{Healthy: true}
+	})
 
 	s.sql(2, bootstrap)
-	s.await("two groups", func(view driver.View) bool { return strings.Contains(view.Hold, "two groups") && view.List == nil })
+	s.await("two groups", func(view driver.View) bool {
+		return strings.Contains(view.Hold, "two groups") && view.List == nil
+	})
 
 	s.kill("db-2")
 	s.must(s.running["db-1"].Process.Signal(syscall.SIGSTOP))

@@ -15,11 +15,15 @@ import (
 const older, newer = "2.19.1", "3.5.0"
 
 // The older one needs a Java that still has a security manager.
-var openSearches = map[string]fetch.Source{older: fetch.Conda("opensearch="+older, "openjdk=21"), newer: fetch.Conda("opensearch=" + newer)}
+var openSearches = map[string]fetch.Source{
+	older: fetch.Conda("opensearch="+older, "openjdk=21"),
+	newer: fetch.Conda("opensearch=" + newer),
+}
 
 // startOpenSearch makes db-0 a dedicated manager, and the rest data nodes.
 func (s *system) startOpenSearch(peer driver.Peer, version string) {
-	prefix, roles := s.fetch(openSearches[version]), "data"
+	prefix := s.fetch(openSearches[version])
+	roles := "data"
 	if peer.Ordinal == 0 {
 		roles = "cluster_manager"
 	}
@@ -38,9 +42,9 @@ func (s *system) startOpenSearch(peer driver.Peer, version string) {
 		security = "-Djava.security.manager=allow"
 	}
 	cmd := s.command(nil, prefix+"/lib/jvm/bin/java", security, "-Xmx256m", "-XX:TieredStopAtLevel=1", "-XX:+UseSerialGC",
-		"-Dlog4j2.disable.jmx=true", "-Djava.io.tmpdir="+s.dir, "-Dopensearch.distribution.type=tar", "-Dopensearch.bundled_jdk=false",
-		"-Dopensearch.path.home="+s.path(home), "-Dopensearch.path.conf="+s.path(home+"/config"),
-		"-cp", whole+"lib/*", "org.opensearch.bootstrap.OpenSearch")
+		"-Dlog4j2.disable.jmx=true", "-Djava.io.tmpdir="+s.dir, "-Dopensearch.distribution.type=tar",
+		"-Dopensearch.bundled_jdk=false", "-Dopensearch.path.home="+s.path(home),
+		"-Dopensearch.path.conf="+s.path(home+"/config"), "-cp", whole+"lib/*", "org.opensearch.bootstrap.OpenSearch")
 	// OpenSearch refuses to run as root.
 	cmd.SysProcAttr.Cloneflags = syscall.CLONE_NEWUSER
 	cmd.SysProcAttr.UidMappings = []syscall.SysProcIDMap{{ContainerID: 1000, HostID: os.Getuid(), Size: 1}}
@@ -55,12 +59,14 @@ func TestOpenSearchUpgrade(t *testing.T) {
 	s.startOpenSearch(s.members[1], older)
 	s.startOpenSearch(s.members[2], newer)
 	view := s.await("three healthy nodes", s.whole)
-	if manager, data := view.Reports["db-0"], view.Reports["db-2"]; manager.Unelectable || !data.Unelectable || data.Order >= manager.Order {
+	manager, data := view.Reports["db-0"], view.Reports["db-2"]
+	if manager.Unelectable || !data.Unelectable || data.Order >= manager.Order {
 		t.Errorf("the reports are %+v", view.Reports)
 	}
 
 	// The primary starts on the newer node, so its replica has nowhere to go.
-	put("logs.new", `{"settings": {"number_of_shards": 1, "number_of_replicas": 1, "routing.allocation.require._name": "db-2"}}`)
+	put("logs.new",
+		`{"settings": {"number_of_shards": 1, "number_of_replicas": 1, "routing.allocation.require._name": "db-2"}}`)
 	put("logs.new/_settings", `{"routing.allocation.require._name": null}`)
 	goesOn := func(view driver.View) bool {
 		return s.whole(view) && view.Reports["db-2"].Critical != "" && view.Reports["db-1"].Critical == "" && *view.Spare == 0
@@ -73,9 +79,14 @@ func TestOpenSearchUpgrade(t *testing.T) {
 	s.await("the same yellow", goesOn)
 
 	// No version keeps this one's replica from the other node.
-	put("stuck", `{"settings": {"number_of_shards": 1, "number_of_replicas": 1, "routing.allocation.require._name": "db-1"}}`)
-	s.await("a hold for another yellow", func(view driver.View) bool { return strings.Contains(view.Hold, "2 shards unassigned and 0") })
+	put("stuck",
+		`{"settings": {"number_of_shards": 1, "number_of_replicas": 1, "routing.allocation.require._name": "db-1"}}`)
+	s.await("a hold for another yellow", func(view driver.View) bool {
+		return strings.Contains(view.Hold, "2 shards unassigned and 0")
+	})
 
 	s.kill("db-0")
-	s.await("no manager", func(view driver.View) bool { return view.Reports["db-1"].Message == "it has no cluster manager" })
+	s.await("no manager", func(view driver.View) bool {
+		return view.Reports["db-1"].Message == "it has no cluster manager"
+	})
 }

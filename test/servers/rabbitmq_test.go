@@ -19,18 +19,21 @@ func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
 	var s *system
 	var prefix string
 	env := func(ordinal int) []string {
-		own, address := s.path(fmt.Sprint("db-", ordinal)), strings.ReplaceAll(podIP(ordinal), ".", ",")
+		own := s.path(fmt.Sprint("db-", ordinal))
+		address := strings.ReplaceAll(podIP(ordinal), ".", ",")
 		return []string{
 			"PATH=" + prefix + "/bin:" + os.Getenv("PATH"), "ERL_EPMD_PORT=14369",
 			"RABBITMQ_USE_LONGNAME=true", "RABBITMQ_NODENAME=" + fmt.Sprintf("db-%d@%s", ordinal, podIP(ordinal)),
 			"RABBITMQ_DIST_PORT=" + fmt.Sprint(25672+ordinal), "RABBITMQ_CONFIG_FILE=" + own + "/rabbitmq.conf",
 			"RABBITMQ_MNESIA_BASE=" + own, "RABBITMQ_LOG_BASE=" + own, "RABBITMQ_ENABLED_PLUGINS_FILE=" + s.path("plugins"),
-			"ERL_FLAGS=+fnu +S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {" + address + "}",
+			"ERL_FLAGS=+fnu +S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none -start_epmd false -kernel inet_dist_use_interface {" +
+				address + "}",
 		}
 	}
 	run := func(_ context.Context, _, pod, _ string, command []string, stdout, stderr io.Writer) error {
 		cmd := s.command(env(v1alpha1.Ordinal(pod)), prefix+"/lib/rabbitmq/sbin/"+command[0], command[1:]...)
-		cmd.Stdout, cmd.Stderr = stdout, stderr
+		cmd.Stdout = stdout
+		cmd.Stderr = stderr
 		return cmd.Run()
 	}
 	s = newSystem(t, "rabbitmq", 3, driver.Config{Access: driver.Access{Username: "admin", Password: password}, Exec: run})
@@ -42,8 +45,10 @@ func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
 	for i, peer := range s.members {
 		s.write(peer.Name+"/rabbitmq.conf", "default_user = admin", "default_pass = "+password, "listeners.tcp = none",
 			"management.tcp.ip = "+peer.IP, "management.tcp.port = 15672", "log.console = true",
-			"cluster_formation.peer_discovery_backend = classic_config", "cluster_formation.classic_config.nodes.0 = db-0@"+podIP(0),
-			"cluster_formation.classic_config.nodes.1 = db-1@"+podIP(1), "cluster_formation.classic_config.nodes.2 = db-2@"+podIP(2))
+			"cluster_formation.peer_discovery_backend = classic_config",
+			"cluster_formation.classic_config.nodes.0 = db-0@"+podIP(0),
+			"cluster_formation.classic_config.nodes.1 = db-1@"+
+				podIP(1), "cluster_formation.classic_config.nodes.2 = db-2@"+podIP(2))
 		s.start(peer.Name, s.command(env(i), prefix+"/lib/rabbitmq/sbin/rabbitmq-server"))
 	}
 	s.await("three that spare one", s.sparesOne)

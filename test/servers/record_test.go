@@ -19,7 +19,8 @@ import (
 
 var record = flag.Bool("record", false, "replace the recorded replies in the checkout")
 
-// record saves what the members say in a system's folder, for the conformance tests. Those with the given ordinals have stopped.
+// record saves what the members say in a system's folder, for the conformance tests.
+// Those with the given ordinals have stopped.
 func (s *system) record(live probe.Live, folder, moment string, stopped ...int) {
 	s.Helper()
 	if !*record {
@@ -34,7 +35,8 @@ func (s *system) record(live probe.Live, folder, moment string, stopped ...int) 
 	s.eventually("every running member in a recording", func() (err error) {
 		s.must(os.RemoveAll(live.Record))
 		result, err = live.Run(s.Context())
-		if err == nil && slices.ContainsFunc(result.Members, func(m probe.Member) bool { return m.Health == v1alpha1.Unknown }) {
+		if err == nil &&
+			slices.ContainsFunc(result.Members, func(m probe.Member) bool { return m.Health == v1alpha1.Unknown }) {
 			err = fmt.Errorf("the result is %+v", result)
 		}
 		return err

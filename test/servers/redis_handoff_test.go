@@ -44,12 +44,14 @@ func TestRedisHandOffLosesNoWrite(t *testing.T) {
 			if view := s.await("three that spare one", s.sparesOne); view.NoHandOff {
 				t.Fatal("there is no hand-off")
 			}
-			writers, primary := s.startWriters(), s.awaitPrimary()
+			writers := s.startWriters()
+			primary := s.awaitPrimary()
 			for range 4 {
 				old := primary
 				primary = s.handOff(old)
 				// The old primary then restarts, as in a rollout.
-				startServer, startSentinel := s.terminate(old.Name), s.terminate(old.Name+"-sentinel")
+				startServer := s.terminate(old.Name)
+				startSentinel := s.terminate(old.Name + "-sentinel")
 				startServer()
 				startSentinel()
 				if now := s.awaitPrimary(); now != primary {
@@ -86,10 +88,12 @@ func TestRedisHandOffThatIsCutOff(t *testing.T) {
 			writers := s.startWriters()
 			for _, before := range []string{"REPLICAOF", "FAILOVER\r\n$4\r\nmain", "UNPAUSE", "GET-MASTER-ADDR-BY-NAME"} {
 				var dead atomic.Bool
-				ctx := wire.With(t.Context(), wire.Route{Dial: func(ctx context.Context, peer driver.Peer, port int32) (net.Conn, error) {
-					conn, err := new(net.Dialer).DialContext(ctx, "tcp", driver.Address(peer, port))
-					return mortal{conn, []byte(before), &dead}, err
-				}})
+				ctx := wire.With(t.Context(), wire.Route{
+					Dial: func(ctx context.Context, peer driver.Peer, port int32) (net.Conn, error) {
+						conn, err := new(net.Dialer).DialContext(ctx, "tcp", driver.Address(peer, port))
+						return mortal{conn, []byte(before), &dead}, err
+					},
+				})
 				s.eventually(fmt.Sprintf("a hand-off that ends before %q", before), func() error {
 					err := s.driver.Do(ctx, driver.Call{Verb: driver.HandOff, Via: s.awaitPrimary()}, s.members)
 					if !dead.Load() {
@@ -109,12 +113,14 @@ func TestRedisHandOffThatCannotBeMade(t *testing.T) {
 		t.Run(version, func(t *testing.T) {
 			s := startRedis(t, 3, program, program)
 			primary := s.awaitPrimary()
-			writers, replicas := s.startWriters(), s.othersThan(primary)
+			writers := s.startWriters()
+			replicas := s.othersThan(primary)
 			fails := func(why string) {
 				t.Helper()
 				s.awaitWrite(writers)
 				err := s.driver.Do(t.Context(), driver.Call{Verb: driver.HandOff, Via: primary}, s.members)
-				if t.Logf("%s: %v", why, err); err == nil {
+				t.Logf("%s: %v", why, err)
+				if err == nil {
 					t.Fatal("there was a hand-off")
 				}
 				s.awaitWrite(writers)
@@ -134,7 +140,9 @@ func TestRedisHandOffThatCannotBeMade(t *testing.T) {
 			}
 
 			s.redis(replicas[0], serverPort, "CONFIG", "SET", "replica-priority", "0")
-			s.await("a replica that may not lead", func(view driver.View) bool { return view.Reports[replicas[0].Name].Unelectable })
+			s.await("a replica that may not lead", func(view driver.View) bool {
+				return view.Reports[replicas[0].Name].Unelectable
+			})
 			if now := s.handOff(primary); now != replicas[1] {
 				t.Errorf("%s leads", now.Name)
 			}

@@ -37,8 +37,9 @@ func startRedis(t *testing.T, size int, server, sentinel fetch.Source) *system {
 			settings = append(settings, "replicaof "+outsideIP(0)+" 6379")
 		}
 		s.start(peer.Name, s.command(env, s.fetch(server), s.write(peer.Name+"/server.conf", settings...)))
-		file := s.write(peer.Name+"/sentinel.conf", both, "sentinel announce-ip "+outsideIP(i), "sentinel monitor main "+outsideIP(0)+" 6379 2",
-			"sentinel auth-pass main "+password, "sentinel down-after-milliseconds main 5000", "sentinel failover-timeout main 10000")
+		file := s.write(peer.Name+"/sentinel.conf", both, "sentinel announce-ip "+outsideIP(i),
+			"sentinel monitor main "+outsideIP(0)+" 6379 2", "sentinel auth-pass main "+
+				password, "sentinel down-after-milliseconds main 5000", "sentinel failover-timeout main 10000")
 		s.start(peer.Name+"-sentinel", s.command(env, s.fetch(sentinel), file, "--sentinel"))
 	}
 	return s
@@ -63,7 +64,9 @@ func TestRedis(t *testing.T) {
 			gone := s.members[3]
 			s.stopRedis(gone)
 			s.members = s.members[:3]
-			s.await("a hold for the Sentinel that is gone", func(view driver.View) bool { return strings.Contains(view.Hold, "SENTINEL RESET") })
+			s.await("a hold for the Sentinel that is gone", func(view driver.View) bool {
+				return strings.Contains(view.Hold, "SENTINEL RESET")
+			})
 			s.call(driver.AfterRemoval, s.members[0], gone)
 			s.await("three that spare one", s.sparesOne)
 

@@ -109,7 +109,8 @@ func (s *system) checkWrites(w *writers) {
 	values, err := s.redis(primary, serverPort, "SMEMBERS", "written").AsStrSlice()
 	s.must(err)
 	lost := slices.DeleteFunc(slices.Clone(w.acknowledged), sets.New(values...).Has)
-	s.Logf("%d of %d acknowledged writes are lost, and the longest gap was %s", len(lost), len(w.acknowledged), w.longestGap)
+	s.Logf("%d of %d acknowledged writes are lost, and the longest gap was %s",
+		len(lost), len(w.acknowledged), w.longestGap)
 	if len(lost) > 0 || len(w.acknowledged) == 0 {
 		s.Fail()
 	}

@@ -52,7 +52,12 @@ func newSystem(t *testing.T, profile string, size int, config driver.Config) *sy
 	s := &system{T: t, dir: t.TempDir(), running: map[string]*exec.Cmd{}}
 	for ordinal := range size {
 		name := fmt.Sprint("db-", ordinal)
-		s.members = append(s.members, driver.Peer{Name: name, Ordinal: ordinal, Host: name + ".db", Run: driver.Run{IP: podIP(ordinal)}})
+		s.members = append(s.members, driver.Peer{
+			Name:    name,
+			Ordinal: ordinal,
+			Host:    name + ".db",
+			Run:     driver.Run{IP: podIP(ordinal)},
+		})
 	}
 	config.Spec = new(profiles.Of(profile).Membership(v1alpha1.MembershipSpec{}))
 	var err error
@@ -61,7 +66,8 @@ func newSystem(t *testing.T, profile string, size int, config driver.Config) *sy
 	t.Cleanup(func() {
 		for name := range s.running {
 			s.kill(name)
-			if log, _ := os.ReadFile(s.path(name + ".log")); t.Failed() {
+			log, _ := os.ReadFile(s.path(name + ".log"))
+			if t.Failed() {
 				t.Logf("the log of %s ends with:\n%s", name, log[max(0, len(log)-2000):])
 			}
 		}
@@ -107,7 +113,8 @@ func (s *system) start(name string, cmd *exec.Cmd) {
 	log, err := os.Create(s.path(name + ".log"))
 	s.must(err)
 	defer log.Close()
-	cmd.Stdout, cmd.Stderr = log, log
+	cmd.Stdout = log
+	cmd.Stderr = log
 	s.must(cmd.Start())
 	s.running[name] = cmd
 }

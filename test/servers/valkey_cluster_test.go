@@ -40,8 +40,9 @@ func (s *system) onNode(ordinal int, command ...string) (reply string) {
 func startCluster(t *testing.T, server fetch.Source) (s *system, ids []string) {
 	s = newSystem(t, "valkey-cluster", 6, driver.Config{Access: driver.Access{Password: password}})
 	for _, peer := range s.members {
-		file := s.write(peer.Name+"/server.conf", "bind "+peer.IP, "dir "+s.path(peer.Name), "requirepass "+password, "masterauth "+password,
-			"appendonly yes", "repl-diskless-sync-delay 0", "cluster-enabled yes", "cluster-node-timeout 5000", "cluster-announce-ip "+peer.IP)
+		file := s.write(peer.Name+"/server.conf", "bind "+peer.IP, "dir "+s.path(peer.Name), "requirepass "+password,
+			"masterauth "+password, "appendonly yes", "repl-diskless-sync-delay 0", "cluster-enabled yes",
+			"cluster-node-timeout 5000", "cluster-announce-ip "+peer.IP)
 		s.start(peer.Name, s.command(nil, s.fetch(server), file))
 	}
 	for i := range s.members {
@@ -67,7 +68,11 @@ func startCluster(t *testing.T, server fetch.Source) (s *system, ids []string) {
 
 // countInCluster increments a key of db-0's shard with no WAIT, and fails if a reply is not above the last.
 func (s *system) countInCluster() (finish func()) {
-	client, err := valkey.NewClient(valkey.ClientOption{InitAddress: []string{podIP(1) + ":6379"}, Password: password, DisableCache: true})
+	client, err := valkey.NewClient(valkey.ClientOption{
+		InitAddress:  []string{podIP(1) + ":6379"},
+		Password:     password,
+		DisableCache: true,
+	})
 	s.must(err)
 	ctx, stop := context.WithCancel(s.Context())
 	var last int64
@@ -92,7 +97,11 @@ func (s *system) countInCluster() (finish func()) {
 
 func TestValkeyCluster(t *testing.T) {
 	migrating := func(view driver.View) bool { return strings.Contains(view.Hold, "slots are migrating") }
-	for version, server := range map[string]fetch.Source{"Valkey 9.1.0": valkey91, "Redis 6.2.6": redis62, "Redis 8.8.0": redis88} {
+	for version, server := range map[string]fetch.Source{
+		"Valkey 9.1.0": valkey91,
+		"Redis 6.2.6":  redis62,
+		"Redis 8.8.0":  redis88,
+	} {
 		t.Run(version, func(t *testing.T) {
 			s, ids := startCluster(t, server)
 			finish := s.countInCluster()

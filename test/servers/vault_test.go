@@ -42,7 +42,8 @@ func TestVaultOnFiles(t *testing.T) {
 func TestVaultStandbyPassesOnARequestThatDoesNothing(t *testing.T) {
 	s := newSystem(t, "vault", 2, driver.Config{})
 	s.startVault(func(dir string) string {
-		return fmt.Sprintf("storage \"raft\" {\npath = %q\nretry_join { leader_api_addr = \"http://%s:8200\" }\n}", dir, podIP(0))
+		return fmt.Sprintf("storage \"raft\" {\npath = %q\nretry_join { leader_api_addr = \"http://%s:8200\" }\n}",
+			dir, podIP(0))
 	})
 	s.await("two healthy servers", s.whole)
 	status := func() int {

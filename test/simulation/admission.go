@@ -33,9 +33,11 @@ var admissionFaults = []weighted{
 }
 
 func (w *world) chooseAdmission() {
-	switch n := w.rng.IntN(100); {
+	n := w.rng.IntN(100)
+	switch {
 	case n < 70:
-		w.hasPolicy, w.hasWebhook = true, true
+		w.hasPolicy = true
+		w.hasWebhook = true
 	case n < 78:
 		w.hasPolicy = true
 	case n < 85:
@@ -44,9 +46,11 @@ func (w *world) chooseAdmission() {
 	w.note(fmt.Sprintf("policy %t, webhook %t", w.hasPolicy, w.hasWebhook))
 }
 
-// holds reports whether the policy refuses the deletes of a StatefulSet's controller, going by one version of the guard.
+// holds reports whether the policy refuses the deletes
+// of a StatefulSet's controller, going by one version of the guard.
 func (w *world) holds(guard *v1alpha1.QuorumGuard, statefulSet string) bool {
-	return w.hasPolicy && guard != nil && !suspended(guard.Annotations) && slices.Contains(guard.Status.HeldStatefulSets, statefulSet)
+	return w.hasPolicy && guard != nil && !suspended(guard.Annotations) &&
+		slices.Contains(guard.Status.HeldStatefulSets, statefulSet)
 }
 
 func suspended(annotations map[string]string) bool {
@@ -78,7 +82,8 @@ func (s *workload) toggleSuspension() {
 // goDown stops every replica for a while.
 func (w *world) goDown() {
 	w.note("Quorate is down")
-	w.standby, w.downUntil = false, w.now().Add(pick(w, 3*time.Second, 10*time.Second, time.Minute))
+	w.standby = false
+	w.downUntil = w.now().Add(pick(w, 3*time.Second, 10*time.Second, time.Minute))
 	w.halt()
 }
 
@@ -89,7 +94,8 @@ func (w *world) toggleWebhook() {
 	}
 }
 
-// Checker keeps the contract of the controller's checker of the policy and the webhook. Its checks are moves of the model.
+// Checker keeps the contract of the controller's checker of the policy and the webhook.
+// Its checks are moves of the model.
 type Checker struct{ w *world }
 
 // checks is what the checker knows for one set.
@@ -102,7 +108,8 @@ type checks struct {
 // Watch returns what has been found so far.
 func (c *Checker) Watch(key cache.ObjectName, pod *corev1.Pod, wantsPolicy bool) member.Admission {
 	s := c.w.ownerOf(key.Name)
-	s.canCheck, s.wantsPolicy = pod != nil, wantsPolicy
+	s.canCheck = pod != nil
+	s.wantsPolicy = wantsPolicy
 	if s.bare {
 		s.found = s.toBeFound()
 	}
@@ -134,7 +141,8 @@ func (s *workload) checker() []move {
 		return nil
 	}
 	return []move{func() {
-		s.found, s.queued = s.toBeFound(), true
+		s.found = s.toBeFound()
+		s.queued = true
 		s.note("admission is checked", s.name)
 	}}
 }

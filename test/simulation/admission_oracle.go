@@ -12,7 +12,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/member"
 )
 
-// judges reports whether the controller is to judge a request at all. It is not once its user has stopped or suspended the set.
+// judges reports whether the controller is to judge a request at all.
+// It is not once its user has stopped or suspended the set.
 func (s *workload) judges(r *request) bool {
 	return s.current(r) != nil && !s.seenSuspended() && !s.seenStopped()
 }
@@ -27,7 +28,9 @@ func (s *workload) seenStopped() bool {
 		if set := s.statefulSets.cached.items[name]; set != nil {
 			return *set.Spec.Replicas > 0
 		}
-		return slices.ContainsFunc(slices.Collect(maps.Keys(s.pods.cached.items)), func(pod string) bool { return statefulSetOf(pod) == name })
+		return slices.ContainsFunc(slices.Collect(maps.Keys(s.pods.cached.items)), func(pod string) bool {
+			return statefulSetOf(pod) == name
+		})
 	})
 }
 
@@ -51,13 +54,16 @@ func (w *world) checkOwnRequest(pod *corev1.Pod, evicts bool) {
 	}
 }
 
-// checkAdmission judges a request that the gate has just admitted. No budget, of Quorate's or another's, excuses anything.
+// checkAdmission judges a request that the gate has just admitted.
+// No budget, of Quorate's or another's, excuses anything.
 func (s *workload) checkAdmission(r *request) {
 	pod := s.current(r)
 	name, cached := pod.Name, s.pods.cached.items[pod.Name]
 	if r.evicts() {
 		s.note("an eviction is judged", name)
-		s.unless(UnseenStart, cached == nil || cached.UID != pod.UID || s.unseenData(cached), func() { s.checkEvictionKeepsData(pod) })
+		s.unless(UnseenStart, cached == nil || cached.UID != pod.UID || s.unseenData(cached), func() {
+			s.checkEvictionKeepsData(pod)
+		})
 	} else {
 		s.note("a delete is judged", name)
 	}
@@ -78,7 +84,9 @@ func (s *workload) checkAdmission(r *request) {
 }
 
 func (s *workload) checkSpared(r *request) {
-	name, voters, out := r.pod.Name, s.voters(), s.outBeside(r.pod.Name)
+	name := r.pod.Name
+	voters := s.voters()
+	out := s.outBeside(r.pod.Name)
 	spots := s.blindSpotsBeside(name)
 	returns := !s.votes || !s.seenSurplus(name)
 	switch {
@@ -102,7 +110,8 @@ func (s *workload) checkEvictionKeepsData(pod *corev1.Pod) {
 	}
 }
 
-// checkEvictionAgreed judges the eviction of a member that serves by the pod that would follow, and by what its driver has said.
+// checkEvictionAgreed judges the eviction of a member that serves by the pod that would follow,
+// and by what its driver has said.
 func (s *workload) checkEvictionAgreed(r *request) {
 	name := r.pod.Name
 	if s.shownGone {
@@ -129,7 +138,8 @@ func (s *workload) noteJudged(pod *corev1.Pod, r *request) {
 	}
 }
 
-// goesByGrant reports whether the gate has let a member go, and someone who has seen the pods up to a version cannot tell that from them.
+// goesByGrant reports whether the gate has let a member go,
+// and someone who has seen the pods up to a version cannot tell that from them.
 func (s *workload) goesByGrant(name string, seen int) bool {
 	pod := s.pods.items[name]
 	evicting := pod != nil && s.granted[pod.UID] && s.judgedPods[pod.UID]

@@ -38,10 +38,12 @@ func (s *workload) checkWoken() {
 	}
 }
 
-// checkBursts asks to delete every member at once, and again from the other end while those that were admitted are still under way.
+// checkBursts asks to delete every member at once,
+// and again from the other end while those that were admitted are still under way.
 func (s *workload) checkBursts() {
 	const pause = 20 * time.Second
-	pods, never := slices.Clone(own(s, s.pods)), func() bool { return false }
+	pods := slices.Clone(own(s, s.pods))
+	never := func() bool { return false }
 	s.note("a settled set meets a burst of deletes", s.name)
 	for _, pod := range pods {
 		s.submit(&request{by: aUser, pod: pod, how: "a user deletes", delay: slowestRequest - time.Second})

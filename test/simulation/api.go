@@ -49,11 +49,14 @@ func (w *world) call(handle func() error) error {
 
 // refuse is an admission policy, or a webhook that is down.
 func (w *world) refuse(action clienttesting.Action) error {
-	if w.refused != (write{action.GetVerb(), strings.Replace(action.GetResource().Resource, "quorumguards", "quorumsets", 1)}) {
+	if w.refused != (write{
+		action.GetVerb(), strings.Replace(action.GetResource().Resource, "quorumguards", "quorumsets", 1),
+	}) {
 		return nil
 	}
 	w.note("a write is refused", w.refused.verb, w.refused.resource)
-	if patch, is := action.(clienttesting.PatchActionImpl); is && w.refused.resource == "pods" && w.pods.items[patch.Name] != nil {
+	patch, is := action.(clienttesting.PatchActionImpl)
+	if is && w.refused.resource == "pods" && w.pods.items[patch.Name] != nil {
 		w.ownerOf(patch.Name).unpatchable[w.pods.items[patch.Name].UID] = true
 	}
 	return w.refusal
@@ -119,7 +122,8 @@ func (w *world) route(action clienttesting.Action) (runtime.Object, error) {
 			}
 		})
 	case "secrets":
-		if get, is := action.(clienttesting.GetActionImpl); is && get.Name == w.syncing.secretName() && !w.syncing.secretGone {
+		if get, is := action.(clienttesting.GetActionImpl); is && get.Name == w.syncing.secretName() &&
+			!w.syncing.secretGone {
 			return &corev1.Secret{}, nil
 		}
 	case "controllerrevisions":
@@ -178,10 +182,12 @@ func (w *world) admitPod(old, next *corev1.Pod) {
 		next.Generation++
 	}
 	if newSpec || old.Labels[editedLabel] != next.Labels[editedLabel] {
-		w.note("the controller patches", next.Name, describe(&next.Spec), next.Labels[editedLabel], next.Annotations[v1alpha1.AnnotationInPlace])
+		w.note("the controller patches", next.Name, describe(&next.Spec), next.Labels[editedLabel],
+			next.Annotations[v1alpha1.AnnotationInPlace])
 		w.ownerOf(old.Name).checkPatch(old, next)
 		p := w.processOf(next.Name)
-		p.patched, p.unreported = true, p.unreported || newSpec
+		p.patched = true
+		p.unreported = p.unreported || newSpec
 	}
 }
 
@@ -211,7 +217,8 @@ func (w *world) admitBudget(old, next *policyv1.PodDisruptionBudget) {
 func (w *world) serveEviction(_ context.Context, wanted *corev1.Pod) error {
 	w.ownerOf(wanted.Name).checkEvictionAsked(wanted)
 	return w.call(func() error {
-		switch pod := w.pods.items[wanted.Name]; {
+		pod := w.pods.items[wanted.Name]
+		switch {
 		case w.refused == write{"create", "evictions"}:
 			return w.refusal
 		case pod == nil:

@@ -42,7 +42,9 @@ func (s *workload) blindSpots(seen int, seesOutsider bool) []blindSpot {
 		}},
 		{WrongAnswer, func(member string) bool { return s.misled && (looksReady(member) || !s.stays(member)) }},
 		{LostRoster, s.untraceable},
-		{LostRoster, func(member string) bool { return s.admittedAt[member] < s.rosterLostAt && s.goesByGrant(member, seen) }},
+		{LostRoster, func(member string) bool {
+			return s.admittedAt[member] < s.rosterLostAt && s.goesByGrant(member, seen)
+		}},
 		{UnseenStart, s.cameAndWent},
 		{DriverRefused, func(member string) bool { return s.lockedOut && looksReady(member) }},
 	}
@@ -91,7 +93,8 @@ func (s *workload) fitsBut(spots []blindSpot, out []string, fits func(out []stri
 			break
 		}
 		if slices.ContainsFunc(out, spot.covers) {
-			out, needed = slices.DeleteFunc(out, spot.covers), append(needed, spot.Exemption)
+			out = slices.DeleteFunc(out, spot.covers)
+			needed = append(needed, spot.Exemption)
 		}
 	}
 	if !fits(out) {
@@ -120,7 +123,8 @@ func (s *workload) overspent(act, member string, out []string) {
 
 // checkBudget judges the controller's stopping a member that serves.
 func (s *workload) checkBudget(member string) {
-	voters, out := s.voters(), s.outBeside(member)
+	voters := s.voters()
+	out := s.outBeside(member)
 	spots := s.blindSpotsBeside(member)
 	switch {
 	case !slices.Contains(voters, member):
@@ -169,7 +173,8 @@ func (s *workload) confirmedHealthy(member string) bool {
 }
 
 func (s *workload) checkEvictionAsked(pod *corev1.Pod) {
-	budget, foreign := s.budgets.cached.items[s.name+"-quorate"], s.budgets.cached.items[s.name+"-chart"]
+	budget := s.budgets.cached.items[s.name+"-quorate"]
+	foreign := s.budgets.cached.items[s.name+"-chart"]
 	if budget != nil && foreign == nil && s.selects(budget, pod) && budget.Status.DisruptionsAllowed == 0 {
 		s.violate(Quiet, "the eviction of %s is asked for under a budget that is known to allow none", pod.Name)
 	}
@@ -177,7 +182,8 @@ func (s *workload) checkEvictionAsked(pod *corev1.Pod) {
 
 // checkLeft judges a member's coming off the list.
 func (s *workload) checkLeft(leaver *peer, seen int) {
-	s.departed, s.cause = append(s.departed, leaver.name), "the controller removes "+leaver.name
+	s.departed = append(s.departed, leaver.name)
+	s.cause = "the controller removes " + leaver.name
 	out := s.outBeside(leaver.name)
 	staying := len(s.voters()) - 1
 	fits := func(out []string) bool { return 2*(staying-len(out)) > staying }

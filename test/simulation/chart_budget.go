@@ -18,8 +18,10 @@ const (
 // fitChartBudget renders the chart's budget for its present size.
 func (s *workload) fitChartBudget() {
 	size := s.values.Spec.Size()
-	least := map[chartBudget]int{rightBudget: size - s.spareAtRest(size), looseBudget: min(1, size), blockingBudget: size}[s.ships]
-	switch budget := s.foreignBudget(); {
+	least := map[chartBudget]int{rightBudget: size - s.spareAtRest(size), looseBudget: min(1, size),
+		blockingBudget: size}[s.ships]
+	budget := s.foreignBudget()
+	switch {
 	case s.ships == "":
 	case budget == nil:
 		s.addForeignBudget(s.values.Spec.Selector, least)
@@ -35,7 +37,9 @@ func (s *workload) addForeignBudget(selector *metav1.LabelSelector, least int) {
 	s.budgets.add(&policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: s.name + "-chart"},
 		Spec: policyv1.PodDisruptionBudgetSpec{
-			Selector: selector, MinAvailable: new(intstr.FromInt(least)), UnhealthyPodEvictionPolicy: new(policyv1.IfHealthyBudget),
+			Selector:                   selector,
+			MinAvailable:               new(intstr.FromInt(least)),
+			UnhealthyPodEvictionPolicy: new(policyv1.IfHealthyBudget),
 		},
 	})
 }

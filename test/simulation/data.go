@@ -98,7 +98,8 @@ func hasRun(pod *corev1.Pod) bool { return pod.Status.Phase == corev1.PodRunning
 func (s *workload) checkDrainKeepsData(pod *corev1.Pod) {
 	why, since := "", 0
 	if claim := s.claimOf(pod.Name); claim != nil && claim.DeletionTimestamp != nil && s.holdsData(pod) {
-		why, since = "whose claim is being deleted", versionOf(claim)
+		why = "whose claim is being deleted"
+		since = versionOf(claim)
 	} else if s.goesWithPod(pod) {
 		why = "whose data is in its " + string(s.storage)
 	}
@@ -141,7 +142,8 @@ func (w *world) checkClaimOwners(_, next *corev1.PersistentVolumeClaim) {
 }
 
 func (s *workload) checkClaimDeletion(claim *corev1.PersistentVolumeClaim) {
-	member, listed := memberOf(claim), s.peerOf(memberOf(claim))
+	member := memberOf(claim)
+	listed := s.peerOf(memberOf(claim))
 	s.checkUnpaused(claim.Name)
 	s.checkNoHold(claim.Name)
 	whenScaled := s.cachedSet().Spec.Retention().WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType

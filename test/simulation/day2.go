@@ -52,7 +52,8 @@ type secretVersion struct {
 var day2Faults = []weighted{
 	{90, (*workload).editAnew}, {50, (*workload).editAll}, {70, (*workload).changeSecret}, {30, (*workload).toggleSecret},
 	{50, (*workload).resume},
-	{60, (*workload).askMove}, {60, (*workload).editStorage}, {40, (*workload).taintZone}, {30, (*workload).toggleSingleCopy},
+	{60, (*workload).askMove}, {60, (*workload).editStorage}, {40, (*workload).taintZone},
+	{30, (*workload).toggleSingleCopy},
 }
 
 const (
@@ -71,24 +72,29 @@ func (w *world) addClasses() {
 
 func (s *workload) chooseFeatures(spec *v1alpha1.QuorumSetSpec) {
 	rotation := &spec.Rotation
-	s.novelties, rotation.PauseAfter = map[string]time.Time{}, pick[int32](s.world, 0, 0, 0, 1, 1, 2)
+	s.novelties = map[string]time.Time{}
+	rotation.PauseAfter = pick[int32](s.world, 0, 0, 0, 1, 1, 2)
 	if s.chance(50) {
-		s.secrets, rotation.RestartOn.Secrets = []secretVersion{{data: "1"}}, []string{s.secretName()}
+		s.secrets = []secretVersion{{data: "1"}}
+		rotation.RestartOn.Secrets = []string{s.secretName()}
 		source := &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: s.secretName()}}
 		spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: source}}
 	}
 	if s.chance(35) {
 		minutes := pick(s.world, 1, 2)
-		s.period, rotation.Window = time.Duration(minutes)*time.Minute,
-			&v1alpha1.Window{Schedule: fmt.Sprintf("*/%d * * * *", minutes), Duration: openFor.String()}
+		s.period = time.Duration(minutes) * time.Minute
+		rotation.Window = &v1alpha1.Window{Schedule: fmt.Sprintf("*/%d * * * *", minutes), Duration: openFor.String()}
 	}
 	if first := s.workloads[0]; first != s {
-		s.after, rotation.After = first, []string{first.name}
+		s.after = first
+		rotation.After = []string{first.name}
 	}
-	s.rebuilds, s.rebalances = s.managed() && s.chance(70), s.managed() && s.chance(50)
+	s.rebuilds = s.managed() && s.chance(70)
+	s.rebalances = s.managed() && s.chance(50)
 	s.allowRebuilding(spec)
 	s.note("features", fmt.Sprintf("restartOn=%v window=%v after=%v pauseAfter=%d %s %s",
-		rotation.RestartOn.Secrets, s.period, rotation.After, rotation.PauseAfter, rotation.Storage, spec.Placement.Rebalance))
+		rotation.RestartOn.Secrets, s.period, rotation.After, rotation.PauseAfter, rotation.Storage,
+		spec.Placement.Rebalance))
 }
 
 // allowRebuilding keeps a spec valid under its membership.
@@ -98,7 +104,8 @@ func (s *workload) allowRebuilding(spec *v1alpha1.QuorumSetSpec) {
 		spec.Rotation.Storage = map[bool]v1alpha1.Storage{true: v1alpha1.StorageReplace, false: v1alpha1.StorageKeep}[managed]
 	}
 	if s.rebalances {
-		spec.Placement.Rebalance = map[bool]v1alpha1.Rebalance{true: v1alpha1.RebalanceAuto, false: v1alpha1.RebalanceManual}[managed]
+		spec.Placement.Rebalance = map[bool]v1alpha1.Rebalance{true: v1alpha1.RebalanceAuto,
+			false: v1alpha1.RebalanceManual}[managed]
 	}
 }
 
@@ -106,7 +113,8 @@ func (s *workload) allowRebuilding(spec *v1alpha1.QuorumSetSpec) {
 func (s *workload) editAnew() {
 	value := fmt.Sprint("v", s.version)
 	s.setEnv(corev1.EnvVar{Value: value})
-	s.novelties[value], s.resumed = s.now(), false
+	s.novelties[value] = s.now()
+	s.resumed = false
 }
 
 // editAll is one upgrade, which reaches the sets in any order.
@@ -170,7 +178,10 @@ func (s *workload) showSecret() {
 		if s.secretGone && !s.shownGone {
 			s.goneSince = s.now()
 		}
-		s.shown, s.shownGone, s.shownAt, s.queued = len(s.secrets)-1, s.secretGone, s.version, true
+		s.shown = len(s.secrets) - 1
+		s.shownGone = s.secretGone
+		s.shownAt = s.version
+		s.queued = true
 	}
 }
 
@@ -179,7 +190,8 @@ func (w *world) configs(refs []restarton.ConfigRef) (configs []restarton.Config)
 		s := w.ownerOf(ref.Name)
 		config := restarton.Config{ConfigRef: ref, ChangedAt: s.goneSince}
 		if !s.shownGone {
-			config.Digest.Sum, config.ChangedAt = s.secrets[s.shown].data, s.secrets[s.shown].since
+			config.Digest.Sum = s.secrets[s.shown].data
+			config.ChangedAt = s.secrets[s.shown].since
 		}
 		configs = append(configs, config)
 	}
@@ -194,7 +206,9 @@ func (s *workload) askMove() {
 		to := pick(s.world, s.zones...)
 		s.note("a move is asked for", pod.Name, to)
 		s.replaced[pod.Name] = s.replaced[pod.Name] || to != s.homeOf(pod.Name)
-		s.pods.edit(pod.Name, func(pod *corev1.Pod) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationMoveTo, to) })
+		s.pods.edit(pod.Name, func(pod *corev1.Pod) {
+			metav1.SetMetaDataAnnotation(&pod.ObjectMeta, v1alpha1.AnnotationMoveTo, to)
+		})
 	})
 }
 
@@ -203,7 +217,8 @@ func (s *workload) editStorage() {
 		return
 	}
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
-		if claim := &spec.VolumeClaimTemplates[0].Spec; s.chance(70) {
+		claim := &spec.VolumeClaimTemplates[0].Spec
+		if s.chance(70) {
 			claim.StorageClassName = new(pick(s.world, "fast", "slow", absentClass))
 		} else {
 			claim.Resources.Requests[corev1.ResourceStorage] = resource.MustParse("500Mi")

@@ -54,13 +54,17 @@ func (s *workload) checkWindow(member string) {
 
 // checkCanary judges a healthy member's restart onto a revision that has had no approval.
 func (s *workload) checkCanary(member string, wanted *corev1.PodSpec) {
-	value, most := variable(wanted, edited), int(s.set().Spec.Rotation.PauseAfter)
+	value := variable(wanted, edited)
+	most := int(s.set().Spec.Rotation.PauseAfter)
 	_, novel := s.novelties[value]
 	if most == 0 || !novel || s.resumed || value != variable(&s.set().Spec.Template.Spec, edited) ||
-		slices.ContainsFunc(s.history, func(spec v1alpha1.QuorumSetSpec) bool { return variable(&spec.Template.Spec, edited) == value }) {
+		slices.ContainsFunc(s.history,
+			func(spec v1alpha1.QuorumSetSpec) bool { return variable(&spec.Template.Spec, edited) == value }) {
 		return
 	}
-	s.canaries = slices.DeleteFunc(s.canaries, func(other string) bool { return other == member || !slices.Contains(s.voters(), other) })
+	s.canaries = slices.DeleteFunc(s.canaries, func(other string) bool {
+		return other == member || !slices.Contains(s.voters(), other)
+	})
 	if len(s.canaries) >= most {
 		s.violate(InTurn, "%s goes though the canaries %v have not been approved", member, s.canaries)
 	}
@@ -113,7 +117,8 @@ func (s *workload) checkReplacement(member string) {
 	if to := s.pods.items[member]; to != nil && to.Annotations[v1alpha1.AnnotationMoveTo] != "" {
 		s.note("a move begins", member)
 	}
-	if view := s.probe.given; view != nil && view.Spare != nil && s.singleCopy && s.peerOf(member) != nil && s.serving(member) {
+	view := s.probe.given
+	if view != nil && view.Spare != nil && s.singleCopy && s.peerOf(member) != nil && s.serving(member) {
 		s.loseData(member, true)
 		s.violate(KeepsData, "%s is replaced while some data has only one copy", member)
 	}
@@ -157,7 +162,8 @@ func (s *workload) forgetRoster() {
 	for i := range s.secrets {
 		s.secrets[i].recorded = false
 	}
-	s.unrecorded, s.rosterLostAt = true, s.version
+	s.unrecorded = true
+	s.rosterLostAt = s.version
 	// Only the roster knew of the follow-ups, so the user has to make them.
 	s.probe.call = nil
 	clear(s.changed)
@@ -170,13 +176,16 @@ func (s *workload) checkFollowed() {
 	}
 	spec := &s.set().Spec
 	// Only a change of size, or a pod that cannot go, has a member give up its name.
-	upsets := s.Counts["power is lost"] + s.Counts["the set is deleted and applied again"] + s.Counts["the roster is lost"] +
+	upsets := s.Counts["power is lost"] + s.Counts["the set is deleted and applied again"] +
+		s.Counts["the roster is lost"] +
 		s.Counts["the driver answers wrongly"] + s.Counts["a user deletes a claim"]
 	renamed := s.guarded() || upsets > 0 ||
 		slices.ContainsFunc(s.history, func(old v1alpha1.QuorumSetSpec) bool { return old.Size() != spec.Size() })
 	degraded := meta.FindStatusCondition(s.set().Status.Conditions, v1alpha1.ConditionDegraded)
 	for _, pod := range own(s, s.pods) {
-		switch read, to := s.processOf(pod.Name).secret, pod.Annotations[v1alpha1.AnnotationMoveTo]; {
+		read := s.processOf(pod.Name).secret
+		to := pod.Annotations[v1alpha1.AnnotationMoveTo]
+		switch {
 		case len(s.secrets) > 0 && s.secrets[read].recorded && s.secrets[read].data != s.secrets[len(s.secrets)-1].data:
 			s.violate(Follows, "%s still has version %d of its Secret", pod.Name, read)
 		case !renamed && v1alpha1.Ordinal(pod.Name) >= spec.Size():

@@ -36,7 +36,9 @@ type count struct {
 }
 
 func (w *world) budgetsOf(pod *corev1.Pod) []*policyv1.PodDisruptionBudget {
-	return slices.DeleteFunc(slices.Clone(w.budgets.all), func(budget *policyv1.PodDisruptionBudget) bool { return !w.selects(budget, pod) })
+	return slices.DeleteFunc(slices.Clone(w.budgets.all), func(budget *policyv1.PodDisruptionBudget) bool {
+		return !w.selects(budget, pod)
+	})
 }
 
 func (w *world) selects(budget *policyv1.PodDisruptionBudget, pod *corev1.Pod) bool {
@@ -110,7 +112,8 @@ func (w *world) count(budget *policyv1.PodDisruptionBudget) {
 	if resized || old.ObservedGeneration != status.ObservedGeneration || old.CurrentHealthy != status.CurrentHealthy ||
 		old.DisruptionsAllowed != status.DisruptionsAllowed || len(old.DisruptedPods) != len(status.DisruptedPods) {
 		budget = w.budgets.edit(budget.Name, func(b *policyv1.PodDisruptionBudget) { b.Status = status })
-		w.note("Kubernetes counts", fmt.Sprint(counted, " as of v", w.podView.version, ", and allows ", status.DisruptionsAllowed))
+		w.note("Kubernetes counts",
+			fmt.Sprint(counted, " as of v", w.podView.version, ", and allows ", status.DisruptionsAllowed))
 	}
 	w.counts[budget.Name] = count{w.podView.version, versionOf(budget), counted}
 }
@@ -148,7 +151,8 @@ func (w *world) spend(pod *corev1.Pod) {
 	}
 	w.deletedAt[pod.Name] = 0
 	w.budgets.edit(w.budgetsOf(pod)[0].Name, func(budget *policyv1.PodDisruptionBudget) {
-		if budget.Status.DisruptionsAllowed--; budget.Status.DisruptedPods == nil {
+		budget.Status.DisruptionsAllowed--
+		if budget.Status.DisruptedPods == nil {
 			budget.Status.DisruptedPods = map[string]metav1.Time{}
 		}
 		budget.Status.DisruptedPods[pod.Name] = metav1.NewTime(w.now()).Rfc3339Copy()
@@ -180,7 +184,8 @@ func (w *world) drains() []move {
 
 // drain carries out an eviction that no budget refuses.
 func (w *world) drain(pod *corev1.Pod, r *request) {
-	if s := w.ownerOf(pod.Name); r.judged {
+	s := w.ownerOf(pod.Name)
+	if r.judged {
 		s.noteJudged(pod, r)
 	} else if !w.plain {
 		s.checkDrain(pod)
@@ -213,7 +218,8 @@ func (w *world) evict(pod *corev1.Pod) {
 	}
 	// Left to itself, someone else's budget grants the same evictions with and without Quorate.
 	if judged || !s.underForeign(pod) {
-		s.cause, s.causeJudged = "a drain evicts "+pod.Name, judged
+		s.cause = "a drain evicts " + pod.Name
+		s.causeJudged = judged
 		if s.grantedBlindly[pod.UID] {
 			s.luck = UnseenCrash
 		}
@@ -227,7 +233,8 @@ func (w *world) terminate(pod *corev1.Pod, how string) {
 	}
 	w.note(how, pod.Name)
 	if s := w.ownerOf(pod.Name); s.storage == inEmptyDir && s.holdsData(pod) {
-		s.loseData(pod.Name, s.cause != "" && !s.unguarded && !s.unseenData(pod) && !s.mayLeave(pod.Name) && !s.scaledAway[pod.UID])
+		s.loseData(pod.Name,
+			s.cause != "" && !s.unguarded && !s.unseenData(pod) && !s.mayLeave(pod.Name) && !s.scaledAway[pod.UID])
 	}
 	delete(w.granted, pod.UID)
 	delete(w.processes, pod.UID)
@@ -238,5 +245,6 @@ func (w *world) terminate(pod *corev1.Pod, how string) {
 			pod.DeletionTimestamp = new(metav1.NewTime(w.now().Add(30 * time.Second)).Rfc3339Copy())
 		})
 	}
-	w.deletedAt[pod.Name], w.stoppedAt[pod.Name] = w.version, w.version
+	w.deletedAt[pod.Name] = w.version
+	w.stoppedAt[pod.Name] = w.version
 }

@@ -27,9 +27,11 @@ func (s *workload) checkDrain(pod *corev1.Pod) {
 	s.grantedBlindly[pod.UID] = slices.ContainsFunc(s.out(), func(member string) bool {
 		return s.unseenCrash(member, s.counts[s.name+"-quorate"].pods)
 	})
-	voters, out := s.voters(), s.outBeside(pod.Name)
+	voters := s.voters()
+	out := s.outBeside(pod.Name)
 	fits := func(out []string) bool { return s.spares(pod.Name, len(voters), out) }
-	switch budget := s.budget(); {
+	budget := s.budget()
+	switch {
 	case !slices.Contains(voters, pod.Name):
 	case fits(out) || s.excusesDrain(pod):
 		// The controller's own steps count on no eviction but those that its budget has counted.
@@ -72,9 +74,11 @@ func (s *workload) staleCount(pod *corev1.Pod) bool {
 	if budget == nil || !s.selects(budget, pod) {
 		return false
 	}
-	// A StatefulSet that is not held scales down without asking, and the budget is for the old size until the guard has seen that.
+	// A StatefulSet that is not held scales down without asking,
+	// and the budget is for the old size until the guard has seen that.
 	scaledAway := func(member string) bool {
-		return s.guarded() && s.wentUnjudged(member) && s.fittedAt < s.stoppedAt[member] && !slices.Contains(s.voters(), member)
+		return s.guarded() && s.wentUnjudged(member) && s.fittedAt < s.stoppedAt[member] &&
+			!slices.Contains(s.voters(), member)
 	}
 	count := s.counts[budget.Name]
 	// Kubernetes evicts an unready pod without counting that, if its last count still met the budget.
@@ -108,7 +112,8 @@ func (s *workload) checkDrainReturns(pod *corev1.Pod) {
 		why, since = "its Secret is missing", s.shownAt
 	} else if set := s.statefulSetFor(pod.Name); set != nil && set.Status.ObservedGeneration == set.Generation {
 		if next := s.nextRevision(set, v1alpha1.Ordinal(pod.Name)).template; broken(&next.Spec) && s.wanted(pod.Name) {
-			why, since = "it would return with "+describe(&next.Spec), versionOf(set)
+			why = "it would return with " + describe(&next.Spec)
+			since = versionOf(set)
 		}
 	}
 	switch {

@@ -34,7 +34,8 @@ var lies = []func(*driver.View){
 	// It takes all but one for down.
 	func(view *driver.View) {
 		for i := 1; i < len(view.List); i++ {
-			view.List[i].Down, view.Reports[view.List[i].Name] = true, driver.Report{}
+			view.List[i].Down = true
+			view.Reports[view.List[i].Name] = driver.Report{}
 		}
 	},
 	// It gives nobody a vote.
@@ -46,28 +47,32 @@ var lies = []func(*driver.View){
 	// It finds nobody healthy.
 	func(view *driver.View) {
 		for name := range view.Reports {
-			view.List, view.Reports[name] = nil, driver.Report{}
+			view.List = nil
+			view.Reports[name] = driver.Report{}
 		}
 	},
 }
 
 // look is what the driver sees, and whether it has that wrong.
 func (s *workload) look(peers []driver.Peer) (driver.View, bool) {
-	view, listed := driver.View{Reports: map[string]driver.Report{}}, false
+	view := driver.View{Reports: map[string]driver.Report{}}
+	listed := false
 	if s.hasSteps {
 		view.Verbs = allSteps
 	}
 	for _, peer := range peers {
 		if peer.IP != "" {
 			report := s.reportOf(peer)
-			view.Reports[peer.Name], listed = report, listed || (report.Healthy && report.Role != v1alpha1.RoleLearner)
+			view.Reports[peer.Name] = report
+			listed = listed || (report.Healthy && report.Role != v1alpha1.RoleLearner)
 		}
 	}
 	s.lockedOut = s.lockedOut || s.refusedDriver
 	if !listed {
 		return view, false
 	}
-	s.seenWorking, view.Hold = true, s.hold
+	s.seenWorking = true
+	view.Hold = s.hold
 	if s.listless {
 		return view, false
 	}
@@ -80,7 +85,8 @@ func (s *workload) look(peers []driver.Peer) (driver.View, bool) {
 		view.Spare = new(0)
 	}
 	if s.lie != nil {
-		s.misled, s.confused = true, true
+		s.misled = true
+		s.confused = true
 		s.note("the driver answers wrongly")
 		s.lie(&view)
 	}
@@ -97,7 +103,8 @@ func refusedIn(view *driver.Observation) bool {
 }
 
 func (s *workload) reportOf(peer driver.Peer) driver.Report {
-	listed, p := s.peerOf(peer.Name), s.processOf(peer.Name)
+	listed := s.peerOf(peer.Name)
+	p := s.processOf(peer.Name)
 	listens := (p.stage >= warm || (p.stage == started && p.sealed)) && s.pods.items[peer.Name].UID == peer.UID
 	switch {
 	case s.blind || s.muted == peer.Name || !listens || (listed == nil && s.keepsList()):

@@ -22,7 +22,8 @@ const (
 // variable is the value of one of the main container's variables.
 func variable(spec *corev1.PodSpec, name string) string {
 	env := spec.Containers[0].Env
-	switch i := slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == name }); {
+	i := slices.IndexFunc(env, func(v corev1.EnvVar) bool { return v.Name == name })
+	switch {
 	case i < 0:
 		return ""
 	case env[i].ValueFrom != nil:
@@ -40,12 +41,14 @@ func broken(spec *corev1.PodSpec) bool {
 
 func describe(spec *corev1.PodSpec) string {
 	main := spec.Containers[0]
-	memory, cpu := main.Resources.Requests.Memory().String(), main.Resources.Requests.Cpu().String()
+	memory := main.Resources.Requests.Memory().String()
+	cpu := main.Resources.Requests.Cpu().String()
 	return "env=" + variable(spec, edited) + " image=" + main.Image + " memory=" + memory + " cpu=" + cpu
 }
 
 func (s *workload) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container)) {
-	s.history, s.canaries = append(s.history, s.set().Spec), nil
+	s.history = append(s.history, s.set().Spec)
+	s.canaries = nil
 	apply := func(set *v1alpha1.QuorumSet) {
 		set.Generation++
 		change(&set.Spec, &set.Spec.Template.Spec.Containers[0])
@@ -64,8 +67,8 @@ func (s *workload) edit(change func(spec *v1alpha1.QuorumSetSpec, main *corev1.C
 		s.fewestAsked = min(s.fewestAsked, spec.Size())
 	}
 	s.unguarded = s.unguarded || spec.Size() == 0
-	s.note("edit", s.name, fmt.Sprint("replicas=", spec.Size()), string(spec.Membership.Mode), describe(&spec.Template.Spec),
-		spec.Template.Labels[editedLabel], string(spec.UpdateStrategy.Type))
+	s.note("edit", s.name, fmt.Sprint("replicas=", spec.Size()), string(spec.Membership.Mode),
+		describe(&spec.Template.Spec), spec.Template.Labels[editedLabel], string(spec.UpdateStrategy.Type))
 }
 
 func (s *workload) setEnv(v corev1.EnvVar) {
@@ -102,7 +105,10 @@ func (s *workload) breakTemplate() {
 		s.setEnv(corev1.EnvVar{Value: refusedValue})
 	case 1:
 		s.setEnv(corev1.EnvVar{ValueFrom: &corev1.EnvVarSource{
-			SecretKeyRef: &corev1.SecretKeySelector{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}, Key: "key"},
+			SecretKeyRef: &corev1.SecretKeySelector{
+				LocalObjectReference: corev1.LocalObjectReference{Name: "absent"},
+				Key:                  "key",
+			},
 		}})
 	default:
 		s.edit(func(_ *v1alpha1.QuorumSetSpec, main *corev1.Container) { main.Image = badImage })
@@ -118,13 +124,17 @@ func (s *workload) editStrategy() {
 		}
 		spec.UpdateStrategy = pick(s.world, rolling,
 			appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
-			appsv1.StatefulSetUpdateStrategy{RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(pick[int32](s.world, 1, 2, 9))}})
+			appsv1.StatefulSetUpdateStrategy{
+				RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(pick[int32](s.world, 1, 2, 9))},
+			})
 	})
 }
 
 func (s *workload) resize(replicas int32, mode v1alpha1.MembershipMode) {
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, _ *corev1.Container) {
-		if spec.Replicas, spec.Membership.Mode = &replicas, mode; mode != v1alpha1.MembershipManaged {
+		spec.Replicas = &replicas
+		spec.Membership.Mode = mode
+		if mode != v1alpha1.MembershipManaged {
 			spec.Membership.ReplaceAfter = ""
 		}
 		s.allowRebuilding(spec)

@@ -59,8 +59,8 @@ const (
 
 // Exemptions lists them all.
 var Exemptions = []Exemption{
-	UnseenCrash, ReadyAfterCrash, UnseenStart, UnseenMove, UnseenOutsider, NeverSeenVoting, UnseenIllness, FailedProbe, NoQuorum,
-	WrongAnswer, DriverRefused, NoBudgetYet, StaleCount, FreedUnready, NoHandOff, NotJudged, NoneSpare, Forced,
+	UnseenCrash, ReadyAfterCrash, UnseenStart, UnseenMove, UnseenOutsider, NeverSeenVoting, UnseenIllness, FailedProbe,
+	NoQuorum, WrongAnswer, DriverRefused, NoBudgetYet, StaleCount, FreedUnready, NoHandOff, NotJudged, NoneSpare, Forced,
 	PatchRefused, LostRevision, LostRoster, ShortWindow, BegunInWindow, NeedsForce, NeedsRepair,
 }
 
@@ -78,7 +78,8 @@ func (w *world) unless(exemption Exemption, applies bool, check func()) {
 	broken := w.Violation != ""
 	check()
 	if applies && !broken && w.Violation != "" {
-		w.Rule, w.Violation = "", ""
+		w.Rule = ""
+		w.Violation = ""
 		w.excused(exemption, true)
 	}
 }

@@ -48,11 +48,13 @@ var faults = []weighted{
 	{50, (*workload).scale}, {30, (*workload).revert}, {20, (*workload).toggleStop}, {20, (*workload).editStrategy},
 	{20, (*workload).togglePause},
 	{40, (*workload).askReplacement}, {20, (*workload).askRestart}, {20, (*workload).askForce},
-	{15, (*workload).reapply}, {10, (*workload).deleteSomeClaim}, {15, (*workload).toggleForeignBudget}, {20, (*workload).toggleRefusal},
-	{40, (*workload).cordon}, {40, (*workload).crash}, {30, (*workload).failProbe}, {30, (*workload).toggleZone},
-	{25, (*workload).toggleDriver}, {20, (*workload).toggleMute}, {25, (*workload).toggleHold}, {15, (*workload).toggleLie},
+	{15, (*workload).reapply}, {10, (*workload).deleteSomeClaim}, {15, (*workload).toggleForeignBudget},
+	{20, (*workload).toggleRefusal}, {40, (*workload).cordon}, {40, (*workload).crash}, {30, (*workload).failProbe},
+	{30, (*workload).toggleZone}, {25, (*workload).toggleDriver}, {20,
+		(*workload).toggleMute}, {25, (*workload).toggleHold}, {15, (*workload).toggleLie},
 	{15, (*workload).toggleOutsider},
-	{20, (*workload).toggleCritical}, {15, (*workload).toggleCredentials}, {40, (*workload).editHarmfully}, {50, (*workload).tidyList},
+	{20, (*workload).toggleCritical}, {15,
+		(*workload).toggleCredentials}, {40, (*workload).editHarmfully}, {50, (*workload).tidyList},
 	{25, (*workload).blip}, {40, (*workload).failSidecars}, {20, (*workload).seal},
 	{40, (*workload).stop}, {30, (*workload).loseStatus}, {30, (*workload).restore}, {30, (*workload).loseRoster},
 }
@@ -73,7 +75,9 @@ func (w *world) chooseWeather() {
 			w.faults = append(w.faults, f.fault)
 		}
 	}
-	w.faultRate, w.failRate, w.killRate = pick(w, 1, 2, 5), pick(w, 0, 3, 15), pick(w, 0, 2, 10)
+	w.faultRate = pick(w, 1, 2, 5)
+	w.failRate = pick(w, 0, 3, 15)
+	w.killRate = pick(w, 0, 2, 10)
 }
 
 func (s *workload) withPod(do func(*corev1.Pod)) {
@@ -164,7 +168,8 @@ func (s *workload) seal() {
 func (s *workload) failProbe() {
 	s.strike(func(s *workload, pod *corev1.Pod) {
 		p := s.processOf(pod.Name)
-		p.probeFails, p.unreported = !p.probeFails, true
+		p.probeFails = !p.probeFails
+		p.unreported = true
 		s.note("a probe fails", pod.Name, fmt.Sprint(p.probeFails))
 	})
 }
@@ -175,9 +180,13 @@ func (s *workload) blip() {
 		if s.chance(60) {
 			s.happen(onPod(pod.Name, func(s *workload, pod *corev1.Pod) {
 				p := s.processOf(pod.Name)
-				p.probeFails, p.unreported = true, true
+				p.probeFails = true
+				p.unreported = true
 				s.note("a probe fails for a moment", pod.Name)
-				s.endAfter(5*time.Second, func() { p.probeFails, p.unreported = false, true })
+				s.endAfter(5*time.Second, func() {
+					p.probeFails = false
+					p.unreported = true
+				})
 			}))
 		}
 	}
@@ -190,7 +199,8 @@ func (s *workload) failSidecars() {
 	case s.chance(50):
 		s.strike(func(s *workload, pod *corev1.Pod) {
 			p := s.processOf(pod.Name)
-			p.sidecarFails, p.unreported = !p.sidecarFails, true
+			p.sidecarFails = !p.sidecarFails
+			p.unreported = true
 			s.note("a sidecar fails", pod.Name, fmt.Sprint(p.sidecarFails))
 		})
 	default:
@@ -215,7 +225,8 @@ func (s *workload) toggleZone() {
 			return
 		}
 		s.note("power is lost", zone)
-		s.off[zone+"0"], s.off[zone+"1"] = true, true
+		s.off[zone+"0"] = true
+		s.off[zone+"1"] = true
 		for _, pod := range s.pods.all {
 			if s.off[pod.Spec.NodeName] {
 				s.knockOut(pod)
@@ -266,16 +277,20 @@ func (s *workload) toggleForeignBudget() {
 	if s.foreignBudget() != nil {
 		s.happen(func(s *workload) {
 			s.note("the other budget is deleted", s.name)
-			s.unguarded, s.ships = true, ""
+			s.unguarded = true
+			s.ships = ""
 			s.budgets.remove(s.name + "-chart")
 		})
 		s.keep((*workload).fitPlainBudget)
 		return
 	}
-	what, selector, least := "someone else adds a budget", s.set().Spec.Selector, 1+s.rng.IntN(4)
+	what := "someone else adds a budget"
+	selector := s.set().Spec.Selector
+	least := 1 + s.rng.IntN(4)
 	if s.chance(60) {
 		s.withPod(func(pod *corev1.Pod) {
-			what, least = "someone else adds a budget on one member", pick(s.world, 0, 1, 1)
+			what = "someone else adds a budget on one member"
+			least = pick(s.world, 0, 1, 1)
 			selector = &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{
 				{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpIn, Values: []string{pod.Name}},
 			}}
@@ -290,7 +305,8 @@ func (s *workload) toggleForeignBudget() {
 }
 
 func (w *world) toggleRefusal() {
-	if w.refused = (write{}); w.chance(25) {
+	w.refused = (write{})
+	if w.chance(25) {
 		return
 	}
 	w.refused = pick(w, write{"create", "evictions"}, write{"patch", "quorumsets"}, write{"create", "services"})
@@ -345,7 +361,8 @@ func (s *workload) restore() {
 // reapply deletes the set with all that it owns, and applies it again.
 func (s *workload) reapply() {
 	s.note("the set is deleted and applied again", s.name)
-	s.damaged, s.unguarded = s.damaged || s.halfFounded(), true
+	s.damaged = s.damaged || s.halfFounded()
+	s.unguarded = true
 	s.restore()
 	if !s.guarded() {
 		s.happen(func(s *workload) {

@@ -36,7 +36,8 @@ type chart struct {
 	parts []string
 	// ships is the kind of budget that the chart has now, and shipped the one that it came with.
 	ships, shipped chartBudget
-	// orphaned is the part that has been deleted with its pods kept, and grouped is set while another controller claims the rollouts.
+	// orphaned is the part that has been deleted with its pods kept,
+	// and grouped is set while another controller claims the rollouts.
 	orphaned string
 	grouped  bool
 	// restartAskedAt is set from a request to restart all until the controller has had its chance
@@ -50,12 +51,15 @@ type chart struct {
 }
 
 // guardFaults are in addition to those of a set.
-var guardFaults = []weighted{{25, (*workload).toggleOrphans}, {15, (*workload).toggleRolloutGroup}, {20, (*workload).askRestartOfAll}}
+var guardFaults = []weighted{
+	{25, (*workload).toggleOrphans}, {15, (*workload).toggleRolloutGroup}, {20, (*workload).askRestartOfAll},
+}
 
 func (s *workload) guarded() bool { return s.values != nil }
 
 func (s *workload) install(values *v1alpha1.QuorumSet) {
-	s.values, s.parts = values, []string{s.name}
+	s.values = values
+	s.parts = []string{s.name}
 	if s.chance(35) {
 		s.parts = []string{s.name + "-a", s.name + "-b", s.name + "-c"}
 	}
@@ -92,15 +96,20 @@ var onlyTheType = appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateSta
 func defaulted(strategy appsv1.StatefulSetUpdateStrategy) appsv1.StatefulSetUpdateStrategy {
 	if strategy.Type == "" {
 		strategy.Type = appsv1.RollingUpdateStatefulSetStrategyType
-		strategy.RollingUpdate = cmp.Or(strategy.RollingUpdate, &appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))})
+		strategy.RollingUpdate = cmp.Or(strategy.RollingUpdate,
+			&appsv1.RollingUpdateStatefulSetStrategy{Partition: new(int32(0))})
 	}
 	return strategy
 }
 
 func (s *workload) addGuard() {
-	guard, spec := given.Guard(s.name, s.parts...), &s.values.Spec
-	guard.Namespace, guard.Spec.Profile = namespace, spec.Profile
-	guard.Spec.Disruption, guard.Spec.Rotation, guard.Spec.Membership = spec.Disruption, spec.Rotation, spec.Membership
+	guard := given.Guard(s.name, s.parts...)
+	spec := &s.values.Spec
+	guard.Namespace = namespace
+	guard.Spec.Profile = spec.Profile
+	guard.Spec.Disruption = spec.Disruption
+	guard.Spec.Rotation = spec.Rotation
+	guard.Spec.Membership = spec.Membership
 	s.guards.add(guard)
 }
 
@@ -109,9 +118,14 @@ func (s *workload) upgrade() {
 	for i, name := range s.parts {
 		from := s.values.Spec.DeepCopy()
 		spec := appsv1.StatefulSetSpec{
-			Replicas: new(int32(s.sizeOf(i))), Selector: from.Selector, Template: from.Template, VolumeClaimTemplates: from.VolumeClaimTemplates,
-			ServiceName:         from.ServiceName,
-			PodManagementPolicy: from.PodManagementPolicy, UpdateStrategy: defaulted(from.UpdateStrategy), MinReadySeconds: from.MinReadySeconds,
+			Replicas:             new(int32(s.sizeOf(i))),
+			Selector:             from.Selector,
+			Template:             from.Template,
+			VolumeClaimTemplates: from.VolumeClaimTemplates,
+			ServiceName:          from.ServiceName,
+			PodManagementPolicy:  from.PodManagementPolicy,
+			UpdateStrategy:       defaulted(from.UpdateStrategy),
+			MinReadySeconds:      from.MinReadySeconds,
 		}
 		spec.Template.Annotations = s.stampOf()
 		if len(s.parts) > 1 {
@@ -127,9 +141,16 @@ func (s *workload) upgrade() {
 		switch {
 		case name == s.orphaned:
 		case was == nil:
-			s.statefulSets.add(&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: own}, Spec: spec})
+			s.statefulSets.add(&appsv1.StatefulSet{
+				ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: name, Labels: own},
+				Spec:       spec,
+			})
 		default:
-			s.statefulSets.edit(name, func(set *appsv1.StatefulSet) { set.Generation, set.Labels, set.Spec = set.Generation+1, own, spec })
+			s.statefulSets.edit(name, func(set *appsv1.StatefulSet) {
+				set.Generation = set.Generation + 1
+				set.Labels = own
+				set.Spec = spec
+			})
 		}
 	}
 	s.fitChartBudget()
@@ -201,7 +222,8 @@ func (s *workload) askRestartOfAll() {
 	// By chance alone, a restart would hardly ever meet the start of Kubernetes' own rollout.
 	if !s.playsDay2() && s.chance(50) {
 		s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
-			spec.UpdateStrategy, main.Env = appsv1.StatefulSetUpdateStrategy{}, []corev1.EnvVar{{Name: edited, Value: fmt.Sprint("v", s.version)}}
+			spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{}
+			main.Env = []corev1.EnvVar{{Name: edited, Value: fmt.Sprint("v", s.version)}}
 		})
 	}
 	s.annotate(v1alpha1.AnnotationRestart, fmt.Sprint(s.version))

@@ -17,7 +17,8 @@ import (
 // checkGuardsWrite judges a request of a guard's that would change something.
 func (s *workload) checkGuardsWrite(action clienttesting.Action) {
 	create, creates := action.(clienttesting.CreateActionImpl)
-	switch resource := action.GetResource().Resource; {
+	resource := action.GetResource().Resource
+	switch {
 	case action.GetVerb() == "get" || action.GetVerb() == "list":
 	case resource == "pods" && creates && len(create.CreateOptions.DryRun) == 0,
 		!slices.Contains([]string{"pods", "quorumguards", "configmaps", "poddisruptionbudgets"}, resource):
@@ -49,7 +50,8 @@ func (s *workload) checkGuardTakes(pod *corev1.Pod, inPlace bool) {
 // checkRollsAlone judges a guard's taking a healthy member, which Kubernetes may follow with another at any moment.
 func (s *workload) checkRollsAlone(member string) {
 	for _, pod := range slices.Sorted(maps.Keys(s.pods.cached.items)) {
-		set, other := s.statefulSets.cached.items[statefulSetOf(pod)], s.pods.cached.items[pod]
+		set := s.statefulSets.cached.items[statefulSetOf(pod)]
+		other := s.pods.cached.items[pod]
 		// The label is the last thing that a change in place gives a pod.
 		changing := other.Annotations[v1alpha1.AnnotationInPlace] != ""
 		if s.ownerOf(pod) == s && set != nil && !s.rollsOut(set) && hashOf(other) != set.Status.UpdateRevision &&
@@ -67,20 +69,23 @@ func (s *workload) checkHash(pod *corev1.Pod) {
 	}
 	if template := s.templates[hashOf(pod)].template; describe(&template.Spec) != describe(&pod.Spec) ||
 		template.Labels["edit"] != pod.Labels["edit"] {
-		s.violate(HandsOff, "%s runs %s, and is labelled as running %s", pod.Name, describe(&pod.Spec), describe(&template.Spec))
+		s.violate(HandsOff,
+			"%s runs %s, and is labelled as running %s", pod.Name, describe(&pod.Spec), describe(&template.Spec))
 	}
 }
 
 // cachedSpecFor is the spec that the controller last saw for a member, and whether it is to update that member.
 func (s *workload) cachedSpecFor(member string) (spec *v1alpha1.QuorumSetSpec, updates bool) {
-	if spec = &s.cachedSet().Spec; !s.guarded() {
+	spec = &s.cachedSet().Spec
+	if !s.guarded() {
 		return spec, s.updates(spec, member)
 	}
 	set := s.statefulSets.cached.items[statefulSetOf(member)]
 	if set == nil {
 		return spec, false
 	}
-	spec.Template, spec.UpdateStrategy = set.Spec.Template, set.Spec.UpdateStrategy
+	spec.Template = set.Spec.Template
+	spec.UpdateStrategy = set.Spec.UpdateStrategy
 	return spec, s.rollsOut(set) && !belowPartition(spec, member)
 }
 
@@ -94,7 +99,8 @@ func (s *workload) rollsOut(set *appsv1.StatefulSet) bool {
 	return onDelete(set) || s.seenHeld(set.Name)
 }
 
-// seenNextRevision is the template of a member's next pod if its present one went now, going by what the controller has been shown.
+// seenNextRevision is the template of a member's next pod if its present one went now,
+// going by what the controller has been shown.
 // It is nil if that cannot be told, or the member is a QuorumSet's.
 func (s *workload) seenNextRevision(member string) *corev1.PodTemplateSpec {
 	if !s.guarded() {

@@ -38,7 +38,8 @@ type exposure struct {
 func (s *workload) editHarmfully() {
 	harms := s.chance(33)
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
-		cpu, label := pick[int64](s.world, 250, 500, 1000), fmt.Sprint(s.version)
+		cpu := pick[int64](s.world, 250, 500, 1000)
+		label := fmt.Sprint(s.version)
 		if harms {
 			cpu, label = starved, isolated
 		}
@@ -110,7 +111,8 @@ func (s *workload) noteResize(old, next *corev1.Pod) {
 func (s *workload) checkWatched(member, risk string) {
 	for _, other := range slices.Sorted(maps.Keys(s.exposed)) {
 		// Kubernetes keeps times in whole seconds.
-		switch earlier := s.exposed[other]; {
+		earlier := s.exposed[other]
+		switch {
 		case other == member || !live(s.pods.items[other]):
 		case !s.pods.items[member].CreationTimestamp.Time.Before(earlier.at.Truncate(time.Second)):
 		case earlier.risk == risk && s.now().Sub(earlier.at) < noticeTime-time.Second:

@@ -81,7 +81,8 @@ func (s *workload) worker() []move {
 
 func (w *world) start() {
 	w.note("the controller starts")
-	kube, quorate := &kubefake.Clientset{}, &quoratefake.Clientset{}
+	kube := &kubefake.Clientset{}
+	quorate := &quoratefake.Clientset{}
 	kube.AddReactor("*", "*", w.serve)
 	quorate.AddReactor("*", "*", w.serve)
 	w.killed = false
@@ -123,7 +124,8 @@ func (w *world) enqueue(key cache.ObjectName, guard bool, after time.Duration) {
 
 // requeue keeps only the earliest timer, as the real queue does.
 func (s *workload) requeue(after time.Duration) {
-	if due := s.now().Add(after); after <= 0 {
+	due := s.now().Add(after)
+	if after <= 0 {
 		s.queued = true
 	} else if s.timer.IsZero() || due.Before(s.timer) {
 		s.timer = due

@@ -73,13 +73,17 @@ func (w *world) processOf(member string) *process {
 func (p *process) halt() { p.fallBack(stopped) }
 
 func (p *process) fallBack(to stage) {
-	p.stage, p.observed, p.reportedUp, p.unreported = to, false, false, true
+	p.stage = to
+	p.observed = false
+	p.reportedUp = false
+	p.unreported = true
 }
 
 func (w *world) kubelets() []move {
 	var moves []move
 	for _, pod := range w.pods.all {
-		switch p := w.processes[pod.UID]; {
+		p := w.processes[pod.UID]
+		switch {
 		case pod.Spec.NodeName == "" || w.off[pod.Spec.NodeName]:
 		case pod.DeletionTimestamp != nil:
 			moves = append(moves, func() { w.pods.remove(pod.Name); w.note("gone", pod.Name) })
@@ -92,7 +96,10 @@ func (w *world) kubelets() []move {
 			if why := w.obstacle(pod); why == "" {
 				moves = append(moves, func() { w.launch(pod, p) })
 			} else if why != p.stuck {
-				moves = append(moves, func() { p.stuck, p.unreported = why, true })
+				moves = append(moves, func() {
+					p.stuck = why
+					p.unreported = true
+				})
 			}
 		case p.stage == started:
 			if s := w.ownerOf(pod.Name); s.canWork(pod, p) {
@@ -113,7 +120,8 @@ func (s *workload) fallIll(pod *corev1.Pod, p *process) {
 }
 
 func (w *world) obstacle(pod *corev1.Pod) string {
-	switch s := w.ownerOf(pod.Name); {
+	s := w.ownerOf(pod.Name)
+	switch {
 	case pod.Spec.Containers[0].Image == badImage:
 		return "ImagePullBackOff"
 	case variable(&pod.Spec, edited) == missingValue || s.secretGone:
@@ -139,7 +147,8 @@ func (w *world) reports() []move {
 	for _, pod := range w.pods.all {
 		p := w.processes[pod.UID]
 		// A kubelet acts on a new image before it says that it has seen it.
-		if p != nil && p.unreported && !w.off[pod.Spec.NodeName] && (p.stage == stopped || p.image == pod.Spec.Containers[0].Image) {
+		if p != nil && p.unreported && !w.off[pod.Spec.NodeName] &&
+			(p.stage == stopped || p.image == pod.Spec.Containers[0].Image) {
 			moves = append(moves, func() { w.report(pod, p) })
 		}
 	}
@@ -155,14 +164,17 @@ func (w *world) report(pod *corev1.Pod, p *process) {
 	} else {
 		status.State.Running = &corev1.ContainerStateRunning{StartedAt: p.startedAt}
 	}
-	p.unreported, p.reportedUp = false, p.stage >= warm
+	p.unreported = false
+	p.reportedUp = p.stage >= warm
 	w.pods.edit(pod.Name, func(pod *corev1.Pod) {
 		if p.runs > 0 {
-			status.ContainerID, status.RestartCount = fmt.Sprint(pod.UID, "/", p.runs), int32(p.runs-1)
+			status.ContainerID = fmt.Sprint(pod.UID, "/", p.runs)
+			status.RestartCount = int32(p.runs - 1)
 			pod.Status.Phase = corev1.PodRunning
 		}
-		pod.Status.PodIP, pod.Status.ObservedGeneration, pod.Status.ContainerStatuses = string(pod.UID), pod.Generation,
-			[]corev1.ContainerStatus{status}
+		pod.Status.PodIP = string(pod.UID)
+		pod.Status.ObservedGeneration = pod.Generation
+		pod.Status.ContainerStatuses = []corev1.ContainerStatus{status}
 		allReady := status.Ready
 		for _, sidecar := range pod.Spec.Containers[1:] {
 			works := !p.sidecarFails && !w.ownerOf(pod.Name).sidecarsFail
@@ -175,8 +187,12 @@ func (w *world) report(pod *corev1.Pod, p *process) {
 
 func sidecarStatus(pod *corev1.Pod, sidecar corev1.Container, works bool) corev1.ContainerStatus {
 	return corev1.ContainerStatus{
-		Name: sidecar.Name, Image: sidecar.Image, ImageID: sidecar.Image, ContainerID: string(pod.UID) + "/" + sidecar.Name, Ready: works,
-		State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}},
+		Name:        sidecar.Name,
+		Image:       sidecar.Image,
+		ImageID:     sidecar.Image,
+		ContainerID: string(pod.UID) + "/" + sidecar.Name,
+		Ready:       works,
+		State:       corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: pod.CreationTimestamp}},
 	}
 }
 
@@ -193,7 +209,9 @@ func (w *world) setReady(pod *corev1.Pod, is bool) {
 	if len(pod.Status.Conditions) == 0 && !is && running(pod) {
 		since = pod.Status.ContainerStatuses[0].State.Running.StartedAt
 	}
-	pod.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: status, LastTransitionTime: since.Rfc3339Copy()}}
+	pod.Status.Conditions = []corev1.PodCondition{
+		{Type: corev1.PodReady, Status: status, LastTransitionTime: since.Rfc3339Copy()},
+	}
 	w.note("ready", pod.Name, string(status))
 }
 

@@ -23,8 +23,9 @@ type ledger struct {
 	// served has the members of a system that keeps no list, and surplus is how many of them a user has asked to go.
 	served  map[string]bool
 	surplus int
-	// lastStopped is the member that the controller last stopped. mayReturn is set, until the set settles, once another has
-	// lost its pod while there was a surplus. The controller may give that one a new pod, and take a different one away.
+	// lastStopped is the member that the controller last stopped. mayReturn is set, until the set settles, once another
+	// has lost its pod while there was a surplus.
+	// The controller may give that one a new pod, and take a different one away.
 	lastStopped string
 	mayReturn   bool
 	// fewestAsked is the smallest size since the set last settled.
@@ -117,7 +118,9 @@ func newLedger(size int) ledger {
 
 // serving is the truth about a member. One that is certain to be stopped does not count.
 func (s *workload) serving(member string) bool {
-	pod, p, needed := s.pods.items[member], s.processOf(member), warm
+	pod := s.pods.items[member]
+	p := s.processOf(member)
+	needed := warm
 	if s.driven() {
 		needed = caughtUp
 	}
@@ -170,7 +173,8 @@ func (s *workload) noteCrash(member string) {
 		s.crashedAt = s.version
 	}
 	if s.serving(member) {
-		s.crashes[member], s.wasDown[member] = 0, true
+		s.crashes[member] = 0
+		s.wasDown[member] = true
 	}
 }
 
@@ -188,7 +192,8 @@ func (s *workload) account() {
 		}
 	}
 	for member, shownAt := range s.crashes {
-		pod, p := s.pods.items[member], s.processOf(member)
+		pod := s.pods.items[member]
+		p := s.processOf(member)
 		switch {
 		case s.serving(member) && !p.unreported:
 			delete(s.crashes, member)
@@ -201,7 +206,8 @@ func (s *workload) account() {
 		s.followMembers()
 	}
 	if s.joinsItself && s.lastID > 0 && s.storage != inHostPath && len(own(s, s.pods))+len(own(s, s.claims)) == 0 {
-		s.peers, s.lastID = nil, 0 // The list has gone with the last of the data.
+		s.peers = nil
+		s.lastID = 0 // The list has gone with the last of the data.
 	}
 	s.followQuorum()
 }
@@ -264,8 +270,10 @@ func (s *workload) wanted(member string) bool {
 
 // heed notes that the controller has seen everything, and found nothing to write.
 func (s *workload) heed() {
-	view, driven := s.probe.given, s.driven() && s.set().Spec.Size() > 0
-	s.fittedAt, s.heededOutsider = s.pods.cached.version, s.outsiderListing().Voter
+	view := s.probe.given
+	driven := s.driven() && s.set().Spec.Size() > 0
+	s.fittedAt = s.pods.cached.version
+	s.heededOutsider = s.outsiderListing().Voter
 	// A controller that has just started makes no plan before its driver's first view.
 	if driven && view == nil {
 		return
@@ -281,12 +289,19 @@ func (s *workload) heed() {
 		s.lockedOut = false
 	}
 	observed := !driven || view.Current
-	if s.unguarded && observed && !s.suspended() && s.refused.resource != "poddisruptionbudgets" && s.set().Spec.Size() > 0 {
-		s.unguarded, s.guardedFrom = false, s.pods.cached.version
+	if s.unguarded && observed && !s.suspended() && s.refused.resource != "poddisruptionbudgets" &&
+		s.set().Spec.Size() > 0 {
+		s.unguarded = false
+		s.guardedFrom = s.pods.cached.version
 	}
 	if s.set().Spec.Size() > 0 && s.settled() {
-		s.surplus, s.fewestAsked, s.damaged, s.confused = 0, s.set().Spec.Size(), false, s.misled
-		s.restedAt, s.unrecorded, s.wasStopped = len(s.history), false, false
+		s.surplus = 0
+		s.fewestAsked = s.set().Spec.Size()
+		s.damaged = false
+		s.confused = s.misled
+		s.restedAt = len(s.history)
+		s.unrecorded = false
+		s.wasStopped = false
 		s.mayReturn = false
 		clear(s.wasDown)
 		clear(s.replaced)

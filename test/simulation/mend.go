@@ -14,7 +14,8 @@ import (
 func (w *world) mend() {
 	w.note("everything is mended")
 	clear(w.off)
-	w.refused, w.unreachable = write{}, false
+	w.refused = write{}
+	w.unreachable = false
 	for _, fault := range w.passing {
 		fault.end()
 	}
@@ -26,7 +27,9 @@ func (w *world) mend() {
 	}
 	for _, p := range w.processes {
 		p.unreported = p.unreported || p.probeFails || p.sidecarFails
-		p.probeFails, p.sidecarFails, p.sealed = false, false, false
+		p.probeFails = false
+		p.sidecarFails = false
+		p.sealed = false
 	}
 	w.each((*workload).mendSet)
 }
@@ -49,7 +52,10 @@ func (s *workload) wantedPeers() int {
 }
 
 func (s *workload) mendSet() {
-	s.driverFaults, s.hold, s.critical, s.mendedAt = driverFaults{}, "", "", s.now()
+	s.driverFaults = driverFaults{}
+	s.hold = ""
+	s.critical = ""
+	s.mendedAt = s.now()
 	s.removePeer(outsider)
 	s.singleCopy = false
 	s.setSecretGone(false)
@@ -59,7 +65,8 @@ func (s *workload) mendSet() {
 	if s.sidecarsFail {
 		s.setSidecars(false)
 	}
-	s.orphaned, s.grouped = "", false
+	s.orphaned = ""
+	s.grouped = false
 	if s.guarded() {
 		s.upgrade()
 	}
@@ -79,7 +86,8 @@ func (s *workload) mendSet() {
 			s.terminate(pod, "a user gives up the data of")
 		}
 	}
-	if s.matchStaticList(); s.set().Spec.Size() == 0 {
+	s.matchStaticList()
+	if s.set().Spec.Size() == 0 {
 		s.resize(int32(max(3, len(s.peers))), s.mode)
 	}
 	s.edit(func(spec *v1alpha1.QuorumSetSpec, main *corev1.Container) {
@@ -88,10 +96,12 @@ func (s *workload) mendSet() {
 			spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType}
 		}
 		if broken(&spec.Template.Spec) || main.Image == badImage {
-			main.Env, main.Image = nil, "db:1"
+			main.Env = nil
+			main.Image = "db:1"
 		}
 		if sickness(spec.Template.Labels, &spec.Template.Spec) != "" {
-			spec.Template.Labels[editedLabel], main.Resources.Requests[corev1.ResourceCPU] = "0", resource.MustParse("1")
+			spec.Template.Labels[editedLabel] = "0"
+			main.Resources.Requests[corev1.ResourceCPU] = resource.MustParse("1")
 		}
 		if s.storage == inClaim && classOf(&spec.VolumeClaimTemplates[0]) == absentClass {
 			spec.VolumeClaimTemplates[0].Spec.StorageClassName = nil

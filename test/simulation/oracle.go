@@ -180,7 +180,8 @@ func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
 	spec, updates := s.cachedSpecFor(member)
 	// Under RollingUpdate with no block, a pod that goes out of order returns on the current revision.
 	if next := s.seenNextRevision(member); next != nil && !inPlace && !equality.Semantic.DeepEqual(next, &spec.Template) {
-		spec.Template, updates = *next, false
+		spec.Template = *next
+		updates = false
 	}
 	wanted := &spec.Template.Spec
 	s.checkNeeded(pod, wanted, updates)
@@ -214,7 +215,8 @@ func (s *workload) checkNeeded(pod *corev1.Pod, wanted *corev1.PodSpec, updates 
 	lost := !s.guarded() && s.revisions.cached.items[pod.Labels[v1alpha1.LabelRevision]] == nil
 	switch {
 	case outdated && updates:
-	case asked(pod, v1alpha1.AnnotationRestart) || s.restartAsked[pod.UID] || !s.restartAskedAt.IsZero() || s.mayLackSecret(pod):
+	case asked(pod, v1alpha1.AnnotationRestart) || s.restartAsked[pod.UID] || !s.restartAskedAt.IsZero() ||
+		s.mayLackSecret(pod):
 	case s.excused(PatchRefused, s.unpatchable[pod.UID]):
 	case s.excused(LostRevision, lost && updates):
 	case s.keepsList() && s.mayLeave(pod.Name):

@@ -70,11 +70,13 @@ func (s *workload) available() bool {
 
 // followQuorum records when the system stops serving, why, and when it serves again.
 func (s *workload) followQuorum() {
-	switch is := s.available(); {
+	is := s.available()
+	switch {
 	case is && !s.founded:
 		s.founded, s.foundedAt = true, s.now()
 	case is && s.outage != nil:
-		s.outage.to, s.outage = s.now(), nil
+		s.outage.to = s.now()
+		s.outage = nil
 	case !is && s.founded && s.outage == nil:
 		s.note("the quorum is lost", s.name, s.cause)
 		s.outage = &loss{from: s.now(), cause: s.cause}
@@ -83,7 +85,9 @@ func (s *workload) followQuorum() {
 		}
 		s.losses = append(s.losses, s.outage)
 	}
-	s.cause, s.causeJudged, s.luck = "", false, ""
+	s.cause = ""
+	s.causeJudged = false
+	s.luck = ""
 }
 
 // blame records the controller's act on a member as the cause of any loss in this move.
@@ -106,7 +110,9 @@ func (s *workload) badLuck() Exemption {
 		return s.luck
 	case s.spareAtRest(len(voters)) == 0 && (s.keepsList() || s.spareAtRest(s.fewestAsked) == 0 || cannotGrow):
 		return NoneSpare
-	case s.crashedAt >= seen || slices.ContainsFunc(voters, func(member string) bool { return s.unseenCrash(member, seen) }):
+	case s.crashedAt >= seen || slices.ContainsFunc(voters, func(member string) bool {
+		return s.unseenCrash(member, seen)
+	}):
 		return UnseenCrash
 	case s.peerOf(outsider) != nil && !s.heededOutsider:
 		return UnseenOutsider
@@ -175,7 +181,9 @@ func (w *world) checkNeverWorse() {
 // playPlain plays the script in a world with no Quorate.
 func (w *world) playPlain(order int) *world {
 	twin := newCluster(w.seed, uint64(order)+1, w.zones)
-	twin.plain, twin.tracing, twin.firstHomes = true, w.tracing, w.firstHomes
+	twin.plain = true
+	twin.tracing = w.tracing
+	twin.firstHomes = w.firstHomes
 	twin.addGuarding()
 	for _, s := range w.workloads {
 		twin.addPlain(s)
@@ -201,13 +209,17 @@ func (w *world) playPlain(order int) *world {
 // addPlain installs another world's workload as it was at first.
 func (w *world) addPlain(original *workload) {
 	s := w.newWorkload(original.name, original.nature, original.first.Spec.Size())
-	s.values, s.parts, s.wasGuarded = clone(original.first), []string{s.name}, original.guarded()
+	s.values = clone(original.first)
+	s.parts = []string{s.name}
+	s.wasGuarded = original.guarded()
 	if s.wasGuarded {
-		s.parts, s.ships = original.parts, original.shipped
+		s.parts = original.parts
+		s.ships = original.shipped
 	}
 	// What the driver does for Quorate, the members and their user do here.
 	if s.mode == v1alpha1.MembershipManaged {
-		s.joinsItself, s.tidy = true, true
+		s.joinsItself = true
+		s.tidy = true
 	}
 	if len(original.secrets) > 0 {
 		s.secrets = []secretVersion{{data: original.secrets[0].data}}
@@ -234,9 +246,12 @@ func (s *workload) applyPlain(spec *v1alpha1.QuorumSetSpec) {
 }
 
 func (s *workload) fitPlainBudget() {
-	name, size := s.name+"-plain", s.values.Spec.Size()
+	name := s.name + "-plain"
+	size := s.values.Spec.Size()
 	minAvailable := new(intstr.FromInt(size - s.spareAtRest(size)))
-	switch foreign, exists := s.foreignBudget(), s.budgets.items[name] != nil; {
+	foreign := s.foreignBudget()
+	exists := s.budgets.items[name] != nil
+	switch {
 	case foreign != nil && len(foreign.Spec.Selector.MatchExpressions) == 0:
 		if exists {
 			s.budgets.remove(name)

@@ -47,7 +47,8 @@ func (r *Prober) Watch(key cache.ObjectName, target prober.Target) *driver.Obser
 		r.Disrupted(key)
 	}
 	if p.latest != nil {
-		p.given, p.givenWrong = new(*p.latest), p.latestWrong
+		p.given = new(*p.latest)
+		p.givenWrong = p.latestWrong
 		p.given.Current = p.seen == p.epoch
 	}
 	return p.given
@@ -59,7 +60,8 @@ func (r *Prober) Refresh(key cache.ObjectName) { r.w.ownerOf(key.Name).probe.awa
 // Disrupted outdates the observations begun so far.
 func (r *Prober) Disrupted(key cache.ObjectName) {
 	p := &r.w.ownerOf(key.Name).probe
-	p.epoch, p.awaited = p.epoch+1, true
+	p.epoch = p.epoch + 1
+	p.awaited = true
 }
 
 // Call has the driver act in its next round.
@@ -71,7 +73,8 @@ func (r *Prober) Call(key cache.ObjectName, call driver.Call) {
 		if _, tried := s.handOffSince[call.Via.UID]; call.Verb == driver.HandOff && !tried {
 			s.handOffSince[call.Via.UID] = s.now()
 		}
-		s.probe.call, s.probe.callSeen = &call, s.pods.cached.version
+		s.probe.call = &call
+		s.probe.callSeen = s.pods.cached.version
 		r.Disrupted(key)
 	}
 }
@@ -87,11 +90,13 @@ func (s *workload) abandonProbe() {
 	if p := s.probe; p.call != nil && s.chance(50) {
 		_ = s.carryOut(*p.call, p.callSeen)
 	}
-	s.probe, s.queue = probe{}, queue{}
+	s.probe = probe{}
+	s.queue = queue{}
 }
 
 func (s *workload) driverRounds() []move {
-	switch p := &s.probe; {
+	p := &s.probe
+	switch {
 	case p.target == nil:
 	case p.finish != nil:
 		return []move{p.finish}
@@ -112,7 +117,8 @@ func (s *workload) beginRound() {
 			p.last.Err = "the answer was lost"
 		}
 	}
-	p.call, p.awaited = nil, false
+	p.call = nil
+	p.awaited = false
 	o := &driver.Observation{Runs: map[string]driver.Run{}, Since: map[string]time.Time{}, Last: p.last}
 	o.View, p.roundWrong = s.look(p.target.Members)
 	var found []func()
@@ -123,7 +129,8 @@ func (s *workload) beginRound() {
 	}
 	for _, peer := range p.target.Members {
 		o.Runs[peer.Name] = peer.Run
-		if process := s.processOf(peer.Name); s.seenWorking && process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {
+		process := s.processOf(peer.Name)
+		if s.seenWorking && process.stage == caughtUp && peer.IP == string(s.pods.items[peer.Name].UID) {
 			runs := process.runs
 			found = append(found, func() { process.observed = process.runs == runs && process.stage == caughtUp })
 		}
@@ -133,8 +140,10 @@ func (s *workload) beginRound() {
 			mark()
 		}
 		before := p.latest
-		o.Ended, o.Expires = s.now(), s.now().Add(38*time.Second)
-		s.queued = s.queued || awaited || before == nil || !before.Expires.After(o.Ended) || !slices.Equal(before.List, o.List) ||
+		o.Ended = s.now()
+		o.Expires = s.now().Add(38 * time.Second)
+		s.queued = s.queued || awaited || before == nil || !before.Expires.After(o.Ended) ||
+			!slices.Equal(before.List, o.List) ||
 			before.Hold != o.Hold
 		s.queued = s.queued || (before.Spare == nil) != (o.Spare == nil)
 		for name, report := range o.Reports {
@@ -142,11 +151,15 @@ func (s *workload) beginRound() {
 			if report.Healthy {
 				continue
 			}
-			if o.Since[name] = o.Ended; before != nil && before.Runs[name] == o.Runs[name] && !before.Since[name].IsZero() {
+			o.Since[name] = o.Ended
+			if before != nil && before.Runs[name] == o.Runs[name] && !before.Since[name].IsZero() {
 				o.Since[name] = before.Since[name]
 			}
 		}
-		p.latest, p.seen, p.finish = o, epoch, nil
-		p.latestWrong, p.roundWrong = p.roundWrong, false
+		p.latest = o
+		p.seen = epoch
+		p.finish = nil
+		p.latestWrong = p.roundWrong
+		p.roundWrong = false
 	}
 }

@@ -36,6 +36,7 @@ const (
 
 func (w *world) violate(rule Rule, format string, args ...any) {
 	if w.Violation == "" && !w.plain && (w.rules == nil || w.rules.MatchString(string(rule))) {
-		w.Rule, w.Violation = rule, fmt.Sprintf("%s: %s", rule, fmt.Sprintf(format, args...))
+		w.Rule = rule
+		w.Violation = fmt.Sprintf("%s: %s", rule, fmt.Sprintf(format, args...))
 	}
 }

@@ -18,7 +18,10 @@ func (w *world) addNodes() {
 		for i := range 2 {
 			name := fmt.Sprint(zone, i)
 			w.nodes.add(&corev1.Node{
-				ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelHostname: name}},
+				ObjectMeta: metav1.ObjectMeta{
+					Name:   name,
+					Labels: map[string]string{corev1.LabelTopologyZone: zone, corev1.LabelHostname: name},
+				},
 				Status: corev1.NodeStatus{
 					Conditions:  []corev1.NodeCondition{{Type: corev1.NodeReady, Status: corev1.ConditionTrue}},
 					Allocatable: given.Resources("64", "1Ti"),
@@ -81,7 +84,8 @@ func (w *world) scheduler() []move {
 }
 
 func (w *world) fits(pod *corev1.Pod, node *corev1.Node) bool {
-	home, claim := w.zoneFor(pod.Name), w.claimOf(pod.Name)
+	home := w.zoneFor(pod.Name)
+	claim := w.claimOf(pod.Name)
 	hasClaim := w.ownerOf(pod.Name).storage != inClaim || (claim != nil && claim.DeletionTimestamp == nil)
 	if !hasClaim || !usable(node) || (home != "" && home != zoneOf(node)) {
 		return false
@@ -119,28 +123,42 @@ func memberOf(claim *corev1.PersistentVolumeClaim) string {
 
 // bind makes the volume where its first pod lands.
 func (w *world) bind(pod *corev1.Pod, node *corev1.Node) {
-	s, zone := w.ownerOf(pod.Name), zoneOf(node)
+	s := w.ownerOf(pod.Name)
+	zone := zoneOf(node)
 	s.checkLanding(pod, node)
 	if s.storage == inClaim && w.homeOf(pod.Name) == "" {
 		claim := &corev1.ObjectReference{Namespace: namespace, Name: w.claimOf(pod.Name).Name}
 		volume := w.volumes.add(&corev1.PersistentVolume{
-			ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("volume-", w.version), Labels: map[string]string{corev1.LabelTopologyZone: zone}},
+			ObjectMeta: metav1.ObjectMeta{
+				Name:   fmt.Sprint("volume-", w.version),
+				Labels: map[string]string{corev1.LabelTopologyZone: zone},
+			},
 			Spec: corev1.PersistentVolumeSpec{ClaimRef: claim,
-				NodeAffinity: &corev1.VolumeNodeAffinity{Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
-					MatchExpressions: []corev1.NodeSelectorRequirement{{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn,
-						Values: []string{zone}}},
-				}}}}},
+				NodeAffinity: &corev1.VolumeNodeAffinity{
+					Required: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{{
+						MatchExpressions: []corev1.NodeSelectorRequirement{
+							{Key: corev1.LabelTopologyZone, Operator: corev1.NodeSelectorOpIn,
+								Values: []string{zone}},
+						},
+					}}},
+				}},
 		})
 		w.claims.edit(w.claimOf(pod.Name).Name, func(claim *corev1.PersistentVolumeClaim) {
-			claim.Spec.VolumeName, claim.Status.Phase, claim.Status.Capacity = volume.Name, corev1.ClaimBound, claim.Spec.Resources.Requests
+			claim.Spec.VolumeName = volume.Name
+			claim.Status.Phase = corev1.ClaimBound
+			claim.Status.Capacity = claim.Spec.Resources.Requests
 		})
 	}
-	w.pods.edit(pod.Name, func(pod *corev1.Pod) { pod.Spec.NodeName, pod.Status.Conditions = node.Name, nil })
+	w.pods.edit(pod.Name, func(pod *corev1.Pod) {
+		pod.Spec.NodeName = node.Name
+		pod.Status.Conditions = nil
+	})
 	if was := w.homes[pod.Name]; was != "" && was != zone {
 		s.changedZoneAt = w.version
 		s.leftZone[pod.Name] = zoneChange{from: was, at: w.version}
 	}
-	w.processes[pod.UID], w.homes[pod.Name] = &process{boundAt: w.version}, zone
+	w.processes[pod.UID] = &process{boundAt: w.version}
+	w.homes[pod.Name] = zone
 	if !w.plain && w.firstHomes[pod.Name] == "" {
 		w.firstHomes[pod.Name] = zone
 	}

@@ -90,7 +90,8 @@ func patched[T Object](old T, action clienttesting.PatchActionImpl) (T, error) {
 // selector, which is replaced whole.
 func merged[T Object](old T, patch []byte) (T, error) {
 	outer := strings.ReplaceAll(string(patch), `\"`, "")
-	if !slices.ContainsFunc([]string{`":[`, `":null`, `"$`, `"selector"`}, func(mark string) bool { return strings.Contains(outer, mark) }) {
+	if !slices.ContainsFunc([]string{`":[`, `":null`, `"$`, `"selector"`},
+		func(mark string) bool { return strings.Contains(outer, mark) }) {
 		next := clone(old)
 		return next, json.Unmarshal(patch, next)
 	}
@@ -110,7 +111,8 @@ func doomed[T Object](t *table[T], action clienttesting.DeleteActionImpl) (T, er
 		return item, apierrors.NewNotFound(action.Resource.GroupResource(), action.Name)
 	}
 	if p := action.DeleteOptions.Preconditions; p != nil &&
-		((p.UID != nil && *p.UID != item.GetUID()) || (p.ResourceVersion != nil && *p.ResourceVersion != item.GetResourceVersion())) {
+		((p.UID != nil && *p.UID != item.GetUID()) ||
+			(p.ResourceVersion != nil && *p.ResourceVersion != item.GetResourceVersion())) {
 		return item, apierrors.NewConflict(action.Resource.GroupResource(), action.Name, errModified)
 	}
 	return item, nil

@@ -19,7 +19,8 @@ func readyCondition(set *v1alpha1.QuorumSet) metav1.Condition {
 
 // says reports whether status has a condition for the present spec.
 func (s *workload) says(condition string) bool {
-	return s.set().Status.ObservedGeneration == s.set().Generation && meta.IsStatusConditionTrue(s.set().Status.Conditions, condition)
+	return s.set().Status.ObservedGeneration == s.set().Generation &&
+		meta.IsStatusConditionTrue(s.set().Status.Conditions, condition)
 }
 
 func (s *workload) settled() bool {
@@ -29,8 +30,10 @@ func (s *workload) settled() bool {
 // needsUser reports whether a set that cannot be mended by a controller has long since said so.
 func (s *workload) needsUser() bool {
 	long := func(since time.Time) bool { return !since.IsZero() && s.now().Sub(since) > 3*deadline }
-	stuck := s.says(v1alpha1.ConditionStalled) || ((s.confused || len(s.peers) > len(own(s, s.pods))) && s.says(v1alpha1.ConditionDegraded))
-	follows := s.after != nil && s.after.needsUser() && readyCondition(s.set()).Reason == string(v1alpha1.ReasonAwaitingOthers)
+	stuck := s.says(v1alpha1.ConditionStalled) ||
+		((s.confused || len(s.peers) > len(own(s, s.pods))) && s.says(v1alpha1.ConditionDegraded))
+	follows := s.after != nil && s.after.needsUser() &&
+		readyCondition(s.set()).Reason == string(v1alpha1.ReasonAwaitingOthers)
 	return follows || ((s.damaged || s.confused) && stuck && long(s.mendedAt))
 }
 
@@ -42,8 +45,10 @@ func (s *workload) busy() bool {
 
 // unsettled says how the cluster differs from the one end that the spec allows, or returns "".
 func (s *workload) unsettled() string {
-	spec, pods := &s.set().Spec, slices.DeleteFunc(slices.Clone(own(s, s.pods)), s.leftBehind)
-	size, voters := spec.Size(), slices.DeleteFunc(s.voters(), func(name string) bool {
+	spec := &s.set().Spec
+	pods := slices.DeleteFunc(slices.Clone(own(s, s.pods)), s.leftBehind)
+	size := spec.Size()
+	voters := slices.DeleteFunc(s.voters(), func(name string) bool {
 		return !s.keepsList() && s.leftBehind(s.pods.items[name])
 	})
 	if len(pods) != size || (size > 0 && (len(voters) != size || len(s.peers) > size)) {
@@ -53,7 +58,8 @@ func (s *workload) unsettled() string {
 		switch {
 		case !s.serving(pod.Name) || !ready(pod):
 			return pod.Name + " does not serve"
-		case s.updates(spec, pod.Name) && (describe(&pod.Spec) != describe(&spec.Template.Spec) || !hasLabels(pod, spec.Template.Labels)):
+		case s.updates(spec, pod.Name) &&
+			(describe(&pod.Spec) != describe(&spec.Template.Spec) || !hasLabels(pod, spec.Template.Labels)):
 			return pod.Name + " runs " + describe(&pod.Spec)
 		case !s.controls(pod):
 			return pod.Name + " is an orphan"
@@ -61,7 +67,8 @@ func (s *workload) unsettled() string {
 			return pod.Name + " is about to lose its data"
 		}
 	}
-	budget, spare := s.budget(), s.spareAtRest(size)
+	budget := s.budget()
+	spare := s.spareAtRest(size)
 	if s.mayReturnEmpty() {
 		spare = min(spare, 1) // Each that goes has to get a copy.
 	}
@@ -93,7 +100,8 @@ func (s *workload) checkRepaired() {
 	}
 	// A pod needs its own creation and its claim's, and may be waiting out an eviction.
 	needed := s.refused == write{"create", "pods"} || s.refused == write{"create", "persistentvolumeclaims"}
-	if needed || s.guarded() || s.set().Spec.Size() == 0 || s.everRefusedTemplate() || s.now().Sub(s.movedAt) < 30*time.Second {
+	if needed || s.guarded() || s.set().Spec.Size() == 0 || s.everRefusedTemplate() ||
+		s.now().Sub(s.movedAt) < 30*time.Second {
 		return
 	}
 	// A set that starts again after a stop grows, which a pause or a refused write may hold.
@@ -112,21 +120,26 @@ func (s *workload) checkRepaired() {
 	}
 }
 
-// checkLetsGo judges a set in which one member on a cordoned node has long said that it does not serve, and all else is well.
+// checkLetsGo judges a set in which one member on a cordoned node
+// has long said that it does not serve, and all else is well.
 func (s *workload) checkLetsGo() {
-	calm := s.refused == (write{}) && s.none() && s.hold == "" && s.critical == "" && !s.singleCopy && !s.confused && !s.suspended()
-	out, spec := s.out(), &s.set().Spec
+	calm := s.refused == (write{}) && s.none() && s.hold == "" && s.critical == "" && !s.singleCopy && !s.confused &&
+		!s.suspended()
+	out := s.out()
+	spec := &s.set().Spec
 	if !calm || len(out) != 1 || s.foreignBudget() != nil || s.storage != inClaim || s.secretGone || s.secretIsBad() ||
 		!s.processOf(out[0]).sealed || s.now().Sub(s.movedAt) < 45*time.Second {
 		return
 	}
-	pod, pods := s.pods.items[out[0]], own(s, s.pods)
+	pod := s.pods.items[out[0]]
+	pods := own(s, s.pods)
 	unwell := func(other *corev1.Pod) bool {
 		return (other != pod && !ready(other)) || describe(&other.Spec) != describe(&spec.Template.Spec) ||
 			!hasLabels(other, spec.Template.Labels) || s.claimOf(other.Name).DeletionTimestamp != nil
 	}
 	whole := len(pods) == spec.Size() && len(s.voters()) == spec.Size() && s.spareAtRest(spec.Size()) > 0
-	if whole && !slices.ContainsFunc(pods, unwell) && s.nodes.items[pod.Spec.NodeName].Spec.Unschedulable && s.mayEvict(pod) == refusal {
+	if whole && !slices.ContainsFunc(pods, unwell) && s.nodes.items[pod.Spec.NodeName].Spec.Unschedulable &&
+		s.mayEvict(pod) == refusal {
 		s.violate(LetsGo, "%s cannot be evicted; status says %q", pod.Name, readyCondition(s.set()).Message)
 	}
 }
@@ -139,22 +152,28 @@ func (s *workload) everRefusedTemplate() bool {
 
 // checkExplained judges a set that has gone as far as it can by itself.
 func (s *workload) checkExplained() {
-	why, condition := s.unsettled(), readyCondition(s.set())
+	why := s.unsettled()
+	condition := readyCondition(s.set())
 	switch {
 	case why == "" || s.refused.resource == "quorumsets":
 	case s.says(v1alpha1.ConditionReady) && s.says(v1alpha1.ConditionDegraded) &&
 		(s.confused || s.critical != "" || len(s.peers) > s.set().Spec.Size()):
 	case s.says(v1alpha1.ConditionReady) && s.lie != nil:
 	case s.excused(LostRoster, s.says(v1alpha1.ConditionReady) && slices.ContainsFunc(s.voters(), s.untraceable)):
-	case s.excused(LostRoster, s.says(v1alpha1.ConditionReady) && s.unrecorded && slices.ContainsFunc(own(s, s.pods), terminating)):
+	case s.excused(LostRoster,
+		s.says(v1alpha1.ConditionReady) && s.unrecorded && slices.ContainsFunc(own(s, s.pods), terminating)):
 	case s.excused(UnseenStart, s.says(v1alpha1.ConditionReady) && slices.ContainsFunc(s.voters(), s.cameAndWent)):
 	case why == restless &&
-		(s.says(v1alpha1.ConditionDegraded) || meta.IsStatusConditionFalse(s.status().Conditions, v1alpha1.ConditionDrainable)):
-	case s.says(v1alpha1.ConditionReady) || condition.Message == "" || s.set().Status.ObservedGeneration != s.set().Generation:
+		(s.says(v1alpha1.ConditionDegraded) ||
+			meta.IsStatusConditionFalse(s.status().Conditions, v1alpha1.ConditionDrainable)):
+	case s.says(v1alpha1.ConditionReady) || condition.Message == "" ||
+		s.set().Status.ObservedGeneration != s.set().Generation:
 		s.violate(Explained, "%s, and status says %s: %q", why, condition.Reason, condition.Message)
-	case s.now().Sub(s.calmAt) <= 2*deadline || s.now().Sub(s.movedAt) <= 5*deadline/2 || !s.says(v1alpha1.ConditionProgressing):
+	case s.now().Sub(s.calmAt) <= 2*deadline || s.now().Sub(s.movedAt) <= 5*deadline/2 ||
+		!s.says(v1alpha1.ConditionProgressing):
 	case !s.excused(ShortWindow, s.period > 0 && condition.Reason == string(v1alpha1.ReasonWriteRefused)):
-		s.violate(Explained, "nothing has moved for two deadlines, and status still says %s: %q", condition.Reason, condition.Message)
+		s.violate(Explained,
+			"nothing has moved for two deadlines, and status still says %s: %q", condition.Reason, condition.Message)
 	}
 }
 

@@ -40,7 +40,9 @@ func (w *world) observe(set *appsv1.StatefulSet) {
 	w.templates[name] = storedRevision{&appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Name: name},
 		Data: runtime.RawExtension{Raw: data}}, &set.Spec.Template}
 	w.editStatus(set, func(status *appsv1.StatefulSetStatus) {
-		status.ObservedGeneration, status.UpdateRevision, status.CurrentRevision = set.Generation, name, cmp.Or(status.CurrentRevision, name)
+		status.ObservedGeneration = set.Generation
+		status.UpdateRevision = name
+		status.CurrentRevision = cmp.Or(status.CurrentRevision, name)
 	})
 	w.note("Kubernetes takes up", set.Name, name)
 }
@@ -52,7 +54,8 @@ func (w *world) editStatus(set *appsv1.StatefulSet, change func(*appsv1.Stateful
 	})
 }
 
-// currentReplicas counts the pods on the current revision. The model keeps it up to date in status only where it has an effect.
+// currentReplicas counts the pods on the current revision.
+// The model keeps it up to date in status only where it has an effect.
 func currentReplicas(set *appsv1.StatefulSet, pods map[string]*corev1.Pod) (count int32) {
 	for _, pod := range pods {
 		if live(pod) && hashOf(pod) == set.Status.CurrentRevision {
@@ -80,7 +83,8 @@ func statefulSetOf(member string) string {
 func hashOf(pod *corev1.Pod) string { return pod.Labels[appsv1.ControllerRevisionHashLabelKey] }
 
 func partitionOf(set *appsv1.StatefulSet) int {
-	return int(ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0))
+	return int(ptr.Deref(ptr.Deref(set.Spec.UpdateStrategy.RollingUpdate,
+		appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0))
 }
 
 func onDelete(set *appsv1.StatefulSet) bool {
@@ -121,7 +125,9 @@ func ordered(set *appsv1.StatefulSet) bool {
 }
 
 func (w *world) podsOf(set *appsv1.StatefulSet) []*corev1.Pod {
-	return slices.DeleteFunc(slices.Clone(w.pods.all), func(pod *corev1.Pod) bool { return statefulSetOf(pod.Name) != set.Name })
+	return slices.DeleteFunc(slices.Clone(w.pods.all), func(pod *corev1.Pod) bool {
+		return statefulSetOf(pod.Name) != set.Name
+	})
 }
 
 // deletions are those that a StatefulSet would ask for now: to scale down, and then to update.
@@ -177,7 +183,9 @@ func (w *world) backsOff(set *appsv1.StatefulSet) bool {
 		wait = 1000 * time.Second
 	}
 	pods := w.podsOf(set)
-	written := len(pods) != last.pods || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool { return versionOf(pod) > last.version })
+	written := len(pods) != last.pods || slices.ContainsFunc(pods, func(pod *corev1.Pod) bool {
+		return versionOf(pod) > last.version
+	})
 	return !written && w.now().Sub(last.since) < wait
 }
 
@@ -203,30 +211,44 @@ func (s *workload) statefulSetFor(member string) *appsv1.StatefulSet {
 
 // creation makes a member's claim, or else its pod. It is nil if there is neither to make.
 func (w *world) creation(set *appsv1.StatefulSet, name string, ordinal int) move {
-	pod, claim, revision := w.pods.items[name], w.claimOf(name), w.nextRevision(set, ordinal)
+	pod := w.pods.items[name]
+	claim := w.claimOf(name)
+	revision := w.nextRevision(set, ordinal)
 	switch {
 	case claim == nil && len(set.Spec.VolumeClaimTemplates) > 0 && (pod == nil || pod.Spec.NodeName == ""):
 		return func() {
 			w.claims.add(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Namespace: namespace, Name: "data-" + name},
 				Spec: set.Spec.VolumeClaimTemplates[0].Spec})
 		}
-	case pod != nil || (claim != nil && claim.DeletionTimestamp != nil) || variable(&revision.template.Spec, edited) == refusedValue:
+	case pod != nil || (claim != nil && claim.DeletionTimestamp != nil) ||
+		variable(&revision.template.Spec, edited) == refusedValue:
 		return nil
 	}
 	return func() {
 		template := revision.template.DeepCopy()
-		pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec, Status: corev1.PodStatus{Phase: corev1.PodPending}}
-		pod.Namespace, pod.Name, pod.OwnerReferences, pod.Spec.Subdomain = namespace, name, ownedBy(set), set.Spec.ServiceName
-		pod.Labels[appsv1.StatefulSetPodNameLabel], pod.Labels[appsv1.ControllerRevisionHashLabelKey] = name, revision.Name
+		pod := &corev1.Pod{
+			ObjectMeta: template.ObjectMeta,
+			Spec:       template.Spec,
+			Status:     corev1.PodStatus{Phase: corev1.PodPending},
+		}
+		pod.Namespace = namespace
+		pod.Name = name
+		pod.OwnerReferences = ownedBy(set)
+		pod.Spec.Subdomain = set.Spec.ServiceName
+		pod.Labels[appsv1.StatefulSetPodNameLabel] = name
+		pod.Labels[appsv1.ControllerRevisionHashLabelKey] = revision.Name
 		if claim != nil {
-			source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name}}
+			source := corev1.VolumeSource{
+				PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: claim.Name},
+			}
 			pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: "data", VolumeSource: source})
 		}
 		w.note("Kubernetes creates", w.pods.add(pod).Name, describe(&pod.Spec))
 	}
 }
 
-// nextToRoll is the highest pod that is outdated or not Ready, and nil if that is missing. A rollout waits for no pod below it.
+// nextToRoll is the highest pod that is outdated or not Ready, and nil if that is missing.
+// A rollout waits for no pod below it.
 func (w *world) nextToRoll(set *appsv1.StatefulSet) (pod *corev1.Pod, found bool) {
 	for ordinal := int(*set.Spec.Replicas) - 1; ordinal >= partitionOf(set); ordinal-- {
 		pod := w.pods.items[set.Name+"-"+strconv.Itoa(ordinal)]
@@ -240,7 +262,8 @@ func (w *world) nextToRoll(set *appsv1.StatefulSet) (pod *corev1.Pod, found bool
 // rolledOut reports whether the update revision is to become the current one.
 func (w *world) rolledOut(set *appsv1.StatefulSet) bool {
 	// From Kubernetes 1.37, the current revision moves on under OnDelete too. The seeds of day 2 play that.
-	if (onDelete(set) && !w.playsDay2()) || partitionOf(set) > 0 || set.Status.CurrentRevision == set.Status.UpdateRevision {
+	if (onDelete(set) && !w.playsDay2()) || partitionOf(set) > 0 ||
+		set.Status.CurrentRevision == set.Status.UpdateRevision {
 		return false
 	}
 	_, unfinished := w.nextToRoll(set)

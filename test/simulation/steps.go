@@ -17,12 +17,17 @@ type steps struct {
 	changed  map[driver.Verb]string
 }
 
-var allSteps = []driver.Verb{driver.BeforeRestart, driver.AfterRestart, driver.AfterHandOff, driver.AfterJoin, driver.AfterRemoval,
-	driver.AfterRollout}
+var allSteps = []driver.Verb{
+	driver.BeforeRestart, driver.AfterRestart, driver.AfterHandOff, driver.AfterJoin, driver.AfterRemoval,
+	driver.AfterRollout,
+}
 
 // undoneBy is the follow-up that each call needs.
-var undoneBy = map[driver.Verb]driver.Verb{driver.BeforeRestart: driver.AfterRestart, driver.HandOff: driver.AfterHandOff,
-	driver.Leave: driver.AfterRemoval}
+var undoneBy = map[driver.Verb]driver.Verb{
+	driver.BeforeRestart: driver.AfterRestart,
+	driver.HandOff:       driver.AfterHandOff,
+	driver.Leave:         driver.AfterRemoval,
+}
 
 // step is the effect on that state of a call that has arrived. It reports whether the call is only a step.
 func (s *workload) step(call driver.Call) bool {

@@ -71,7 +71,8 @@ func versionOf(item metav1.Object) int {
 func (t *table[T]) record(item T, deleted bool) T {
 	t.w.version++
 	item.SetResourceVersion(strconv.Itoa(t.w.version))
-	if t.items[item.GetName()] = item; deleted {
+	t.items[item.GetName()] = item
+	if deleted {
 		delete(t.items, item.GetName())
 	}
 	t.all = nil
@@ -112,8 +113,10 @@ func (v *view[T]) behind() bool { return v.next < len(v.of.log) }
 
 func (v *view[T]) advance() Change {
 	change := v.of.log[v.next]
-	v.next, v.version = v.next+1, versionOf(change.Object)
-	if v.items[change.Object.GetName()], _ = change.Object.(T); change.Deleted {
+	v.next = v.next + 1
+	v.version = versionOf(change.Object)
+	v.items[change.Object.GetName()], _ = change.Object.(T)
+	if change.Deleted {
 		delete(v.items, change.Object.GetName())
 	}
 	return change

@@ -94,7 +94,8 @@ func (s *workload) admits(pod *corev1.Pod) bool {
 		return listed != nil && listed.id == id
 	}
 	// A founder that finds its peers running does not start unless they expect it.
-	return (s.founds(pod) && (s.lastID == 0 || (s.managed() && !s.damaged && !s.left(pod.Name)))) || (listed != nil && !listed.started)
+	return (s.founds(pod) && (s.lastID == 0 || (s.managed() && !s.damaged && !s.left(pod.Name)))) ||
+		(listed != nil && !listed.started)
 }
 
 func (s *workload) enrol(pod *corev1.Pod) {
@@ -113,7 +114,8 @@ func (s *workload) enrol(pod *corev1.Pod) {
 		}
 	}
 	if listed := s.peerOf(pod.Name); listed != nil && (!listed.started || s.storage != inClaim) {
-		listed.started, s.data[volume] = true, listed.id
+		listed.started = true
+		s.data[volume] = listed.id
 	} else {
 		s.violate(Resumes, "%s founds a second cluster beside %v", pod.Name, s.voters())
 	}
@@ -127,7 +129,8 @@ func (s *workload) canWork(pod *corev1.Pod, p *process) bool {
 
 // warmUp has a server begin to work, and to keep data.
 func (s *workload) warmUp(pod *corev1.Pod, p *process) {
-	p.stage, p.unreported = warm, true
+	p.stage = warm
+	p.unreported = true
 	s.disks[pod.Name] = s.diskOf(pod)
 	s.recovered(pod.Name)
 	if s.joinsItself && s.peerOf(pod.Name) == nil {
@@ -173,7 +176,8 @@ func (s *workload) raft() []move {
 	var moves []move
 	leaderless := s.processOf(s.leader).stage < caughtUp || !s.mayLead(s.leader)
 	for _, pod := range s.pods.all {
-		switch p, name := s.processes[pod.UID], pod.Name; {
+		p, name := s.processes[pod.UID], pod.Name
+		switch {
 		case p == nil || (p.stage != warm && !leaderless):
 		case s.ownerOf(name) != s || (s.keepsList() && s.peerOf(name) == nil):
 		case p.stage == warm && s.demotes && s.mayLead(name) && !leaderless:
@@ -200,8 +204,10 @@ func (s *workload) promotions() []move {
 
 // carryOut is a driver's call arriving. The controller had seen the pods up to a version.
 func (s *workload) carryOut(call driver.Call, seen int) error {
-	about, via := s.peerOf(call.About.Name), s.pods.items[call.Via.Name]
-	if s.blind || s.refusedDriver || !s.hasQuorum() || via == nil || via.UID != call.Via.UID || s.processOf(via.Name).stage < caughtUp {
+	about := s.peerOf(call.About.Name)
+	via := s.pods.items[call.Via.Name]
+	if s.blind || s.refusedDriver || !s.hasQuorum() || via == nil || via.UID != call.Via.UID ||
+		s.processOf(via.Name).stage < caughtUp {
 		return errors.New("no answer")
 	}
 	able := (about != nil || !s.keepsList()) && s.processOf(call.About.Name).stage == caughtUp

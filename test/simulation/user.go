@@ -39,7 +39,8 @@ func (s *workload) user() []move {
 }
 
 // heldByBrokenMember is a member that lacks a fix which the quorum needs, while another voter is absent or
-// cannot start. Nothing tells Quorate that the member is not working, or that the fix is not to blame. Otherwise it is nil.
+// cannot start. Nothing tells Quorate that the member is not working, or that the fix is not to blame.
+// Otherwise it is nil.
 func (s *workload) heldByBrokenMember() *corev1.Pod {
 	if s.available() || s.now().Sub(s.mendedAt) < 3*deadline || !s.says(v1alpha1.ConditionStalled) {
 		return nil

@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	// webhookTimeout is how long the webhook waits for the controller's answer, and retryAfter how long a client waits after a refusal.
+	// webhookTimeout is how long the webhook waits for the controller's answer,
+	// and retryAfter how long a client waits after a refusal.
 	webhookTimeout, retryAfter = 5 * time.Second, 5 * time.Second
 	// slowestRequest is the longest that the API server takes over a request that it has admitted.
 	slowestRequest = 30 * time.Second
@@ -85,9 +86,12 @@ func (w *world) submit(r *request) {
 		if r.evicts() && w.chance(50) {
 			asked.UID = "" // An eviction need have no precondition.
 		}
-		w.note("the webhook is asked", string(r.by), r.pod.Name, string(asked.UID), map[bool]string{true: "as a dry run"}[r.dryRun])
-		r.inquiry, r.due = w.subject.Inquire(namespace, asked), w.now().Add(webhookTimeout)
-		w.requests, s.lastAsked = append(w.requests, r), w.now()
+		w.note("the webhook is asked", string(r.by), r.pod.Name, string(asked.UID),
+			map[bool]string{true: "as a dry run"}[r.dryRun])
+		r.inquiry = w.subject.Inquire(namespace, asked)
+		r.due = w.now().Add(webhookTimeout)
+		w.requests = append(w.requests, r)
+		s.lastAsked = w.now()
 		w.hearAnswers()
 	}
 }
@@ -102,7 +106,8 @@ func (w *world) hearAnswers() {
 }
 
 func (w *world) hear(r *request) {
-	s, answered := w.ownerOf(r.pod.Name), done(r.inquiry)
+	s := w.ownerOf(r.pod.Name)
+	answered := done(r.inquiry)
 	refusal := r.inquiry.Answer()
 	r.inquiry = nil
 	if refusal != nil {
@@ -119,10 +124,12 @@ func (w *world) hear(r *request) {
 		return
 	}
 	s.checkAdmission(r)
-	r.judged, r.judgedAt = true, w.version
+	r.judged = true
+	r.judgedAt = w.version
 	s.admittedAt[r.pod.Name] = w.version
 	if !w.calm && w.chance(25) {
-		r.due, r.abandoned = w.now().Add(time.Duration(w.rng.Int64N(int64(slowestRequest)))), w.chance(30)
+		r.due = w.now().Add(time.Duration(w.rng.Int64N(int64(slowestRequest))))
+		r.abandoned = w.chance(30)
 		w.note("an admitted request is slow", r.pod.Name)
 	}
 }
@@ -144,7 +151,8 @@ func (w *world) abandonInquiries() {
 		case w.standby:
 			w.turnAway(r)
 		default:
-			r.inquiry, r.due = nil, w.now()
+			r.inquiry = nil
+			r.due = w.now()
 		}
 	}
 }
@@ -177,7 +185,8 @@ func (w *world) finishOverdue() {
 // finish carries out a request that has passed admission.
 func (w *world) finish(r *request) {
 	w.drop(r)
-	s, pod := w.ownerOf(r.pod.Name), w.current(r)
+	s := w.ownerOf(r.pod.Name)
+	pod := w.current(r)
 	switch {
 	case pod == nil || r.dryRun:
 	case r.abandoned:
@@ -211,7 +220,9 @@ func (w *world) mayAsk(by client, pod *corev1.Pod) bool {
 
 // admitted reports whether the gate has admitted a request that may yet take a member's pod.
 func (w *world) admitted(member string) bool {
-	return slices.ContainsFunc(w.requests, func(r *request) bool { return r.judged && r.pod.Name == member && w.current(r) != nil })
+	return slices.ContainsFunc(w.requests, func(r *request) bool {
+		return r.judged && r.pod.Name == member && w.current(r) != nil
+	})
 }
 
 func (s *workload) deleteByHand() { s.strike((*workload).deletePod) }

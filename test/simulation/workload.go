@@ -60,7 +60,8 @@ type nature struct {
 
 func (w *world) chooseNature(guarded bool) nature {
 	n := nature{storage: inClaim, policy: pick(w, v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain, v1alpha1.PolicyOneAtATime)}
-	n.mode = pick(w, "", "", "", v1alpha1.MembershipStatic, v1alpha1.MembershipStatic, v1alpha1.MembershipManaged, v1alpha1.MembershipManaged)
+	n.mode = pick(w, "", "", "", v1alpha1.MembershipStatic, v1alpha1.MembershipStatic, v1alpha1.MembershipManaged,
+		v1alpha1.MembershipManaged)
 	if w.playsDay2() && w.chance(30) {
 		n.mode = v1alpha1.MembershipManaged
 	}
@@ -74,19 +75,23 @@ func (w *world) chooseNature(guarded bool) nature {
 	n.listless = n.mode == v1alpha1.MembershipStatic && w.chance(40)
 	if n.mode != v1alpha1.MembershipManaged && w.chance(45) {
 		n.profile = map[v1alpha1.Policy]string{
-			v1alpha1.PolicyQuorum: pick(w, "etcd", "zookeeper"), v1alpha1.PolicyDomain: "ceph-osd", v1alpha1.PolicyOneAtATime: "arangodb-dbserver",
+			v1alpha1.PolicyQuorum: pick(w, "etcd", "zookeeper"), v1alpha1.PolicyDomain: "ceph-osd",
+			v1alpha1.PolicyOneAtATime: "arangodb-dbserver",
 		}[n.policy]
-		n.storage, n.copies = pick(w, inClaim, inClaim, inClaim, inEmptyDir, inHostPath), n.profile == "zookeeper"
+		n.storage = pick(w, inClaim, inClaim, inClaim, inEmptyDir, inHostPath)
+		n.copies = n.profile == "zookeeper"
 	}
 	n.votes = n.policy == v1alpha1.PolicyQuorum && (n.mode != "" || n.profile != "")
 	n.joinsItself = n.removesOnly || (n.votes && (n.mode == "" || n.listless))
-	n.demotes, n.hasSteps = n.mode != "" && !n.listless && w.chance(30), n.mode != "" && w.chance(40)
+	n.demotes = n.mode != "" && !n.listless && w.chance(30)
+	n.hasSteps = n.mode != "" && w.chance(40)
 	return n
 }
 
 func (w *world) newWorkload(name string, n nature, size int) *workload {
 	s := &workload{world: w, name: name, nature: n, system: newSystem(), ledger: newLedger(size)}
-	s.restartAsked, s.unguarded = map[types.UID]bool{}, true
+	s.restartAsked = map[types.UID]bool{}
+	s.unguarded = true
 	w.workloads = append(w.workloads, s)
 	return s
 }
@@ -107,10 +112,14 @@ func (w *world) addWorkload(name string, guarded bool) {
 	} else {
 		w.sets.add(set)
 	}
-	w.note("a set", name, fmt.Sprintf("of %d %+v", spec.Size(), s.nature), string(spec.Placement.ScaleIn), string(spec.Retention().WhenScaled))
+	w.note("a set", name, fmt.Sprintf("of %d %+v", spec.Size(), s.nature), string(spec.Placement.ScaleIn),
+		string(spec.Retention().WhenScaled))
 	for what, is := range map[string]bool{
-		"a second set": len(w.workloads) > 1, "a driver with no list": s.listless, "voters and no driver": s.votes && !s.driven(),
-		"a driver under another policy": s.driven() && !s.votes, "data outside claims": s.storage != inClaim,
+		"a second set":                  len(w.workloads) > 1,
+		"a driver with no list":         s.listless,
+		"voters and no driver":          s.votes && !s.driven(),
+		"a driver under another policy": s.driven() && !s.votes,
+		"data outside claims":           s.storage != inClaim,
 	} {
 		if is {
 			w.Counts[what]++
@@ -121,15 +130,20 @@ func (w *world) addWorkload(name string, guarded bool) {
 func (s *workload) chooseSpec(spec *v1alpha1.QuorumSetSpec) {
 	w := s.world
 	spec.PodManagementPolicy = pick(w, appsv1.ParallelPodManagement, appsv1.OrderedReadyPodManagement)
-	spec.MinReadySeconds, spec.Profile = pick[int32](w, 0, 0, 0, 2), s.profile
+	spec.MinReadySeconds = pick[int32](w, 0, 0, 0, 2)
+	spec.Profile = s.profile
 	spec.Disruption = v1alpha1.DisruptionSpec{Policy: s.policy, AcceptDataLoss: s.storage != inClaim && w.chance(20)}
 	spec.Placement = v1alpha1.PlacementSpec{ScaleIn: v1alpha1.ScaleInHighestOrdinal}
 	if !s.joinsItself && w.chance(50) {
 		spec.Placement.ScaleIn = v1alpha1.ScaleInFullestDomain
 	}
-	spec.Rotation = v1alpha1.RotationSpec{InPlaceImages: pick(w, nil, []string{"main"}), ProgressDeadlineSeconds: int32(deadline.Seconds())}
+	spec.Rotation = v1alpha1.RotationSpec{
+		InPlaceImages:           pick(w, nil, []string{"main"}),
+		ProgressDeadlineSeconds: int32(deadline.Seconds()),
+	}
 	spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
-		WhenScaled: pick(w, appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType),
+		WhenScaled: pick(w, appsv1.RetainPersistentVolumeClaimRetentionPolicyType,
+			appsv1.DeletePersistentVolumeClaimRetentionPolicyType),
 	}
 	if s.driven() {
 		spec.Membership = v1alpha1.MembershipSpec{Mode: s.mode, Etcd: &v1alpha1.EtcdDriver{}}
@@ -186,7 +200,9 @@ func (s *workload) cachedSet() *v1alpha1.QuorumSet {
 // annotate sets an annotation of the set, or of the guard.
 func (s *workload) annotate(key, value string) {
 	if s.guarded() {
-		s.guards.edit(s.name, func(guard *v1alpha1.QuorumGuard) { metav1.SetMetaDataAnnotation(&guard.ObjectMeta, key, value) })
+		s.guards.edit(s.name, func(guard *v1alpha1.QuorumGuard) {
+			metav1.SetMetaDataAnnotation(&guard.ObjectMeta, key, value)
+		})
 	} else {
 		s.sets.edit(s.name, func(set *v1alpha1.QuorumSet) { metav1.SetMetaDataAnnotation(&set.ObjectMeta, key, value) })
 	}

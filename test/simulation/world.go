@@ -49,7 +49,8 @@ type Result struct {
 
 // Options say how a seed is played. Only Bare changes what happens in it.
 type Options struct {
-	// Bare leaves out the policy, the webhook and the faults that go with them. A guard's chart starts under OnDelete, with no budget.
+	// Bare leaves out the policy, the webhook and the faults that go with them.
+	// A guard's chart starts under OnDelete, with no budget.
 	Bare bool
 	// Trace keeps a line for everything that happens.
 	Trace bool
@@ -113,7 +114,8 @@ func Run(seed uint64, options Options, boot Boot) Result {
 	} else {
 		w.storm(stormSteps / 4)
 	}
-	w.calm, w.calmAt = true, w.now()
+	w.calm = true
+	w.calmAt = w.now()
 	w.runFor(pick(w, time.Minute, time.Minute, 3*deadline))
 	w.each((*workload).checkRepaired)
 	w.each((*workload).checkExplained)
@@ -138,19 +140,35 @@ func Run(seed uint64, options Options, boot Boot) Result {
 // newCluster makes a cluster with no workload. Each stream gives a seed another order of moves.
 func newCluster(seed, stream uint64, zones []string) *world {
 	began := time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-	w := &world{seed: seed, rng: rand.New(rand.NewPCG(seed, stream)), clock: clocktesting.NewFakePassiveClock(began), began: began}
+	w := &world{
+		seed:  seed,
+		rng:   rand.New(rand.NewPCG(seed, stream)),
+		clock: clocktesting.NewFakePassiveClock(began),
+		began: began,
+	}
 	w.Result = Result{Counts: map[string]int{}, Excused: map[Exemption]int{}}
-	w.sets, w.pods, w.budgets = newTable[*v1alpha1.QuorumSet](w), newTable[*corev1.Pod](w), newTable[*policyv1.PodDisruptionBudget](w)
-	w.rosters, w.revisions, w.claims = newTable[*corev1.ConfigMap](w), newTable[*appsv1.ControllerRevision](w),
-		newTable[*corev1.PersistentVolumeClaim](w)
-	w.volumes, w.services, w.nodes = newTable[*corev1.PersistentVolume](w), newTable[*corev1.Service](w), newTable[*corev1.Node](w)
+	w.sets = newTable[*v1alpha1.QuorumSet](w)
+	w.pods = newTable[*corev1.Pod](w)
+	w.budgets = newTable[*policyv1.PodDisruptionBudget](w)
+	w.rosters = newTable[*corev1.ConfigMap](w)
+	w.revisions = newTable[*appsv1.ControllerRevision](w)
+	w.claims = newTable[*corev1.PersistentVolumeClaim](w)
+	w.volumes = newTable[*corev1.PersistentVolume](w)
+	w.services = newTable[*corev1.Service](w)
+	w.nodes = newTable[*corev1.Node](w)
 	w.machines = machines{
 		zones: zones, processes: map[types.UID]*process{}, off: map[string]bool{},
 		homes: map[string]string{}, firstHomes: map[string]string{},
 	}
-	w.disruption = disruption{podView: w.pods.view(), granted: map[types.UID]bool{}, deletedAt: map[string]int{}, stoppedAt: map[string]int{},
-		counts: map[string]count{}}
-	w.selectors, w.affinities = map[*policyv1.PodDisruptionBudget]labels.Selector{}, map[*corev1.Pod]nodeaffinity.RequiredNodeAffinity{}
+	w.disruption = disruption{
+		podView:   w.pods.view(),
+		granted:   map[types.UID]bool{},
+		deletedAt: map[string]int{},
+		stoppedAt: map[string]int{},
+		counts:    map[string]count{},
+	}
+	w.selectors = map[*policyv1.PodDisruptionBudget]labels.Selector{}
+	w.affinities = map[*corev1.Pod]nodeaffinity.RequiredNodeAffinity{}
 	w.addNodes()
 	return w
 }
@@ -168,7 +186,9 @@ func newWorld(seed uint64, options Options, boot Boot) *world {
 		zones = append(zones, "d")
 	}
 	w := newCluster(seed, 0, zones)
-	w.boot, w.tracing, w.rules = boot, options.Trace, options.Rules
+	w.boot = boot
+	w.tracing = options.Trace
+	w.rules = options.Rules
 	w.bare = options.Bare
 	if !w.bare {
 		w.chooseAdmission()
@@ -190,8 +210,10 @@ func newWorld(seed uint64, options Options, boot Boot) *world {
 
 // cluster lists the actors that can act in the middle of a sync.
 func (w *world) cluster() []actor {
-	actors := []actor{w.scheduler, w.kubelets, w.reports, w.nodeController, w.claimProtection, w.disruptionCache, w.disruptionController,
-		w.evictions, w.drains, w.passingFaults}
+	actors := []actor{
+		w.scheduler, w.kubelets, w.reports, w.nodeController, w.claimProtection, w.disruptionCache, w.disruptionController,
+		w.evictions, w.drains, w.passingFaults,
+	}
 	if w.guards != nil {
 		actors = append(actors, w.statefulSetController)
 	}
@@ -250,14 +272,16 @@ func (w *world) step(actors []actor, speeds []int) bool {
 	var chosen []move
 	total := 0
 	for i, act := range actors {
-		moves, speed := act(), 1
+		moves := act()
+		speed := 1
 		if len(moves) == 0 {
 			continue
 		}
 		if speeds != nil {
 			speed = speeds[i]
 		}
-		if total += speed; w.rng.IntN(total) < speed {
+		total += speed
+		if w.rng.IntN(total) < speed {
 			chosen = moves
 		}
 	}
@@ -316,6 +340,7 @@ func (w *world) note(what string, details ...string) {
 	}
 	w.Counts[what]++
 	if w.tracing {
-		w.Trace = append(w.Trace, fmt.Sprintf("%7.2fs v%-4d %s %s", w.now().Sub(w.began).Seconds(), w.version, what, strings.Join(details, " ")))
+		w.Trace = append(w.Trace,
+			fmt.Sprintf("%7.2fs v%-4d %s %s", w.now().Sub(w.began).Seconds(), w.version, what, strings.Join(details, " ")))
 	}
 }

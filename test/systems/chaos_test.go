@@ -31,11 +31,15 @@ func TestChaos(t *testing.T) {
 		rest = func() { r.rest() }
 	case !charted:
 		example := start(t, *only).guardExample()
-		r, rest, system.Workload = example.run, example.rest, "statefulset/"+*only
+		r = example.run
+		rest = example.rest
+		system.Workload = "statefulset/" + *only
 	default:
 		release := installRelease(t, *only, 4)
 		release.guard()
-		r, rest, system.Workload = release.run, release.rest, "statefulset/"+*only
+		r = release.run
+		rest = release.rest
+		system.Workload = "statefulset/" + *only
 	}
 	r.controller.Stop()
 	r.Kubectl("-n", framework.SystemNamespace, "apply", "-f", framework.Root("manifests", "install.yaml"))
@@ -46,13 +50,16 @@ func TestChaos(t *testing.T) {
 		return r.under(what, func() {
 			c.Run(lasts, faults...)
 			for n := range int32(3) {
-				r.Await(r.name, "has updated another member", func(s *v1alpha1.QuorumSetStatus) bool { return s.UpdatedReplicas > n })
+				r.Await(r.name, "has updated another member", func(s *v1alpha1.QuorumSetStatus) bool {
+					return s.UpdatedReplicas > n
+				})
 			}
 			rest()
 		})
 	}
 	r.expectNoLoss(run("faults of the controller", *chaos.Lasts/3, chaos.ControllerFaults))
-	if o := run("faults of members too", *chaos.Lasts*2/3, chaos.AllFaults); !r.asynchronous {
+	o := run("faults of members too", *chaos.Lasts*2/3, chaos.AllFaults)
+	if !r.asynchronous {
 		r.Must(o.lost)
 	}
 	c.ExpectTimeline()

@@ -85,7 +85,8 @@ func (r release) badUpgrade() {
 		if r.helmWaits() {
 			// The rollback has as long as the upgrade.
 			err := r.upgrade(r.setTag("misspelt"), "--atomic", "--timeout=1m")
-			r.Must(framework.Unless(err != nil && strings.Contains(err.Error(), "has been rolled back"), "the upgrade ended with %v", err))
+			r.Must(framework.Unless(err != nil && strings.Contains(err.Error(), "has been rolled back"),
+				"the upgrade ended with %v", err))
 		} else {
 			r.Must(r.upgrade(r.setTag("misspelt")))
 			r.Eventually("a member cannot start", func() error {
@@ -110,7 +111,9 @@ func (r release) drainDuringUpgrade() {
 	r.expectNoLoss(r.under("a drain during an upgrade", func() {
 		history := r.Watch(r.name)
 		r.Must(r.upgrade(r.setNewEnv()))
-		r.Eventually("the rollout has begun", func() error { return framework.Unless(history.MostDown() > 0, "no member is down") })
+		r.Eventually("the rollout has begun", func() error {
+			return framework.Unless(history.MostDown() > 0, "no member is down")
+		})
 		names := before.Names()
 		drained := names[slices.IndexFunc(names, history.Up)]
 		if err := r.Evict(drained); !apierrors.IsTooManyRequests(err) {
@@ -181,7 +184,8 @@ func (r release) expectStreamKept() {
 	r.T.Log(why)
 	pods := r.Pods(r.name)
 	if !framework.Up(pods["nats-3"]) || framework.Up(pods["nats-4"]) || !r.chart.removal.MatchString(why) {
-		r.T.Fatalf("the guard has stopped with the pods %v; want it to have removed only nats-4, and to give the command", pods.Names())
+		r.T.Fatalf("the guard has stopped with the pods %v; want it to have removed only nats-4, and to give the command",
+			pods.Names())
 	}
 	r.Eventually("the stream takes a write", func() error { return r.store.Write(r.T.Context(), r.hosts(1)[0], "kept") })
 }
@@ -199,7 +203,9 @@ func (r release) expectShrunk(meanwhile func()) {
 	o := r.under("five to three", func() {
 		r.Must(r.upgrade(r.setReplicas(3)))
 		meanwhile()
-		r.Eventually("three pods are left", func() error { return framework.Unless(len(r.Pods(r.name)) == 3, "there are more") })
+		r.Eventually("three pods are left", func() error {
+			return framework.Unless(len(r.Pods(r.name)) == 3, "there are more")
+		})
 		r.awaitSize(3)
 		r.rest()
 	})

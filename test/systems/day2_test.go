@@ -47,7 +47,8 @@ func (r *run) rollout() {
 
 // rolloutDuringDrain leaves the drained member with no node until the rollout has been seen to wait for it.
 func (r *run) rolloutDuringDrain() {
-	before, drained := r.Pods(r.name), r.follower()
+	before := r.Pods(r.name)
+	drained := r.follower()
 	neighbours := slices.DeleteFunc(before.Names(), func(name string) bool {
 		return name == drained || before[name].Spec.NodeName != before[drained].Spec.NodeName
 	})
@@ -78,7 +79,8 @@ func (r *run) drain(pod *corev1.Pod, alone bool) (uncordon func()) {
 
 // twoDeletes leaves the leader out, since its delete may be refused until it has handed off.
 func (r *run) twoDeletes(rest func()) {
-	before, followers := r.Pods(r.name), r.followers()[:2]
+	before := r.Pods(r.name)
+	followers := r.followers()[:2]
 	r.expectNoLoss(r.under("two deletes at once", func() {
 		answers := make([]error, len(followers))
 		var deleting sync.WaitGroup
@@ -91,7 +93,8 @@ func (r *run) twoDeletes(rest func()) {
 		deleting.Wait()
 		r.T.Logf("the deletes of %v gave %v", followers, answers)
 		admitted := slices.Index(answers, nil)
-		r.Must(framework.Unless(admitted >= 0 && apierrors.IsTooManyRequests(answers[1-admitted]), "want one admitted, and one refused"))
+		r.Must(framework.Unless(admitted >= 0 && apierrors.IsTooManyRequests(answers[1-admitted]),
+			"want one admitted, and one refused"))
 		deleted := followers[admitted]
 		r.AwaitReplaced(r.name, framework.Pods{deleted: before[deleted]})
 		rest()
@@ -100,10 +103,13 @@ func (r *run) twoDeletes(rest func()) {
 }
 
 func (r *run) handOff() {
-	before, leader := r.Pods(r.name), r.rest().Status.Leader
+	before := r.Pods(r.name)
+	leader := r.rest().Status.Leader
 	r.expectSmooth(r.under("a hand-off", func() {
 		defer r.Cordon(before[leader].Spec.NodeName)()
-		r.Await(r.name, "has another leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != "" && s.Leader != leader })
+		r.Await(r.name, "has another leader", func(s *v1alpha1.QuorumSetStatus) bool {
+			return s.Leader != "" && s.Leader != leader
+		})
 		r.rest()
 	}))
 	r.ExpectRestarted(r.name, before)
@@ -147,7 +153,9 @@ func (r *run) isolate(name string) (reconnect func()) {
 // readyButBehind rolls only the last member, as a StatefulSet would first. One that
 // is known to be down would take the update at once, and so be reconnected.
 func (r *run) readyButBehind() {
-	before, behind, last := r.Pods(r.name), r.follower(), r.name+"-2"
+	before := r.Pods(r.name)
+	behind := r.follower()
+	last := r.name + "-2"
 	spec := r.Get(r.name).Spec
 	o := r.under("a member that is behind", func() {
 		reconnect := r.isolate(behind)
@@ -210,7 +218,8 @@ func (r *run) asStatefulSet() {
 	r.under("a StatefulSet's rollout", func() { r.rolled(r.becomeStatefulSet()) })
 	if r.lags {
 		r.Eventually("a member leads", func() error { return framework.Unless(r.leader(r.T.Context()) != "", "none does") })
-		last, behind := r.name+"-2", r.follower()
+		last := r.name + "-2"
+		behind := r.follower()
 		before := r.Pods(r.name)
 		r.isolate(behind)
 		r.Eventually(behind+" is seen to be behind", func() error {
@@ -220,7 +229,8 @@ func (r *run) asStatefulSet() {
 		r.edit("statefulset")
 		r.Eventually("the StatefulSet takes "+last+" all the same", func() error {
 			now := r.Pods(r.name)
-			return framework.Unless(framework.Up(now[behind]) && (now[last] == nil || now[last].UID != before[last].UID), "it has not")
+			return framework.Unless(framework.Up(now[behind]) && (now[last] == nil || now[last].UID != before[last].UID),
+				"it has not")
 		})
 		if r.needsTwo {
 			r.awaitNoWrites()

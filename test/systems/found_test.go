@@ -17,7 +17,8 @@ import (
 
 // unsealVault initialises Vault, and unseals every member that starts, for as long as the test runs.
 func unsealVault(r *run) {
-	ctx, config := r.T.Context(), r.login.TLS
+	ctx := r.T.Context()
+	config := r.login.TLS
 	var key string
 	r.Eventually("Vault is initialised", func() (err error) {
 		key, r.login.Password, err = load.InitVault(ctx, r.hosts(1)[0], config)
@@ -26,7 +27,8 @@ func unsealVault(r *run) {
 	var unsealing sync.WaitGroup
 	for _, host := range r.hosts(5) {
 		unsealing.Go(func() {
-			wait.UntilWithContext(ctx, func(ctx context.Context) { load.UnsealVault(ctx, host, key, config) }, 500*time.Millisecond)
+			wait.UntilWithContext(ctx, func(ctx context.Context) { load.UnsealVault(ctx, host, key, config) },
+				500*time.Millisecond)
 		})
 	}
 	r.T.Cleanup(unsealing.Wait)
@@ -51,7 +53,8 @@ func foundVaultWithToken(r *run) {
 func giveVaultToken(r *run, kind string) {
 	r.Apply(r.Kubectl("create", "secret", "generic", "vault-token", "--from-literal=token="+r.login.Password+"\n",
 		"--dry-run=client", "-o", "yaml"))
-	r.Kubectl("patch", kind, r.name, "--type=merge", "-p", `{"spec":{"membership":{"recipe":{"credentialsSecret":"vault-token"}}}}`)
+	r.Kubectl("patch", kind, r.name, "--type=merge", "-p",
+		`{"spec":{"membership":{"recipe":{"credentialsSecret":"vault-token"}}}}`)
 }
 
 // foundMongoDB comes from each pod's own loopback, since nothing else is let in before there is a user.
@@ -65,7 +68,8 @@ func foundMongoDB(r *run) {
 	r.Eventually("the replica set has a user", func() error {
 		ctx, cancel := context.WithTimeout(r.T.Context(), 20*time.Second)
 		defer cancel()
-		forward := r.Cluster.Kubectl(ctx, "-n", r.Namespace, "port-forward", "--address=127.0.0.1", fmt.Sprint("mongodb-", try%3), ":27017")
+		forward := r.Cluster.Kubectl(ctx, "-n", r.Namespace, "port-forward", "--address=127.0.0.1",
+			fmt.Sprint("mongodb-", try%3), ":27017")
 		try++
 		out, err := forward.StdoutPipe()
 		r.Must(err)
@@ -75,6 +79,7 @@ func foundMongoDB(r *run) {
 		if err != nil {
 			return err
 		}
-		return load.FoundMongoDB(ctx, strings.Fields(line)[2], r.login, "mongodb-0.mongodb", "mongodb-1.mongodb", "mongodb-2.mongodb")
+		return load.FoundMongoDB(ctx, strings.Fields(line)[2], r.login, "mongodb-0.mongodb", "mongodb-1.mongodb",
+			"mongodb-2.mongodb")
 	})
 }

@@ -20,14 +20,16 @@ var (
 	openSearchPrefix = fetch.Conda("opensearch=3.5.0")
 	openSearchImage  = openSearchImageOf("3.5.0", openSearchPrefix,
 		image.Copy(openSearchHome+"agent", openSearchPrefix.Join("libexec/opensearch/agent")),
-		image.Text(openSearchHome+"jvm.options", "-javaagent:agent/opensearch-agent.jar --enable-native-access=ALL-UNNAMED", 0o644),
+		image.Text(openSearchHome+"jvm.options", "-javaagent:agent/opensearch-agent.jar --enable-native-access=ALL-UNNAMED",
+			0o644),
 		image.Symlink(openSearchHome+"plugins", "/tmp/plugins"))
 
 	// Maven Central has the security plugin for this version, which needs a Java that still has a security manager.
 	securedOpenSearchPrefix = fetch.Conda("opensearch=2.19.1", "openjdk=21")
 	securedOpenSearchImage  = openSearchImageOf("2.19.1", securedOpenSearchPrefix,
 		image.Text(openSearchHome+"jvm.options", "-Djava.security.manager=allow", 0o644),
-		image.Copy(openSearchHome+"plugins/opensearch-security", fetch.MavenArchive("org.opensearch.plugin:opensearch-security:2.19.1.0:zip")))
+		image.Copy(openSearchHome+"plugins/opensearch-security",
+			fetch.MavenArchive("org.opensearch.plugin:opensearch-security:2.19.1.0:zip")))
 )
 
 func openSearchImageOf(version string, prefix fetch.Source, contents ...image.Content) image.Recipe {
@@ -57,7 +59,8 @@ func withoutFileLimit(ctx context.Context) (string, error) {
 		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(source, []byte(text), 0o644)); err != nil {
 			return err
 		}
-		if out, err := exec.CommandContext(ctx, javac, "--patch-module", "jdk.management="+dir, "-d", dir, source).CombinedOutput(); err != nil {
+		if out, err := exec.CommandContext(ctx, javac, "--patch-module", "jdk.management="+dir, "-d", dir,
+			source).CombinedOutput(); err != nil {
 			return fmt.Errorf("javac: %w: %s", err, out)
 		}
 		return nil

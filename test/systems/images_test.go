@@ -12,7 +12,8 @@ func local(name string, env []string, contents ...image.Content) image.Recipe {
 	base := []image.Content{
 		image.Shell(), image.Symlink("/usr/bin/env", "/bin/busybox"),
 		image.Text("/etc/nsswitch.conf", "passwd: files\nhosts: files dns\n", 0o644),
-		image.Text("/etc/passwd", "postgres:x:101:103::/tmp:/bin/sh\nservice:x:999:999::/tmp:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n", 0o644),
+		image.Text("/etc/passwd",
+			"postgres:x:101:103::/tmp:/bin/sh\nservice:x:999:999::/tmp:/bin/sh\nuser:x:1000:1000::/tmp:/bin/sh\n", 0o644),
 	}
 	return image.Recipe{Name: "quorate.local/" + name, Contents: append(base, contents...), Env: env}
 }
@@ -43,7 +44,8 @@ var (
 		image.Program("/usr/local/bin/consul", fetch.GoTool("consul", "github.com/hashicorp/consul", "consul")))
 	mongoDBImage = local("mongodb:8.0.23", nil, program(fetch.Conda("mongodb=8.0.23"), "mongod"))
 	natsImage    = withEntrypoint("nats-server", local("nats:2.15.3", nil,
-		image.Program("/usr/local/bin/nats-server", fetch.GoTool("nats", "github.com/nats-io/nats-server/v2", "nats-server"))))
+		image.Program("/usr/local/bin/nats-server",
+			fetch.GoTool("nats", "github.com/nats-io/nats-server/v2", "nats-server"))))
 
 	valkeyPrefix = fetch.Conda("valkey-server=9.1.0")
 	valkeyImage  = local("valkey:9.1.0", nil, program(valkeyPrefix, "valkey-server"), program(valkeyPrefix, "valkey-cli"))
@@ -56,7 +58,8 @@ var (
 	rabbitMQPrefix = fetch.Conda("rabbitmq-server=4.2.5")
 	rabbitMQImage  = local("rabbitmq:4.2.5",
 		[]string{
-			"PATH=/opt/rabbitmq/sbin:/opt/erlang/bin:/usr/bin:/bin", "HOME=/var/lib/rabbitmq", "ERL_ROOTDIR=/opt/erlang", "RABBITMQ_LOG_BASE=/tmp",
+			"PATH=/opt/rabbitmq/sbin:/opt/erlang/bin:/usr/bin:/bin", "HOME=/var/lib/rabbitmq", "ERL_ROOTDIR=/opt/erlang",
+			"RABBITMQ_LOG_BASE=/tmp",
 			// A whole cluster shares one machine.
 			"ERL_FLAGS=+fnu +S 1:1 +sbwt none +sbwtdcpu none +sbwtdio none", "ERL_MAX_PORTS=4096",
 		},
@@ -73,11 +76,12 @@ var patroniPackages = fetch.Debian("patroni", "postgresql-15", "postgresql-clien
 
 // These are the names in Debian 12. Libraries that apt needs too are left out.
 var (
-	pythonPackages = fetch.Debian("python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib", "libexpat1", "libssl3", "libffi8")
-	pythonModules  = fetch.Debian("python3-click", "python3-dateutil", "python3-pkg-resources", "python3-psutil", "python3-psycopg2",
-		"python3-six", "python3-urllib3", "python3-yaml")
-	postgresNeeds = fetch.Debian("postgresql-15", "libpq5", "libicu72", "libldap-2.5-0", "libsasl2-2", "libxml2", "libssl3",
-		"libgssapi-krb5-2", "libkrb5-3",
+	pythonPackages = fetch.Debian("python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib", "libexpat1",
+		"libssl3", "libffi8")
+	pythonModules = fetch.Debian("python3-click", "python3-dateutil", "python3-pkg-resources", "python3-psutil",
+		"python3-psycopg2", "python3-six", "python3-urllib3", "python3-yaml")
+	postgresNeeds = fetch.Debian("postgresql-15", "libpq5", "libicu72", "libldap-2.5-0", "libsasl2-2", "libxml2",
+		"libssl3", "libgssapi-krb5-2", "libkrb5-3",
 		"libk5crypto3", "libkrb5support0", "libkeyutils1")
 
 	patroniImage = local("patroni:3.0.2", []string{"PYTHONPYCACHEPREFIX=/data/pycache"},

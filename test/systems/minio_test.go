@@ -24,7 +24,8 @@ var (
 
 // With MINIO_CI_CD, a drive may be on the root file system, as the volumes of a local cluster are.
 func minioRelease(version string) image.Recipe {
-	return local("minio:"+version, []string{"MINIO_CI_CD=1", "HOME=/data"}, program(fetch.Conda("minio-server="+version), "minio"))
+	return local("minio:"+version, []string{"MINIO_CI_CD=1", "HOME=/data"},
+		program(fetch.Conda("minio-server="+version), "minio"))
 }
 
 func TestMinIOUpgradeNeedsAllTogether(t *testing.T) {

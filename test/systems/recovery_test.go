@@ -21,7 +21,8 @@ import (
 type recoverable struct {
 	// onlySet is set if it cannot be done under a guard.
 	onlySet bool
-	// healsEmpty is set if members that return empty may mend the system by themselves. Their volumes are then lost for good instead.
+	// healsEmpty is set if members that return empty may mend the system by themselves.
+	// Their volumes are then lost for good instead.
 	healsEmpty bool
 	// backup is the command of a task that writes /backup/$(QUORATE_GENERATION).snap. It is nil if there is no restore.
 	backup []string
@@ -32,7 +33,9 @@ var recoverables = map[string]recoverable{
 		onlySet: true, healsEmpty: true,
 		backup: []string{"etcdctl", "--endpoints=http://$(QUORATE_HOST):2379", "snapshot", "save", backupFile},
 	},
-	"vault":   {backup: []string{"vault", "operator", "raft", "snapshot", "save", "-address=http://$(QUORATE_HOST):8200", backupFile}},
+	"vault": {backup: []string{
+		"vault", "operator", "raft", "snapshot", "save", "-address=http://$(QUORATE_HOST):8200", backupFile,
+	}},
 	"consul":  {backup: []string{"consul", "snapshot", "save", "-http-addr=$(QUORATE_HOST):8500", backupFile}},
 	"mongodb": {healsEmpty: true},
 	"galera":  {healsEmpty: true},
@@ -147,7 +150,8 @@ func (n *night) expectRefusal(says string, args ...string) {
 }
 
 func (n *night) partition() {
-	before, alone := n.Pods(n.name), n.follower()
+	before := n.Pods(n.name)
+	alone := n.follower()
 	o := n.under("a partition", func() {
 		heal, err := n.Cluster.Partition(n.T.Context(), before[alone].Spec.NodeName)
 		n.Must(err)
@@ -204,7 +208,9 @@ func (n *night) awaitOnlyCopy() (lost []string) {
 		return framework.Unless(strings.Contains(headline, worst), "its headline is %s", headline)
 	})
 	n.awaitDiagnosis("the only copy, and the way back", func(d diagnosis) bool {
-		offers := slices.ContainsFunc(d.WayBack, func(a struct{ Command string }) bool { return strings.Contains(a.Command, " recover ") })
+		offers := slices.ContainsFunc(d.WayBack, func(a struct{ Command string }) bool {
+			return strings.Contains(a.Command, " recover ")
+		})
 		return offers && strings.Contains(d.Finding, survivor+" has the only copy")
 	})
 	return lost
@@ -226,7 +232,8 @@ func (n *night) recoverMajority() {
 	}
 	n.Eventually("the timeline has the outage", func() error {
 		shown := n.Plugin("", "timeline", n.name)
-		return framework.Unless(strings.Contains(shown, "QuorumLost") && strings.Contains(shown, "QuorumBack"), "it is %s", shown)
+		return framework.Unless(strings.Contains(shown, "QuorumLost") && strings.Contains(shown, "QuorumBack"),
+			"it is %s", shown)
 	})
 	n.T.Log("\n" + n.Plugin("", "timeline", n.name))
 }
@@ -264,7 +271,8 @@ func (n *night) runKilledAtEachStep(args ...string) string {
 }
 
 func (n *night) replace() {
-	before, replaced := n.Pods(n.name), n.follower()
+	before := n.Pods(n.name)
+	replaced := n.follower()
 	volume := func(claim string) string { return n.Kubectl("get", "pvc", claim, "-o", "jsonpath={.spec.volumeName}") }
 	old := volume("data-" + replaced)
 	n.expectNoLoss(n.under("a replacement", func() {
@@ -272,7 +280,8 @@ func (n *night) replace() {
 		n.settle()
 	}))
 	n.ExpectRestarted(n.name, before, replaced)
-	kept := n.Kubectl("get", "pvc", "-l", v1alpha1.LabelKept+"="+n.name, "-o", `jsonpath={.items[?(@.status.phase=="Bound")].spec.volumeName}`)
+	kept := n.Kubectl("get", "pvc", "-l", v1alpha1.LabelKept+"="+n.name, "-o",
+		`jsonpath={.items[?(@.status.phase=="Bound")].spec.volumeName}`)
 	if volume("data-"+replaced) == old || !strings.Contains(kept, old) {
 		n.T.Errorf("its old volume was %s, and those that are kept are %s", old, kept)
 	}

@@ -23,7 +23,8 @@ import (
 
 var (
 	chartDir   = flag.String("chart", "", "the absolute path of the makers' chart, to run in place of the one in testdata")
-	valuesFile = flag.String("values", "", "the absolute path of values for -chart, which must give the pods the label app=SYSTEM")
+	valuesFile = flag.String("values", "",
+		"the absolute path of values for -chart, which must give the pods the label app=SYSTEM")
 )
 
 // chart is what a test needs to know of a system's chart. The one in testdata and its makers' agree on all of it.
@@ -41,7 +42,8 @@ type chart struct {
 
 var charts = map[string]chart{
 	"nats": {
-		service: "nats-headless", imageValue: "container.image", envValue: "container.env", replicasValue: "config.cluster.replicas",
+		service: "nats-headless", imageValue: "container.image", envValue: "container.env",
+		replicasValue: "config.cluster.replicas",
 		admin: func(login load.Login) string {
 			return fmt.Sprintf(`config.merge={"system_account": "SYS", "accounts": {"SYS": {"users": [{"user": %q, "password": %q}]}}}`,
 				login.Username, login.Password)
@@ -49,8 +51,9 @@ var charts = map[string]chart{
 		removal: regexp.MustCompile(`nats server cluster peer-remove (nats-\d)`), remove: load.RemoveNATSServer,
 	},
 	"vault": {
-		service: "vault-internal", imageValue: "server.image", envValue: "server.extraEnvironmentVars", replicasValue: "server.ha.replicas",
-		removal: regexp.MustCompile(`vault operator raft remove-peer .*?(vault-\d)`), remove: load.RemoveVaultServer,
+		service: "vault-internal", imageValue: "server.image", envValue: "server.extraEnvironmentVars",
+		replicasValue: "server.ha.replicas", removal: regexp.MustCompile(`vault operator raft remove-peer .*?(vault-\d)`),
+		remove: load.RemoveVaultServer,
 	},
 }
 
@@ -94,14 +97,18 @@ func installRelease(t *testing.T, name string, helmVersion int) release {
 	r.KubectlWait("statefulset/"+name, "--for=jsonpath={.status.readyReplicas}=3")
 	// Vault's servers are Ready some time before they have a vote, which a driver with no token cannot see.
 	r.awaitSize(3)
-	r.Eventually("the system can be set up for writes", func() error { return r.store.Prepare(t.Context(), r.hosts(3)[0]) })
+	r.Eventually("the system can be set up for writes", func() error {
+		return r.store.Prepare(t.Context(), r.hosts(3)[0])
+	})
 	return r
 }
 
 // in is the same release, for a subtest.
 func (r release) in(t *testing.T) release {
 	env, run := *r.Env, *r.run
-	env.T, run.Env, r.run = t, &env, &run
+	env.T = t
+	run.Env = &env
+	r.run = &run
 	return r
 }
 

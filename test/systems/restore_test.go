@@ -77,7 +77,8 @@ func (n *night) restore() {
 	n.backUp(backup)
 	if !n.guarded {
 		n.Eventually("the next run is to write another file", func() error {
-			next := n.Kubectl("get", "cronjob", n.name+"-snapshot", "-o", `jsonpath={..env[?(@.name=="QUORATE_GENERATION")].value}`)
+			next := n.Kubectl("get", "cronjob", n.name+"-snapshot", "-o",
+				`jsonpath={..env[?(@.name=="QUORATE_GENERATION")].value}`)
 			return framework.Unless(next == "2", "it is to write generation %s", next)
 		})
 	}
@@ -86,7 +87,8 @@ func (n *night) restore() {
 	if !n.guarded {
 		n.backUp("backup:2.snap")
 	}
-	latest, before := n.keys(), n.Pods(n.name)
+	latest := n.keys()
+	before := n.Pods(n.name)
 
 	n.expectRefusal("No member was stopped", "restore", n.name, "--from", "backup:missing.snap")
 	n.ExpectRestarted(n.name, before)
@@ -103,18 +105,21 @@ func (n *night) restore() {
 	n.expectKeys("after the undo", latest)
 }
 
-// watchRevision gives a check that etcd's revision has not gone back, and that a watch from the present one is told to list again.
+// watchRevision gives a check that etcd's revision has not gone back,
+// and that a watch from the present one is told to list again.
 func (n *night) watchRevision() (check func()) {
 	if n.name != "etcd" {
 		return func() {}
 	}
-	etcd, host := load.NewEtcd(nil), n.hosts(1)[0]
+	etcd := load.NewEtcd(nil)
+	host := n.hosts(1)[0]
 	before, err := etcd.Revision(n.T.Context(), host)
 	n.Must(err)
 	return func() {
 		after, err := etcd.Revision(n.T.Context(), host)
 		n.Must(err)
-		said, _ := n.TryKubectl("", "exec", "etcd-0", "--", "timeout", "20", "etcdctl", "watch", "later", fmt.Sprint("--rev=", before))
+		said, _ := n.TryKubectl("", "exec", "etcd-0", "--", "timeout", "20", "etcdctl", "watch", "later",
+			fmt.Sprint("--rev=", before))
 		if after <= before || !strings.Contains(said, "compacted") {
 			n.T.Errorf("the revision went from %d to %d, and a watch from the first says %q", before, after, said)
 		}

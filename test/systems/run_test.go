@@ -41,7 +41,8 @@ func newRun(t *testing.T, name string) *run {
 	r := &run{Env: framework.New(t, nodes), system: systems[name], name: name, service: name,
 		login: load.Login{Username: cmp.Or(systems[name].user, "operator"), Password: rand.Text()}}
 	r.InstallAdmission()
-	exec, forward := prober.ExecThrough(nodes.Config, r.Kube), prober.ForwardThrough(nodes.Config, r.Kube)
+	exec := prober.ExecThrough(nodes.Config, r.Kube)
+	forward := prober.ForwardThrough(nodes.Config, r.Kube)
 	r.controller = r.StartController(prober.Builtin(r.Kube.CoreV1(), exec, forward))
 	return r
 }
@@ -56,8 +57,8 @@ func start(t *testing.T, name string) *run {
 func startFrom(t *testing.T, name string, from image.Recipe) *run {
 	r := newRun(t, name)
 	r.image = from
-	r.Kubectl("create", "secret", "generic", name, "--from-literal=username="+r.login.Username, "--from-literal=password="+r.login.Password,
-		"--from-literal=key="+rand.Text())
+	r.Kubectl("create", "secret", "generic", name, "--from-literal=username="+r.login.Username,
+		"--from-literal=password="+r.login.Password, "--from-literal=key="+rand.Text())
 	r.example = imageLine.ReplaceAllString(r.Read("manifests", "examples", name+".yaml"), "${1}"+r.image.Name)
 	if r.lags {
 		r.example = strings.Replace(r.example, "      volumes:\n", router+"      volumes:\n", 1)
@@ -65,12 +66,15 @@ func startFrom(t *testing.T, name string, from image.Recipe) *run {
 			r.example = strings.Replace(r.example, "  volumeClaimTemplates:\n", router+"  volumeClaimTemplates:\n", 1)
 		}
 	}
-	if r.Apply(r.example); r.found != nil {
+	r.Apply(r.example)
+	if r.found != nil {
 		r.found(r)
 	}
 	r.store = r.client(t.Context(), r.login)
 	r.rest()
-	r.Eventually("the system can be set up for writes", func() error { return r.store.Prepare(t.Context(), r.hosts(1)[0]) })
+	r.Eventually("the system can be set up for writes", func() error {
+		return r.store.Prepare(t.Context(), r.hosts(1)[0])
+	})
 	r.rest()
 	return r
 }
@@ -166,8 +170,10 @@ func (r *run) under(what string, change func()) (o outcome) {
 	}
 	look(ctx)
 	watching.Go(func() { wait.UntilWithContext(ctx, look, 300*time.Millisecond) })
-	history, began := r.Watch(r.name), time.Now()
-	writer := load.Pace{Interval: 100 * time.Millisecond, Timeout: 2 * time.Second}.Start(ctx, r.store, r.hosts(r.size())...)
+	history := r.Watch(r.name)
+	began := time.Now()
+	writer := load.Pace{Interval: 100 * time.Millisecond, Timeout: 2 * time.Second}.Start(ctx, r.store,
+		r.hosts(r.size())...)
 	r.Must(writer.AwaitWrite(ctx))
 	change()
 	o.gap, o.lost = writer.Finish(ctx)
@@ -176,8 +182,8 @@ func (r *run) under(what string, change func()) (o outcome) {
 	look(r.T.Context())
 	o.mostDown = history.MostDown()
 	r.T.Logf("%s, %s: took %s; %d writes acknowledged, error %v; longest gap %s; most down %d; leaders %v",
-		r.name, what, time.Since(began).Round(time.Second), writer.Acknowledged(), o.lost, o.gap.Round(10*time.Millisecond), o.mostDown,
-		o.leaders)
+		r.name, what, time.Since(began).Round(time.Second), writer.Acknowledged(), o.lost, o.gap.Round(10*time.Millisecond),
+		o.mostDown, o.leaders)
 	return o
 }
 

@@ -23,7 +23,8 @@ import (
 	"quorate.dev/quorate/test/load"
 )
 
-// securedSystem is what a test needs to know of a StatefulSet in testdata/secured. Each takes only TLS, and asks for a login.
+// securedSystem is what a test needs to know of a StatefulSet in testdata/secured.
+// Each takes only TLS, and asks for a login.
 type securedSystem struct {
 	// port is the one that the driver uses.
 	port string
@@ -90,7 +91,9 @@ func startSecured(t *testing.T, name string) *secured {
 	}
 	s.store = s.client(t.Context(), s.login)
 	s.KubectlWait("statefulset/"+name, "--for=jsonpath={.status.readyReplicas}=3")
-	s.Eventually("the system can be set up for writes", func() error { return s.store.Prepare(t.Context(), s.hosts(3)[0]) })
+	s.Eventually("the system can be set up for writes", func() error {
+		return s.store.Prepare(t.Context(), s.hosts(3)[0])
+	})
 	s.awaitSize(3)
 	return s
 }
@@ -103,9 +106,11 @@ func (s *secured) manifests() string {
 	if s.image != nil {
 		recipe = *s.image
 	}
-	file, renamed := s.name, strings.NewReplacer()
+	file := s.name
+	renamed := strings.NewReplacer()
 	if s.name == "redis" {
-		file, renamed = "valkey", strings.NewReplacer("valkey", "redis", "VALKEY", "REDIS")
+		file = "valkey"
+		renamed = strings.NewReplacer("valkey", "redis", "VALKEY", "REDIS")
 	}
 	manifests := renamed.Replace(s.Read("test", "systems", "testdata", "secured", file+".yaml"))
 	return imageLine.ReplaceAllString(manifests, "${1}"+recipe.Name)
@@ -142,13 +147,18 @@ func (s *secured) storeCertificate(trusted ...framework.Certificate) {
 
 // storePassword uses keys that Quorate has no default for.
 func (s *secured) storePassword() {
-	s.storeSecret(s.name+"-auth", map[string][]byte{"admin-user": []byte(s.login.Username), "admin-secret": []byte(s.login.Password)})
+	s.storeSecret(s.name+"-auth", map[string][]byte{
+		"admin-user":   []byte(s.login.Username),
+		"admin-secret": []byte(s.login.Password),
+	})
 }
 
 // setPassword changes the login, and tells a system that keeps its password.
 func (r *run) setPassword(password string) {
 	if keeper, keeps := r.client(r.T.Context(), r.login).(load.PasswordKeeper); keeps {
-		r.Eventually("the system takes the new password", func() error { return keeper.SetPassword(r.T.Context(), r.hosts(3), password) })
+		r.Eventually("the system takes the new password", func() error {
+			return keeper.SetPassword(r.T.Context(), r.hosts(3), password)
+		})
 	}
 	r.login.Password = password
 }
@@ -175,9 +185,11 @@ func (s *secured) awaitSeen() {
 	s.T.Helper()
 	s.rest()
 	s.Eventually("the driver sees the system", func() error {
-		status, leader := s.Get(s.name).Status, s.leader(s.T.Context())
+		status := s.Get(s.name).Status
+		leader := s.leader(s.T.Context())
 		degraded := meta.FindStatusCondition(status.Conditions, v1alpha1.ConditionDegraded)
-		seen := v1alpha1.Reason(degraded.Reason) == v1alpha1.ReasonAsExpected && status.Leader == leader && (leader == "") == s.leaderless
+		seen := v1alpha1.Reason(degraded.Reason) == v1alpha1.ReasonAsExpected && status.Leader == leader &&
+			(leader == "") == s.leaderless
 		return framework.Unless(seen, "%q leads, and status has %q and %+v", leader, status.Leader, degraded)
 	})
 }

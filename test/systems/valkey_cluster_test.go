@@ -13,8 +13,16 @@ import (
 )
 
 var valkeyCluster = system{
-	image: valkeyImage, client: load.NewValkeyCluster, user: "default", found: foundValkeyCluster, replies: "valkey/cluster",
-	members: 6, shards: 3, unmanaged: true, asynchronous: true, noPosition: true,
+	image:        valkeyImage,
+	client:       load.NewValkeyCluster,
+	user:         "default",
+	found:        foundValkeyCluster,
+	replies:      "valkey/cluster",
+	members:      6,
+	shards:       3,
+	unmanaged:    true,
+	asynchronous: true,
+	noPosition:   true,
 }
 
 // foundValkeyCluster runs the command that the example gives.
@@ -31,7 +39,8 @@ func foundValkeyCluster(r *run) {
 
 // deleteLeader is for a system whose leaders hand off before a plain delete too.
 func (r *run) deleteLeader() {
-	before, leader := r.Pods(r.name), r.leaders(r.T.Context())[0]
+	before := r.Pods(r.name)
+	leader := r.leaders(r.T.Context())[0]
 	o := r.under("the delete of a leader", func() {
 		r.Eventually(leader+" is deleted", func() error {
 			err := r.Kube.CoreV1().Pods(r.Namespace).Delete(r.T.Context(), leader, metav1.DeleteOptions{})

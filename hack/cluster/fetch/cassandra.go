@@ -3,8 +3,9 @@ package fetch
 // Cassandra is a directory with the jars of its server.
 var Cassandra = MavenClasspath("org.apache.cassandra:cassandra-all:5.0.9")
 
-// CassandraScript starts that server, whose jars come with no script and no configuration. It takes some variables of the official
-// image, JAVA_HOME, CASSANDRA_LIB for the jars, and CASSANDRA_HOME for the data. It keeps the JVM small and quick to start.
+// CassandraScript starts that server, whose jars come with no script and no configuration.
+// It takes some variables of the official image, JAVA_HOME, CASSANDRA_LIB for the jars,
+// and CASSANDRA_HOME for the data. It keeps the JVM small and quick to start.
 const CassandraScript = `#!/bin/sh
 address=${CASSANDRA_LISTEN_ADDRESS:-$(hostname -i)}
 cat >"$CASSANDRA_HOME/cassandra.yaml" <<END

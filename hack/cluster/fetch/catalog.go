@@ -20,7 +20,8 @@ var (
 	// ContainerRuntime is a root directory with containerd, runc and the CNI plugins.
 	ContainerRuntime = Debian("containerd", "runc", "containernetworking-plugins")
 	// Nftables is a root directory with nft, and the libraries that a minimal Debian lacks.
-	Nftables = Debian("nftables", "libnftables1", "libnftnl11", "libmnl0", "libxtables12", "libjansson4", "libedit2", "libbsd0")
+	Nftables = Debian("nftables", "libnftables1", "libnftnl11", "libmnl0", "libxtables12", "libjansson4", "libedit2",
+		"libbsd0")
 )
 
 const coreDNSVersion = "1.8.4"

@@ -24,7 +24,10 @@ func Conda(specs ...string) Source {
 				return err
 			}
 			defer func() { _ = held.Close() }()
-			args := []string{"create", "--yes", "--quiet", "--root-prefix", root, "--prefix", dir, "--override-channels", "--channel", "conda-forge"}
+			args := []string{
+				"create", "--yes", "--quiet", "--root-prefix", root, "--prefix", dir, "--override-channels", "--channel",
+				"conda-forge",
+			}
 			return run(ctx, "", micromamba, append(args, specs...)...)
 		})
 	}

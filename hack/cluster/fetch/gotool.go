@@ -32,7 +32,8 @@ func goTool(module, pkg, program, linkerFlags string) Source {
 			building.Lock()
 			defer building.Unlock()
 			// As the makers build them. One setting also lets the tools share compiled packages.
-			return run(ctx, source, "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w "+linkerFlags, "-o", filepath.Join(dir, program), pkg)
+			return run(ctx, source, "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w "+linkerFlags, "-o",
+				filepath.Join(dir, program), pkg)
 		})
 	}).Join(program)
 }

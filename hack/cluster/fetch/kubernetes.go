@@ -23,10 +23,12 @@ const officialReleases = "https://dl.k8s.io/release"
 // release, or the mirror of it that $QUORATE_KUBE_RELEASE_URL names.
 // [CompiledKubernetes], which conda-forge lacks, is built from its Go module instead.
 func Kubernetes(program, version string) Source {
-	pkg, versionArgs := "kubernetes-server", []string{"--version"}
+	pkg := "kubernetes-server"
+	versionArgs := []string{"--version"}
 	switch program {
 	case "kubectl":
-		pkg, versionArgs = "kubernetes-client", []string{"version", "--client"}
+		pkg = "kubernetes-client"
+		versionArgs = []string{"version", "--client"}
 	case "kubelet":
 		pkg = "kubernetes-node"
 	}
@@ -49,7 +51,8 @@ func compiled(program string) Source {
 	parts := strings.Split(CompiledKubernetes, ".")
 	for _, pkg := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		flags = append(flags,
-			fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s", pkg, CompiledKubernetes, parts[0], parts[1]))
+			fmt.Sprintf("-X %[1]s.gitVersion=v%[2]s -X %[1]s.gitMajor=%[3]s -X %[1]s.gitMinor=%[4]s",
+				pkg, CompiledKubernetes, parts[0], parts[1]))
 	}
 	return goTool("kubernetes", "k8s.io/kubernetes/cmd/"+program, program, strings.Join(flags, " "))
 }
@@ -57,7 +60,8 @@ func compiled(program string) Source {
 func release(program, version string) Source {
 	return func(ctx context.Context) (string, error) {
 		base := cmp.Or(os.Getenv("QUORATE_KUBE_RELEASE_URL"), officialReleases)
-		url := fmt.Sprintf("%s/v%s/bin/%s/%s/%s", strings.TrimSuffix(base, "/"), version, runtime.GOOS, runtime.GOARCH, program)
+		url := fmt.Sprintf("%s/v%s/bin/%s/%s/%s",
+			strings.TrimSuffix(base, "/"), version, runtime.GOOS, runtime.GOARCH, program)
 		return Cached(ctx, "release/"+program+"-"+version, func(dir string) error {
 			if err := os.Mkdir(dir, 0o755); err != nil {
 				return err

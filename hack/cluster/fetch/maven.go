@@ -9,7 +9,8 @@ import (
 	"strings"
 )
 
-// MavenArchive is a Source for a directory into which a Maven artifact, written group:artifact:version:zip, is unpacked.
+// MavenArchive is a Source for a directory into which a Maven artifact,
+// written group:artifact:version:zip, is unpacked.
 func MavenArchive(artifact string) Source {
 	return func(ctx context.Context) (string, error) {
 		return Cached(ctx, "maven/"+strings.ReplaceAll(artifact, ":", "-"), func(dir string) error {
@@ -19,7 +20,8 @@ func MavenArchive(artifact string) Source {
 				return err
 			}
 			defer func() { _ = os.RemoveAll(work) }()
-			return run(ctx, work, "mvn", "--batch-mode", "--quiet", "dependency:unpack", "-Dartifact="+artifact, "-DoutputDirectory="+dir)
+			return run(ctx, work, "mvn", "--batch-mode", "--quiet", "dependency:unpack", "-Dartifact="+artifact,
+				"-DoutputDirectory="+dir)
 		})
 	}
 }
@@ -38,10 +40,12 @@ func MavenClasspath(artifacts ...string) Source {
 		}
 		return Cached(ctx, "maven/"+strings.ReplaceAll(strings.Join(artifacts, "+"), ":", "-"), func(dir string) error {
 			project := fmt.Appendf(nil, mavenProject, dependencies.String())
-			if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "pom.xml"), project, 0o644)); err != nil {
+			if err := errors.Join(os.Mkdir(dir, 0o755),
+				os.WriteFile(filepath.Join(dir, "pom.xml"), project, 0o644)); err != nil {
 				return err
 			}
-			return run(ctx, dir, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DincludeScope=runtime", "-DoutputDirectory=lib")
+			return run(ctx, dir, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DincludeScope=runtime",
+				"-DoutputDirectory=lib")
 		})
 	}).Join("lib")
 }

@@ -16,8 +16,8 @@ var (
 	cephPackages   = fetch.Debian("ceph-mon", "ceph-base", "librados2", "python3-rados")
 	pythonPackages = fetch.Debian("python3.11-minimal", "libpython3.11-minimal", "libpython3.11-stdlib")
 	// cephDependencies leaves out the libraries that apt and util-linux need too.
-	cephDependencies = fetch.Debian("libboost-iostreams1.74.0", "libboost-thread1.74.0", "libexpat1", "libfmt9", "libibverbs1",
-		"libleveldb1d", "libnl-3-200", "libnl-route-3-200", "librdmacm1", "libsnappy1v5", "libssl3")
+	cephDependencies = fetch.Debian("libboost-iostreams1.74.0", "libboost-thread1.74.0", "libexpat1", "libfmt9",
+		"libibverbs1", "libleveldb1d", "libnl-3-200", "libnl-route-3-200", "librdmacm1", "libsnappy1v5", "libssl3")
 
 	cephLibraries = []fetch.Source{
 		matching(cephPackages, "usr/lib/*-linux-gnu"),
@@ -37,7 +37,8 @@ var Ceph = Recipe{
 		Program("/usr/bin/monmaptool", cephPackages.Join("usr/bin/monmaptool"), cephLibraries...),
 		Program("/usr/bin/python3", pythonPackages.Join("usr/bin/python3.11"), cephLibraries...),
 		Copy("/usr/lib/python3.11", pythonPackages.Join("usr/lib/python3.11")),
-		without("/usr/lib/python3.11/", "asyncio", "lib-dynload/", "multiprocessing", "pydoc", "test", "turtle", "unittest", "xml"),
+		without("/usr/lib/python3.11/", "asyncio", "lib-dynload/", "multiprocessing", "pydoc", "test", "turtle", "unittest",
+			"xml"),
 		Copy("/usr/lib/python3.11/rados.so", matching(cephPackages, "usr/lib/python3/dist-packages/rados.*.so")),
 		Copy("/usr/lib/librados.so.2", matching(cephPackages, "usr/lib/*-linux-gnu/librados.so.2")),
 		// A monitor that cannot name its distribution logs errors at every election.

@@ -67,7 +67,13 @@ func (t tree) archive() ([]byte, error) {
 				return nil, err
 			}
 		}
-		header := &tar.Header{Name: strings.TrimPrefix(name, "/"), Typeflag: e.Type, Mode: e.Mode, Linkname: e.Link, Size: int64(len(data))}
+		header := &tar.Header{
+			Name:     strings.TrimPrefix(name, "/"),
+			Typeflag: e.Type,
+			Mode:     e.Mode,
+			Linkname: e.Link,
+			Size:     int64(len(data)),
+		}
 		if err := w.WriteHeader(header); err != nil {
 			return nil, err
 		}

@@ -30,8 +30,8 @@ var ZooKeeper = Recipe{
 	},
 }
 
-var zooKeeperPackages = fetch.Debian("libzookeeper-java", "libcommons-io-java", "libdropwizard-metrics-java", "libslf4j-java",
-	"libsnappy-java", "libnetty-java", "libjctools-java")
+var zooKeeperPackages = fetch.Debian("libzookeeper-java", "libcommons-io-java", "libdropwizard-metrics-java",
+	"libslf4j-java", "libsnappy-java", "libnetty-java", "libjctools-java")
 
 // zkServer keeps the JVM small and quick to start, since a whole ensemble shares one machine.
 const zkServer = `#!/bin/sh
@@ -56,7 +56,9 @@ func jars(dir string, packages fetch.Source, names ...string) Content {
 	}
 }
 
-var javaModules = []string{"java.logging", "java.naming", "java.security.jgss", "jdk.crypto.ec", "jdk.management", "jdk.unsupported"}
+var javaModules = []string{
+	"java.logging", "java.naming", "java.security.jgss", "jdk.crypto.ec", "jdk.management", "jdk.unsupported",
+}
 
 // java adds a Java runtime and the shared libraries that it needs.
 func java(dir string) Content {

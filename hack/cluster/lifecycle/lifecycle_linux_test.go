@@ -147,7 +147,8 @@ func TestKeptClusterServesUntilTakenDown(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	cmd.Stdout, cmd.Stderr = io.Discard, t.Output()
+	cmd.Stdout = io.Discard
+	cmd.Stderr = t.Output()
 	if err := cmd.Run(); err != nil {
 		t.Errorf("running a pod after the program has exited: %v", err)
 	}

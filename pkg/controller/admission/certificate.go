@@ -48,7 +48,8 @@ type Certificate struct {
 	trusted atomic.Pointer[x509.CertPool]
 }
 
-// Dial connects to another replica, and trusts what the API server has been told to. It suits [http.Transport.DialTLSContext].
+// Dial connects to another replica, and trusts what the API server has been told to.
+// It suits [http.Transport.DialTLSContext].
 func (c *Certificate) Dial(ctx context.Context, network, address string) (net.Conn, error) {
 	trusted := c.trusted.Load()
 	if trusted == nil {
@@ -83,7 +84,8 @@ func (c *Certificate) Run(ctx context.Context) error {
 		informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + Name }))
 	if _, err := factory.Admissionregistration().V1().ValidatingWebhookConfigurations().TypedInformer().AddTypedEventHandler(
 		cache.TypedResourceEventHandlerFuncs[*admissionregistrationv1.ValidatingWebhookConfiguration]{
-			AddFunc: notify, UpdateFunc: func(_, current *admissionregistrationv1.ValidatingWebhookConfiguration) { notify(current) },
+			AddFunc:    notify,
+			UpdateFunc: func(_, current *admissionregistrationv1.ValidatingWebhookConfiguration) { notify(current) },
 		}); err != nil {
 		return err
 	}
@@ -103,7 +105,8 @@ func (c *Certificate) Run(ctx context.Context) error {
 	}
 }
 
-// ensure serves a certificate only once the API server has been told to trust it, and returns the time at which to renew it.
+// ensure serves a certificate only once the API server has been told to trust it,
+// and returns the time at which to renew it.
 func (c *Certificate) ensure(ctx context.Context) (renewAt time.Time, err error) {
 	secrets := c.Kube.CoreV1().Secrets(c.Namespace)
 	secret, err := secrets.Get(ctx, Name, metav1.GetOptions{})
@@ -161,7 +164,11 @@ func (c *Certificate) issue(secret *corev1.Secret) error {
 		}
 	}
 	chain, key, err := certutil.GenerateSelfSignedCertKeyWithOptions(options)
-	secret.Data = map[string][]byte{corev1.TLSCertKey: chain, corev1.TLSPrivateKeyKey: key, previousKey: secret.Data[corev1.TLSCertKey]}
+	secret.Data = map[string][]byte{
+		corev1.TLSCertKey:       chain,
+		corev1.TLSPrivateKeyKey: key,
+		previousKey:             secret.Data[corev1.TLSCertKey],
+	}
 	return err
 }
 
@@ -187,7 +194,8 @@ func (c *Certificate) publish(ctx context.Context, bundle []byte) error {
 	current := true
 	for i := range configuration.Webhooks {
 		trusted := &configuration.Webhooks[i].ClientConfig.CABundle
-		current, *trusted = current && bytes.Equal(*trusted, bundle), bundle
+		current = current && bytes.Equal(*trusted, bundle)
+		*trusted = bundle
 	}
 	if !current {
 		_, err = client.Update(ctx, configuration, metav1.UpdateOptions{})

@@ -86,7 +86,8 @@ type check struct {
 	wantsPod bool
 }
 
-// Checker finds out, for each namespace, whether the policy and the webhook take effect. It implements [reconcile.AdmissionChecker].
+// Checker finds out, for each namespace, whether the policy and the webhook take effect.
+// It implements [reconcile.AdmissionChecker].
 type Checker struct {
 	policy, webhook *subject
 	watches         []func(context.Context)
@@ -125,7 +126,8 @@ func policySubject(kube kubernetes.Interface, names Names, prove prover) *subjec
 		func(f informers.SharedInformerFactory) cache.SharedIndexInformer {
 			return f.Admissionregistration().V1().ValidatingAdmissionPolicyBindings().Informer()
 		})
-	account := newPrerequisite(kube, "ServiceAccount", cache.NewObjectName(metav1.NamespaceSystem, "statefulset-controller"),
+	account := newPrerequisite(kube, "ServiceAccount",
+		cache.NewObjectName(metav1.NamespaceSystem, "statefulset-controller"),
 		func(f informers.SharedInformerFactory) cache.SharedIndexInformer {
 			return f.Core().V1().ServiceAccounts().Informer()
 		})
@@ -146,9 +148,15 @@ func webhookSubject(kube kubernetes.Interface, names Names, prove prover) *subje
 		if namespace == metav1.NamespaceSystem {
 			return "the webhook leaves out the pods of kube-system"
 		}
-		return configuration.title + " does not take effect in this namespace, or the API server cannot reach the leading replica through it"
+		return configuration.title +
+			" does not take effect in this namespace, or the API server cannot reach the leading replica through it"
 	}
-	return &subject{title: configuration.title, needs: []*prerequisite{configuration}, prove: prove.webhook, noEffect: noEffect}
+	return &subject{
+		title:    configuration.title,
+		needs:    []*prerequisite{configuration},
+		prove:    prove.webhook,
+		noEffect: noEffect,
+	}
 }
 
 // Start watches the objects until ctx is done, and returns a function that waits for that. It gives
@@ -233,7 +241,8 @@ func (c *Checker) recheck(s *subject, edited bool) {
 		if key.subject != s {
 			continue
 		}
-		k.failures, k.misses = 0, 0
+		k.failures = 0
+		k.misses = 0
 		switch {
 		case missing != "":
 			c.conclude(k, member.Protection{Fault: missing})
@@ -296,7 +305,8 @@ func (c *Checker) proveNext(ctx context.Context) bool {
 		return false
 	}
 	if err != nil {
-		klog.FromContext(ctx).V(2).Info("A check of admission failed", "of", key.subject.title, "namespace", key.namespace, "err", err)
+		klog.FromContext(ctx).V(2).Info("A check of admission failed", "of", key.subject.title, "namespace", key.namespace,
+			"err", err)
 	}
 	c.record(key, k, began, err)
 	return true
@@ -328,7 +338,8 @@ func (c *Checker) record(key checkKey, k *check, began time.Time, err error) {
 		return
 	}
 	if err == nil {
-		k.failures, k.misses = 0, 0
+		k.failures = 0
+		k.misses = 0
 		c.conclude(k, member.Protection{Works: true})
 		if settled := s.editedAt.Add(settleTime); began.Before(settled) {
 			c.queue.AddAfter(key, time.Until(settled))

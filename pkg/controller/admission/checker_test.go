@@ -29,14 +29,18 @@ var (
 )
 
 func binding(generation int64) *admissionregistrationv1.ValidatingAdmissionPolicyBinding {
-	return &admissionregistrationv1.ValidatingAdmissionPolicyBinding{ObjectMeta: metav1.ObjectMeta{Name: PolicyName, Generation: generation}}
+	return &admissionregistrationv1.ValidatingAdmissionPolicyBinding{
+		ObjectMeta: metav1.ObjectMeta{Name: PolicyName, Generation: generation},
+	}
 }
 
 func wholeInstall() []runtime.Object {
 	return []runtime.Object{
 		&admissionregistrationv1.ValidatingAdmissionPolicy{ObjectMeta: metav1.ObjectMeta{Name: PolicyName}},
 		binding(1),
-		&corev1.ServiceAccount{ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "statefulset-controller"}},
+		&corev1.ServiceAccount{
+			ObjectMeta: metav1.ObjectMeta{Namespace: metav1.NamespaceSystem, Name: "statefulset-controller"},
+		},
 		&admissionregistrationv1.ValidatingWebhookConfiguration{ObjectMeta: metav1.ObjectMeta{Name: Name}},
 	}
 }
@@ -103,7 +107,8 @@ func (c *checked) expectPolicy(want string) {
 }
 
 func (c *checked) editBinding() {
-	_, err := c.kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Update(c.t.Context(), binding(2), metav1.UpdateOptions{})
+	_, err := c.kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Update(c.t.Context(), binding(2),
+		metav1.UpdateOptions{})
 	must(c.t, err)
 	synctest.Wait()
 }
@@ -117,8 +122,9 @@ func startWorking(t *testing.T) *checked {
 
 func TestWhatIsMissingIsAFaultAtTheFirstSync(t *testing.T) {
 	for i, want := range []string{
-		"ValidatingAdmissionPolicy quorate-hold is not installed", "ValidatingAdmissionPolicyBinding quorate-hold is not installed",
-		"--use-service-account-credentials", "ValidatingWebhookConfiguration quorate-webhook is not installed",
+		"ValidatingAdmissionPolicy quorate-hold is not installed",
+		"ValidatingAdmissionPolicyBinding quorate-hold is not installed", "--use-service-account-credentials",
+		"ValidatingWebhookConfiguration quorate-webhook is not installed",
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			c := startChecker(t, fake.NewSimpleClientset(slices.Delete(wholeInstall(), i, i+1)...))
@@ -138,7 +144,8 @@ func TestForbiddenListIsAFaultAndIsSeldomRepeated(t *testing.T) {
 		kube := fake.NewSimpleClientset(wholeInstall()...)
 		var allowed atomic.Bool
 		kube.PrependReactor("list", "validatingadmissionpolicies", func(clienttesting.Action) (bool, runtime.Object, error) {
-			return !allowed.Load(), nil, apierrors.NewForbidden(admissionregistrationv1.Resource("validatingadmissionpolicies"), "", nil)
+			return !allowed.Load(), nil, apierrors.NewForbidden(admissionregistrationv1.Resource("validatingadmissionpolicies"),
+				"", nil)
 		})
 		c := startChecker(t, kube)
 		c.expectPolicy("may not list ValidatingAdmissionPolicy quorate-hold")
@@ -166,7 +173,8 @@ func TestProofIsMadeOnceForANamespace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := startWorking(t)
 		other := cache.NewObjectName("ns", "qg/bus")
-		if known := c.Watch(other, &corev1.Pod{ObjectMeta: named("bus-0")}, true); !known.Policy.Works || !known.Webhook.Works {
+		if known := c.Watch(other, &corev1.Pod{ObjectMeta: named("bus-0")},
+			true); !known.Policy.Works || !known.Webhook.Works {
 			t.Errorf("a second guard is told %+v", known)
 		}
 		c.Forget(other)
@@ -174,7 +182,8 @@ func TestProofIsMadeOnceForANamespace(t *testing.T) {
 			t.Errorf("a set is told %+v", known)
 		}
 		if proofs := c.proofsIn(time.Hour); proofs != 1 || c.wakes.Load() != 3 {
-			t.Errorf("it made %d proofs of the policy, and woke %d times; want 1, and once for each verdict", proofs, c.wakes.Load())
+			t.Errorf("it made %d proofs of the policy, and woke %d times; want 1, and once for each verdict",
+				proofs, c.wakes.Load())
 		}
 	})
 }

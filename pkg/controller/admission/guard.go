@@ -16,7 +16,9 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/spec/validation"
 )
 
-func (w *Webhook) reviewGuard(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+func (w *Webhook) reviewGuard(
+	ctx context.Context, request *admissionv1.AdmissionRequest,
+) ([]string, *apierrors.StatusError) {
 	var old, guard v1alpha1.QuorumGuard
 	if err := json.Unmarshal(request.Object.Raw, &guard); err != nil {
 		return nil, unreadable(fmt.Errorf("it is no QuorumGuard: %w", err))
@@ -35,7 +37,8 @@ func (w *Webhook) reviewGuard(ctx context.Context, request *admissionv1.Admissio
 		for _, name := range guard.StatefulSetNames() {
 			if other.Name != guard.Name && slices.Contains(other.StatefulSetNames(), name) {
 				warnings = append(warnings,
-					fmt.Sprintf("QuorumGuard %s covers StatefulSet %s too, and only the older of the two does anything", other.Name, name))
+					fmt.Sprintf("QuorumGuard %s covers StatefulSet %s too, and only the older of the two does anything",
+						other.Name, name))
 			}
 		}
 	}
@@ -46,7 +49,8 @@ func (w *Webhook) reviewGuard(ctx context.Context, request *admissionv1.Admissio
 func (w *Webhook) localData(ctx context.Context, namespace string, guard *v1alpha1.QuorumGuard) (warnings []string) {
 	for _, name := range guard.StatefulSetNames() {
 		// The controller has the right to list StatefulSets, and not to get one.
-		named, err := w.Kube.AppsV1().StatefulSets(namespace).List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=" + name})
+		named, err := w.Kube.AppsV1().StatefulSets(namespace).List(ctx,
+			metav1.ListOptions{FieldSelector: "metadata.name=" + name})
 		if err != nil || len(named.Items) == 0 {
 			continue
 		}

@@ -16,10 +16,12 @@ import (
 	"quorate.dev/quorate/pkg/generated/informers/externalversions"
 )
 
-// byPodPrefix files a set or a guard under the names of its pods, without their ordinals. One that has let go is not filed.
+// byPodPrefix files a set or a guard under the names of its pods, without their ordinals.
+// One that has let go is not filed.
 const byPodPrefix = "podPrefix"
 
-// Index knows which pods may be members, so that a request for any other costs neither the leader nor the API server anything.
+// Index knows which pods may be members,
+// so that a request for any other costs neither the leader nor the API server anything.
 type Index struct {
 	factory externalversions.SharedInformerFactory
 	sets    *caches.Store[*v1alpha1.QuorumSet]
@@ -70,14 +72,20 @@ func trimToNames(item any) (any, error) {
 		for _, set := range object.Status.StatefulSets {
 			names = append(names, set.Name)
 		}
-		return &v1alpha1.QuorumGuard{ObjectMeta: trimMeta(&object.ObjectMeta), Spec: v1alpha1.QuorumGuardSpec{StatefulSets: names}}, nil
+		return &v1alpha1.QuorumGuard{
+			ObjectMeta: trimMeta(&object.ObjectMeta),
+			Spec:       v1alpha1.QuorumGuardSpec{StatefulSets: names},
+		}, nil
 	}
 	return item, nil
 }
 
 func trimMeta(meta *metav1.ObjectMeta) metav1.ObjectMeta {
 	trimmed := metav1.ObjectMeta{
-		Namespace: meta.Namespace, Name: meta.Name, ResourceVersion: meta.ResourceVersion, DeletionTimestamp: meta.DeletionTimestamp,
+		Namespace:         meta.Namespace,
+		Name:              meta.Name,
+		ResourceVersion:   meta.ResourceVersion,
+		DeletionTimestamp: meta.DeletionTimestamp,
 	}
 	if v1alpha1.Asked(meta, v1alpha1.AnnotationSuspended) {
 		metav1.SetMetaDataAnnotation(&trimmed, v1alpha1.AnnotationSuspended, "true")
@@ -107,5 +115,6 @@ func (x *Index) mayBeMember(namespace, pod string) bool {
 	if !numbered {
 		return false
 	}
-	return x.Ready() != nil || len(x.sets.By(byPodPrefix, namespace, prefix)) > 0 || len(x.guards.By(byPodPrefix, namespace, prefix)) > 0
+	return x.Ready() != nil || len(x.sets.By(byPodPrefix, namespace, prefix)) > 0 ||
+		len(x.guards.By(byPodPrefix, namespace, prefix)) > 0
 }

@@ -38,7 +38,10 @@ func startIndex(t *testing.T, quorate *quoratefake.Clientset) *Index {
 
 func TestIndexKnowsWhichPodsMayBeMembers(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		several := &v1alpha1.QuorumGuard{ObjectMeta: named("several"), Spec: v1alpha1.QuorumGuardSpec{StatefulSets: []string{"east"}}}
+		several := &v1alpha1.QuorumGuard{
+			ObjectMeta: named("several"),
+			Spec:       v1alpha1.QuorumGuardSpec{StatefulSets: []string{"east"}},
+		}
 		several.Status.StatefulSets = []v1alpha1.StatefulSetStatus{{Name: "west"}}
 		deleted := &v1alpha1.QuorumGuard{ObjectMeta: named("deleted")}
 		deleted.DeletionTimestamp = new(metav1.Now())

@@ -87,7 +87,11 @@ func NewLeader(transport http.RoundTripper) *Leader { return &Leader{transport: 
 func (l *Leader) Become(ctx context.Context, inquire InquireFunc, leading func() bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.own = &ownController{inquire: inquire, leading: func() bool { return ctx.Err() == nil && leading() }, stopped: ctx.Done()}
+	l.own = &ownController{
+		inquire: inquire,
+		leading: func() bool { return ctx.Err() == nil && leading() },
+		stopped: ctx.Done(),
+	}
 	l.lostAt = time.Time{}
 }
 
@@ -171,12 +175,17 @@ func (l *Leader) put(ctx context.Context, q question) (answer, error) {
 	forwarding, cancel := context.WithTimeout(ctx, forwardTime)
 	defer cancel()
 	given, err := l.forward(forwarding, http.MethodPost, body)
-	switch down := l.note(ctx, err); {
+	down := l.note(ctx, err)
+	switch {
 	case down:
 		return answer{}, err
 	case err != nil:
-		return answer{Refused: true, Unrecorded: true, Message: "Quorate's leading replica cannot be reached, and another may be taking over; " +
-			"try again in a few seconds"}, nil
+		return answer{
+			Refused:    true,
+			Unrecorded: true,
+			Message: "Quorate's leading replica cannot be reached, and another may be taking over; " +
+				"try again in a few seconds",
+		}, nil
 	}
 	return given, nil
 }

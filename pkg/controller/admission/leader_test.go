@@ -161,7 +161,8 @@ func TestInquiryThatNoSyncAnswersIsRefused(t *testing.T) {
 			sets := fixture.New(t, given.Facts("a b c", given.All(), given.All()))
 			ctx, cancel := context.WithTimeout(t.Context(), lifetime)
 			defer cancel()
-			p.leading.Become(ctx, func(_ string, request member.Request) *reconcile.Inquiry { return sets.Inquire(sets.Set, request) }, always)
+			p.leading.Become(ctx,
+				func(_ string, request member.Request) *reconcile.Inquiry { return sets.Inquire(sets.Set, request) }, always)
 			began := time.Now()
 			p.expect(p.standby, "db-0", "fresh view")
 			if took := time.Since(began); took != want {

@@ -51,7 +51,9 @@ func (p *Pods) ServeHTTP(response http.ResponseWriter, request *http.Request) {
 	serveReview(response, request, p.review)
 }
 
-func (p *Pods) review(ctx context.Context, review *admissionv1.AdmissionRequest) (warnings []string, refusal *apierrors.StatusError) {
+func (p *Pods) review(
+	ctx context.Context, review *admissionv1.AdmissionRequest,
+) (warnings []string, refusal *apierrors.StatusError) {
 	request, marker, err := readRequest(review)
 	switch {
 	case err != nil:
@@ -65,7 +67,8 @@ func (p *Pods) review(ctx context.Context, review *admissionv1.AdmissionRequest)
 	switch {
 	case err != nil:
 		p.count(request, resultUnjudged)
-		klog.FromContext(ctx).Info("Admitting a request unjudged", "pod", klog.KRef(review.Namespace, request.Pod), "why", err.Error())
+		klog.FromContext(ctx).Info("Admitting a request unjudged", "pod", klog.KRef(review.Namespace, request.Pod), "why",
+			err.Error())
 		return []string{"Quorate has not judged this request: " + err.Error()}, nil
 	case answer.Refused:
 		p.count(request, resultRefused)
@@ -104,19 +107,25 @@ func readRequest(review *admissionv1.AdmissionRequest) (request member.Request, 
 		// A delete of a collection names each pod only here.
 		var pod metav1.PartialObjectMetadata
 		err = json.Unmarshal(review.OldObject.Raw, &pod)
-		request.Pod, request.UID = pod.Name, pod.UID
+		request.Pod = pod.Name
+		request.UID = pod.UID
 		var options metav1.DeleteOptions
 		if request.DryRun && len(review.Options.Raw) > 0 {
 			err = errors.Join(err, json.Unmarshal(review.Options.Raw, &options))
 		}
 		return request, ptr.Deref(options.GracePeriodSeconds, 0), err
 	}
-	return request, 0, fmt.Errorf("%s of %s is neither an eviction nor a delete of a pod", review.Operation, review.Resource.Resource)
+	return request, 0, fmt.Errorf("%s of %s is neither an eviction nor a delete of a pod",
+		review.Operation, review.Resource.Resource)
 }
 
-// tooManyRequests is the one refusal that drains retry. It names no time to wait, since client-go would then retry unseen.
+// tooManyRequests is the one refusal that drains retry.
+// It names no time to wait, since client-go would then retry unseen.
 func tooManyRequests(message string) *apierrors.StatusError {
 	return &apierrors.StatusError{ErrStatus: metav1.Status{
-		Status: metav1.StatusFailure, Code: http.StatusTooManyRequests, Reason: metav1.StatusReasonTooManyRequests, Message: message,
+		Status:  metav1.StatusFailure,
+		Code:    http.StatusTooManyRequests,
+		Reason:  metav1.StatusReasonTooManyRequests,
+		Message: message,
 	}}
 }

@@ -37,11 +37,13 @@ func (c *fakeController) inquire(namespace string, request member.Request) *reco
 func always() bool { return true }
 
 func podsOf(t *testing.T, leader *Leader) *Pods {
-	return NewPods(startIndex(t, quoratefake.NewSimpleClientset(&v1alpha1.QuorumSet{ObjectMeta: named("db")})), leader, nil)
+	return NewPods(startIndex(t, quoratefake.NewSimpleClientset(&v1alpha1.QuorumSet{ObjectMeta: named("db")})), leader,
+		nil)
 }
 
 func leadingPods(t *testing.T) (*Pods, *fakeController) {
-	leader, controller := NewLeader(nil), &fakeController{}
+	leader := NewLeader(nil)
+	controller := &fakeController{}
 	leader.Become(t.Context(), controller.inquire, always)
 	return podsOf(t, leader), controller
 }
@@ -53,23 +55,35 @@ func raw(format string, args ...any) runtime.RawExtension {
 // deletion has no name, as for a pod of a collection.
 func deletion(pod string, dryRun bool, gracePeriod int) *admissionv1.AdmissionRequest {
 	return &admissionv1.AdmissionRequest{
-		UID: "review", Operation: admissionv1.Delete, Resource: metav1.GroupVersionResource{Resource: "pods"}, Namespace: "ns", DryRun: &dryRun,
+		UID:       "review",
+		Operation: admissionv1.Delete,
+		Resource:  metav1.GroupVersionResource{Resource: "pods"},
+		Namespace: "ns",
+		DryRun:    &dryRun,
 		UserInfo:  authenticationv1.UserInfo{Username: "ann"},
-		OldObject: raw(`{"metadata":{"name":%q,"uid":"u"}}`, pod), Options: raw(`{"gracePeriodSeconds":%d}`, gracePeriod),
+		OldObject: raw(`{"metadata":{"name":%q,"uid":"u"}}`, pod),
+		Options:   raw(`{"gracePeriodSeconds":%d}`, gracePeriod),
 	}
 }
 
 func eviction(pod string, dryRun bool, options string) *admissionv1.AdmissionRequest {
 	return &admissionv1.AdmissionRequest{
-		UID: "review", Operation: admissionv1.Create, Resource: metav1.GroupVersionResource{Resource: "pods"}, SubResource: "eviction",
-		Namespace: "ns", Name: pod, DryRun: &dryRun, UserInfo: authenticationv1.UserInfo{Username: "ann"},
-		Object: raw(`{"deleteOptions":%s}`, options),
+		UID:         "review",
+		Operation:   admissionv1.Create,
+		Resource:    metav1.GroupVersionResource{Resource: "pods"},
+		SubResource: "eviction",
+		Namespace:   "ns",
+		Name:        pod,
+		DryRun:      &dryRun,
+		UserInfo:    authenticationv1.UserInfo{Username: "ann"},
+		Object:      raw(`{"deleteOptions":%s}`, options),
 	}
 }
 
 func post(t *testing.T, pods *Pods, request *admissionv1.AdmissionRequest) *admissionv1.AdmissionResponse {
 	t.Helper()
-	review, page := admissionv1.AdmissionReview{Request: request}, httptest.NewRecorder()
+	review := admissionv1.AdmissionReview{Request: request}
+	page := httptest.NewRecorder()
 	body, err := json.Marshal(review)
 	must(t, err)
 	pods.ServeHTTP(page, httptest.NewRequestWithContext(t.Context(), http.MethodPost, PodsPath, bytes.NewReader(body)))
@@ -97,18 +111,21 @@ func TestControllerIsAskedOnlyAboutMembers(t *testing.T) {
 		"a dry delete":             {deletion("db-0", true, 30), []member.Request{{UID: "u", DryRun: true}}},
 		"a marker, but no dry run": {deletion("db-0", false, policyMarker), []member.Request{{UID: "u"}}},
 		"an eviction":              {eviction("db-0", false, "null"), []member.Request{{Evicts: true}}},
-		"with a precondition":      {eviction("db-0", false, `{"preconditions":{"uid":"u"}}`), []member.Request{{Evicts: true, UID: "u"}}},
-		"a dry request":            {eviction("db-0", true, "{}"), []member.Request{{Evicts: true, DryRun: true}}},
-		"a dry Eviction":           {eviction("db-0", false, `{"dryRun":["All"]}`), []member.Request{{Evicts: true, DryRun: true}}},
-		"another pod":              {eviction("web-1", false, "null"), nil},
-		"the policy's marker":      {deletion("db-1", true, policyMarker), nil},
-		"one that cannot be read":  {eviction("db-1", false, "7"), nil},
+		"with a precondition": {eviction("db-0", false, `{"preconditions":{"uid":"u"}}`),
+			[]member.Request{{Evicts: true, UID: "u"}}},
+		"a dry request": {eviction("db-0", true, "{}"), []member.Request{{Evicts: true, DryRun: true}}},
+		"a dry Eviction": {eviction("db-0", false, `{"dryRun":["All"]}`),
+			[]member.Request{{Evicts: true, DryRun: true}}},
+		"another pod":             {eviction("web-1", false, "null"), nil},
+		"the policy's marker":     {deletion("db-1", true, policyMarker), nil},
+		"one that cannot be read": {eviction("db-1", false, "7"), nil},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
 				pods, controller := leadingPods(t)
 				for i := range test.want {
-					test.want[i].Pod, test.want[i].User = "db-0", "ann"
+					test.want[i].Pod = "db-0"
+					test.want[i].User = "ann"
 				}
 				if response := post(t, pods, test.review); !response.Allowed || !slices.Equal(controller.asked, test.want) {
 					t.Errorf("the answer is %v, after asking %+v; want it admitted after %+v", response, controller.asked, test.want)

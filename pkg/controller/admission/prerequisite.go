@@ -33,10 +33,16 @@ func newPrerequisite(
 	kube kubernetes.Interface, kind string, name cache.ObjectName, pick func(informers.SharedInformerFactory) cache.SharedIndexInformer,
 ) *prerequisite {
 	factory := informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithNamespace(name.Namespace),
-		informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + name.Name }))
+		informers.WithTweakListOptions(func(options *metav1.ListOptions) {
+			options.FieldSelector = "metadata.name=" + name.Name
+		}))
 	title := kind + " " + name.String()
 	return &prerequisite{
-		title: title, absent: title + " is not installed", factory: factory, informer: pick(factory), answered: make(chan struct{}),
+		title:    title,
+		absent:   title + " is not installed",
+		factory:  factory,
+		informer: pick(factory),
+		answered: make(chan struct{}),
 	}
 }
 
@@ -53,7 +59,8 @@ func (p *prerequisite) state() (fault string, known bool) {
 	return "", true
 }
 
-// prepare returns the function that watches. It calls learnt once the state is known, and edited for each later change of the object.
+// prepare returns the function that watches.
+// It calls learnt once the state is known, and edited for each later change of the object.
 func (p *prerequisite) prepare(learnt, edited func()) (run func(context.Context), err error) {
 	answer := sync.OnceFunc(func() { close(p.answered) })
 	_, handlerErr := p.informer.AddEventHandler(cache.ResourceEventHandlerDetailedFuncs{

@@ -29,7 +29,8 @@ const (
 // proofTime is longer than the API server waits for a webhook.
 const proofTime = 15 * time.Second
 
-// errNoEffect is the one result of a proof that counts against the policy or the webhook. Any other error is inconclusive.
+// errNoEffect is the one result of a proof that counts against the policy or the webhook.
+// Any other error is inconclusive.
 var errNoEffect = errors.New("the dry run was admitted")
 
 // prover sees by dry runs whether the API server asks the policy and the webhook about a pod.
@@ -65,7 +66,8 @@ func (p prover) webhook(ctx context.Context, pod cache.ObjectName) error {
 	return err
 }
 
-// dryDelete returns no error if the delete is refused with the proof. With errNoEffect, it returns the pod as the delete would leave it.
+// dryDelete returns no error if the delete is refused with the proof.
+// With errNoEffect, it returns the pod as the delete would leave it.
 func (p prover) dryDelete(ctx context.Context, name cache.ObjectName, marker int64, proof string) (*corev1.Pod, error) {
 	options := &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}, GracePeriodSeconds: &marker}
 	pod := &corev1.Pod{}

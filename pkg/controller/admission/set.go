@@ -21,7 +21,9 @@ import (
 	"quorate.dev/quorate/pkg/controller/quorumset/setowner"
 )
 
-func (w *Webhook) reviewSet(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+func (w *Webhook) reviewSet(
+	ctx context.Context, request *admissionv1.AdmissionRequest,
+) ([]string, *apierrors.StatusError) {
 	var old, set *v1alpha1.QuorumSet
 	if err := json.Unmarshal(request.Object.Raw, &set); err != nil || set == nil {
 		return nil, unreadable(fmt.Errorf("it is no QuorumSet: %w", err))
@@ -39,7 +41,8 @@ func (w *Webhook) reviewSet(ctx context.Context, request *admissionv1.AdmissionR
 			roster = nil
 		}
 		base := member.BaselineForEdit(old, roster)
-		errs, old.Spec = validation.ValidateChange(set, base), *base.Spec
+		errs = validation.ValidateChange(set, base)
+		old.Spec = *base.Spec
 		if len(errs) > 0 {
 			// Claims are read only when they may show that a change is harmless.
 			errs = validation.ValidateChange(set, w.withClaims(ctx, base, old))
@@ -51,7 +54,9 @@ func (w *Webhook) reviewSet(ctx context.Context, request *admissionv1.AdmissionR
 	return w.conclude(ctx, old, set, errs)
 }
 
-func (w *Webhook) reviewScale(ctx context.Context, request *admissionv1.AdmissionRequest) ([]string, *apierrors.StatusError) {
+func (w *Webhook) reviewScale(
+	ctx context.Context, request *admissionv1.AdmissionRequest,
+) ([]string, *apierrors.StatusError) {
 	var scale autoscalingv1.Scale
 	if err := json.Unmarshal(request.Object.Raw, &scale); err != nil {
 		return nil, unreadable(err)
@@ -69,14 +74,18 @@ func (w *Webhook) reviewScale(ctx context.Context, request *admissionv1.Admissio
 	return w.conclude(ctx, old, set, errs)
 }
 
-func (w *Webhook) conclude(ctx context.Context, old, set *v1alpha1.QuorumSet, errs field.ErrorList) ([]string, *apierrors.StatusError) {
+func (w *Webhook) conclude(
+	ctx context.Context, old, set *v1alpha1.QuorumSet, errs field.ErrorList,
+) ([]string, *apierrors.StatusError) {
 	if len(errs) > 0 {
 		return nil, apierrors.NewInvalid(v1alpha1.QuorumSetKind.GroupKind(), set.Name, errs)
 	}
 	return append(setowner.Warnings(old, set), w.competingBudgets(ctx, set)...), nil
 }
 
-func (w *Webhook) withClaims(ctx context.Context, base validation.Baseline, set *v1alpha1.QuorumSet) validation.Baseline {
+func (w *Webhook) withClaims(
+	ctx context.Context, base validation.Baseline, set *v1alpha1.QuorumSet,
+) validation.Baseline {
 	list, err := w.Kube.CoreV1().PersistentVolumeClaims(set.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return base
@@ -89,14 +98,18 @@ func (w *Webhook) withClaims(ctx context.Context, base validation.Baseline, set 
 }
 
 func (w *Webhook) competingBudgets(ctx context.Context, set *v1alpha1.QuorumSet) []string {
-	budgets, err := w.budgets(set.Namespace).List(ctx, metav1.ListOptions{LabelSelector: "!" + v1alpha1.LabelSet, ResourceVersion: "0"})
+	budgets, err := w.budgets(set.Namespace).List(ctx, metav1.ListOptions{
+		LabelSelector:   "!" + v1alpha1.LabelSet,
+		ResourceVersion: "0",
+	})
 	if err != nil {
 		return nil // The controller reports one in status.
 	}
 	var warnings []string
 	for i := range budgets.Items {
 		if budget := &budgets.Items[i]; pdb.Competes(budget, set, nil) {
-			warnings = append(warnings, "PodDisruptionBudget "+budget.Name+" selects the members, so Quorate keeps no budget of its own; delete it")
+			warnings = append(warnings,
+				"PodDisruptionBudget "+budget.Name+" selects the members, so Quorate keeps no budget of its own; delete it")
 		}
 	}
 	return warnings

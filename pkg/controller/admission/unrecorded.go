@@ -13,7 +13,8 @@ func (l *Leader) remember(q question) {
 		return
 	}
 	// As a dry run, it has no effect on a leader that is too old to know of RefusedAt.
-	q.Request.RefusedAt, q.Request.DryRun = time.Now(), true
+	q.Request.RefusedAt = time.Now()
+	q.Request.DryRun = true
 	l.keep(q)
 }
 

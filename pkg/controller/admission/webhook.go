@@ -31,7 +31,8 @@ const (
 // largestRequest holds two objects of the largest size that the API server takes.
 const largestRequest = 7 << 20
 
-// Webhook reviews QuorumSets, their scale and QuorumGuards. It needs no caches and no lease, so every replica can serve it.
+// Webhook reviews QuorumSets, their scale and QuorumGuards.
+// It needs no caches and no lease, so every replica can serve it.
 type Webhook struct {
 	Kube    kubernetes.Interface
 	Quorate versioned.Interface
@@ -73,7 +74,9 @@ func reply(response http.ResponseWriter, request *http.Request, body any) {
 // lookUpTime leaves time to answer without what could not be looked up.
 const lookUpTime = 2 * time.Second
 
-func (w *Webhook) review(ctx context.Context, request *admissionv1.AdmissionRequest) (warnings []string, refusal *apierrors.StatusError) {
+func (w *Webhook) review(
+	ctx context.Context, request *admissionv1.AdmissionRequest,
+) (warnings []string, refusal *apierrors.StatusError) {
 	ctx, cancel := context.WithTimeout(ctx, lookUpTime)
 	defer cancel()
 	switch path.Join(request.Resource.Resource, request.SubResource) {

@@ -49,8 +49,13 @@ type Controller struct {
 
 // New builds the informers.
 func New(shared *reconcile.Shared) (*Controller, error) {
-	pods, rosters := shared.Selecting(appsv1.StatefulSetPodNameLabel), shared.Selecting(v1alpha1.LabelGuard)
-	c := &Controller{ofGuards: shared.QuorateInformers(), ofMembers: caches.Informers{pods, rosters}, firstGuard: make(chan struct{})}
+	pods := shared.Selecting(appsv1.StatefulSetPodNameLabel)
+	rosters := shared.Selecting(v1alpha1.LabelGuard)
+	c := &Controller{
+		ofGuards:   shared.QuorateInformers(),
+		ofMembers:  caches.Informers{pods, rosters},
+		firstGuard: make(chan struct{}),
+	}
 	guards := c.ofGuards.Quorate().V1alpha1().QuorumGuards()
 	c.lister = guards.Lister()
 	c.Controller = reconcile.Controller[*v1alpha1.QuorumGuard]{
@@ -95,7 +100,8 @@ func (c *Controller) tolerateMissingCRD() cache.WatchErrorHandlerWithContext {
 	}
 }
 
-// Run works from when there is a guard until ctx is done. It calls Listed once the guards have been listed, or that has failed.
+// Run works from when there is a guard until ctx is done.
+// It calls Listed once the guards have been listed, or that has failed.
 func (c *Controller) Run(ctx context.Context) {
 	defer c.ofGuards.Shutdown()
 	defer c.ofMembers.Shutdown()
@@ -130,7 +136,9 @@ func (c *Controller) Begin(s *reconcile.Sync, guard *v1alpha1.QuorumGuard) recon
 
 // Observed implements [reconcile.Kind].
 func (c *Controller) Observed(guard *v1alpha1.QuorumGuard) *v1alpha1.QuorumSet {
-	return guard.AsObservedSet(func(name string) *appsv1.StatefulSet { return c.Cluster.StatefulSets.Get(guard.Namespace, name) })
+	return guard.AsObservedSet(func(name string) *appsv1.StatefulSet {
+		return c.Cluster.StatefulSets.Get(guard.Namespace, name)
+	})
 }
 
 // AddEventHandlers has each change wake the guards that it concerns.
@@ -183,7 +191,8 @@ func (c *Controller) enqueueWithRivals(guard *v1alpha1.QuorumGuard, patience tim
 func (c *Controller) enqueueForClaim(namespace, claim string) {
 	rest, _, more := v1alpha1.SplitOrdinal(claim)
 	for more {
-		if _, rest, more = strings.Cut(rest, "-"); more {
+		_, rest, more = strings.Cut(rest, "-")
+		if more {
 			c.enqueueGuardsOf(namespace, rest, 0)
 		}
 	}

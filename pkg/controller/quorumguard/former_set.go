@@ -15,8 +15,11 @@ import (
 // succeedSet clears the way for a guard whose StatefulSet used to be a QuorumSet of the same name. That set's roster
 // and budget have the names that the guard's need. It returns writer.ErrStale once it has taken the budget over.
 func (s *guardSync) succeedSet(ctx context.Context) error {
-	c, namespace, name := s.controller, s.guard.Namespace, s.guard.Name
-	if !slices.Contains(s.guard.StatefulSetNames(), name) || s.statefulSet(name) == nil || c.Sets.Get(namespace, name) != nil {
+	c := s.controller
+	namespace := s.guard.Namespace
+	name := s.guard.Name
+	if !slices.Contains(s.guard.StatefulSetNames(), name) || s.statefulSet(name) == nil ||
+		c.Sets.Get(namespace, name) != nil {
 		return nil
 	}
 	roster := c.SetRosters.Get(namespace, s.Set.RosterName())
@@ -30,7 +33,8 @@ func (s *guardSync) succeedSet(ctx context.Context) error {
 	if s.OwnBudget() != nil || !caches.Present(budget) || metav1.GetControllerOfNoCopy(budget) != nil {
 		return nil
 	}
-	if pods := c.Pods.By(caches.ByStatefulSet, namespace, name); pdb.Owner(budget) != name && !pdb.Selects(budget, pdb.LabelsOf(pods)...) {
+	pods := c.Pods.By(caches.ByStatefulSet, namespace, name)
+	if pdb.Owner(budget) != name && !pdb.Selects(budget, pdb.LabelsOf(pods)...) {
 		return nil
 	}
 	// With the guard's label, it is adopted like any budget that the guard has left.

@@ -53,7 +53,9 @@ func (c *Controller) BudgetOwner(budget *policyv1.PodDisruptionBudget) string {
 }
 
 // Orphaned releases a budget that a guard which has gone still controls, since the guards' workers may not be running.
-func (c *Controller) Orphaned(ctx context.Context, budget *policyv1.PodDisruptionBudget, guard string) (bool, int, error) {
+func (c *Controller) Orphaned(
+	ctx context.Context, budget *policyv1.PodDisruptionBudget, guard string,
+) (bool, int, error) {
 	if c.Cached(budget.Namespace, guard) != nil {
 		return false, 0, nil
 	}
@@ -101,7 +103,8 @@ func (c *Controller) ConfirmUnowned(ctx context.Context, statefulSet cache.Objec
 
 // Abandoned also holds for the follow-ups of a guard that has left its pods to a rival.
 func (c *Controller) Abandoned(ctx context.Context, namespace string, record reconcile.Record) (bool, error) {
-	if guard := c.Cached(namespace, record.Owner); caches.Present(guard) && c.Rosters.HasSynced() && c.rival(guard) != nil {
+	guard := c.Cached(namespace, record.Owner)
+	if caches.Present(guard) && c.Rosters.HasSynced() && c.rival(guard) != nil {
 		return true, nil
 	}
 	return c.Controller.Abandoned(ctx, namespace, record)

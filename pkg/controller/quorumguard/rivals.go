@@ -25,8 +25,10 @@ func (c *Controller) Covering(namespace, statefulSet string) *v1alpha1.QuorumGua
 func (c *Controller) rival(guard *v1alpha1.QuorumGuard) *member.Wait {
 	namespace, name := guard.Namespace, guard.Name
 	// A set that a StatefulSet of its name keeps waiting has nothing yet.
-	if c.Roster(namespace, name) == nil && c.Sets.Get(namespace, name) != nil && c.Cluster.StatefulSets.Get(namespace, name) == nil {
-		return member.StallOn(v1alpha1.ReasonNameTaken, "QuorumSet %s has the same name; delete the guard, or make it under another name", name)
+	if c.Roster(namespace, name) == nil && c.Sets.Get(namespace, name) != nil &&
+		c.Cluster.StatefulSets.Get(namespace, name) == nil {
+		return member.StallOn(v1alpha1.ReasonNameTaken,
+			"QuorumSet %s has the same name; delete the guard, or make it under another name", name)
 	}
 	if other, set := c.outranking(guard, guard.StatefulSetNames(), map[string]bool{}); other != nil {
 		return member.StallOn(v1alpha1.ReasonAlreadyGuarded,
@@ -38,10 +40,13 @@ func (c *Controller) rival(guard *v1alpha1.QuorumGuard) *member.Wait {
 
 // outranking finds an older guard that is at work on one of the given StatefulSets, and
 // that StatefulSet. Idle remembers the guards that have turned out to be outranked themselves.
-func (c *Controller) outranking(guard *v1alpha1.QuorumGuard, statefulSets []string, idle map[string]bool) (*v1alpha1.QuorumGuard, string) {
+func (c *Controller) outranking(
+	guard *v1alpha1.QuorumGuard, statefulSets []string, idle map[string]bool,
+) (*v1alpha1.QuorumGuard, string) {
 	for _, set := range statefulSets {
 		for _, other := range c.guardsOf(guard.Namespace, set) {
-			older := cmp.Or(other.CreationTimestamp.Compare(guard.CreationTimestamp.Time), cmp.Compare(other.Name, guard.Name)) < 0
+			older := cmp.Or(other.CreationTimestamp.Compare(guard.CreationTimestamp.Time),
+				cmp.Compare(other.Name, guard.Name)) < 0
 			if !older || other.DeletionTimestamp != nil || idle[other.Name] || !slices.Contains(c.inForce(other), set) {
 				continue
 			}
@@ -59,7 +64,8 @@ func (c *Controller) inForce(guard *v1alpha1.QuorumGuard) []string {
 	if faultOf(guard) == nil {
 		return guard.StatefulSetNames()
 	}
-	if spec := member.AcceptedSpec[v1alpha1.QuorumGuardSpec](guard.UID, c.Roster(guard.Namespace, guard.Name)); spec != nil {
+	spec := member.AcceptedSpec[v1alpha1.QuorumGuardSpec](guard.UID, c.Roster(guard.Namespace, guard.Name))
+	if spec != nil {
 		return (&v1alpha1.QuorumGuard{ObjectMeta: guard.ObjectMeta, Spec: *spec}).StatefulSetNames()
 	}
 	return nil

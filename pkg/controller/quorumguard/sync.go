@@ -88,16 +88,19 @@ func (s *guardSync) Apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error)
 
 // Status adds the fields that a set's status lacks.
 func (s *guardSync) Status(common *v1alpha1.QuorumSetStatus, p *plan.Plan) (whole any, news bool) {
-	old, next := &s.guard.Status, v1alpha1.QuorumGuardStatus{QuorumSetStatus: *common, StatefulSets: s.guard.Versions(s.statefulSet)}
+	old := &s.guard.Status
+	next := v1alpha1.QuorumGuardStatus{QuorumSetStatus: *common, StatefulSets: s.guard.Versions(s.statefulSet)}
 	if p != nil {
 		for _, budget := range p.ForeignBudgets {
 			next.CompetingBudgets = append(next.CompetingBudgets, budget.Name)
 		}
 		next.HeldStatefulSets = guardowner.Of(p.Facts).Holds(p.Snapshot)
 	} else if !s.stoodDown {
-		next.CompetingBudgets, next.HeldStatefulSets = old.CompetingBudgets, old.HeldStatefulSets
+		next.CompetingBudgets = old.CompetingBudgets
+		next.HeldStatefulSets = old.HeldStatefulSets
 	}
-	same := slices.Equal(old.StatefulSets, next.StatefulSets) && slices.Equal(old.CompetingBudgets, next.CompetingBudgets) &&
+	same := slices.Equal(old.StatefulSets, next.StatefulSets) &&
+		slices.Equal(old.CompetingBudgets, next.CompetingBudgets) &&
 		slices.Equal(old.HeldStatefulSets, next.HeldStatefulSets)
 	return next, !same
 }
@@ -107,14 +110,16 @@ func (s *guardSync) resolveSpec() error {
 	if known := s.Memory.Desired; known.Rejection == nil && known.Generation == s.guard.Generation && s.Roster != nil {
 		return nil
 	}
-	fault, accepted := faultOf(s.guard), member.AcceptedSpec[v1alpha1.QuorumGuardSpec](s.guard.UID, s.Roster)
+	fault := faultOf(s.guard)
+	accepted := member.AcceptedSpec[v1alpha1.QuorumGuardSpec](s.guard.UID, s.Roster)
 	if err := s.ResetDesired(fault, accepted != nil); err != nil {
 		return err
 	}
 	if fault != nil {
 		standIn := *s.guard
 		standIn.Spec = *accepted
-		s.guard, s.Set = &standIn, standIn.AsSet()
+		s.guard = &standIn
+		s.Set = standIn.AsSet()
 	}
 	data, err := json.Marshal(member.Accepted[v1alpha1.QuorumGuardSpec]{UID: s.guard.UID, Spec: s.guard.Spec})
 	s.Memory.Desired.Unsaved = string(data)
@@ -154,14 +159,17 @@ func (s *guardSync) gather(ctx context.Context) (member.Facts, error) {
 
 // revision reads each revision once, since none ever changes. One that is lost is looked
 // for again only if a StatefulSet's status names it, since only then does it come back.
-func (s *guardSync) revision(ctx context.Context, name string, remembered map[string]*revision.Revision) (*revision.Revision, error) {
+func (s *guardSync) revision(
+	ctx context.Context, name string, remembered map[string]*revision.Revision,
+) (*revision.Revision, error) {
 	wanted := slices.ContainsFunc(slices.Collect(maps.Values(s.statefulSets)), func(set *appsv1.StatefulSet) bool {
 		return set != nil && set.Status.UpdateRevision == name
 	})
 	known, asked := remembered[name]
 	if !asked || (known == nil && wanted) {
 		var err error
-		known, err = guardowner.ReadRevision(s.Kube.AppsV1().ControllerRevisions(s.guard.Namespace).Get(ctx, name, metav1.GetOptions{}))
+		known, err = guardowner.ReadRevision(s.Kube.AppsV1().ControllerRevisions(s.guard.Namespace).Get(ctx, name,
+			metav1.GetOptions{}))
 		if err != nil {
 			return nil, err
 		}

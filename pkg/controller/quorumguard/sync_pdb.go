@@ -22,11 +22,13 @@ import (
 // A StatefulSet replaces a drained pod without waiting for the guard, and the new one may be
 // Ready before it has caught up. Kubernetes then counts it, so these two checks have to find it.
 
-// closeForNewPods closes the budget until the driver's first view, if a member has lost the pod that the roster has for it.
+// closeForNewPods closes the budget until the driver's first view,
+// if a member has lost the pod that the roster has for it.
 func (s *guardSync) closeForNewPods(ctx context.Context, facts member.Facts) error {
 	snapshot := member.Take(facts)
 	renewed := func(m *member.Member) bool { return !m.Live() || m.Pod.UID != snapshot.Roster.Entry(m.Name).Pod }
-	if !snapshot.Set.Spec.Driven() || facts.Budget == nil || facts.StoredRoster == nil || !slices.ContainsFunc(snapshot.Members, renewed) {
+	if !snapshot.Set.Spec.Driven() || facts.Budget == nil || facts.StoredRoster == nil ||
+		!slices.ContainsFunc(snapshot.Members, renewed) {
 		return nil
 	}
 	closed := gate.Close(snapshot, "the driver has yet to see a new pod").BudgetFor(snapshot)

@@ -21,10 +21,16 @@ import (
 type allHealthy struct{ reconcile.Prober }
 
 func (allHealthy) Watch(_ cache.ObjectName, target prober.Target) *driver.Observation {
-	o := &driver.Observation{View: driver.View{Reports: map[string]driver.Report{}}, Runs: map[string]driver.Run{}, Ended: given.Now,
-		Expires: given.Now.AddDate(0, 0, 1), Current: true}
+	o := &driver.Observation{
+		View:    driver.View{Reports: map[string]driver.Report{}},
+		Runs:    map[string]driver.Run{},
+		Ended:   given.Now,
+		Expires: given.Now.AddDate(0, 0, 1),
+		Current: true,
+	}
 	for _, peer := range target.Members {
-		o.Reports[peer.Name], o.Runs[peer.Name] = driver.Report{Role: v1alpha1.RoleFollower, Healthy: true}, peer.Run
+		o.Reports[peer.Name] = driver.Report{Role: v1alpha1.RoleFollower, Healthy: true}
+		o.Runs[peer.Name] = peer.Run
 		o.List = append(o.List, driver.ListEntry{Name: peer.Name, Voter: true})
 	}
 	return o
@@ -34,16 +40,21 @@ func (allHealthy) Watch(_ cache.ObjectName, target prober.Target) *driver.Observ
 func newDrivenGuardFixture(t *testing.T) *fixture.Guarded {
 	t.Helper()
 	f := fixture.NewGuarded(t)
-	f.Guard.Spec.Membership.Etcd, f.Prober = &v1alpha1.EtcdDriver{}, allHealthy{f.Prober}
+	f.Guard.Spec.Membership.Etcd = &v1alpha1.EtcdDriver{}
+	f.Prober = allHealthy{f.Prober}
 	for _, pod := range f.Guards.Pods.All() {
-		pod.UID, pod.Spec.NodeName = types.UID(pod.Name), f.Cluster.Nodes.All()[0].Name
+		pod.UID = types.UID(pod.Name)
+		pod.Spec.NodeName = f.Cluster.Nodes.All()[0].Name
 		pod.Labels[v1alpha1.LabelRole] = string(v1alpha1.RoleFollower)
 		replaceOnServer(f, pod)
 	}
 	f.SyncOnce()
 	budget := f.Cluster.Budgets.Get("guarded", "kv-quorate")
-	budget.Status.CurrentHealthy, budget.Status.DesiredHealthy, budget.Status.DisruptionsAllowed = 3, 2, 1
-	f.Must(f.FakeKube.Tracker().Update(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), budget, "guarded"))
+	budget.Status.CurrentHealthy = 3
+	budget.Status.DesiredHealthy = 2
+	budget.Status.DisruptionsAllowed = 1
+	f.Must(f.FakeKube.Tracker().Update(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), budget,
+		"guarded"))
 	return f
 }
 
@@ -65,7 +76,8 @@ func TestGuardRestartsNobodyBesideANewPodThatItsCacheLacks(t *testing.T) {
 		if drained {
 			replaceOnServer(f, successor(f, "kv-0"))
 		}
-		if calls := f.SyncOnce(); !slices.Equal(f.Evicted, want) {
+		calls := f.SyncOnce()
+		if !slices.Equal(f.Evicted, want) {
 			t.Errorf("drained is %t: evicted %v, want %v; the calls were: %s", drained, f.Evicted, want, calls)
 		}
 	}
@@ -74,7 +86,8 @@ func TestGuardRestartsNobodyBesideANewPodThatItsCacheLacks(t *testing.T) {
 func TestGuardClosesItsBudgetForANewPodBeforeTheDriversFirstView(t *testing.T) {
 	for drained, want := range map[bool]int{false: 2, true: 3} {
 		f := newDrivenGuardFixture(t)
-		if f.Prober = (fixture.FixedView{Prober: f.Prober, View: nil}); drained {
+		f.Prober = (fixture.FixedView{Prober: f.Prober, View: nil})
+		if drained {
 			f.Must(f.Guards.Pods.GetStore().Update(successor(f, "kv-0")))
 		}
 		f.SyncOnce()

@@ -31,18 +31,24 @@ func TestRevisionThatCannotBeReadCostsNeitherTheBudgetNorAMember(t *testing.T) {
 		func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("no answer") })
 	f.Expect("get controllerrevisions, get controllerrevisions, create configmaps, create poddisruptionbudgets")
 	guard, err := f.FakeQuorate.QuorateV1alpha1().QuorumGuards("guarded").Get(t.Context(), "kv", metav1.GetOptions{})
-	if f.Must(err); len(f.Evicted) > 0 ||
+	f.Must(err)
+	if len(f.Evicted) > 0 ||
 		!strings.Contains(meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionReady).Message, "no answer") {
 		t.Errorf("evicted %v, with the status %+v", f.Evicted, guard.Status)
 	}
 }
 
 func TestGuardDropsOnlyEvictionsThatAPodHasInherited(t *testing.T) {
-	for age, want := range map[time.Duration]string{2 * time.Hour: "patch poddisruptionbudgets", time.Hour: "patch poddisruptionbudgets",
-		time.Minute: ""} {
+	for age, want := range map[time.Duration]string{
+		2 * time.Hour: "patch poddisruptionbudgets",
+		time.Hour:     "patch poddisruptionbudgets",
+		time.Minute:   "",
+	} {
 		f := fixture.NewGuarded(t)
 		f.SyncOnce()
-		f.Cluster.Budgets.Get("guarded", "kv-quorate").Status.DisruptedPods = map[string]metav1.Time{"kv-1": metav1.NewTime(given.Now.Add(-age))}
+		f.Cluster.Budgets.Get("guarded", "kv-quorate").Status.DisruptedPods = map[string]metav1.Time{
+			"kv-1": metav1.NewTime(given.Now.Add(-age)),
+		}
 		f.Expect(want)
 	}
 }
@@ -53,7 +59,8 @@ func TestBudgetGoesWithItsGuardUnlessItWasOrphaned(t *testing.T) {
 		f.SyncOnce()
 		f.Must(f.Guards.Owners.GetStore().Delete(f.Guard))
 		f.Expect("") // The cache alone is not believed.
-		if f.Must(f.FakeQuorate.QuorateV1alpha1().QuorumGuards("guarded").Delete(t.Context(), "kv", metav1.DeleteOptions{})); orphaned {
+		f.Must(f.FakeQuorate.QuorateV1alpha1().QuorumGuards("guarded").Delete(t.Context(), "kv", metav1.DeleteOptions{}))
+		if orphaned {
 			f.Cluster.Budgets.Get("guarded", "kv-quorate").OwnerReferences = nil
 		}
 		f.Expect(want)
@@ -64,7 +71,9 @@ func TestOnlyAGuardsOwnObjectsWakeIt(t *testing.T) {
 	budget := func(app string) *policyv1.PodDisruptionBudget {
 		return &policyv1.PodDisruptionBudget{
 			ObjectMeta: metav1.ObjectMeta{Namespace: "guarded", Name: "chart"},
-			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}}},
+			Spec: policyv1.PodDisruptionBudgetSpec{
+				Selector: &metav1.LabelSelector{MatchLabels: map[string]string{"app": app}},
+			},
 		}
 	}
 	for name, want := range map[string]int{"kv": 1, "other": 0} {
@@ -74,7 +83,8 @@ func TestOnlyAGuardsOwnObjectsWakeIt(t *testing.T) {
 			"budget":      func(f *fixture.Guarded) { f.Guards.EnqueueForBudget(budget(name)) },
 		} {
 			f := fixture.NewGuarded(t)
-			if event(f); f.Guards.Queue.Len() != want {
+			event(f)
+			if f.Guards.Queue.Len() != want {
 				t.Errorf("the %s of %s woke %d guards", kind, name, f.Guards.Queue.Len())
 			}
 		}
@@ -82,15 +92,17 @@ func TestOnlyAGuardsOwnObjectsWakeIt(t *testing.T) {
 }
 
 func TestGuardTakesThePlaceOfAFormerSet(t *testing.T) {
-	ours, others := map[string]string{"app": "kv"}, map[string]string{"app": "other"}
+	ours := map[string]string{"app": "kv"}
+	others := map[string]string{"app": "other"}
 	for name, c := range map[string]struct {
 		orphaned bool
 		selects  map[string]string
 		want     string
 	}{
-		"released":              {selects: ours, want: "patch poddisruptionbudgets"},
-		"orphaned":              {orphaned: true, selects: others, want: "delete configmaps, patch poddisruptionbudgets"},
-		"somebody else's, kept": {selects: others, want: "get controllerrevisions, create configmaps, create poddisruptionbudgets"},
+		"released": {selects: ours, want: "patch poddisruptionbudgets"},
+		"orphaned": {orphaned: true, selects: others, want: "delete configmaps, patch poddisruptionbudgets"},
+		"somebody else's, kept": {selects: others,
+			want: "get controllerrevisions, create configmaps, create poddisruptionbudgets"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.NewGuarded(t)

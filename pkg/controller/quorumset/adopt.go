@@ -8,7 +8,9 @@ import (
 )
 
 func (s *setSync) adoptOrphans(ctx context.Context) error {
-	c, namespace, name := s.controller, s.Set.Namespace, s.Set.Name
+	c := s.controller
+	namespace := s.Set.Namespace
+	name := s.Set.Name
 	return s.Adopt(ctx,
 		reconcile.Adoptions(s.Sync, s.revisionWriter.SetOwners, c.Revisions.By(caches.BySet, namespace, name)...),
 		reconcile.Adoptions(s.Sync, s.BudgetWriter.SetOwners, s.OwnBudget()),

@@ -42,9 +42,12 @@ type Controller struct {
 
 const byService = "service"
 
-// New builds the informers. Kinds that only Quorate creates are filtered by its label, so the rest of the cluster's pods cost nothing.
+// New builds the informers.
+// Kinds that only Quorate creates are filtered by its label, so the rest of the cluster's pods cost nothing.
 func New(shared *reconcile.Shared) (*Controller, error) {
-	quorate, labelled, all := shared.QuorateInformers(), shared.Selecting(v1alpha1.LabelSet), shared.Selecting("")
+	quorate := shared.QuorateInformers()
+	labelled := shared.Selecting(v1alpha1.LabelSet)
+	all := shared.Selecting("")
 	sets := quorate.Quorate().V1alpha1().QuorumSets()
 	c := &Controller{
 		Informers: caches.Informers{quorate, labelled, all},
@@ -97,10 +100,12 @@ func (c *Controller) Begin(s *reconcile.Sync, set *v1alpha1.QuorumSet) reconcile
 	expected := &s.Memory.Expectations
 	return &setSync{
 		Sync: s, controller: c,
-		claimWriter:    writer.New("claim", c.Kube.CoreV1().PersistentVolumeClaims(set.Namespace), c.Cluster.Claims, expected),
-		revisionWriter: writer.New("ControllerRevision", c.Kube.AppsV1().ControllerRevisions(set.Namespace), c.Revisions, expected),
-		serviceWriter:  writer.New("Service", c.Kube.CoreV1().Services(set.Namespace), c.Services, expected),
-		cronJobWriter:  writer.New("CronJob", c.Kube.BatchV1().CronJobs(set.Namespace), c.CronJobs, expected),
+		claimWriter: writer.New("claim", c.Kube.CoreV1().PersistentVolumeClaims(set.Namespace), c.Cluster.Claims,
+			expected),
+		revisionWriter: writer.New("ControllerRevision", c.Kube.AppsV1().ControllerRevisions(set.Namespace), c.Revisions,
+			expected),
+		serviceWriter: writer.New("Service", c.Kube.CoreV1().Services(set.Namespace), c.Services, expected),
+		cronJobWriter: writer.New("CronJob", c.Kube.BatchV1().CronJobs(set.Namespace), c.CronJobs, expected),
 	}
 }
 
@@ -119,7 +124,9 @@ func (c *Controller) AddEventHandlers() error {
 		c.Rosters.OnChange(func(roster *corev1.ConfigMap) { c.enqueueForOwnWrite(roster) }),
 		c.Revisions.OnChange(func(revision *appsv1.ControllerRevision) { c.enqueueForOwnWrite(revision) }),
 		c.CronJobs.OnChange(func(job *batchv1.CronJob) { c.EnqueueExisting(job.Namespace, job.Labels[v1alpha1.LabelSet]) }),
-		c.Services.OnChange(func(service *corev1.Service) { c.Enqueue(c.Owners.By(byService, service.Namespace, service.Name)...) }),
+		c.Services.OnChange(func(service *corev1.Service) {
+			c.Enqueue(c.Owners.By(byService, service.Namespace, service.Name)...)
+		}),
 		c.Classes.OnChange(func(*storagev1.StorageClass) { c.Enqueue(c.All()...) }),
 		c.Cluster.OnClaimChange(c.enqueueForClaim),
 		c.Cluster.Budgets.OnPacedChange(reconcile.BudgetPatience, c.enqueueForBudget),

@@ -41,7 +41,8 @@ func (s *setSync) inherit(ctx context.Context) error {
 		pod, hash := &pods[i], pods[i].Labels[appsv1.ControllerRevisionHashLabelKey]
 		if owner := metav1.GetControllerOfNoCopy(pod); owner != nil {
 			// The set must not start without it, and may yet get it.
-			return reconcile.Retrying(member.WaitFor(v1alpha1.ReasonNameTaken, "pod %s still belongs to %s %s", pod.Name, owner.Kind, owner.Name))
+			return reconcile.Retrying(member.WaitFor(v1alpha1.ReasonNameTaken,
+				"pod %s still belongs to %s %s", pod.Name, owner.Kind, owner.Name))
 		}
 		if revisions[hash] == "" {
 			if revisions[hash], err = s.inheritRevision(ctx, hash); err != nil {
@@ -49,7 +50,8 @@ func (s *setSync) inherit(ctx context.Context) error {
 			}
 		}
 		err := s.PodWriter.Update(ctx, pod, func(pod *corev1.Pod) {
-			pod.Labels[v1alpha1.LabelSet], pod.Labels[v1alpha1.LabelRevision] = s.Set.Name, revisions[hash]
+			pod.Labels[v1alpha1.LabelSet] = s.Set.Name
+			pod.Labels[v1alpha1.LabelRevision] = revisions[hash]
 		})
 		if err != nil {
 			return err
@@ -61,7 +63,8 @@ func (s *setSync) inherit(ctx context.Context) error {
 	return nil
 }
 
-// inheritRevision stores what a StatefulSet's revision amounts to, so that its pods get only the changes that the set's own template has.
+// inheritRevision stores what a StatefulSet's revision amounts to,
+// so that its pods get only the changes that the set's own template has.
 func (s *setSync) inheritRevision(ctx context.Context, name string) (string, error) {
 	old, err := s.Kube.AppsV1().ControllerRevisions(s.Set.Namespace).Get(ctx, name, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {

@@ -30,7 +30,9 @@ func (c *Controller) WatchLeftovers(l *leftovers.Leftovers) error {
 			l.EnqueueBudget(set.Namespace, set.BudgetName())
 		}),
 		c.Pods.OnChange(func(pod *corev1.Pod) { touch(pod.Namespace, pod.Labels[v1alpha1.LabelSet]) }),
-		c.Rosters.OnChange(func(roster *corev1.ConfigMap) { l.EnqueueFollowUps(roster.Namespace, roster.Labels[v1alpha1.LabelSet]) }),
+		c.Rosters.OnChange(func(roster *corev1.ConfigMap) {
+			l.EnqueueFollowUps(roster.Namespace, roster.Labels[v1alpha1.LabelSet])
+		}),
 	)
 }
 
@@ -40,7 +42,9 @@ func (c *Controller) BudgetOwner(budget *policyv1.PodDisruptionBudget) string {
 }
 
 // Orphaned counts the members in the roster that was orphaned with the budget. Some may have no pod.
-func (c *Controller) Orphaned(ctx context.Context, budget *policyv1.PodDisruptionBudget, set string) (bool, int, error) {
+func (c *Controller) Orphaned(
+	ctx context.Context, budget *policyv1.PodDisruptionBudget, set string,
+) (bool, int, error) {
 	if pdb.Kept(budget) || c.Cached(budget.Namespace, set) != nil {
 		return false, 0, nil
 	}

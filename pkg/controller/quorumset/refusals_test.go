@@ -65,7 +65,8 @@ func TestPodReturnsOnceWritesOfItsBudgetHaveKeptFailing(t *testing.T) {
 	f := fixture.New(t, facts)
 	f.Refuse("patch", "poddisruptionbudgets", apierrors.NewInternalError(errors.New("a webhook is down")))
 	for _, want := range []bool{false, true} {
-		if calls, _ := f.SyncOnce(); slices.Contains(calls, "create pods") != want || slices.Contains(calls, "delete pods") != want {
+		calls, _ := f.SyncOnce()
+		if slices.Contains(calls, "create pods") != want || slices.Contains(calls, "delete pods") != want {
 			t.Errorf("after %s: calls %v", f.Clock.Now().Sub(given.Now), calls)
 		}
 		f.Wait(15 * time.Second)
@@ -100,7 +101,8 @@ func TestWriteThatKeepsFailingStalls(t *testing.T) {
 	f := fixture.New(t, given.Facts("a,gone b c", nil, nil))
 	f.Refuse("create", "pods", apierrors.NewTooManyRequests("later", 0))
 	for _, want := range []v1alpha1.Reason{v1alpha1.ReasonAsExpected, v1alpha1.ReasonWriteRefused} {
-		if _, _ = f.SyncOnce(); f.Condition(v1alpha1.ConditionStalled).Reason != string(want) {
+		_, _ = f.SyncOnce()
+		if f.Condition(v1alpha1.ConditionStalled).Reason != string(want) {
 			t.Errorf("Stalled is %+v, want %s", f.Condition(v1alpha1.ConditionStalled), want)
 		}
 		f.Wait(time.Hour)
@@ -110,7 +112,8 @@ func TestWriteThatKeepsFailingStalls(t *testing.T) {
 func TestSizeThatNoClaimTookCanBeTakenBack(t *testing.T) {
 	for grown, want := range map[bool]v1alpha1.Reason{false: v1alpha1.ReasonSettled, true: v1alpha1.ReasonInvalidSpec} {
 		var facts member.Facts
-		if facts = given.Facts("a b c", nil, given.Storage("100Gi")); grown {
+		facts = given.Facts("a b c", nil, given.Storage("100Gi"))
+		if grown {
 			facts = given.Facts("a b c", given.Storage("100Gi"), nil)
 		}
 		f := fixture.New(t, facts)

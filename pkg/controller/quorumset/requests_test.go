@@ -45,7 +45,8 @@ func TestRequestIsAdmittedOnlyOnWhatIsStoredAndCurrent(t *testing.T) {
 		"the roster cannot be written": {"a b c", func(f *fixture.Fixture) {
 			f.FailPatches("configmaps", apierrors.NewForbidden(configMaps, "db-quorate", nil))
 		}, "CheckFailed"},
-		"it cannot be read": {"a b c", func(f *fixture.Fixture) { f.Roster("ns", "db").Data[roster.Key] = "{" }, "CheckFailed"},
+		"it cannot be read": {"a b c", func(f *fixture.Fixture) { f.Roster("ns", "db").Data[roster.Key] = "{" },
+			"CheckFailed"},
 		"another pod has gone unseen": {"a b c", func(f *fixture.Fixture) {
 			f.Must(f.FakeKube.CoreV1().Pods("ns").Delete(t.Context(), "db-1", metav1.DeleteOptions{}))
 		}, "waiting"},
@@ -57,7 +58,8 @@ func TestRequestIsAdmittedOnlyOnWhatIsStoredAndCurrent(t *testing.T) {
 		"a StatefulSet has the pods": {"a b,down c", func(f *fixture.Fixture) {
 			f.Add(f.Cluster.StatefulSets, &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "db"}})
 		}, "admitted"},
-		"the set has gone": {"a b,down c", func(f *fixture.Fixture) { f.Must(f.Owners.GetStore().Delete(f.Set)) }, "admitted"},
+		"the set has gone": {"a b,down c", func(f *fixture.Fixture) { f.Must(f.Owners.GetStore().Delete(f.Set)) },
+			"admitted"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := fixture.New(t, given.Facts(c.members, nil, nil))
@@ -90,7 +92,8 @@ func TestRequestThatIsGivenUpIsRefusedAndGetsNoGrant(t *testing.T) {
 	}
 	next := f.Inquire(f.Set, member.Request{Pod: "db-1"})
 	_, err := f.SyncOnce()
-	if f.Must(err); outcome(next) != "admitted" {
+	f.Must(err)
+	if outcome(next) != "admitted" {
 		t.Errorf("the next is %s", outcome(next))
 	}
 }
@@ -100,14 +103,16 @@ func TestOwnEvictionDoesNotWaitForItsSync(t *testing.T) {
 	var during string
 	f.Evict = func(_ context.Context, pod *corev1.Pod) error {
 		for _, request := range []member.Request{
-			{Pod: pod.Name, UID: pod.UID, Evicts: true}, {Pod: pod.Name, UID: pod.UID}, {Pod: pod.Name, Evicts: true}, {Pod: "db-0"},
+			{Pod: pod.Name, UID: pod.UID, Evicts: true}, {Pod: pod.Name, UID: pod.UID}, {Pod: pod.Name, Evicts: true},
+			{Pod: "db-0"},
 		} {
 			during += outcome(f.Inquire(f.Set, request)) + " "
 		}
 		return nil
 	}
 	_, err := f.SyncOnce()
-	if f.Must(err); during != "admitted waiting waiting waiting " {
+	f.Must(err)
+	if during != "admitted waiting waiting waiting " {
 		t.Errorf("its own request, two others for that pod and one for another are %s", during)
 	}
 }

@@ -60,7 +60,8 @@ func (s *setSync) Plan(ctx context.Context) (*plan.Plan, error) {
 	return s.Decide(ctx, facts, s.Set.Generation)
 }
 
-// Apply has each write announced by the roster and covered by the budget before it is made, so the controller may die between any two.
+// Apply has each write announced by the roster and covered by the budget before it is made,
+// so the controller may die between any two.
 func (s *setSync) Apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
 	p, intentErr := s.StoreIntent(ctx, p, func(ctx context.Context, p *plan.Plan) error {
 		if err := s.syncRevision(ctx, p); err != nil {
@@ -75,7 +76,9 @@ func (s *setSync) Apply(ctx context.Context, p *plan.Plan) (*plan.Plan, error) {
 	if s.AwaitsBudget(budgetErr) {
 		return p, errors.Join(intentErr, budgetErr)
 	}
-	errs := []error{intentErr, budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p)}
+	errs := []error{
+		intentErr, budgetErr, s.syncService(ctx), s.syncPlacement(ctx, p), s.syncClaims(ctx, p), s.syncTasks(ctx, p),
+	}
 	if budgetErr != nil {
 		return p, errors.Join(append(errs, s.ClearFinished(ctx, p))...)
 	}
@@ -92,7 +95,8 @@ func (s *setSync) Status(next *v1alpha1.QuorumSetStatus, _ *plan.Plan) (whole an
 	return next, false
 }
 
-// resolveSpec validates the spec and names its revision. In place of a bad spec, the rest of the sync sees the last accepted one.
+// resolveSpec validates the spec and names its revision.
+// In place of a bad spec, the rest of the sync sees the last accepted one.
 func (s *setSync) resolveSpec() error {
 	desired := &s.Memory.Desired
 	if desired.Update != nil && desired.Rejection == nil && desired.Generation == s.Set.Generation && s.Roster != nil &&

@@ -21,7 +21,8 @@ import (
 func (s *setSync) syncPlacement(ctx context.Context, p *plan.Plan) error {
 	var first error
 	for _, creation := range p.Creations {
-		if err := s.createMember(ctx, p, creation); first == nil {
+		err := s.createMember(ctx, p, creation)
+		if first == nil {
 			first = err
 		}
 	}
@@ -54,7 +55,8 @@ func (s *setSync) createMember(ctx context.Context, p *plan.Plan, creation plan.
 	if domain := pod.Labels[v1alpha1.LabelDomain]; domain != "" {
 		where = " in " + domain
 	}
-	s.Announce(ctx, v1alpha1.ReasonCreated, "Created %s%s on revision %s", pod.Name, where, pod.Labels[v1alpha1.LabelRevision])
+	s.Announce(ctx, v1alpha1.ReasonCreated,
+		"Created %s%s on revision %s", pod.Name, where, pod.Labels[v1alpha1.LabelRevision])
 	return nil
 }
 
@@ -67,7 +69,8 @@ func (s *setSync) explainTakenName(ctx context.Context, name string) error {
 	case err != nil:
 		return fmt.Errorf("reading pod %s: %w", name, err)
 	case pod.DeletionTimestamp != nil:
-		return reconcile.Retrying(member.WaitFor(v1alpha1.ReasonNameTaken, "an earlier pod named %s is still terminating", name))
+		return reconcile.Retrying(member.WaitFor(v1alpha1.ReasonNameTaken,
+			"an earlier pod named %s is still terminating", name))
 	case !metav1.IsControlledBy(pod, s.Set):
 		if err := s.inherit(ctx); err != nil {
 			return err
@@ -77,7 +80,9 @@ func (s *setSync) explainTakenName(ctx context.Context, name string) error {
 	case pod.Labels[v1alpha1.LabelSet] == s.Set.Name:
 		return writer.ErrStale
 	}
-	return s.PodWriter.Update(ctx, pod, func(pod *corev1.Pod) { metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelSet, s.Set.Name) })
+	return s.PodWriter.Update(ctx, pod, func(pod *corev1.Pod) {
+		metav1.SetMetaDataLabel(&pod.ObjectMeta, v1alpha1.LabelSet, s.Set.Name)
+	})
 }
 
 // syncClaims changes existing claims.

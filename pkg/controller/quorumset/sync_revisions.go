@@ -36,7 +36,8 @@ func nextNumber(stored []*appsv1.ControllerRevision) int64 {
 // syncHistory makes the update revision the newest, and prunes the rest. Nothing else depends on it.
 func (s *setSync) syncHistory(ctx context.Context, p *plan.Plan) error {
 	stored := s.storedRevisions()
-	switch i := slices.IndexFunc(stored, func(r *appsv1.ControllerRevision) bool { return r.Name == p.Update.Name }); {
+	i := slices.IndexFunc(stored, func(r *appsv1.ControllerRevision) bool { return r.Name == p.Update.Name })
+	switch {
 	case i < 0:
 		return nil
 	case i < len(stored)-1:

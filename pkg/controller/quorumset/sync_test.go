@@ -24,7 +24,9 @@ func TestBudgetAndRosterPrecedeEveryPod(t *testing.T) {
 	calls, err := f.SyncOnce()
 	f.Must(err)
 	firstPod := slices.Index(calls, "create pods")
-	for _, needed := range []string{"configmaps", "controllerrevisions", "poddisruptionbudgets", "services", "persistentvolumeclaims"} {
+	for _, needed := range []string{
+		"configmaps", "controllerrevisions", "poddisruptionbudgets", "services", "persistentvolumeclaims",
+	} {
 		if i := slices.Index(calls, "create "+needed); i < 0 || i > firstPod {
 			t.Errorf("%s not created before the first pod: %v", needed, calls)
 		}
@@ -90,7 +92,8 @@ func TestPodReturnsThoughItsBudgetCannotBeWritten(t *testing.T) {
 	facts := given.Facts("a,gone b c", nil, nil)
 	facts.Budget.Spec.MinAvailable = nil
 	f := fixture.New(t, facts)
-	f.FailPatches("poddisruptionbudgets", apierrors.NewForbidden(corev1.Resource("poddisruptionbudgets"), "db-quorate", nil))
+	f.FailPatches("poddisruptionbudgets",
+		apierrors.NewForbidden(corev1.Resource("poddisruptionbudgets"), "db-quorate", nil))
 	if calls, err := f.SyncOnce(); err == nil || !slices.Contains(calls, "create pods") {
 		t.Errorf("calls %v with error %v, want a pod and the error", calls, err)
 	}
@@ -123,7 +126,8 @@ func TestBudgetIsNotLoweredOnAStaleCache(t *testing.T) {
 
 func TestWriteWithNoAnswerIsReadBackAndWaitedFor(t *testing.T) {
 	facts := given.Facts("a b c", nil, nil)
-	facts.Budget.Spec.MinAvailable, facts.Budget.ResourceVersion = nil, "1"
+	facts.Budget.Spec.MinAvailable = nil
+	facts.Budget.ResourceVersion = "1"
 	f := fixture.New(t, facts)
 	f.FailPatches("poddisruptionbudgets", apierrors.NewTimeoutError("", 0))
 	if _, err := f.SyncOnce(); err == nil {
@@ -140,7 +144,8 @@ func TestWriteWithNoAnswerIsReadBackAndWaitedFor(t *testing.T) {
 func TestClaimOutlivesAPodThatTerminatesThroughARestore(t *testing.T) {
 	facts := given.Facts("a b c a,leaving,terminating", given.DeleteClaimsWhenScaled, given.Replicas(3))
 	facts.Pods["db-3"].OwnerReferences[0].UID = "before-the-restore"
-	if calls, err := fixture.New(t, facts).SyncOnce(); err != nil || slices.Contains(calls, "delete persistentvolumeclaims") {
+	if calls, err := fixture.New(t, facts).SyncOnce(); err != nil ||
+		slices.Contains(calls, "delete persistentvolumeclaims") {
 		t.Errorf("calls %v with error %v, want the claim kept", calls, err)
 	}
 }

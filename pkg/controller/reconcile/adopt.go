@@ -24,7 +24,8 @@ func (s *Sync) Adopt(ctx context.Context, others ...[]Adoption) error {
 	if len(adoptions) == 0 {
 		return nil
 	}
-	// The garbage collector orphans a deleted set's objects. Taking them back from a stale cache would get them deleted with it.
+	// The garbage collector orphans a deleted set's objects.
+	// Taking them back from a stale cache would get them deleted with it.
 	fresh, err := s.client.fetch(ctx, s.Set.Namespace, s.Set.Name)
 	if err != nil {
 		return fmt.Errorf("checking that the set still exists: %w", err)
@@ -48,7 +49,9 @@ func (s *Sync) Adopt(ctx context.Context, others ...[]Adoption) error {
 }
 
 // Adoptions has one for each orphan among the candidates, which may be nil.
-func Adoptions[T caches.Object](s *Sync, setOwners func(context.Context, T, []metav1.OwnerReference) error, candidates ...T) []Adoption {
+func Adoptions[T caches.Object](
+	s *Sync, setOwners func(context.Context, T, []metav1.OwnerReference) error, candidates ...T,
+) []Adoption {
 	var adoptions []Adoption
 	for _, candidate := range candidates {
 		if caches.Present(candidate) && s.Orphaned(candidate) {
@@ -70,5 +73,6 @@ func (s *Sync) Orphaned(object metav1.Object) bool {
 }
 
 func (s *Sync) isFormerSelf(owner metav1.OwnerReference) bool {
-	return owner.UID != s.Set.UID && owner.Name == s.Set.Name && owner.Kind == s.Owner.ChildMeta("").OwnerReferences[0].Kind
+	return owner.UID != s.Set.UID && owner.Name == s.Set.Name &&
+		owner.Kind == s.Owner.ChildMeta("").OwnerReferences[0].Kind
 }

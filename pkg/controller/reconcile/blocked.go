@@ -8,6 +8,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
+	"quorate.dev/quorate/pkg/controller/core/plan"
 	"quorate.dev/quorate/pkg/controller/reconcile/writer"
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
@@ -52,7 +53,8 @@ func (s *Sync) deadline() time.Duration {
 	return time.Duration(profiles.Defaulted(s.Set).Spec.Rotation.ProgressDeadlineSeconds) * time.Second
 }
 
-// reportBlock is for a sync that ends with nothing to report, and usually only for a moment. If that lasts, status says so.
+// reportBlock is for a sync that ends with nothing to report, and usually only for a moment.
+// If that lasts, status says so.
 func (s *Sync) reportBlock(ctx context.Context, stall *member.Wait) error {
 	if left := min(longestBlock, s.deadline()) - s.since(&s.Memory.blockedAt); left > 0 {
 		s.Requeue(left)
@@ -66,11 +68,15 @@ func (s *Sync) reportBlock(ctx context.Context, stall *member.Wait) error {
 	return err
 }
 
-// obstacle turns the outcome of a sync into what status says of it.
-func (s *Sync) obstacle(err error) *member.Wait {
-	s.Memory.blockedAt, s.Memory.blockReported = time.Time{}, false
+// obstacle turns the outcome of a sync into what status says of it. The plan may be nil.
+func (s *Sync) obstacle(p *plan.Plan, err error) *member.Wait {
+	s.Memory.blockedAt = time.Time{}
+	s.Memory.blockReported = false
 	if err == nil {
-		s.Memory.failedAt = time.Time{}
+		// A sync that waits for the driver's view has not got as far as the write that failed.
+		if p == nil || !p.Observe {
+			s.Memory.failedAt = time.Time{}
+		}
 		return nil
 	}
 	wait := member.WaitFor(v1alpha1.ReasonWriteRefused, "%v; Quorate keeps trying", err)
@@ -78,7 +84,7 @@ func (s *Sync) obstacle(err error) *member.Wait {
 	if blocked, ok := errors.AsType[*blockedError](err); ok && !wait.Stalled {
 		*wait = *blocked.Wait
 	}
-	// Syncs that only wait for the driver may come between those that fail.
+	// Syncs that only make a call, such as a hand-off, may come between those that fail.
 	idle := !s.Memory.progress.At.IsZero() && s.Clock.Since(s.Memory.progress.At) >= s.deadline()
 	wait.Stalled = s.since(&s.Memory.failedAt) >= s.deadline() || idle || wait.Stalled
 	return wait

@@ -121,7 +121,8 @@ func (c *Controller[T]) fetch(ctx context.Context, namespace, name string) (meta
 }
 
 func (c *Controller[T]) patchStatus(ctx context.Context, s *Sync, patch []byte) error {
-	written, err := c.Kind.Client(s.Set.Namespace).Patch(ctx, s.Set.Name, types.JSONPatchType, patch, metav1.PatchOptions{}, "status")
+	written, err := c.Kind.Client(s.Set.Namespace).Patch(ctx, s.Set.Name, types.JSONPatchType, patch,
+		metav1.PatchOptions{}, "status")
 	if err := tolerant.IgnoreUnreadable(err); err != nil {
 		return err
 	}

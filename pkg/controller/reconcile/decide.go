@@ -25,9 +25,18 @@ type passedDryRun struct {
 // CommonFacts has what comes from the cluster as a whole, and from earlier syncs.
 func (s *Sync) CommonFacts() member.Facts {
 	return member.Facts{
-		Set: s.Set, Now: s.Clock.Now(), Nodes: s.Cluster.AllNodes(), ClusterDomain: s.ClusterDomain, Crowded: s.turns.crowded(s.Key),
-		Progress: s.Memory.progress, Restarting: s.Memory.restarting, Verdicts: s.Memory.verdicts, Refusals: s.Memory.refusals,
-		Hosts: s.Memory.hosts, Availability: s.Memory.availability, Requests: s.inquiries.requests(s.Key),
+		Set:           s.Set,
+		Now:           s.Clock.Now(),
+		Nodes:         s.Cluster.AllNodes(),
+		ClusterDomain: s.ClusterDomain,
+		Crowded:       s.turns.crowded(s.Key),
+		Progress:      s.Memory.progress,
+		Restarting:    s.Memory.restarting,
+		Verdicts:      s.Memory.verdicts,
+		Refusals:      s.Memory.refusals,
+		Hosts:         s.Memory.hosts,
+		Availability:  s.Memory.availability,
+		Requests:      s.inquiries.requests(s.Key),
 	}
 }
 
@@ -39,7 +48,8 @@ func (s *Sync) Decide(ctx context.Context, facts member.Facts, generation int64)
 		return nil, ErrUnobserved
 	}
 	if s.Memory.planned != s.Set.Generation || s.Memory.Desired.Rejection != nil {
-		s.Memory.planner, s.Memory.planned = plan.Planner{}, s.Set.Generation
+		s.Memory.planner = plan.Planner{}
+		s.Memory.planned = s.Set.Generation
 	}
 	p := s.plan(facts)
 	for len(p.Trials) > 0 {
@@ -85,7 +95,11 @@ func (s *Sync) judge(ctx context.Context, p *plan.Plan) {
 		if inconclusive {
 			failed = objection
 		}
-		s.Memory.verdicts[trial.Attempt] = member.Verdict{Objection: objection, Until: p.Now.Add(verdictLife), RoomUnchecked: trial.Nodes == nil}
+		s.Memory.verdicts[trial.Attempt] = member.Verdict{
+			Objection:     objection,
+			Until:         p.Now.Add(verdictLife),
+			RoomUnchecked: trial.Nodes == nil,
+		}
 	}
 	// Members that are down have to take an update together. One that went ahead
 	// could not become healthy alone, and would keep the update from the rest.

@@ -21,7 +21,8 @@ type ConfigWatcher interface {
 	Start(ctx context.Context, wake func(cache.ObjectName)) (wait func())
 }
 
-// gatherDependencies adds what a set's rotation says that it depends on. It reports false while an object has yet to be read.
+// gatherDependencies adds what a set's rotation says that it depends on.
+// It reports false while an object has yet to be read.
 func (s *Sync) gatherDependencies(facts *member.Facts) (known bool) {
 	if len(s.Set.Spec.Rotation.After) > 0 {
 		facts.Others = rotation.AwaitOthers(s.Set, func(name string) *v1alpha1.QuorumSet {

@@ -81,7 +81,8 @@ func (s *Sync) dropMadeRecords(ctx context.Context, p *plan.Plan) error {
 	last := p.Observation.Last
 	for _, f := range p.StoredRoster.FollowUps {
 		if f.ID == last.FollowUp && last.Err == "" && slices.Contains(undoing, f.Verb) {
-			return writer.IgnoreNotFound(s.Kube.CoreV1().ConfigMaps(s.Set.Namespace).Delete(ctx, s.recordName(f), metav1.DeleteOptions{}))
+			return writer.IgnoreNotFound(s.Kube.CoreV1().ConfigMaps(s.Set.Namespace).Delete(ctx, s.recordName(f),
+				metav1.DeleteOptions{}))
 		}
 	}
 	return nil
@@ -123,7 +124,8 @@ func (s *Sync) storeRecord(ctx context.Context, p *plan.Plan, f roster.FollowUp)
 		return fmt.Errorf("%w: %w", errUnsigned, err)
 	}
 	data := map[string]string{RecordKey: string(text), SignatureKey: signature}
-	records := writer.New("ConfigMap", s.Kube.CoreV1().ConfigMaps(s.Set.Namespace), s.Cluster.Records, &writer.Expectations{})
+	records := writer.New("ConfigMap", s.Kube.CoreV1().ConfigMaps(s.Set.Namespace), s.Cluster.Records,
+		&writer.Expectations{})
 	if stored != nil {
 		if stored.Data[RecordKey] == data[RecordKey] {
 			return nil
@@ -137,7 +139,14 @@ func (s *Sync) storeRecord(ctx context.Context, p *plan.Plan, f roster.FollowUp)
 
 func recordOf(s *member.Snapshot, ofGuard bool, f roster.FollowUp) Record {
 	about := recordPeer(s.Peer(s.Describe(f.Member, roster.Entry{})))
-	record := Record{Owner: s.Set.Name, OfGuard: ofGuard, ID: f.ID, Verb: f.Verb, About: about, Membership: s.Set.Spec.Membership}
+	record := Record{
+		Owner:      s.Set.Name,
+		OfGuard:    ofGuard,
+		ID:         f.ID,
+		Verb:       f.Verb,
+		About:      about,
+		Membership: s.Set.Spec.Membership,
+	}
 	for _, peer := range s.Asked() {
 		record.Members = append(record.Members, recordPeer(peer))
 	}
@@ -151,7 +160,12 @@ func dataHolders(s *member.Snapshot) (owners []metav1.OwnerReference) {
 		switch {
 		case len(m.Claims) > 0:
 			claim := m.Claims[0]
-			owners = append(owners, metav1.OwnerReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Name: claim.Name, UID: claim.UID})
+			owners = append(owners, metav1.OwnerReference{
+				APIVersion: "v1",
+				Kind:       "PersistentVolumeClaim",
+				Name:       claim.Name,
+				UID:        claim.UID,
+			})
 		case m.Pod != nil:
 			owners = append(owners, metav1.OwnerReference{APIVersion: "v1", Kind: "Pod", Name: m.Pod.Name, UID: m.Pod.UID})
 		}
@@ -168,7 +182,9 @@ func (c *Controller[T]) KeyOf(namespace string, record Record) (key cache.Object
 // It believes the caches only when they say that the owner will make the follow-up.
 func (c *Controller[T]) Abandoned(ctx context.Context, namespace string, record Record) (bool, error) {
 	listedIn := func(stored *corev1.ConfigMap) bool {
-		return slices.ContainsFunc(RosterIn(stored, record.Owner).FollowUps, func(f roster.FollowUp) bool { return f.ID == record.ID })
+		return slices.ContainsFunc(RosterIn(stored, record.Owner).FollowUps, func(f roster.FollowUp) bool {
+			return f.ID == record.ID
+		})
 	}
 	if caches.Present(c.Cached(namespace, record.Owner)) && listedIn(c.Roster(namespace, record.Owner)) {
 		return false, nil

@@ -67,7 +67,8 @@ type Desired struct {
 	Rejection *member.Wait
 }
 
-// ResetDesired begins anew for a spec that has been validated. One with a fault blocks the sync, unless an accepted one can stand in.
+// ResetDesired begins anew for a spec that has been validated.
+// One with a fault blocks the sync, unless an accepted one can stand in.
 func (s *Sync) ResetDesired(fault error, hasAccepted bool) error {
 	s.Memory.Desired = Desired{}
 	if fault != nil && !hasAccepted {
@@ -75,7 +76,8 @@ func (s *Sync) ResetDesired(fault error, hasAccepted bool) error {
 	}
 	s.Memory.Desired.Generation = s.Set.Generation
 	if fault != nil {
-		s.Memory.Desired.Rejection = member.StallOn(v1alpha1.ReasonInvalidSpec, "%v; the last accepted spec stays in force", fault)
+		s.Memory.Desired.Rejection = member.StallOn(v1alpha1.ReasonInvalidSpec,
+			"%v; the last accepted spec stays in force", fault)
 	}
 	return nil
 }

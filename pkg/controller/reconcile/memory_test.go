@@ -28,7 +28,9 @@ func TestChangeIsAcknowledgedAtOnceUnlessManySetsAreBusy(t *testing.T) {
 
 func TestOneDryRunServesMembersThatAreAlike(t *testing.T) {
 	grown := func(set *v1alpha1.QuorumSet) {
-		set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{corev1.ResourceMemory: resource.MustParse("1Gi")}
+		set.Spec.Template.Spec.Containers[0].Resources.Requests = corev1.ResourceList{
+			corev1.ResourceMemory: resource.MustParse("1Gi"),
+		}
 	}
 	env := given.Env("1")
 	for name, test := range map[string]struct {
@@ -45,7 +47,8 @@ func TestOneDryRunServesMembersThatAreAlike(t *testing.T) {
 		facts := given.Facts(test.members, nil, test.edit)
 		f := fixture.New(t, facts)
 		f.Remember(f.Set).PassDryRun(facts.Update.Name, given.Now.Add(-test.ago))
-		if calls, err := f.SyncOnce(); err != nil || slices.Contains(calls, "create pods") != test.want || len(f.Evicted) != 1 {
+		if calls, err := f.SyncOnce(); err != nil || slices.Contains(calls, "create pods") != test.want ||
+			len(f.Evicted) != 1 {
 			t.Errorf("%s: it called %v, evicted %v, and ended with %v", name, calls, f.Evicted, err)
 		}
 	}

@@ -31,8 +31,10 @@ func (c *handlerCatcher) AddTypedEventHandler(
 func TestHeartbeatWakesNoSet(t *testing.T) {
 	f := fixture.New(t, given.Facts("a b c", nil, nil))
 	old := f.Cluster.Nodes.Get("", "a1").DeepCopy()
-	beat, cordoned := old.DeepCopy(), old.DeepCopy()
-	beat.ResourceVersion, beat.Status.Conditions[0].LastHeartbeatTime = "2", metav1.NewTime(given.Now)
+	beat := old.DeepCopy()
+	cordoned := old.DeepCopy()
+	beat.ResourceVersion = "2"
+	beat.Status.Conditions[0].LastHeartbeatTime = metav1.NewTime(given.Now)
 	cordoned.Spec.Unschedulable = true
 	for _, node := range []*corev1.Node{old, beat, cordoned} {
 		_, err := caches.Trim(node)
@@ -41,10 +43,12 @@ func TestHeartbeatWakesNoSet(t *testing.T) {
 	informer := &handlerCatcher{TypedSharedIndexInformer: f.Cluster.Nodes.TypedSharedIndexInformer}
 	f.Cluster.Nodes.TypedSharedIndexInformer = informer
 	f.Must(f.WatchNodes())
-	if informer.handler.OnUpdate(old, beat); f.Queue.Len() != 0 {
+	informer.handler.OnUpdate(old, beat)
+	if f.Queue.Len() != 0 {
 		t.Error("a heartbeat queued the set")
 	}
-	if informer.handler.OnUpdate(old, cordoned); f.Queue.Len() != 1 {
+	informer.handler.OnUpdate(old, cordoned)
+	if f.Queue.Len() != 1 {
 		t.Error("a cordon did not queue the set")
 	}
 }
@@ -59,13 +63,16 @@ func TestNodeWakesOnlyTheSetsThatItConcerns(t *testing.T) {
 		"another":                       {"a b c", "a3", nil, 0},
 		"any, while a member is down":   {"a,unschedulable b c", "a3", nil, 1},
 		"any, while a zone is too full": {"a a b", "c1", nil, 1},
-		"any, if it may be moved to": {"a b c", "a3", func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto },
+		"any, if it may be moved to": {"a b c", "a3", func(set *v1alpha1.QuorumSet) {
+			set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto
+		},
 			1},
 	} {
 		facts := given.Facts(test.members, test.edit, nil)
 		facts.Set.Status = *status.Of(facts.Set, plan.For(facts), nil, given.Now)
 		f := fixture.New(t, facts)
-		if f.EnqueueForNode(test.node); f.Queue.Len() != test.want {
+		f.EnqueueForNode(test.node)
+		if f.Queue.Len() != test.want {
 			t.Errorf("%s: %d sets were queued", name, f.Queue.Len())
 		}
 	}
@@ -77,7 +84,8 @@ func TestAnyNodeWakesABusyGuardWhoseStatusIsBehind(t *testing.T) {
 	f.Guard.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue},
 		{Type: v1alpha1.ConditionDomainFaultTolerant, Status: metav1.ConditionTrue}}
 	f.MakeAllBusy()
-	if f.Guards.EnqueueForNode("other"); f.Guards.Queue.Len() != 1 {
+	f.Guards.EnqueueForNode("other")
+	if f.Guards.Queue.Len() != 1 {
 		t.Errorf("%d guards were queued", f.Guards.Queue.Len())
 	}
 }

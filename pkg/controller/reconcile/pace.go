@@ -14,8 +14,9 @@ import (
 	"quorate.dev/quorate/pkg/controller/reconcile/caches"
 )
 
-// One restart makes a dozen changes to a set's pods, budget and roster. While many sets are at work, one sync takes several
-// of them together. No change is dropped, and a sync for any other cause, such as a request to the webhook, sees them all.
+// One restart makes a dozen changes to a set's pods, budget and roster.
+// While many sets are at work, one sync takes several of them together.
+// No change is dropped, and a sync for any other cause, such as a request to the webhook, sees them all.
 const (
 	// Soon is for a change that may let a set go on. The changes that come with it arrive within that time.
 	Soon = 200 * time.Millisecond
@@ -65,7 +66,8 @@ func isStarting(pod *corev1.Pod) bool {
 	return pod.DeletionTimestamp == nil && pod.Status.Phase == corev1.PodPending
 }
 
-// BudgetPatience is Late for a count by which Kubernetes allows no more than before. The pods show what has caused that.
+// BudgetPatience is Late for a count by which Kubernetes allows no more than before.
+// The pods show what has caused that.
 func BudgetPatience(old, current *policyv1.PodDisruptionBudget) time.Duration {
 	if caches.Edited(old, current) {
 		return Soon
@@ -91,8 +93,9 @@ func StatefulSetPatience(old, current *appsv1.StatefulSet) time.Duration {
 	return Late
 }
 
-// CountedPatience is Late for a change to a pod that Kubernetes has yet to count in the given budget, which may be nil. A
-// QuorumSet can take its next step only once that has happened: it creates the pod after an eviction, or evicts the next.
+// CountedPatience is Late for a change to a pod that Kubernetes has yet to count in the given budget, which may be nil.
+// A QuorumSet can take its next step only once that has happened:
+// it creates the pod after an eviction, or evicts the next.
 func CountedPatience(old, current *corev1.Pod, budget *policyv1.PodDisruptionBudget) time.Duration {
 	if budget == nil || old == nil {
 		return PodPatience(old, current)

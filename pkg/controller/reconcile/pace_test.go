@@ -79,7 +79,8 @@ func TestOnlyABudgetThatAllowsNoMoreIsSyncedLate(t *testing.T) {
 		"it is back, and is needed": {short, status{CurrentHealthy: 3}, Soon},
 		"a new minimum is observed": {whole, status{CurrentHealthy: 3, ObservedGeneration: 2}, Soon},
 	} {
-		got := BudgetPatience(&policyv1.PodDisruptionBudget{Status: test.old}, &policyv1.PodDisruptionBudget{Status: test.current})
+		got := BudgetPatience(&policyv1.PodDisruptionBudget{Status: test.old},
+			&policyv1.PodDisruptionBudget{Status: test.current})
 		if got != test.want {
 			t.Errorf("%s: that waits %s, want %s", name, got, test.want)
 		}
@@ -94,8 +95,10 @@ func TestAnEditOfASetNeverWaits(t *testing.T) {
 		change func(*v1alpha1.QuorumSet)
 		want   time.Duration
 	}{
-		"its spec":       {func(set *v1alpha1.QuorumSet) { set.Generation++ }, 0},
-		"an annotation":  {func(set *v1alpha1.QuorumSet) { set.Annotations = map[string]string{v1alpha1.AnnotationPaused: "true"} }, 0},
+		"its spec": {func(set *v1alpha1.QuorumSet) { set.Generation++ }, 0},
+		"an annotation": {func(set *v1alpha1.QuorumSet) {
+			set.Annotations = map[string]string{v1alpha1.AnnotationPaused: "true"}
+		}, 0},
 		"its deletion":   {func(set *v1alpha1.QuorumSet) { set.DeletionTimestamp = &metav1.Time{} }, 0},
 		"its own status": {func(set *v1alpha1.QuorumSet) { set.Status.Replicas++ }, Late},
 	} {
@@ -108,7 +111,10 @@ func TestAnEditOfASetNeverWaits(t *testing.T) {
 }
 
 func TestOnlyAStatefulSetsCountsAreSyncedLate(t *testing.T) {
-	for want, status := range map[time.Duration]appsv1.StatefulSetStatus{Late: {ReadyReplicas: 1}, Soon: {UpdateRevision: "db-2"}} {
+	for want, status := range map[time.Duration]appsv1.StatefulSetStatus{
+		Late: {ReadyReplicas: 1},
+		Soon: {UpdateRevision: "db-2"},
+	} {
 		if got := StatefulSetPatience(&appsv1.StatefulSet{}, &appsv1.StatefulSet{Status: status}); got != want {
 			t.Errorf("%+v waits %s, want %s", status, got, want)
 		}

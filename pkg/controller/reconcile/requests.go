@@ -66,7 +66,8 @@ type inquiries struct {
 	waiting map[cache.ObjectName][]*Inquiry
 	// unjudged has the refusals that no plan has given, until a timeline has them.
 	unjudged map[cache.ObjectName][]timeline.Refusal
-	// taking has the evictions and deletes that syncs are making. The webhook may be asked about one, and its sync cannot answer.
+	// taking has the evictions and deletes that syncs are making.
+	// The webhook may be asked about one, and its sync cannot answer.
 	taking sets.Set[ownRequest]
 }
 
@@ -77,9 +78,11 @@ type ownRequest struct {
 	evicts bool
 }
 
-// Inquire has the next sync of a set or a guard judge a request for one of its pods, or only record one that has been refused already.
+// Inquire has the next sync of a set or a guard judge a request for one of its pods,
+// or only record one that has been refused already.
 func (c *Controller[T]) Inquire(owner T, request member.Request) *Inquiry {
-	key, all := c.key(owner.GetNamespace(), owner.GetName()), &c.inquiries
+	key := c.key(owner.GetNamespace(), owner.GetName())
+	all := &c.inquiries
 	if !request.RefusedAt.IsZero() {
 		request.DryRun = false
 		cause := member.Observing("no replica of Quorate was at work, as when one takes over from another")
@@ -89,7 +92,11 @@ func (c *Controller[T]) Inquire(owner T, request member.Request) *Inquiry {
 	}
 	all.mu.Lock()
 	defer all.mu.Unlock()
-	if all.taking.Has(ownRequest{pod: cache.NewObjectName(key.Namespace, request.Pod), uid: request.UID, evicts: request.Evicts}) {
+	if all.taking.Has(ownRequest{
+		pod:    cache.NewObjectName(key.Namespace, request.Pod),
+		uid:    request.UID,
+		evicts: request.Evicts,
+	}) {
 		return Answered(nil)
 	}
 	inquiry := &Inquiry{request: request, answered: make(chan struct{})}

@@ -31,7 +31,8 @@ import (
 type Config struct {
 	Kube    kubernetes.Interface
 	Quorate versioned.Interface
-	// Events is the client that Events are sent through. It is separate so that they do not use up the rate limit of the work itself.
+	// Events is the client that Events are sent through.
+	// It is separate so that they do not use up the rate limit of the work itself.
 	Events typedcorev1.EventsGetter
 	Evict  writer.EvictFunc
 	Prober Prober

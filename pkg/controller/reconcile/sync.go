@@ -72,7 +72,8 @@ type ownerClient interface {
 // Sync syncs one object, once the caches show the last sync's writes.
 func (c *Controller[T]) Sync(ctx context.Context, name cache.ObjectName) error {
 	defer func() { c.turns.pass(c.Clock.Now(), c.wakeAfter) }()
-	key, owner := c.key(name.Namespace, name.Name), c.Cached(name.Namespace, name.Name)
+	key := c.key(name.Namespace, name.Name)
+	owner := c.Cached(name.Namespace, name.Name)
 	if !caches.Present(owner) {
 		c.forget(key)
 		return c.Kind.Release(ctx, name)
@@ -82,8 +83,15 @@ func (c *Controller[T]) Sync(ctx context.Context, name cache.ObjectName) error {
 	memory := c.remember(key, owner.GetUID())
 	begin := func(owner T) *Sync {
 		s := &Sync{
-			Shared: c.Shared, Key: key, Owner: owner, Set: owner.AsSet(), Memory: memory, Roster: c.Roster(name.Namespace, name.Name),
-			client: c, ofGuard: c.OfGuards, budgetOwner: c.Kind.BudgetOwner,
+			Shared:       c.Shared,
+			Key:          key,
+			Owner:        owner,
+			Set:          owner.AsSet(),
+			Memory:       memory,
+			Roster:       c.Roster(name.Namespace, name.Name),
+			client:       c,
+			ofGuard:      c.OfGuards,
+			budgetOwner:  c.Kind.BudgetOwner,
 			PodWriter:    writer.New("pod", c.Kube.CoreV1().Pods(name.Namespace), c.Pods, &memory.Expectations),
 			BudgetWriter: writer.NewBudgets(c.Kube, name.Namespace, c.Cluster.Budgets, &memory.Expectations),
 			rosterWriter: writer.New("ConfigMap", c.Kube.CoreV1().ConfigMaps(name.Namespace), c.Rosters, &memory.Expectations),
@@ -119,8 +127,10 @@ func (s *Sync) run(ctx context.Context) error {
 	s.Memory.ownWritePatience.Store(int64(ownWritePatience(p)))
 	if p != nil {
 		p, err = s.handlers.Apply(ctx, p)
-		s.Memory.progress, s.Memory.restarting = p.Progress, p.Restarting
-		s.Memory.hosts, s.Memory.availability = p.Roster.Hosts, p.Availability
+		s.Memory.progress = p.Progress
+		s.Memory.restarting = p.Restarting
+		s.Memory.hosts = p.Roster.Hosts
+		s.Memory.availability = p.Availability
 	}
 	s.answerRequests(ctx, p, err)
 	err = errors.Join(s.unadopted, err)
@@ -136,7 +146,7 @@ func (s *Sync) run(ctx context.Context) error {
 	if p != nil && !p.Wake.IsZero() {
 		s.Requeue(p.Wake.Sub(p.Now))
 	}
-	statusErr := s.syncStatus(ctx, p, cmp.Or(s.Memory.Desired.Rejection, s.obstacle(err)))
+	statusErr := s.syncStatus(ctx, p, cmp.Or(s.Memory.Desired.Rejection, s.obstacle(p, err)))
 	if blocked, ok := errors.AsType[*blockedError](err); ok && !blocked.retry {
 		err = nil
 	}

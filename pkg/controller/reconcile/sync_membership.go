@@ -39,7 +39,12 @@ func (s *Sync) observe(facts *member.Facts, generation int64) bool {
 		return true
 	}
 	snapshot := member.Take(*facts)
-	target := prober.Target{UID: s.Set.UID, Generation: generation, Spec: snapshot.Set.Spec.Membership, Members: snapshot.Asked()}
+	target := prober.Target{
+		UID:        s.Set.UID,
+		Generation: generation,
+		Spec:       snapshot.Set.Spec.Membership,
+		Members:    snapshot.Asked(),
+	}
 	facts.Observation = s.Prober.Watch(s.Key, target)
 	return facts.Observation != nil
 }

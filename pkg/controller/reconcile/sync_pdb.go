@@ -16,7 +16,8 @@ import (
 
 // OwnBudget returns nil if the cache has none.
 func (s *Sync) OwnBudget() *policyv1.PodDisruptionBudget {
-	if budget := s.Cluster.Budgets.Get(s.Set.Namespace, s.Set.BudgetName()); budget != nil && s.budgetOwner(budget) == s.Set.Name {
+	budget := s.Cluster.Budgets.Get(s.Set.Namespace, s.Set.BudgetName())
+	if budget != nil && s.budgetOwner(budget) == s.Set.Name {
 		return budget
 	}
 	return nil

@@ -72,7 +72,8 @@ func (s *Sync) answerRequests(ctx context.Context, p *plan.Plan, err error) {
 
 func (s *Sync) refuseUnjudged(cause error) {
 	refusal := member.StallOn(v1alpha1.ReasonCheckFailed,
-		"Quorate cannot judge this now: %v. To have it let go, run kubectl quorate suspend %s -n %s", cause, s.Set.Name, s.Set.Namespace)
+		"Quorate cannot judge this now: %v. To have it let go, run kubectl quorate suspend %s -n %s",
+		cause, s.Set.Name, s.Set.Namespace)
 	for _, request := range s.inquiries.requests(s.Key) {
 		s.inquiries.noteUnjudged(s.Key, timeline.Refusal{At: s.Clock.Now(), Request: *request, Cause: refusal})
 		s.inquiries.answer(s.Key, request, refusal)
@@ -90,7 +91,8 @@ func (s *Sync) giveAnswers(ctx context.Context, p *plan.Plan, stored bool) {
 		}
 	}
 	for _, permit := range p.Permits {
-		if request := permit.Proposal().Request; permit.Act().Requested() && stored {
+		request := permit.Proposal().Request
+		if permit.Act().Requested() && stored {
 			s.Announce(ctx, v1alpha1.ReasonAdmitted, "Let %s %s %s", request.User, request.Verb(), permit.Member().Name)
 		}
 	}

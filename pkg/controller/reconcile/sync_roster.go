@@ -25,7 +25,8 @@ func (s *Sync) SyncRoster(ctx context.Context, p *plan.Plan) (err error) {
 		maps.Copy(data, s.Roster.Data)
 	}
 	atWork := p.Wait != nil && !p.Wait.Stalled && !p.Wait.For.Asked()
-	// A controller that starts closes the budget for each pod that the roster lacks. So it records them at once, or the next would too.
+	// A controller that starts closes the budget for each pod that the roster lacks.
+	// So it records them at once, or the next would too.
 	mayWait := atWork && s.Memory.rosterSynced && p.StoredRoster != nil && p.Roster.SameButForPods(p.StoredRoster)
 	if !mayWait {
 		if data[roster.Key], err = p.Roster.Encode(); err != nil {
@@ -64,7 +65,9 @@ const IntentRetry = 5 * time.Second
 
 // StoreIntent has store make the writes that a plan's others rely on. If they are
 // refused, it returns a plan that needs none, and that keeps the budget.
-func (s *Sync) StoreIntent(ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error) (*plan.Plan, error) {
+func (s *Sync) StoreIntent(
+	ctx context.Context, p *plan.Plan, store func(context.Context, *plan.Plan) error,
+) (*plan.Plan, error) {
 	err := s.syncIntent(ctx, p, store)
 	if err != nil && !writer.Stale(err) {
 		facts := p.Facts
@@ -85,7 +88,8 @@ func (s *Sync) syncIntent(ctx context.Context, p *plan.Plan, store func(context.
 	}
 	err := store(ctx, p)
 	if err != nil && !writer.Stale(err) && p.Budget.ClosedFor != "" {
-		s.Memory.intentErr, s.Memory.intentRefusedUntil = err, p.Now.Add(IntentRetry)
+		s.Memory.intentErr = err
+		s.Memory.intentRefusedUntil = p.Now.Add(IntentRetry)
 	}
 	return err
 }

@@ -20,7 +20,8 @@ import (
 func (s *Sync) SyncRotation(ctx context.Context, p *plan.Plan) error {
 	errs := []error{s.editPods(ctx, p)}
 	for _, resize := range p.Resizes {
-		// A server with no such subresource answers NotFound. So does one whose pod is gone, and then the refusal concerns nobody.
+		// A server with no such subresource answers NotFound.
+		// So does one whose pod is gone, and then the refusal concerns nobody.
 		err := s.PodWriter.Patch(ctx, resize.Old, resize.New, "resize")
 		if writer.Refused(err) || apierrors.IsNotFound(err) {
 			err = s.fallBack(ctx, p, resize.Old, err)
@@ -60,13 +61,15 @@ func (s *Sync) editPods(ctx context.Context, p *plan.Plan) error {
 		errs = append(errs, err)
 	}
 	for u, members := range updated {
-		s.Announce(ctx, v1alpha1.ReasonPatched, "Took %s to revision %s with no new pod (%s)", member.Names(members), u.revision, u.action)
+		s.Announce(ctx, v1alpha1.ReasonPatched,
+			"Took %s to revision %s with no new pod (%s)", member.Names(members), u.revision, u.action)
 	}
 	return errors.Join(errs...)
 }
 
 func (s *Sync) editPod(ctx context.Context, p *plan.Plan, edit plan.Edit[corev1.Pod]) error {
-	if i := slices.IndexFunc(p.Permits, func(permit gate.Permit) bool { return permit.RestartsContainersOf(edit.Old) }); i >= 0 {
+	i := slices.IndexFunc(p.Permits, func(permit gate.Permit) bool { return permit.RestartsContainersOf(edit.Old) })
+	if i >= 0 {
 		return writer.RestartContainers(ctx, s.PodWriter, edit.Old, edit.New, p.Permits[i])
 	}
 	return s.PodWriter.Patch(ctx, edit.Old, edit.New)
@@ -97,9 +100,11 @@ func (s *Sync) ClearFinished(ctx context.Context, p *plan.Plan) error {
 func (s *Sync) takePod(ctx context.Context, p *plan.Plan, permit gate.Permit) error {
 	pod := permit.Pod()
 	defer s.inquiries.take(pod, permit.Evicts())()
-	switch err := writer.TakePod(ctx, s.PodWriter, s.Evict, permit); {
+	err := writer.TakePod(ctx, s.PodWriter, s.Evict, permit)
+	switch {
 	case permit.Evicts() && apierrors.IsTooManyRequests(err):
-		return Retrying(member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent, "the eviction of %s was refused: %v", pod.Name, errors.Unwrap(err)))
+		return Retrying(member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent,
+			"the eviction of %s was refused: %v", pod.Name, errors.Unwrap(err)))
 	case err != nil:
 		return err
 	case permit.Evicts():

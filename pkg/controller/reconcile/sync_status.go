@@ -23,7 +23,8 @@ import (
 // get that far, and the obstacle is nil if all of its writes went through.
 func (s *Sync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member.Wait) error {
 	now := s.Clock.Now()
-	old, next := &s.Set.Status, status.Of(s.Set, p, obstacle, now)
+	old := &s.Set.Status
+	next := status.Of(s.Set, p, obstacle, now)
 	if collisions := s.Memory.Desired.Collisions; collisions > 0 {
 		next.CollisionCount = &collisions
 	}
@@ -46,16 +47,19 @@ func (s *Sync) syncStatus(ctx context.Context, p *plan.Plan, obstacle *member.Wa
 	if err != nil {
 		return err
 	}
-	patch := fmt.Appendf(nil, `[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, s.Set.UID, data)
+	patch := fmt.Appendf(nil,
+		`[{"op":"test","path":"/metadata/uid","value":%q},{"op":"add","path":"/status","value":%s}]`, s.Set.UID, data)
 	if err := s.client.patchStatus(ctx, s, patch); apierrors.IsNotFound(err) {
 		return nil
 	} else if err != nil {
 		return fmt.Errorf("writing status: %w", err)
 	}
-	s.Memory.statusAt, s.Memory.unwritten = now, unwrittenStatus{}
+	s.Memory.statusAt = now
+	s.Memory.unwritten = unwrittenStatus{}
 	s.announceConditions(ctx, old, next)
 	if next.UpdateRevision != old.UpdateRevision && len(next.Changes) > 0 {
-		s.Announce(ctx, v1alpha1.ReasonChanged, "Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
+		s.Announce(ctx, v1alpha1.ReasonChanged,
+			"Revision %s changes %s", next.UpdateRevision, status.ListChanges(next.Changes))
 	}
 	return nil
 }
@@ -74,10 +78,13 @@ var announced = []struct {
 
 func (s *Sync) announceConditions(ctx context.Context, old, next *v1alpha1.QuorumSetStatus) {
 	for _, a := range announced {
-		was, is := meta.FindStatusCondition(old.Conditions, a.condition), meta.FindStatusCondition(next.Conditions, a.condition)
+		was := meta.FindStatusCondition(old.Conditions, a.condition)
+		is := meta.FindStatusCondition(next.Conditions, a.condition)
 		// The Ready condition of a set that is degraded only repeats that.
-		repeats := a.condition == v1alpha1.ConditionReady && meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionDegraded)
-		if !repeats && is != nil && is.Status == a.status && (was == nil || was.Status != is.Status || was.Reason != is.Reason) {
+		repeats := a.condition == v1alpha1.ConditionReady &&
+			meta.IsStatusConditionTrue(next.Conditions, v1alpha1.ConditionDegraded)
+		if !repeats && is != nil && is.Status == a.status &&
+			(was == nil || was.Status != is.Status || was.Reason != is.Reason) {
 			s.Event(ctx, a.eventType, v1alpha1.Reason(is.Reason), is.Message)
 		}
 	}

@@ -25,7 +25,8 @@ func (s *Sync) followTimeline(ctx context.Context, p *plan.Plan) {
 	for _, e := range s.Memory.timeline.Follow(p, s.inquiries.takeUnjudged(s.Key)...) {
 		switch {
 		case e.Kind == timeline.Refused:
-			s.Event(ctx, corev1.EventTypeWarning, v1alpha1.ReasonRefused, fmt.Sprintf("Did not let %s %s %s: %s", e.By, e.Verb, e.Member, e.Message))
+			s.Event(ctx, corev1.EventTypeWarning, v1alpha1.ReasonRefused,
+				fmt.Sprintf("Did not let %s %s %s: %s", e.By, e.Verb, e.Member, e.Message))
 		case e.Kind == timeline.QuorumLost && e.By == "":
 			s.Event(ctx, corev1.EventTypeWarning, v1alpha1.ReasonQuorumLost, e.Message)
 		case e.Kind == timeline.QuorumBack:

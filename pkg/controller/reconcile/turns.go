@@ -47,7 +47,8 @@ func (t *turns) hasFree(key cache.ObjectName) bool {
 	return len(t.taken) < mostTurns
 }
 
-// follow has a set take, await or give up a turn, as its plan needs. The plan is nil for a set that is blocked, failing or gone.
+// follow has a set take, await or give up a turn, as its plan needs.
+// The plan is nil for a set that is blocked, failing or gone.
 func (t *turns) follow(key cache.ObjectName, p *plan.Plan) {
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -62,13 +62,16 @@ func TestTurnIsHeldUntilKubernetesHasCountedTheEviction(t *testing.T) {
 	if _, err := f.SyncOnce(); err != nil || len(f.Evicted) != 1 || len(f.TakenTurns()) != 1 {
 		t.Fatalf("after evicting %v, turns are held by %v, with error %v", f.Evicted, f.TakenTurns(), err)
 	}
-	key, gone := cache.MetaObjectToName(f.Set), given.Facts("a b c,gone", nil, given.Env("1"))
+	key := cache.MetaObjectToName(f.Set)
+	gone := given.Facts("a b c,gone", nil, given.Env("1"))
 	gone.Budget.Status.DisruptedPods = map[string]metav1.Time{"db-2": metav1.NewTime(given.Now)}
-	if f.Turns().Follow(key, plan.For(gone)); len(f.TakenTurns()) != 1 {
+	f.Turns().Follow(key, plan.For(gone))
+	if len(f.TakenTurns()) != 1 {
 		t.Error("the turn was given up before the eviction was counted")
 	}
 	gone.Budget.Status.DisruptedPods = nil
-	if f.Turns().Follow(key, plan.For(gone)); len(f.TakenTurns()) != 0 {
+	f.Turns().Follow(key, plan.For(gone))
+	if len(f.TakenTurns()) != 0 {
 		t.Error("the turn was kept after the eviction was counted")
 	}
 }
@@ -108,13 +111,16 @@ func TestSetThatCannotEvictGivesUpItsTurn(t *testing.T) {
 	denied := apierrors.NewForbidden(schema.GroupResource{}, "db", errors.New("denied by a policy"))
 	for name, obstruct := range map[string]func(*fixture.Fixture){
 		"another budget is spent": func(f *fixture.Fixture) { f.EvictErr = apierrors.NewTooManyRequests("spent", 0) },
-		"two budgets overlap":     func(f *fixture.Fixture) { f.EvictErr = apierrors.NewInternalError(errors.New("more than one budget")) },
-		"evictions are denied":    func(f *fixture.Fixture) { f.EvictErr = denied },
-		"the roster is refused":   func(f *fixture.Fixture) { f.FailPatches("configmaps", denied) },
+		"two budgets overlap": func(f *fixture.Fixture) {
+			f.EvictErr = apierrors.NewInternalError(errors.New("more than one budget"))
+		},
+		"evictions are denied":  func(f *fixture.Fixture) { f.EvictErr = denied },
+		"the roster is refused": func(f *fixture.Fixture) { f.FailPatches("configmaps", denied) },
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := crowdedFixture(t)
-			key, next := cache.MetaObjectToName(f.Set), cache.NewObjectName("ns", "next")
+			key := cache.MetaObjectToName(f.Set)
+			next := cache.NewObjectName("ns", "next")
 			f.Forget(other(0))
 			f.Turns().Await(next, false)
 			obstruct(f)
@@ -142,7 +148,8 @@ func TestTurnOutlastsAnObservationButNotAHandOff(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			facts := given.Facts(c.members, given.Static, given.Env("1"))
 			facts.Observation.Ended = given.Now.Add(-c.age)
-			f, key := fixture.New(t, facts), cache.MetaObjectToName(facts.Set)
+			f := fixture.New(t, facts)
+			key := cache.MetaObjectToName(facts.Set)
 			f.Prober = fixture.FixedView{Prober: f.Prober, View: facts.Observation}
 			f.TakenTurns()[key] = given.Now.Add(pdb.EvictionPatience)
 			f.Must(f.Sync(t.Context(), key))
@@ -155,7 +162,9 @@ func TestTurnOutlastsAnObservationButNotAHandOff(t *testing.T) {
 
 func TestRolloutsThatHaveBegunGoFirst(t *testing.T) {
 	f := crowdedFixture(t)
-	first, second, begun := cache.NewObjectName("ns", "first"), cache.NewObjectName("ns", "second"), cache.NewObjectName("ns", "begun")
+	first := cache.NewObjectName("ns", "first")
+	second := cache.NewObjectName("ns", "second")
+	begun := cache.NewObjectName("ns", "begun")
 	f.Turns().Await(first, false)
 	f.Turns().Await(second, false)
 	f.Turns().Await(begun, true)

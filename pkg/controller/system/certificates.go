@@ -49,7 +49,8 @@ func (e *Evidence) Certificates(ref *v1alpha1.SecretKeyRef) []*x509.Certificate 
 }
 
 // authority finds the CA behind the served certificate, which may be nil. The CA that a server's configuration
-// names is for checking its clients. That is usually the same, so it comes first unless the certificates show otherwise.
+// names is for checking its clients.
+// That is usually the same, so it comes first unless the certificates show otherwise.
 func (e *Evidence) authority(named string, served *v1alpha1.SecretKeyRef) *v1alpha1.SecretKeyRef {
 	candidates := []*v1alpha1.SecretKeyRef{e.SecretAt(named)}
 	for _, f := range e.Files() {
@@ -74,14 +75,17 @@ func (e *Evidence) authority(named string, served *v1alpha1.SecretKeyRef) *v1alp
 // signs reports whether one of the authorities has signed a certificate of the chain.
 func signs(authorities, chain []*x509.Certificate) bool {
 	return slices.ContainsFunc(chain, func(c *x509.Certificate) bool {
-		return slices.ContainsFunc(authorities, func(authority *x509.Certificate) bool { return c.CheckSignatureFrom(authority) == nil })
+		return slices.ContainsFunc(authorities, func(authority *x509.Certificate) bool {
+			return c.CheckSignatureFrom(authority) == nil
+		})
 	})
 }
 
 // unseenAuthority goes by the name of a mounted Secret that is unseen.
 func (e *Evidence) unseenAuthority() *v1alpha1.SecretKeyRef {
 	for _, use := range e.mounted() {
-		if e.isUnseenSecret(use) && HasWord(use.Name, "ca", "cert", "certificate", "certificates", "certs", "crt", "ssl", "tls") {
+		if e.isUnseenSecret(use) &&
+			HasWord(use.Name, "ca", "cert", "certificate", "certificates", "certs", "crt", "ssl", "tls") {
 			return &v1alpha1.SecretKeyRef{Name: use.Name, Key: caKey}
 		}
 	}

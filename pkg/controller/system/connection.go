@@ -28,7 +28,8 @@ type Connection struct {
 // Membership is the driver with the given access, and with no port that is its default.
 func (c Connection) Membership(access v1alpha1.Access) v1alpha1.MembershipSpec {
 	m := c.Driver.DeepCopy()
-	switch access = *access.DeepCopy(); {
+	access = *access.DeepCopy()
+	switch {
 	case m.Etcd != nil:
 		m.Etcd.Access = access
 	case m.ZooKeeper != nil:
@@ -68,7 +69,8 @@ func RecipeOn(port, usual int32) v1alpha1.MembershipSpec {
 	return v1alpha1.MembershipSpec{Recipe: &v1alpha1.RecipeDriver{Port: port}}
 }
 
-// RecipeNotRun is the connection of a built-in recipe that has not been run, and that its profile therefore does not turn on.
+// RecipeNotRun is the connection of a built-in recipe that has not been run,
+// and that its profile therefore does not turn on.
 func RecipeNotRun(name string, port, usual int32) Connection {
 	c := Connection{Driver: RecipeOn(port, usual), NotRun: true}
 	c.Driver.Recipe.Name = name
@@ -111,7 +113,8 @@ func (c *Connection) OfferTLS(e *Evidence, files TLSFiles) (lacks string) {
 	if files.ClientCertificate && !e.addClientCertificate(spec, files) {
 		return "a client certificate and its key, which are in no Secret that the pods mount"
 	}
-	c.Access.TLS, c.Certificate = spec, served
+	c.Access.TLS = spec
+	c.Certificate = served
 	if served == nil {
 		c.Certificate = &v1alpha1.SecretKeyRef{Name: authority.Name, Key: certKey}
 	}

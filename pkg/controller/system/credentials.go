@@ -60,7 +60,8 @@ func (e *Evidence) ownCredential(names []string) (found Credential) {
 	return found
 }
 
-// CredentialAfter is the credential that follows a word in the command or its scripts, as where a script writes a configuration.
+// CredentialAfter is the credential that follows a word in the command or its scripts,
+// as where a script writes a configuration.
 func (e *Evidence) CredentialAfter(word string) Credential {
 	value, _ := e.afterWord(word)
 	return e.credentialIn(value)
@@ -112,8 +113,10 @@ func (e *Evidence) BasicAuth() (username *v1alpha1.CredentialSource, password Cr
 	return nil, Credential{}
 }
 
-// OtherLogins lists what else in the container may let a driver in, going by the names of its variables and files alone.
-// Only a probe can tell whether one does. A username is one beside the password, or else the given one, which may be nil.
+// OtherLogins lists what else in the container may let a driver in,
+// going by the names of its variables and files alone.
+// Only a probe can tell whether one does.
+// A username is one beside the password, or else the given one, which may be nil.
 func (e *Evidence) OtherLogins(username *v1alpha1.CredentialSource) (logins []v1alpha1.Credentials) {
 	var names []string
 	for _, v := range e.Container.Env {

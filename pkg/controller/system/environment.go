@@ -9,10 +9,12 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// LookupEnv finds the first of the variables whose value is in the template or in a ConfigMap. It never gives what a Secret holds.
+// LookupEnv finds the first of the variables whose value is in the template or in a ConfigMap.
+// It never gives what a Secret holds.
 func (e *Evidence) LookupEnv(names ...string) (value string, found bool) {
 	for _, name := range names {
-		if value, found = e.plainVariable(name); found {
+		value, found = e.plainVariable(name)
+		if found {
 			return value, true
 		}
 	}

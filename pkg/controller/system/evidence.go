@@ -40,7 +40,9 @@ type Evidence struct {
 
 // HasWord reports whether one of the wanted words stands in a text, between anything but letters and digits.
 func HasWord(text string, wanted ...string) bool {
-	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+	words := strings.FieldsFunc(strings.ToLower(text), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r)
+	})
 	return slices.ContainsFunc(words, func(word string) bool { return slices.Contains(wanted, word) })
 }
 
@@ -99,7 +101,9 @@ func (e *Evidence) roleIn(name string) string {
 
 // Called reports whether a word is among those that people use to say what a StatefulSet is for.
 func (e *Evidence) Called(words ...string) bool {
-	names := []string{e.roleIn(e.Set.Name), e.containerName(), e.Label(LabelComponent), e.Label("component"), e.Label("role")}
+	names := []string{
+		e.roleIn(e.Set.Name), e.containerName(), e.Label(LabelComponent), e.Label("component"), e.Label("role"),
+	}
 	return HasWord(strings.Join(names, " "), words...)
 }
 

@@ -9,7 +9,8 @@ type Product struct {
 	Port int32
 	// DataPath is where the makers' image keeps its data.
 	DataPath string
-	// Programs are its servers' commands, and PeerPort is where members reach each other. They tell it in an image of another name.
+	// Programs are its servers' commands, and PeerPort is where members reach each other.
+	// They tell it in an image of another name.
 	Programs []string
 	PeerPort int32
 }
@@ -97,7 +98,8 @@ func (id Identity) String() string {
 
 // Become gives the members a role.
 func (id *Identity) Become(role string, replication Replication) {
-	id.Role, id.Replication = role, replication
+	id.Role = role
+	id.Replication = replication
 	if replication == Stateless {
 		id.Storage = DiskUnused
 	}

@@ -14,7 +14,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/settings"
 )
 
-// File is one key of a ConfigMap or a Secret that a container gets, by a mount of its own or as an init container's copy.
+// File is one key of a ConfigMap or a Secret that a container gets,
+// by a mount of its own or as an init container's copy.
 type File struct {
 	// Name is the file's, with no directory.
 	Name string
@@ -114,7 +115,8 @@ func (e *Evidence) volumeAt(file string) (volume corev1.Volume, within string) {
 	for _, mount := range e.Container.VolumeMounts {
 		at := path.Clean(mount.MountPath)
 		if strings.HasPrefix(file+"/", at+"/") && len(at) > longest {
-			name, longest = mount.Name, len(at)
+			name = mount.Name
+			longest = len(at)
 			within = strings.TrimPrefix(path.Join(mount.SubPath, file[len(at):]), "/")
 		}
 	}
@@ -125,7 +127,8 @@ func (e *Evidence) volumeAt(file string) (volume corev1.Volume, within string) {
 	return volume, within
 }
 
-// secretIn finds a file in a volume. One that is nowhere in sight is in the volume's unseen Secret, if there is just one.
+// secretIn finds a file in a volume.
+// One that is nowhere in sight is in the volume's unseen Secret, if there is just one.
 func (e *Evidence) secretIn(inVolume []podconfig.Use, file string) *v1alpha1.SecretKeyRef {
 	var unseen []string
 	for _, use := range slices.Backward(inVolume) {

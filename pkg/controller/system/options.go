@@ -10,7 +10,8 @@ import (
 )
 
 // Value is the first of some options that is set, with the known variables put in, or "". A name that
-// begins with a dash is a flag. Any other is a variable, or else a setting of the container's configuration, which its script may write.
+// begins with a dash is a flag.
+// Any other is a variable, or else a setting of the container's configuration, which its script may write.
 func (e *Evidence) Value(names ...string) string {
 	return e.expand(e.written(names...))
 }
@@ -98,7 +99,8 @@ var (
 	shellComment = regexp.MustCompile(`(?m)^\s*#.*`)
 )
 
-// script has the command line, the mounted scripts that it names, and the variables that hold further flags. It has no comments.
+// script has the command line, the mounted scripts that it names, and the variables that hold further flags.
+// It has no comments.
 func (e *Evidence) script() string {
 	texts := slices.Concat(e.Container.Command, e.Container.Args)
 	for _, v := range e.Container.Env {

@@ -112,7 +112,9 @@ func (p Profile) Membership(own v1alpha1.MembershipSpec) v1alpha1.MembershipSpec
 	m := own.DeepCopy()
 	if !m.HasDriver() && p.Driver.HasDriver() && m.Mode != v1alpha1.MembershipReadiness {
 		m = p.Driver.DeepCopy()
-		m.Mode, m.ReplaceAfter, m.Route = own.Mode, own.ReplaceAfter, own.Route
+		m.Mode = own.Mode
+		m.ReplaceAfter = own.ReplaceAfter
+		m.Route = own.Route
 	}
 	if d := m.Recipe; d != nil && d.Inline == nil && p.Driver.Recipe != nil {
 		d.Name = cmp.Or(d.Name, p.Driver.Recipe.Name)

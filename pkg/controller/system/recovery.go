@@ -47,7 +47,8 @@ type Seed struct {
 // SeedScratch is a directory that the command may write to, and that goes with its pod.
 const SeedScratch = "/quorate/scratch"
 
-// Script is the command that runs a script. That gets the data directory and the source as $data and $source, and then the arguments.
+// Script is the command that runs a script.
+// That gets the data directory and the source as $data and $source, and then the arguments.
 func (s Seed) Script(script string, args ...string) []string {
 	return append([]string{"sh", "-euc", scriptPrelude + script, "seed", s.DataDir, s.Source}, args...)
 }

@@ -5,7 +5,8 @@ import (
 	"strings"
 )
 
-// ProbeSigns are texts in lower case. They are looked for in a probe's description, which is the command, "get PATH", or "tcp PORT".
+// ProbeSigns are texts in lower case.
+// They are looked for in a probe's description, which is the command, "get PATH", or "tcp PORT".
 type ProbeSigns struct {
 	// With has the signs of one kind of probe, and Without those of a form of it that asks only the member itself.
 	With, Without []string

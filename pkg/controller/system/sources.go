@@ -14,7 +14,8 @@ type Source struct {
 	Namespace, Name string
 }
 
-// Sources finds the data of a ConfigMap or a Secret. It returns nil for one that is unseen: missing, forbidden, or not among the files.
+// Sources finds the data of a ConfigMap or a Secret.
+// It returns nil for one that is unseen: missing, forbidden, or not among the files.
 type Sources func(Source) map[string][]byte
 
 // Read is the data of an object in the StatefulSet's namespace, or nil if that is unseen.

@@ -19,7 +19,8 @@ func (c CleanUp) budgets(namespace string) writer.Budgets {
 	return writer.NewBudgets(c.Kube, namespace, nil, &writer.Expectations{})
 }
 
-// openBudgets deletes the guards' budgets, which would block every drain once a StatefulSet had shrunk or got a budget of its own.
+// openBudgets deletes the guards' budgets,
+// which would block every drain once a StatefulSet had shrunk or got a budget of its own.
 // A set keeps its budget, since nothing recreates a pod that is evicted from it.
 func (c CleanUp) openBudgets(ctx context.Context) error {
 	all, err := c.budgets(c.Namespace).List(ctx, metav1.ListOptions{})
@@ -48,7 +49,8 @@ func (c CleanUp) openBudgets(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-// openSetBudget has a set's budget spare a member, or deletes it if another selects its pods, since Kubernetes evicts no pod under two.
+// openSetBudget has a set's budget spare a member,
+// or deletes it if another selects its pods, since Kubernetes evicts no pod under two.
 func (c CleanUp) openSetBudget(ctx context.Context, budget *policyv1.PodDisruptionBudget, members int,
 	all []policyv1.PodDisruptionBudget) error {
 	pods, err := c.pods(ctx, budget.Namespace, metav1.FormatLabelSelector(budget.Spec.Selector))

@@ -39,7 +39,9 @@ func (c CleanUp) markHeld(ctx context.Context) error {
 		pods, err := c.pods(ctx, guard.Namespace, appsv1.StatefulSetPodNameLabel)
 		errs = append(errs, err)
 		for _, name := range guard.Status.HeldStatefulSets {
-			i := slices.IndexFunc(pods, func(pod corev1.Pod) bool { return caches.StatefulSetOf(&pod) == name && caches.Present(&pod) })
+			i := slices.IndexFunc(pods, func(pod corev1.Pod) bool {
+				return caches.StatefulSetOf(&pod) == name && caches.Present(&pod)
+			})
 			if i >= 0 && !metav1.HasLabel(pods[i].ObjectMeta, v1alpha1.LabelHeld) {
 				errs = append(errs, c.editPod(ctx, &pods[i], func(pod *corev1.Pod) { pod.Labels[v1alpha1.LabelHeld] = "true" }))
 			}

@@ -67,7 +67,9 @@ func (c CleanUp) clearSets(ctx context.Context) error {
 	return errors.Join(errs...)
 }
 
-func patchStatus[T writer.Object](ctx context.Context, client writer.Client[T], name string, status map[string]any) error {
+func patchStatus[T writer.Object](
+	ctx context.Context, client writer.Client[T], name string, status map[string]any,
+) error {
 	patch, err := json.Marshal(map[string]any{"status": status})
 	if err != nil {
 		return err

@@ -29,7 +29,8 @@ type CleanUp struct {
 	Patience time.Duration
 }
 
-// Run changes nothing while a controller leads. After that, a step that fails does not keep the others from being taken.
+// Run changes nothing while a controller leads.
+// After that, a step that fails does not keep the others from being taken.
 func (c CleanUp) Run(ctx context.Context) error {
 	if err := c.awaitNoLeader(ctx); err != nil {
 		return err
@@ -45,7 +46,8 @@ func (c CleanUp) Run(ctx context.Context) error {
 	)
 }
 
-// step tries again after any failure: a write may meet a conflict, and a role that was made just before may not be in force yet.
+// step tries again after any failure: a write may meet a conflict,
+// and a role that was made just before may not be in force yet.
 func step(ctx context.Context, what string, do func(context.Context) error) error {
 	backoff := wait.Backoff{Duration: 100 * time.Millisecond, Factor: 2, Steps: 6}
 	err := retry.OnError(backoff, func(error) bool { return ctx.Err() == nil }, func() error { return do(ctx) })
@@ -69,9 +71,11 @@ func (c CleanUp) wakeHeld(ctx context.Context) error {
 	}
 }
 
-// reportFollowUps names the calls that a system is still owed. Making them takes the controller's key, which has gone with it.
+// reportFollowUps names the calls that a system is still owed.
+// Making them takes the controller's key, which has gone with it.
 func (c CleanUp) reportFollowUps(ctx context.Context) error {
-	records, err := c.Kube.CoreV1().ConfigMaps(c.Namespace).List(ctx, metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp})
+	records, err := c.Kube.CoreV1().ConfigMaps(c.Namespace).List(ctx,
+		metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp})
 	if err != nil {
 		return err
 	}

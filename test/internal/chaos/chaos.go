@@ -81,7 +81,8 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 		actors.Go(func() {
 			done, failed := 0, 0
 			wait.JitterUntilWithContext(ctx, func(context.Context) {
-				if done++; act(done) != nil {
+				done++
+				if act(done) != nil {
 					failed++
 				}
 			}, interval, 2, true)
@@ -118,7 +119,8 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 		return err
 	})
 	actors.Wait()
-	if c.T.Logf("the faults were %v; %s", made, c.oracle); c.oracle.count() == judged {
+	c.T.Logf("the faults were %v; %s", made, c.oracle)
+	if c.oracle.count() == judged {
 		c.T.Error("no pod was taken away, so that shows nothing")
 	}
 }

@@ -65,7 +65,9 @@ func freezeMember(ctx context.Context, c *Chaos) error {
 		return err
 	}
 	c.endure(ctx, func(pod *corev1.Pod) bool {
-		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.ContainerID == id })
+		return slices.ContainsFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+			return s.ContainerID == id
+		})
 	})
 	_ = c.Cluster.SignalContainer(id, syscall.SIGCONT) // Its kubelet may have killed it.
 	return nil

@@ -56,11 +56,12 @@ func startOracle(e *framework.Env, system System, replicas *replicas) *oracle {
 	ctx, cancel := context.WithCancel(e.T.Context())
 	factory := informers.NewSharedInformerFactoryWithOptions(e.Kube, 0, informers.WithNamespace(e.Namespace),
 		informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.LabelSelector = "app=" + system.Name }))
-	_, err := factory.Core().V1().Pods().TypedInformer().AddTypedEventHandler(cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
-		AddFunc:    func(pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
-		UpdateFunc: func(_, pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
-		DeleteFunc: func(deleted cache.DeletedObject[*corev1.Pod]) { o.see(ctx, system, deleted.GetName(), nil) },
-	})
+	_, err := factory.Core().V1().Pods().TypedInformer().AddTypedEventHandler(
+		cache.TypedResourceEventHandlerFuncs[*corev1.Pod]{
+			AddFunc:    func(pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
+			UpdateFunc: func(_, pod *corev1.Pod) { o.see(ctx, system, pod.Name, pod) },
+			DeleteFunc: func(deleted cache.DeletedObject[*corev1.Pod]) { o.see(ctx, system, deleted.GetName(), nil) },
+		})
 	e.Must(err)
 	factory.StartWithContext(ctx)
 	e.T.Cleanup(func() { cancel(); factory.Shutdown() })
@@ -70,8 +71,10 @@ func startOracle(e *framework.Env, system System, replicas *replicas) *oracle {
 func (o *oracle) see(ctx context.Context, system System, name string, pod *corev1.Pod) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	old, now := o.pods[name], time.Now()
-	if o.pods[name] = pod; pod == nil {
+	old := o.pods[name]
+	now := time.Now()
+	o.pods[name] = pod
+	if pod == nil {
 		delete(o.pods, name)
 	}
 	if !framework.Up(old) || (pod != nil && pod.DeletionTimestamp == nil) {
@@ -83,7 +86,8 @@ func (o *oracle) see(ctx context.Context, system System, name string, pod *corev
 			o.voters = voters
 		}
 	}
-	if o.judged++; o.fault.known(now) {
+	o.judged++
+	if o.fault.known(now) {
 		o.underFault++
 	}
 	left, lost := costsQuorum(old, o.voters, o.pods, o.fault, now)
@@ -100,14 +104,19 @@ func (o *oracle) see(ctx context.Context, system System, name string, pod *corev
 
 // evicted tells an eviction, which keeps to the budgets while Quorate is down, from a plain delete.
 func evicted(pod *corev1.Pod) bool {
-	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool { return c.Type == corev1.DisruptionTarget })
+	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
+		return c.Type == corev1.DisruptionTarget
+	})
 }
 
 // costsQuorum reports whether the system needed a pod that has just been taken away. A fault counts
 // against that only once it has to be known, and until then a pod that it has made unready counts as up.
-func costsQuorum(taken *corev1.Pod, voters []string, pods framework.Pods, f *fault, now time.Time) (left []string, lost bool) {
+func costsQuorum(
+	taken *corev1.Pod, voters []string, pods framework.Pods, f *fault, now time.Time,
+) (left []string, lost bool) {
 	left = slices.DeleteFunc(slices.Clone(voters), func(name string) bool {
-		switch pod := pods[name]; {
+		pod := pods[name]
+		switch {
 		case pod == nil || pod.DeletionTimestamp != nil:
 			return true
 		case f.known(now):

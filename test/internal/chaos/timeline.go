@@ -46,7 +46,8 @@ const (
 // and one that covers each refused delete.
 func (c *Chaos) ExpectTimeline() {
 	c.T.Helper()
-	taken, refused := c.oracle.taken.list(), c.refused.list()
+	taken := c.oracle.taken.list()
+	refused := c.refused.list()
 	var shown struct {
 		Entries   []timeline.Entry
 		Truncated bool
@@ -68,7 +69,8 @@ func (c *Chaos) ExpectTimeline() {
 				missing = append(missing, m)
 			}
 		}
-		return framework.Unless(len(missing) == 0 && !shown.Truncated, "it lacks %v:\n%s", missing, c.Plugin("", "timeline", c.Name))
+		return framework.Unless(len(missing) == 0 && !shown.Truncated,
+			"it lacks %v:\n%s", missing, c.Plugin("", "timeline", c.Name))
 	})
 	c.T.Logf("its %d entries account for %d pods and %d refusals:\n%s", len(shown.Entries), len(taken), len(refused),
 		c.Plugin("", "timeline", c.Name))
@@ -76,10 +78,13 @@ func (c *Chaos) ExpectTimeline() {
 
 func (m moment) isIn(kind timeline.Kind) func(timeline.Entry) bool {
 	return func(e timeline.Entry) bool {
-		from, to := e.At.Add(-slack), e.End().Add(lateness)
+		from := e.At.Add(-slack)
+		to := e.End().Add(lateness)
 		if kind == timeline.Stopped {
-			from, to = e.At.Add(-lateness), e.At.Add(slack)
+			from = e.At.Add(-lateness)
+			to = e.At.Add(slack)
 		}
-		return e.Kind == kind && e.Member == m.member && m.at.After(from) && m.at.Before(to) && (kind == timeline.Stopped || e.Verb == "delete")
+		return e.Kind == kind && e.Member == m.member && m.at.After(from) && m.at.Before(to) &&
+			(kind == timeline.Stopped || e.Verb == "delete")
 	}
 }

@@ -24,11 +24,13 @@ var spec = field.NewPath("spec")
 
 // ValidateStatefulSet lists the reasons for which a StatefulSet could not be created.
 func ValidateStatefulSet(set *appsv1.StatefulSet) field.ErrorList {
-	s, pod := &set.Spec, spec.Child("template", "spec")
+	s := &set.Spec
+	pod := spec.Child("template", "spec")
 	errs := slices.Concat(
 		validateSelector(s),
 		validateStrategy(s.UpdateStrategy),
-		oneOf(spec.Child("podManagementPolicy"), s.PodManagementPolicy, appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement),
+		oneOf(spec.Child("podManagementPolicy"), s.PodManagementPolicy, appsv1.OrderedReadyPodManagement,
+			appsv1.ParallelPodManagement),
 		oneOf(pod.Child("restartPolicy"), s.Template.Spec.RestartPolicy, corev1.RestartPolicyAlways),
 		validation.ValidateNonnegativeField(int64(s.MinReadySeconds), spec.Child("minReadySeconds")),
 	)
@@ -45,7 +47,8 @@ func ValidateStatefulSet(set *appsv1.StatefulSet) field.ErrorList {
 		errs = append(errs, oneOf(at.Child("whenScaled"), policy.WhenScaled, retain, remove)...)
 	}
 	if s.Template.Spec.ActiveDeadlineSeconds != nil {
-		errs = append(errs, field.Forbidden(pod.Child("activeDeadlineSeconds"), "a StatefulSet's pods may not have one; remove it"))
+		errs = append(errs,
+			field.Forbidden(pod.Child("activeDeadlineSeconds"), "a StatefulSet's pods may not have one; remove it"))
 	}
 	return errs
 }
@@ -65,7 +68,9 @@ func validateSelector(s *appsv1.StatefulSetSpec) field.ErrorList {
 	// A selector that does not parse may have a placeholder.
 	selector, err := metav1.LabelSelectorAsSelector(s.Selector)
 	if err == nil && !selector.Matches(labels.Set(s.Template.Labels)) {
-		return field.ErrorList{field.Invalid(spec.Child("selector"), selector.String(), "it must match spec.template.metadata.labels")}
+		return field.ErrorList{
+			field.Invalid(spec.Child("selector"), selector.String(), "it must match spec.template.metadata.labels"),
+		}
 	}
 	return nil
 }
@@ -73,7 +78,8 @@ func validateSelector(s *appsv1.StatefulSetSpec) field.ErrorList {
 func validateStrategy(strategy appsv1.StatefulSetUpdateStrategy) field.ErrorList {
 	const rolling = appsv1.RollingUpdateStatefulSetStrategyType
 	at := spec.Child("updateStrategy")
-	errs := oneOf(at.Child("type"), strategy.Type, rolling, appsv1.OnDeleteStatefulSetStrategyType, appsv1.RecreateStatefulSetStrategyType)
+	errs := oneOf(at.Child("type"), strategy.Type, rolling, appsv1.OnDeleteStatefulSetStrategyType,
+		appsv1.RecreateStatefulSetStrategyType)
 	switch {
 	case strategy.RollingUpdate == nil || len(errs) > 0:
 		return errs
@@ -81,7 +87,8 @@ func validateStrategy(strategy appsv1.StatefulSetUpdateStrategy) field.ErrorList
 		return field.ErrorList{field.Forbidden(at.Child("rollingUpdate"),
 			fmt.Sprintf("it is not allowed under the type %s, even if it is empty; set it to null", strategy.Type))}
 	case strategy.RollingUpdate.Partition != nil:
-		return validation.ValidateNonnegativeField(int64(*strategy.RollingUpdate.Partition), at.Child("rollingUpdate", "partition"))
+		return validation.ValidateNonnegativeField(int64(*strategy.RollingUpdate.Partition),
+			at.Child("rollingUpdate", "partition"))
 	}
 	return nil
 }
@@ -101,7 +108,8 @@ func CheckBudget(b *policyv1.PodDisruptionBudget) error {
 		}
 	}
 	if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil {
-		return oneOf(spec.Child("unhealthyPodEvictionPolicy"), *policy, policyv1.IfHealthyBudget, policyv1.AlwaysAllow).ToAggregate()
+		return oneOf(spec.Child("unhealthyPodEvictionPolicy"), *policy, policyv1.IfHealthyBudget,
+			policyv1.AlwaysAllow).ToAggregate()
 	}
 	return nil
 }

@@ -41,8 +41,9 @@ func (e Edit) Refusals() (errs field.ErrorList) {
 func (e Edit) Doubts() (doubts []string) {
 	was, now := &e.Old.Spec, &e.New.Spec
 	if e.mayKeepPolicy() && policyOf(was) != policyOf(now) {
-		doubts = append(doubts, "spec.podManagementPolicy is left out, and Kubernetes refuses that if the same tool has set it before; "+
-			"write "+string(was.PodManagementPolicy))
+		doubts = append(doubts,
+			"spec.podManagementPolicy is left out, and Kubernetes refuses that if the same tool has set it before; "+
+				"write "+string(was.PodManagementPolicy))
 	}
 	const defaultHistory = 10
 	if ptr.Deref(was.RevisionHistoryLimit, defaultHistory) != ptr.Deref(now.RevisionHistoryLimit, defaultHistory) {
@@ -51,8 +52,9 @@ func (e Edit) Doubts() (doubts []string) {
 	// With no type, the API server adds a rollingUpdate of its own.
 	mayHaveDefault := was.UpdateStrategy.Type == "" || (e.Live && was.UpdateStrategy.RollingUpdate != nil)
 	if mayHaveDefault && now.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType {
-		doubts = append(doubts, "Kubernetes refuses OnDelete while the StatefulSet keeps its spec.updateStrategy.rollingUpdate; "+
-			"make sure that the file sets that to null")
+		doubts = append(doubts,
+			"Kubernetes refuses OnDelete while the StatefulSet keeps its spec.updateStrategy.rollingUpdate; "+
+				"make sure that the file sets that to null")
 	}
 	return doubts
 }
@@ -73,8 +75,10 @@ func claimNames(s *appsv1.StatefulSetSpec) []string {
 
 // unchangedClaim names the fields that people change, and lays any other difference at the template as a whole.
 func unchangedClaim(at *field.Path, was, now *corev1.PersistentVolumeClaim) (errs field.ErrorList) {
-	was, now = asStored(was), asStored(now)
-	metadata, own := at.Child("metadata"), at.Child("spec")
+	was = asStored(was)
+	now = asStored(now)
+	metadata := at.Child("metadata")
+	own := at.Child("spec")
 	errs = append(errs, unchanged(metadata.Child("labels"), was.Labels, now.Labels)...)
 	errs = append(errs, unchanged(metadata.Child("annotations"), was.Annotations, now.Annotations)...)
 	errs = append(errs, unchanged(own.Child("accessModes"), was.Spec.AccessModes, now.Spec.AccessModes)...)

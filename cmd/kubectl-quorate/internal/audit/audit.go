@@ -17,7 +17,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// checks each look for one kind of fault, and find nil if the system is free of it. Scripts match on the codes, so they never change.
+// checks each look for one kind of fault, and find nil if the system is free of it.
+// Scripts match on the codes, so they never change.
 var checks = []struct {
 	code string
 	find func(*group) *Finding
@@ -74,7 +75,8 @@ func (r Report) sort() {
 	})
 }
 
-// Merge joins the reports on alternatives. A verdict that several share is there once, and only those that differ keep their source.
+// Merge joins the reports on alternatives.
+// A verdict that several share is there once, and only those that differ keep their source.
 func Merge(reports []Report) (merged Report) {
 	byName := map[cache.ObjectName][]Verdict{}
 	for _, v := range slices.Concat(reports...) {
@@ -157,7 +159,8 @@ func (u Unseen) Notes() (notes []string) {
 		{u.Pods, "the loss of a node or a zone was not checked, and budgets were matched against pod templates"},
 		{u.Nodes, "the loss of a zone was not checked"},
 		{u.Budgets, "disruption budgets were not checked"},
-		{u.ExportedBudgets, "it is not known whether those StatefulSets have one; export statefulsets,poddisruptionbudgets, or leave out -f"},
+		{u.ExportedBudgets,
+			"it is not known whether those StatefulSets have one; export statefulsets,poddisruptionbudgets, or leave out -f"},
 		{u.Guards, "a guard was noticed only by its own budget, and a finding about rollouts or a loose budget may not hold"},
 	} {
 		if gap.reason != "" {
@@ -171,7 +174,8 @@ func (u Unseen) Notes() (notes []string) {
 type Severity string
 
 const (
-	// High is for a system that is down, and for what loses quorum or data, or blocks drains for good, through one ordinary event.
+	// High is for a system that is down, and for what loses quorum or data,
+	// or blocks drains for good, through one ordinary event.
 	High Severity = "high"
 	// Medium is for what needs two events, or a system that is not known, or more than the cluster has.
 	Medium Severity = "medium"
@@ -265,7 +269,9 @@ func (r Report) Entries() []Entry {
 	for _, v := range r {
 		for _, name := range v.StatefulSets {
 			e := Entry{Namespace: v.Namespace, Name: name, System: v.System.Name, Role: v.System.Role, Profile: v.System.Profile}
-			e.WhatIf, e.Skipped, e.Source = v.Forecast, v.Skipped, v.Source
+			e.WhatIf = v.Forecast
+			e.Skipped = v.Skipped
+			e.Source = v.Source
 			if len(v.StatefulSets) > 1 {
 				e.StatefulSets = v.StatefulSets
 			}

@@ -25,7 +25,9 @@ var (
 
 func atOnce(limit string) step {
 	return edit(func(s *appsv1.StatefulSet) {
-		s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: new(intstr.Parse(limit))}
+		s.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{
+			MaxUnavailable: new(intstr.Parse(limit)),
+		}
 	})
 }
 
@@ -41,7 +43,8 @@ func play(t *testing.T, scenarios map[string]scenario) {
 	t.Helper()
 	for name, s := range scenarios {
 		t.Run(name, func(t *testing.T) {
-			report, text := Run(given(s.given)), ""
+			report := Run(given(s.given))
+			text := ""
 			for _, v := range report {
 				for _, f := range v.Findings {
 					text += f.Message + "\n" + f.Fix + "\n"
@@ -51,7 +54,8 @@ func play(t *testing.T, scenarios map[string]scenario) {
 					}
 				}
 			}
-			if got := summary(report); got != s.want || !strings.Contains(text, s.says) || report.Failed() != strings.Contains(got, "high") {
+			got := summary(report)
+			if got != s.want || !strings.Contains(text, s.says) || report.Failed() != strings.Contains(got, "high") {
 				t.Errorf("got %q, want %q and %q in:\n%s", got, s.want, s.says, text)
 			}
 		})
@@ -63,14 +67,17 @@ func TestBudgets(t *testing.T) {
 	neighbour := func(in *Inventory) { addPod(in, "web", "a1", labels.Set{"set": "db"}) }
 	primary := func(in *Inventory) { last(in.Pods).Labels["role"] = "primary" }
 	syncFailed := func(in *Inventory) {
-		last(in.Budgets).Status.Conditions = []metav1.Condition{{Type: policyv1.DisruptionAllowedCondition, Reason: policyv1.SyncFailedReason,
-			Message: "no scale"}}
+		last(in.Budgets).Status.Conditions = []metav1.Condition{
+			{Type: policyv1.DisruptionAllowedCondition, Reason: policyv1.SyncFailedReason,
+				Message: "no scale"},
+		}
 	}
 	play(t, map[string]scenario{
-		"none":                    {three, none, "kubectl quorate guard statefulset/db --profile etcd -n ns"},
-		"one of three":            {all(three, one), "", ""},
-		"two of five":             {all(five, rule("max 2")), "", ""},
-		"two of three":            {all(three, rule("max 2")), loose, "quorum.\nkubectl quorate guard statefulset/db --profile etcd -n ns\n"},
+		"none":         {three, none, "kubectl quorate guard statefulset/db --profile etcd -n ns"},
+		"one of three": {all(three, one), "", ""},
+		"two of five":  {all(five, rule("max 2")), "", ""},
+		"two of three": {all(three, rule("max 2")), loose,
+			"quorum.\nkubectl quorate guard statefulset/db --profile etcd -n ns\n"},
 		"33% is one":              {all(three, rule("max 33%")), "", ""},
 		"34% rounds up to two":    {all(three, rule("max 34%")), loose, "evict 2 of the 3"},
 		"51% keeps two":           {all(three, rule("min 51%")), "", ""},
@@ -83,26 +90,31 @@ func TestBudgets(t *testing.T) {
 		"a neighbour opens it":    {all(set("db", "etcd", "a1"), neighbour, rule("min 1")), "", ""},
 		"some members": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+"=db-0", "min 0")), loose,
 			"no budget selects db-1 and db-2"},
-		"the whole size counts": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+" in (db-0,db-1)", "max 1")), blocks, ""},
+		"the whole size counts": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+" in (db-0,db-1)", "max 1")), blocks,
+			""},
 		"a budget on the primary": {all(set("db", "spilo", "a1 b1 c1"), primary, limit("db", "role=primary", "min 1")),
 			"db: BudgetBlocksDrains medium", "may be meant"},
 		"a failing budget": {all(three, one, syncFailed), "db: BudgetBlocksDrains medium", "no scale"},
-		"two budgets":      {all(three, rule("max 3"), one), "db: SeveralBudgets high", "kubectl delete poddisruptionbudget db -n ns"},
+		"two budgets": {all(three, rule("max 3"), one), "db: SeveralBudgets high",
+			"kubectl delete poddisruptionbudget db -n ns"},
 		"a shared second budget": {all(three, one, limit("all", "", "max 1")), "db: SeveralBudgets high",
 			`"NotIn","values":["db-0","db-1","db-2"]`},
-		"budgets unseen":          {all(three, func(in *Inventory) { in.Unseen.Budgets = "unseen" }), "", ""},
-		"a lone server":           {set("db", "etcd", "a1"), "", ""},
-		"a lone server, kept":     {all(set("db", "etcd", "a1"), rule("max 0")), "db: BudgetBlocksDrains medium", "no member to spare"},
-		"no replicas":             {all(set("db", "etcd", ""), noClaims, rule("max 0")), "", ""},
-		"standbys keep one":       {all(set("db", "spilo", "a1 b1 c1"), rule("min 1")), "", ""},
-		"standbys keep none":      {all(set("db", "spilo", "a1 b1"), rule("max 100%")), loose, "needs one"},
-		"two of six shards":       {all(set("db", "kafka", "a1 b1 c1 a2 b2 c2"), rule("max 2")), "db: BudgetTooLoose medium", ""},
+		"budgets unseen": {all(three, func(in *Inventory) { in.Unseen.Budgets = "unseen" }), "", ""},
+		"a lone server":  {set("db", "etcd", "a1"), "", ""},
+		"a lone server, kept": {all(set("db", "etcd", "a1"), rule("max 0")), "db: BudgetBlocksDrains medium",
+			"no member to spare"},
+		"no replicas":        {all(set("db", "etcd", ""), noClaims, rule("max 0")), "", ""},
+		"standbys keep one":  {all(set("db", "spilo", "a1 b1 c1"), rule("min 1")), "", ""},
+		"standbys keep none": {all(set("db", "spilo", "a1 b1"), rule("max 100%")), loose, "needs one"},
+		"two of six shards": {all(set("db", "kafka", "a1 b1 c1 a2 b2 c2"), rule("max 2")), "db: BudgetTooLoose medium",
+			""},
 		"six shards, no budget":   {set("db", "kafka", "a1 b1 c1 a2 b2 c2"), none, "guard statefulset/db -n ns\n# Or"},
 		"three shards, no budget": {set("db", "kafka", "a1 b1 c1"), none, "guard statefulset/db -n ns\n# Or"},
-		"Redis with no Sentinel":  {set("db", "redis", "a1 b1"), none + ", NoFailover low", "guard statefulset/db -n ns\n# Or"},
-		"unknown, none":           {set("db", "shop", "a1 a1"), "db: NoBudget medium", `{"policy":"OneAtATime"}`},
-		"unknown, two of three":   {all(set("db", "shop", "a1 a1 a1"), noClaims, ordered, rule("max 2")), "", ""},
-		"unknown, two budgets":    {all(set("db", "shop", "a1 a1"), one, rule("max 1")), "db: SeveralBudgets medium", ""},
+		"Redis with no Sentinel": {set("db", "redis", "a1 b1"), none + ", NoFailover low",
+			"guard statefulset/db -n ns\n# Or"},
+		"unknown, none":         {set("db", "shop", "a1 a1"), "db: NoBudget medium", `{"policy":"OneAtATime"}`},
+		"unknown, two of three": {all(set("db", "shop", "a1 a1 a1"), noClaims, ordered, rule("max 2")), "", ""},
+		"unknown, two budgets":  {all(set("db", "shop", "a1 a1"), one, rule("max 1")), "db: SeveralBudgets medium", ""},
 	})
 }
 
@@ -113,21 +125,26 @@ func TestSeveralStatefulSets(t *testing.T) {
 	}
 	play(t, map[string]scenario{
 		"nothing ties them": {perZone, "", ""},
-		"a Service":         {peers, "a,b,c: NoBudget high", "guard statefulset/a statefulset/b statefulset/c --profile etcd"},
-		"one budget":        {all(perZone, limit("db", "image=etcd", "max 1")), "", ""},
-		"one loose budget":  {all(perZone, limit("db", "image=etcd", "min 1")), "a,b,c: BudgetTooLoose high", ""},
-		"a budget each":     {all(peers, each("max 1")), "a,b,c: BudgetTooLoose high", "only its own pods"},
-		"racks": {all(set("a", "scylla", "a1 a2"), service, set("b", "scylla", "b1 b2"), service, limit("db", "image", "max 1")),
+		"a Service": {peers, "a,b,c: NoBudget high",
+			"guard statefulset/a statefulset/b statefulset/c --profile etcd"},
+		"one budget":       {all(perZone, limit("db", "image=etcd", "max 1")), "", ""},
+		"one loose budget": {all(perZone, limit("db", "image=etcd", "min 1")), "a,b,c: BudgetTooLoose high", ""},
+		"a budget each":    {all(peers, each("max 1")), "a,b,c: BudgetTooLoose high", "only its own pods"},
+		"racks": {all(set("a", "scylla", "a1 a2"), service, set("b", "scylla", "b1 b2"), service,
+			limit("db", "image", "max 1")),
 			"", ""},
-		"two releases": {all(three, release("x"), set("other", "etcd", "a1 b1 c1"), release("y"), limit("db", "image=etcd", "max 1")), "",
+		"two releases": {all(three, release("x"), set("other", "etcd", "a1 b1 c1"), release("y"),
+			limit("db", "image=etcd", "max 1")), "",
 			""},
 		"a namespace's": {all(three, set("other", "etcd", "a1 b1 c1"), limit("db", "", "max 1")), "", ""},
-		"data nodes abstain": {all(set("db", "opensearch", "a1 b1 c1"), service, set("data", "opensearch", "a1 b1 c1"), service,
-			limit("db", "image", "max 1")), "", ""},
-		"a guard over some": {all(peers, guard("", "", "a", "b"), offline), "a,b,c: BudgetBlocksDrains medium", `"statefulSets":["a","b","c"]`},
-		"a guard for a zone": {all(peers, guard("", "", "a"), offline), "a,b,c: BudgetTooLoose high, BudgetBlocksDrains medium",
+		"data nodes abstain": {all(set("db", "opensearch", "a1 b1 c1"), service, set("data", "opensearch", "a1 b1 c1"),
+			service, limit("db", "image", "max 1")), "", ""},
+		"a guard over some": {all(peers, guard("", "", "a", "b"), offline), "a,b,c: BudgetBlocksDrains medium",
 			`"statefulSets":["a","b","c"]`},
-		"they roll together": {all(set("a", "etcd", "a1 b1"), rolling, set("b", "etcd", "c1"), rolling, limit("db", "image", "max 1")),
+		"a guard for a zone": {all(peers, guard("", "", "a"), offline),
+			"a,b,c: BudgetTooLoose high, BudgetBlocksDrains medium", `"statefulSets":["a","b","c"]`},
+		"they roll together": {all(set("a", "etcd", "a1 b1"), rolling, set("b", "etcd", "c1"), rolling,
+			limit("db", "image", "max 1")),
 			"a,b: RolloutIgnoresBudget medium", "a member of each"},
 	})
 }
@@ -136,7 +153,10 @@ func TestGuards(t *testing.T) {
 	guarded := func(rollouts v1alpha1.Rollouts) step {
 		return all(guard("etcd", rollouts, "db"), guardsBudget("db-0,db-1,db-2", "min 2"))
 	}
-	hide := func(in *Inventory) { in.Guards, in.Unseen.Guards = nil, "unseen" }
+	hide := func(in *Inventory) {
+		in.Guards = nil
+		in.Unseen.Guards = "unseen"
+	}
 	open := all(perZone, guard("etcd", "", "a", "b", "c"), guardsBudget("b-0,c-0", "min 2"))
 	play(t, map[string]scenario{
 		"guarded":             {all(three, guarded("")), "", ""},
@@ -145,39 +165,47 @@ func TestGuards(t *testing.T) {
 		"guards unseen":       {all(three, operated, guarded("Always"), hide), "", ""},
 		"in files":            {all(three, guard("etcd", "", "db"), offline), "", ""},
 		"no controller":       {all(three, guard("etcd", "", "db")), "db: NoBudget high", "has made no budget"},
-		"it covers the rest": {all(three, guard("etcd", "", "db"), limit("db", appsv1.StatefulSetPodNameLabel+"=db-0", "min 1"), offline),
+		"it covers the rest": {all(three, guard("etcd", "", "db"),
+			limit("db", appsv1.StatefulSetPodNameLabel+"=db-0", "min 1"), offline),
 			"db: BudgetBlocksDrains medium", ""},
-		"the profile tells": {all(set("db", "own", "a1 a1 b1"), guarded("")), "db: NodeLossBreaksQuorum high, ZoneLossBreaksQuorum high",
-			"etcd needs 2"},
+		"the profile tells": {all(set("db", "own", "a1 a1 b1"), guarded("")),
+			"db: NodeLossBreaksQuorum high, ZoneLossBreaksQuorum high", "etcd needs 2"},
 		"too few to spare": {all(set("db", "etcd", "a1"), guard("etcd", "", "db"), offline), "db: BudgetBlocksDrains medium",
 			"whenNoneSpare"},
-		"RollingUpdate":          {all(three, rolling, guarded("")), "db: RolloutIgnoresBudget medium", "start Quorate's controller"},
-		"never":                  {all(three, rolling, guarded("Never")), "db: RolloutIgnoresBudget medium", `{"rollouts":"Auto"}`},
+		"RollingUpdate": {all(three, rolling, guarded("")), "db: RolloutIgnoresBudget medium",
+			"start Quorate's controller"},
+		"never": {all(three, rolling, guarded("Never")), "db: RolloutIgnoresBudget medium",
+			`{"rollouts":"Auto"}`},
 		"an operator rolls":      {all(three, operated, guarded("")), "db: RolloutIgnoresBudget low", "Database owner"},
 		"an operator, overruled": {all(three, operated, guarded("Always")), "", ""},
-		"a rollout group": {all(three, edit(func(s *appsv1.StatefulSet) { s.Labels = labels.Set{"rollout-group": "x"} }), guarded("Auto")),
+		"a rollout group": {all(three, edit(func(s *appsv1.StatefulSet) { s.Labels = labels.Set{"rollout-group": "x"} }),
+			guarded("Auto")),
 			"db: RolloutIgnoresBudget low", "rollout-operator"},
 	})
 }
 
 func TestGuardBesideAnUnchangedChart(t *testing.T) {
 	const install, both = "Install Quorate whole", "db: BudgetTooLoose high, RolloutIgnoresBudget medium"
-	chart, made := all(three, rolling, rule("max 2")), guard("etcd", "", "db")
+	chart := all(three, rolling, rule("max 2"))
+	made := guard("etcd", "", "db")
 	play(t, map[string]scenario{
-		"no guard":         {chart, both, "kubectl quorate guard"},
-		"held and judged":  {all(chart, whole), "", ""},
-		"in files":         {all(chart, made, offline), "", ""},
-		"no status":        {all(chart, made), both, "start Quorate's controller"},
-		"no webhook":       {all(chart, made, reports(v1alpha1.ReasonNoWebhook, "db")), "db: BudgetTooLoose high", install},
-		"no policy":        {all(three, rolling, one, made, reports(v1alpha1.ReasonNoPolicy)), "db: RolloutIgnoresBudget medium", install},
-		"a file's status":  {all(chart, made, reports(v1alpha1.ReasonNoPolicy), offline), both, install},
-		"suspended":        {all(chart, whole, suspend), both, "kubectl quorate suspend qg/db --undo -n ns"},
-		"suspended, bare":  {all(three, made, suspend, offline), "db: NoBudget high", "--undo"},
-		"never, in files":  {all(chart, guard("etcd", "Never", "db"), offline), "db: RolloutIgnoresBudget medium", `{"rollouts":"Auto"}`},
+		"no guard":        {chart, both, "kubectl quorate guard"},
+		"held and judged": {all(chart, whole), "", ""},
+		"in files":        {all(chart, made, offline), "", ""},
+		"no status":       {all(chart, made), both, "start Quorate's controller"},
+		"no webhook":      {all(chart, made, reports(v1alpha1.ReasonNoWebhook, "db")), "db: BudgetTooLoose high", install},
+		"no policy": {all(three, rolling, one, made, reports(v1alpha1.ReasonNoPolicy)),
+			"db: RolloutIgnoresBudget medium", install},
+		"a file's status": {all(chart, made, reports(v1alpha1.ReasonNoPolicy), offline), both, install},
+		"suspended":       {all(chart, whole, suspend), both, "kubectl quorate suspend qg/db --undo -n ns"},
+		"suspended, bare": {all(three, made, suspend, offline), "db: NoBudget high", "--undo"},
+		"never, in files": {all(chart, guard("etcd", "Never", "db"), offline), "db: RolloutIgnoresBudget medium",
+			`{"rollouts":"Auto"}`},
 		"a closed budget":  {all(three, rolling, rule("max 0"), whole), "db: BudgetBlocksDrains high", `"maxUnavailable":1`},
 		"two budgets":      {all(chart, one, whole), "db: SeveralBudgets high", ""},
 		"operator deletes": {all(three, operated, one, whole), "", ""},
-		"none to spare":    {all(set("db", "etcd", "a1"), rule("max 1"), whole), "db: BudgetBlocksDrains medium", "whenNoneSpare"},
+		"none to spare": {all(set("db", "etcd", "a1"), rule("max 1"), whole), "db: BudgetBlocksDrains medium",
+			"whenNoneSpare"},
 	})
 }
 
@@ -189,17 +217,23 @@ func TestPlacement(t *testing.T) {
 		}
 	}
 	tainted := func(in *Inventory) {
-		last(in.Nodes).Spec.Taints = []corev1.Taint{{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule}}
+		last(in.Nodes).Spec.Taints = []corev1.Taint{
+			{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule},
+		}
 	}
 	play(t, map[string]scenario{
-		"one node":       {on("a1 a1 b1"), "db: NodeLossBreaksQuorum high, ZoneLossBreaksQuorum high", "Node a1 has 2 of the 3"},
+		"one node": {on("a1 a1 b1"), "db: NodeLossBreaksQuorum high, ZoneLossBreaksQuorum high",
+			"Node a1 has 2 of the 3"},
 		"one zone":       {on("a1 a2 b1"), "db: ZoneLossBreaksQuorum high", "topologySpreadConstraints"},
 		"two zones":      {all(nodes("a1 a2 b1"), on("a1 a2 b1")), "db: ZoneLossBreaksQuorum medium", "over 2 zones"},
 		"a single zone":  {all(nodes("a1 a2 a3"), on("a1 a2 a3")), "db: ZoneLossBreaksQuorum low", "only one zone"},
 		"no zone labels": {all(on("a1 b1 c1"), unlabelled), "db: ZoneLossBreaksQuorum low", "No node has a zone label"},
-		"a single worker": {all(nodes("a1 a2"), tainted, on("a1 a1 a1")), "db: NodeLossBreaksQuorum low, ZoneLossBreaksQuorum low",
-			"only one node"},
-		"nodes unseen": {all(on("a1 a1 b1"), func(in *Inventory) { in.Nodes, in.Unseen.Nodes = nil, "unseen" }),
+		"a single worker": {all(nodes("a1 a2"), tainted, on("a1 a1 a1")),
+			"db: NodeLossBreaksQuorum low, ZoneLossBreaksQuorum low", "only one node"},
+		"nodes unseen": {all(on("a1 a1 b1"), func(in *Inventory) {
+			in.Nodes = nil
+			in.Unseen.Nodes = "unseen"
+		}),
 			"db: NodeLossBreaksQuorum medium", ""},
 		"four voters":       {on("a1 a2 b1 c1"), "db: ZoneLossBreaksQuorum medium, EvenVoters low", "--replicas 5"},
 		"two voters":        {on("a1 b1"), "db: EvenVoters medium", ""},
@@ -215,16 +249,22 @@ func TestSpecs(t *testing.T) {
 			corev1.Container{Name: "metrics", ReadinessProbe: &corev1.Probe{}})
 	})
 	play(t, map[string]scenario{
-		"RollingUpdate":        {all(three, rolling, helm, one), "db: RolloutIgnoresBudget medium", "down.\nkubectl quorate guard"},
-		"two of three at once": {all(three, rolling, atOnce("2"), one), "db: RolloutIgnoresBudget high", "takes 2 members down at once"},
-		"two of five at once":  {all(five, rolling, atOnce("50%"), one), "db: RolloutIgnoresBudget medium", ""},
-		"five, RollingUpdate":  {all(five, rolling, operated, one), "db: RolloutIgnoresBudget medium", "down.\nkubectl quorate guard"},
-		"under Helm":           {all(three, noProbe, helm, one), "db: NoReadinessProbe medium", "the chart's values"},
-		"under an operator":    {all(three, rolling, noProbe, operated, one, whole), "db: NoReadinessProbe medium", "Database owner"},
-		"OrderedReady":         {all(three, ordered, gets("/readyz"), one), "db: OrderedReadyDeadlock medium", "--cascade=orphan"},
-		"an exporter's probe":  {all(three, noProbe, exporter, one), "db: NoReadinessProbe medium", `"port":2379`},
-		"voters with no disk":  {all(three, noClaims, one), "db: NoPersistentData high", "volumeClaimTemplates"},
-		"a cache":              {all(set("db", "redis", "a1 b1"), noClaims, one), "db: NoPersistentData low, NoFailover low", ""},
+		"RollingUpdate": {all(three, rolling, helm, one), "db: RolloutIgnoresBudget medium",
+			"down.\nkubectl quorate guard"},
+		"two of three at once": {all(three, rolling, atOnce("2"), one), "db: RolloutIgnoresBudget high",
+			"takes 2 members down at once"},
+		"two of five at once": {all(five, rolling, atOnce("50%"), one), "db: RolloutIgnoresBudget medium", ""},
+		"five, RollingUpdate": {all(five, rolling, operated, one), "db: RolloutIgnoresBudget medium",
+			"down.\nkubectl quorate guard"},
+		"under Helm": {all(three, noProbe, helm, one), "db: NoReadinessProbe medium", "the chart's values"},
+		"under an operator": {all(three, rolling, noProbe, operated, one, whole), "db: NoReadinessProbe medium",
+			"Database owner"},
+		"OrderedReady": {all(three, ordered, gets("/readyz"), one), "db: OrderedReadyDeadlock medium",
+			"--cascade=orphan"},
+		"an exporter's probe": {all(three, noProbe, exporter, one), "db: NoReadinessProbe medium", `"port":2379`},
+		"voters with no disk": {all(three, noClaims, one), "db: NoPersistentData high", "volumeClaimTemplates"},
+		"a cache": {all(set("db", "redis", "a1 b1"), noClaims, one), "db: NoPersistentData low, NoFailover low",
+			""},
 	})
 }
 
@@ -233,11 +273,12 @@ func TestData(t *testing.T) {
 		return edit(func(s *appsv1.StatefulSet) {
 			pod := &s.Spec.Template.Spec
 			pod.Volumes = append(pod.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-			pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: directory})
+			pod.Containers[0].VolumeMounts = append(pod.Containers[0].VolumeMounts,
+				corev1.VolumeMount{Name: name, MountPath: directory})
 		})
 	}
-	hostPath, emptyDir := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}},
-		corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
+	hostPath := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{}}
+	emptyDir := corev1.VolumeSource{EmptyDir: &corev1.EmptyDirVolumeSource{}}
 	claimed := edit(func(s *appsv1.StatefulSet) { s.Spec.VolumeClaimTemplates[0].Name = "data" })
 	deleting := edit(func(s *appsv1.StatefulSet) {
 		s.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: "Delete"}
@@ -252,9 +293,11 @@ func TestData(t *testing.T) {
 		"a claim for other files": {all(three, one, mount("etcd", "/var/lib/etcd/", emptyDir)), lost, "emptyDir etcd"},
 		"scratch beside a claim":  {all(three, one, mount("tmp-storage", "/tmp", emptyDir)), "", ""},
 		"a claim of that name":    {all(three, one, claimed, mount("data", "/var/lib/etcd", emptyDir)), "", ""},
-		"deleted when scaled":     {all(three, one, claimed, deleting), "db: ScaleDownDeletesData low", "to 2 deletes the data in data-db-2"},
-		"it leaves first":         {all(three, one, claimed, deleting, whole, managed), "", ""},
-		"scaled away":             {all(three, guard("etcd", "", "db"), absent, offline), "db: AbsentVoters medium", "quorate forget db-4 -n ns"},
+		"deleted when scaled": {all(three, one, claimed, deleting), "db: ScaleDownDeletesData low",
+			"to 2 deletes the data in data-db-2"},
+		"it leaves first": {all(three, one, claimed, deleting, whole, managed), "", ""},
+		"scaled away": {all(three, guard("etcd", "", "db"), absent, offline), "db: AbsentVoters medium",
+			"quorate forget db-4 -n ns"},
 	})
 }
 
@@ -278,12 +321,13 @@ func TestForecasts(t *testing.T) {
 		"two down, let go":    {all(on("a1! b1! c1"), one, alwaysAllow), AlreadyDown, AlreadyDown},
 		"closed":              {all(three, rule("max 0")), Blocks, Fine},
 		"two budgets":         {all(three, one, rule("max 1")), Blocks, Fine},
-		"one a zone":          {all(perZone, guard("etcd", "", "a", "b", "c"), guardsBudget("a-0,b-0,c-0", "min 2")), Fine, Fine},
-		"loose, but judged":   {all(on("a1 a1 b1"), rule("max 2"), whole), Waits, LosesQuorum},
-		"the guard refuses":   {all(three, one, whole, noneSpare), Blocks, Fine},
-		"a lone server":       {on("a1"), Stops, Stops},
-		"unknown":             {set("db", "shop", "a1 a1 b1"), Unsure, Unsure},
-		"unknown, allowed":    {all(set("db", "shop", "a1 b1"), one), Fine, Unsure},
+		"one a zone": {all(perZone, guard("etcd", "", "a", "b", "c"), guardsBudget("a-0,b-0,c-0", "min 2")), Fine,
+			Fine},
+		"loose, but judged": {all(on("a1 a1 b1"), rule("max 2"), whole), Waits, LosesQuorum},
+		"the guard refuses": {all(three, one, whole, noneSpare), Blocks, Fine},
+		"a lone server":     {on("a1"), Stops, Stops},
+		"unknown":           {set("db", "shop", "a1 a1 b1"), Unsure, Unsure},
+		"unknown, allowed":  {all(set("db", "shop", "a1 b1"), one), Fine, Unsure},
 	} {
 		drain, _ := Drain(given(test.given), "a1")
 		zone, _ := LoseZone(given(test.given), "a")
@@ -295,8 +339,10 @@ func TestForecasts(t *testing.T) {
 }
 
 func TestEntriesHaveOnlyTheirOwnFindings(t *testing.T) {
-	entries := Run(given(set("a", "etcd", "a1 b1"), set("b", "etcd", "c1"), noProbe, limit("db", "image", "max 1"))).Entries()
-	if len(entries) != 2 || len(entries[0].Findings) != 0 || len(entries[1].Findings) != 1 || len(entries[0].StatefulSets) != 2 {
+	entries := Run(given(set("a", "etcd", "a1 b1"), set("b", "etcd", "c1"), noProbe,
+		limit("db", "image", "max 1"))).Entries()
+	if len(entries) != 2 || len(entries[0].Findings) != 0 || len(entries[1].Findings) != 1 ||
+		len(entries[0].StatefulSets) != 2 {
 		t.Errorf("got %+v", entries)
 	}
 }

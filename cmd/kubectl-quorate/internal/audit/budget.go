@@ -36,7 +36,8 @@ func (n *namespace) matchBudgets() {
 	}
 }
 
-// cover counts a workload's whole size as expected, however few of its pods are selected, and nothing for a pod that has no controller.
+// cover counts a workload's whole size as expected, however few of its pods are selected,
+// and nothing for a pod that has no controller.
 func (b *budget) cover(pods []*pod) {
 	b.pods = pods
 	counted := sets.New[*workload]()
@@ -61,7 +62,9 @@ func (n *namespace) foreseeBudget(guard *v1alpha1.QuorumGuard) {
 	if len(uncovered) == 0 || suspended(guard) {
 		return
 	}
-	b := &budget{PodDisruptionBudget: &policyv1.PodDisruptionBudget{ObjectMeta: guard.ChildMeta(guard.AsSet().BudgetName())}}
+	b := &budget{
+		PodDisruptionBudget: &policyv1.PodDisruptionBudget{ObjectMeta: guard.ChildMeta(guard.AsSet().BudgetName())},
+	}
 	b.Spec.MinAvailable = new(intstr.FromInt(max(0, len(uncovered)-n.sparedBy(guard))))
 	b.cover(uncovered)
 	n.budgets = append(n.budgets, b)

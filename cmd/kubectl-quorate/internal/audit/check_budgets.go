@@ -72,7 +72,8 @@ func (g *group) evictable(members []*pod, allowed func(*budget) int) (count int)
 }
 
 func (g *group) whyLoose() string {
-	switch left := where(g.members, func(p *pod) bool { return len(p.budgets) == 0 }); {
+	left := where(g.members, func(p *pod) bool { return len(p.budgets) == 0 })
+	switch {
 	case len(left) > 0:
 		return ", since no budget selects " + podNames(left)
 	case len(g.budgets) > 1:
@@ -103,10 +104,12 @@ func closedBudget(g *group) *Finding {
 	}
 	b := closed[0]
 	f := &Finding{Severity: Medium, Fix: g.mendBudgets(), Message: fmt.Sprintf(
-		"Under %s, no eviction is allowed even while every pod is Ready, so a drain of their nodes never ends.", budgetNames(closed))}
+		"Under %s, no eviction is allowed even while every pod is Ready, so a drain of their nodes never ends.", budgetNames(
+			closed))}
 	switch {
 	case b.failure() != "":
-		f.Message = fmt.Sprintf("Kubernetes cannot work out %s, and allows no eviction meanwhile: %s", budgetNames(closed[:1]), b.failure())
+		f.Message = fmt.Sprintf("Kubernetes cannot work out %s, and allows no eviction meanwhile: %s",
+			budgetNames(closed[:1]), b.failure())
 		f.Fix = g.replaceBudgets()
 	case g.tolerated() == 0:
 		f.Message += " The system has no member to spare, so the choice is between that and a short outage."
@@ -124,7 +127,8 @@ func (g *group) followsRole(b *budget) bool {
 	if g.selected[b] == len(g.members) || b.Spec.Selector == nil {
 		return false
 	}
-	template := b.pods[slices.IndexFunc(b.pods, func(p *pod) bool { return slices.Contains(g.sets, p.set) })].set.Spec.Template
+	template := b.pods[slices.IndexFunc(b.pods,
+		func(p *pod) bool { return slices.Contains(g.sets, p.set) })].set.Spec.Template
 	for key := range b.Spec.Selector.MatchLabels {
 		if _, fixed := template.Labels[key]; !fixed {
 			return true
@@ -143,9 +147,11 @@ func guardBlocksDrains(g *group) *Finding {
 	}
 	return &Finding{
 		Severity: Medium,
-		Message:  fmt.Sprintf("QuorumGuard %s has too few members to spare one, so a drain of their nodes never ends.", g.guard.Name),
-		Fix: cmp.Or(g.widenGuard(), script(comment("Grow the system to three members. Or let drains through, at the cost of a short outage:"),
-			g.Patch("quorumguard", g.guard.Name, "merge", `{"spec":{"disruption":{"whenNoneSpare":"Allow"}}}`))),
+		Message: fmt.Sprintf("QuorumGuard %s has too few members to spare one, so a drain of their nodes never ends.",
+			g.guard.Name),
+		Fix: cmp.Or(g.widenGuard(),
+			script(comment("Grow the system to three members. Or let drains through, at the cost of a short outage:"),
+				g.Patch("quorumguard", g.guard.Name, "merge", `{"spec":{"disruption":{"whenNoneSpare":"Allow"}}}`))),
 	}
 }
 

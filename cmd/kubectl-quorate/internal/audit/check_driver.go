@@ -32,5 +32,6 @@ func driverLacksAccess(g *group) *Finding {
 
 // letIn reports whether a guard's status shows that its driver works, whatever the templates suggest.
 func letIn(guard *v1alpha1.QuorumGuard) bool {
-	return guard.Status.AvailableReplicas > 0 && !meta.IsStatusConditionTrue(guard.Status.Conditions, v1alpha1.ConditionDegraded)
+	return guard.Status.AvailableReplicas > 0 &&
+		!meta.IsStatusConditionTrue(guard.Status.Conditions, v1alpha1.ConditionDegraded)
 }

@@ -16,7 +16,8 @@ func noFailover(g *group) *Finding {
 	}
 	return &Finding{
 		Severity: Low,
-		Message: "No " + g.system.Failover.By + " is in sight to promote a replica, so writes stop whenever " + podNames(primaries) +
+		Message: "No " + g.system.Failover.By + " is in sight to promote a replica, so writes stop whenever " +
+			podNames(primaries) +
 			" is evicted or restarted. No budget prevents that.",
 		Fix: comment("If writes have to go on, run the system with a " + g.system.Failover.By + " beside each member."),
 	}

@@ -21,10 +21,12 @@ func nodeLoss(g *group) *Finding {
 		return nil
 	}
 	f := &Finding{Severity: High, Fix: g.spread(corev1.LabelHostname), Message: g.crowding("Node "+node, lost)}
-	switch nodes := g.places(itself); {
+	nodes := g.places(itself)
+	switch {
 	case g.canSpreadOver(nodes):
 	case g.unseen.Nodes != "":
-		f.Severity, f.Message = Medium, f.Message+" The nodes could not be read, so the cluster may have too few to do better."
+		f.Severity = Medium
+		f.Message = f.Message + " The nodes could not be read, so the cluster may have too few to do better."
 	default:
 		g.lowerUnavoidable(f, nodes, "node")
 	}
@@ -32,7 +34,8 @@ func nodeLoss(g *group) *Finding {
 }
 
 func zoneLoss(g *group) *Finding {
-	if g.unseen.Nodes != "" || !g.replicated() || !slices.ContainsFunc(g.members, func(p *pod) bool { return p.node() != "" }) {
+	if g.unseen.Nodes != "" || !g.replicated() ||
+		!slices.ContainsFunc(g.members, func(p *pod) bool { return p.node() != "" }) {
 		return nil
 	}
 	if g.zones.Len() == 0 {
@@ -40,7 +43,8 @@ func zoneLoss(g *group) *Finding {
 			Severity: Low,
 			Message: "No node has a zone label, so all members may share one zone, and go down with it. " +
 				"This is low because the cluster shows no zones to spread over.",
-			Fix: script(comment("If the nodes are in several zones, give each the label "+corev1.LabelTopologyZone+", and then:"),
+			Fix: script(comment("If the nodes are in several zones, give each the label "+corev1.LabelTopologyZone+
+				", and then:"),
 				g.spread(corev1.LabelTopologyZone)),
 		}
 	}
@@ -84,10 +88,12 @@ func (g *group) canSpreadOver(places int) bool { return places*g.tolerated() >= 
 // lowerUnavoidable lowers a finding that no placement in this cluster could avoid.
 func (g *group) lowerUnavoidable(f *Finding, places int, unit string) {
 	if places == 1 {
-		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because the cluster has only one %s for these pods.", f.Message, unit)
+		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because the cluster has only one %s for these pods.",
+			f.Message, unit)
 	} else {
 		f.Severity = Medium
-		f.Message += fmt.Sprintf(" This is medium because no way to spread %d members over %d %ss does better.", len(g.members), places, unit)
+		f.Message += fmt.Sprintf(" This is medium because no way to spread %d members over %d %ss does better.",
+			len(g.members), places, unit)
 	}
 	first := fmt.Sprintf("First give the cluster three %ss or more.", unit)
 	if places >= 3 || g.tolerated() == 0 {

@@ -33,7 +33,8 @@ func (g *group) shardHolders() (holders []*pod) {
 	return holders
 }
 
-// budgetLosesShards is for budgets that keep a quorum, and still let go two members that may have copies of the same data.
+// budgetLosesShards is for budgets that keep a quorum,
+// and still let go two members that may have copies of the same data.
 func budgetLosesShards(g *group) *Finding {
 	holders := g.shardHolders()
 	budgets := budgetsOf(holders)
@@ -53,10 +54,12 @@ func budgetLosesShards(g *group) *Finding {
 	// The fix is one guard over all the roles.
 	fix := newGroup(g.cluster, g.namespace, g.whole()).guardFully()
 	return &Finding{Severity: Medium, Fix: fix, Message: fmt.Sprintf(
-		"Under %s, drains may evict %d of the %d members that hold data at once. %s", budgetNames(budgets), evictable, len(holders), fewCopies)}
+		"Under %s, drains may evict %d of the %d members that hold data at once. %s", budgetNames(
+			budgets), evictable, len(holders), fewCopies)}
 }
 
-// guardLosesShards is for a guard that only counts votes. A driver, or a policy that goes by domains, knows where the copies are.
+// guardLosesShards is for a guard that only counts votes.
+// A driver, or a policy that goes by domains, knows where the copies are.
 func guardLosesShards(g *group, holders []*pod) *Finding {
 	if g.guard == nil || len(holders) <= usualCopies {
 		return nil
@@ -71,7 +74,8 @@ func guardLosesShards(g *group, holders []*pod) *Finding {
 	}
 	return &Finding{
 		Severity: Medium,
-		Message:  fmt.Sprintf("QuorumGuard %s lets %d of the %d members go at once. %s", g.guard.Name, spare, len(holders), fewCopies),
-		Fix:      g.Patch("quorumguard", g.guard.Name, "merge", `{"spec":{"disruption":{"policy":"OneAtATime"}}}`),
+		Message: fmt.Sprintf("QuorumGuard %s lets %d of the %d members go at once. %s",
+			g.guard.Name, spare, len(holders), fewCopies),
+		Fix: g.Patch("quorumguard", g.guard.Name, "merge", `{"spec":{"disruption":{"policy":"OneAtATime"}}}`),
 	}
 }

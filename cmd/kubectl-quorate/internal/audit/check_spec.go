@@ -29,7 +29,8 @@ func rolloutIgnoresBudget(g *group) *Finding {
 	}
 	f := &Finding{Severity: Medium, only: namesOf(rolling), Fix: g.guardRollouts(),
 		Message: "A rolling update deletes pods without asking any budget, so one that starts during a drain takes a second member down."}
-	switch hasty := slices.MaxFunc(rolling, func(a, b *workload) int { return cmp.Compare(a.atOnce(), b.atOnce()) }); {
+	hasty := slices.MaxFunc(rolling, func(a, b *workload) int { return cmp.Compare(a.atOnce(), b.atOnce()) })
+	switch {
 	case hasty.atOnce() > max(1, g.tolerated()) && g.replicated():
 		f.Severity = High
 		f.Message = fmt.Sprintf("The update strategy of %s takes %d members down at once, and asks no budget. "+
@@ -49,7 +50,8 @@ func rolloutIgnoresBudget(g *group) *Finding {
 	return f
 }
 
-// rolloutByOthers is for OnDelete, under which nothing restarts unless a controller sees to it. A guard judges that one's deletes.
+// rolloutByOthers is for OnDelete, under which nothing restarts unless a controller sees to it.
+// A guard judges that one's deletes.
 func rolloutByOthers(g *group) *Finding {
 	elsewhere := g.faulty(func(w *workload) bool {
 		return w.onDelete() && w.rolledOutBy() != "" && (w.guard == nil || w.guard.Spec.Rollouts != v1alpha1.RolloutsAlways)
@@ -96,7 +98,9 @@ func (w *workload) server() corev1.Container {
 	if len(containers) == 0 {
 		return corev1.Container{}
 	}
-	return containers[max(slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == w.system.Container }), 0)]
+	return containers[max(slices.IndexFunc(containers, func(c corev1.Container) bool {
+		return c.Name == w.system.Container
+	}), 0)]
 }
 
 // probe is the readiness probe that speaks for the server, or nil. An exporter's does not, but that of an agent
@@ -104,7 +108,8 @@ func (w *workload) server() corev1.Container {
 func (w *workload) probe() *corev1.Probe {
 	probe := w.server().ReadinessProbe
 	for _, c := range w.Spec.Template.Spec.Containers {
-		isMakers := system.HasWord(c.Name, "sidecar", "agent") && system.HasWord(path.Base(c.Image), strings.ToLower(w.system.Name))
+		isMakers := system.HasWord(c.Name, "sidecar", "agent") &&
+			system.HasWord(path.Base(c.Image), strings.ToLower(w.system.Name))
 		if w.system.Container == "" || c.Name == w.system.Agent || isMakers {
 			probe = cmp.Or(probe, c.ReadinessProbe)
 		}
@@ -159,7 +164,8 @@ func evenVoters(g *group) *Finding {
 		f.Message = "Two voters need each other for a quorum, so every restart of either is an outage. Three survive the loss of one."
 	}
 	smallest := slices.MinFunc(g.sets, func(a, b *workload) int { return cmp.Compare(len(a.members), len(b.members)) })
-	f.Fix = script(managed(smallest), comment("If "+g.system.Name+" has a fixed list of members, add the new one to that first."),
+	f.Fix = script(managed(smallest),
+		comment("If "+g.system.Name+" has a fixed list of members, add the new one to that first."),
 		g.Kubectl("scale", "statefulset", smallest.Name, "--replicas", strconv.Itoa(len(smallest.members)+1)))
 	return f
 }
@@ -168,7 +174,9 @@ func (w *workload) dataVolume() systems.Volume { return systems.DataVolume(w.Sta
 
 // keepsDataIn lists the StatefulSets whose members have data, and keep it in the given kind of place.
 func (g *group) keepsDataIn(place systems.Place) []*workload {
-	return g.faulty(func(w *workload) bool { return w.system.Storage != system.DiskUnused && w.dataVolume().Place == place })
+	return g.faulty(func(w *workload) bool {
+		return w.system.Storage != system.DiskUnused && w.dataVolume().Place == place
+	})
 }
 
 func noPersistentData(g *group) *Finding {
@@ -179,13 +187,16 @@ func noPersistentData(g *group) *Finding {
 	f := &Finding{Severity: High, only: namesOf(bare), Fix: g.forEach(bare, g.addClaim),
 		Message: "No volume outlives the pods, so a member that is evicted or rolled out comes back empty."}
 	if volume := bare[0].dataVolume().Name; volume != "" {
-		f.Message = "The data is in " + volume + ", which goes with the pod, so a member that is evicted or rolled out comes back empty."
+		f.Message = "The data is in " + volume +
+			", which goes with the pod, so a member that is evicted or rolled out comes back empty."
 	}
 	switch {
 	case bare[0].system.Storage == system.DiskOptional:
-		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because %s is often run with nothing to keep on disk.", f.Message, g.system.Name)
+		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because %s is often run with nothing to keep on disk.",
+			f.Message, g.system.Name)
 	case len(g.members) == 1:
-		f.Severity, f.Message = Medium, f.Message+" This is the only member, so that loses all its data."
+		f.Severity = Medium
+		f.Message = f.Message + " This is the only member, so that loses all its data."
 	case g.votes():
 		f.Message += " It has then forgotten its votes and the writes that it acknowledged, and a restart of a majority loses data."
 	default:
@@ -206,18 +217,23 @@ func dataOnNode(g *group) *Finding {
 
 func scaleDownDeletesData(g *group) *Finding {
 	deleting := g.faulty(func(w *workload) bool {
-		policy := ptr.Deref(w.Spec.PersistentVolumeClaimRetentionPolicy, appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
+		policy := ptr.Deref(w.Spec.PersistentVolumeClaimRetentionPolicy,
+			appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{})
 		leavesFirst := g.held(w) && w.guard.Spec.Membership.Mode == v1alpha1.MembershipManaged
-		return policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(w.Spec.VolumeClaimTemplates) > 0 && !leavesFirst
+		return policy.WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType &&
+			len(w.Spec.VolumeClaimTemplates) > 0 && !leavesFirst
 	})
 	if len(deleting) == 0 || !g.replicated() {
 		return nil
 	}
 	first := deleting[0]
 	last := first.members[len(first.members)-1]
-	claims := mapped(first.Spec.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) string { return c.Name + "-" + last.name })
+	claims := mapped(first.Spec.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) string {
+		return c.Name + "-" + last.name
+	})
 	retain := func(w *workload) string {
-		return g.Patch("statefulset", w.Name, "merge", `{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}`)
+		return g.Patch("statefulset", w.Name, "merge",
+			`{"spec":{"persistentVolumeClaimRetentionPolicy":{"whenScaled":"Retain"}}}`)
 	}
 	return &Finding{Severity: Low, only: namesOf(deleting), Fix: g.forEach(deleting, retain), Message: fmt.Sprintf(
 		"Under whenScaled: Delete, scaling %s to %d deletes the data in %s with its pod, whether or not the member has left the system.",

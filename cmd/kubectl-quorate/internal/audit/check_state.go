@@ -17,7 +17,8 @@ import (
 // hasStatus reports whether Kubernetes has taken the StatefulSet up.
 func (w *workload) hasStatus() bool { return w.Status.ObservedGeneration > 0 || w.Status.Replicas > 0 }
 
-// showsPods reports whether the inventory has a StatefulSet's pods, if there are any. Files may have only those of others.
+// showsPods reports whether the inventory has a StatefulSet's pods, if there are any.
+// Files may have only those of others.
 func (c *cluster) showsPods(w *workload) bool {
 	if c.fromFiles {
 		return slices.ContainsFunc(w.members, func(p *pod) bool { return p.live != nil })
@@ -36,7 +37,8 @@ func (g *group) unserving() (count int, why []string) {
 			why = append(why, faults...)
 		case w.hasStatus() && unready > 0:
 			count += unready
-			why = append(why, fmt.Sprintf("StatefulSet %s has %d of %d pods Ready", w.Name, w.Status.ReadyReplicas, len(w.members)))
+			why = append(why,
+				fmt.Sprintf("StatefulSet %s has %d of %d pods Ready", w.Name, w.Status.ReadyReplicas, len(w.members)))
 		}
 	}
 	return count, why
@@ -77,7 +79,8 @@ func membersDown(g *group) *Finding {
 func (g *group) whoIsDown() string {
 	const most = 5
 	count, why := g.unserving()
-	return fmt.Sprintf("Members that do not serve: %d of %d. %s.", count, len(g.members), strings.Join(why[:min(len(why), most)], "; "))
+	return fmt.Sprintf("Members that do not serve: %d of %d. %s.",
+		count, len(g.members), strings.Join(why[:min(len(why), most)], "; "))
 }
 
 func (g *group) lookAtMembers() string {
@@ -115,7 +118,8 @@ func behindTemplate(g *group) *Finding {
 		Message: fmt.Sprintf("Members that have yet to take the latest change: %d of %d.", count, len(g.members))}
 	for _, w := range behind {
 		if why, fix := g.whyNotRolling(w); why != "" {
-			f.Severity, f.Fix = Medium, fix
+			f.Severity = Medium
+			f.Fix = fix
 			f.Message += " " + why + " A member that is evicted meanwhile may return on a template that it has never run."
 			return f
 		}
@@ -125,23 +129,27 @@ func behindTemplate(g *group) *Finding {
 		f.Fix = g.Quorate("status", "qg/"+first.guard.Name, "--watch")
 	} else {
 		f.Message += " A rollout is due or under way."
-		f.Fix = g.Kubectl("get", "pods", "--selector", metav1.FormatLabelSelector(g.selector()), "-L", appsv1.StatefulSetRevisionLabel)
+		f.Fix = g.Kubectl("get", "pods", "--selector", metav1.FormatLabelSelector(g.selector()), "-L",
+			appsv1.StatefulSetRevisionLabel)
 	}
 	return f
 }
 
-// whyNotRolling is a sentence on what keeps a change from a StatefulSet's members, with its fix. It is "" if nothing does.
+// whyNotRolling is a sentence on what keeps a change from a StatefulSet's members, with its fix.
+// It is "" if nothing does.
 func (g *group) whyNotRolling(w *workload) (why, fix string) {
 	rolling := ptr.Deref(w.Spec.UpdateStrategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{})
 	partition := int(ptr.Deref(rolling.Partition, 0))
 	switch {
 	case partition > 0 && g.outdated(w) <= partition:
 		return fmt.Sprintf("The partition of %s holds back its first %d.", w.Name, partition),
-			script(managed(w), g.Patch("statefulset", w.Name, "merge", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
+			script(managed(w),
+				g.Patch("statefulset", w.Name, "merge", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
 	case g.held(w):
 		progress := meta.FindStatusCondition(w.guard.Status.Conditions, v1alpha1.ConditionProgressing)
 		if progress != nil && progress.Status == metav1.ConditionFalse && progress.Message != "" {
-			return fmt.Sprintf("QuorumGuard %s waits: %s.", w.guard.Name, progress.Message), g.Quorate("status", "qg/"+w.guard.Name)
+			return fmt.Sprintf("QuorumGuard %s waits: %s.",
+				w.guard.Name, progress.Message), g.Quorate("status", "qg/"+w.guard.Name)
 		}
 	case w.onDelete() && w.rolledOutBy() == "" && !rollsOut(w.guard):
 		return "Under OnDelete, nothing restarts them.", script(g.guardRollouts(),
@@ -170,15 +178,19 @@ func guardDegraded(g *group) *Finding {
 	if g.guard == nil {
 		return nil
 	}
-	foundElsewhere := []v1alpha1.Reason{v1alpha1.ReasonCompetingBudget, v1alpha1.ReasonStillAVoter, v1alpha1.ReasonSuspended}
+	foundElsewhere := []v1alpha1.Reason{
+		v1alpha1.ReasonCompetingBudget, v1alpha1.ReasonStillAVoter, v1alpha1.ReasonSuspended,
+	}
 	if count, _ := g.unserving(); count > 0 {
-		foundElsewhere = append(foundElsewhere, v1alpha1.ReasonMemberUnhealthy, v1alpha1.ReasonQuorumLost, v1alpha1.ReasonDomainDown)
+		foundElsewhere = append(foundElsewhere, v1alpha1.ReasonMemberUnhealthy, v1alpha1.ReasonQuorumLost,
+			v1alpha1.ReasonDomainDown)
 	}
 	for _, trouble := range troubles {
 		c := meta.FindStatusCondition(g.guard.Status.Conditions, trouble.kind)
 		if c != nil && c.Status == trouble.status && !slices.Contains(foundElsewhere, v1alpha1.Reason(c.Reason)) {
 			return &Finding{Severity: Medium, Fix: g.lookAtMembers(),
-				Message: fmt.Sprintf("QuorumGuard %s %s, with the reason %s: %s.", g.guard.Name, trouble.words, c.Reason, c.Message)}
+				Message: fmt.Sprintf("QuorumGuard %s %s, with the reason %s: %s.",
+					g.guard.Name, trouble.words, c.Reason, c.Message)}
 		}
 	}
 	return nil

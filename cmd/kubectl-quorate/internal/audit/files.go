@@ -43,7 +43,8 @@ func FromObjects(objects []*manifest.Object, namespace string) *Files {
 	f.Unread = Unread{}
 	f.Config = f.Unread.noting(systems.InFiles(applied, namespace), f.StatefulSets)
 	if len(f.unrendered) > 0 {
-		f.Warnings = append(f.Warnings, "what "+listed(f.unrendered)+" would install is not in the files; audit the cluster for that")
+		f.Warnings = append(f.Warnings,
+			"what "+listed(f.unrendered)+" would install is not in the files; audit the cluster for that")
 	}
 	if !f.hasBudgets && slices.ContainsFunc(f.StatefulSets, isExported) {
 		f.Unseen.ExportedBudgets = "the files hold live objects from a cluster, and no PodDisruptionBudget"
@@ -81,12 +82,14 @@ func (f *Files) limitPods() {
 	if pods <= maxPods {
 		return
 	}
-	f.Errors = append(f.Errors, fmt.Errorf("the workloads ask for %d pods, and an audit takes %d pods; give fewer files at a time",
-		pods, maxPods))
+	f.Errors = append(f.Errors,
+		fmt.Errorf("the workloads ask for %d pods, and an audit takes %d pods; give fewer files at a time",
+			pods, maxPods))
 	for _, set := range f.StatefulSets {
 		f.Skipped = append(f.Skipped, Skipped{set.Namespace, set.Name, "there are too many pods"})
 	}
-	f.StatefulSets, f.Deployments = nil, nil
+	f.StatefulSets = nil
+	f.Deployments = nil
 }
 
 func (f *Files) add(o *manifest.Object) {
@@ -94,15 +97,16 @@ func (f *Files) add(o *manifest.Object) {
 	switch kind := o.GroupVersionKind().GroupKind(); kind.String() {
 	case "StatefulSet.apps":
 		f.addStatefulSet(o)
-	case "HelmRelease.helm.toolkit.fluxcd.io", "HelmChart.helm.cattle.io", "Application.argoproj.io", "ApplicationSet.argoproj.io",
-		"Kustomization.kustomize.config.k8s.io", "Template.template.openshift.io":
+	case "HelmRelease.helm.toolkit.fluxcd.io", "HelmChart.helm.cattle.io", "Application.argoproj.io",
+		"ApplicationSet.argoproj.io", "Kustomization.kustomize.config.k8s.io", "Template.template.openshift.io":
 		f.unrendered = append(f.unrendered, strings.TrimSpace(kind.Kind+" "+o.GetName()))
 	case "PodDisruptionBudget.policy":
 		f.hasBudgets = true
 		if !collect(f, o, &f.Budgets, apiserver.CheckBudget) {
 			f.Unseen.Budgets = fmt.Sprintf(reason, o)
 		} else if o.GroupVersionKind().Version == "v1beta1" {
-			f.Warnings = append(f.Warnings, fmt.Sprintf("%s: Kubernetes has not served policy/v1beta1 since 1.25; write policy/v1", o))
+			f.Warnings = append(f.Warnings,
+				fmt.Sprintf("%s: Kubernetes has not served policy/v1beta1 since 1.25; write policy/v1", o))
 			if b := f.Budgets[len(f.Budgets)-1]; selectsAll(b) {
 				b.Spec.Selector = nil // In that version, an empty selector selects nothing.
 			}
@@ -133,7 +137,8 @@ func (f *Files) passOver(o *manifest.Object) {
 	kind := o.GroupVersionKind()
 	name := strings.ToLower(kind.Kind)
 	isAlike := strings.HasPrefix(name, "statefulset") || strings.HasPrefix(name, "poddisruptionbudget")
-	isMisspelt := kind.Group == appsv1.GroupName && !slices.Contains([]string{"DaemonSet", "ReplicaSet", "ControllerRevision"}, kind.Kind)
+	isMisspelt := kind.Group == appsv1.GroupName &&
+		!slices.Contains([]string{"DaemonSet", "ReplicaSet", "ControllerRevision"}, kind.Kind)
 	switch {
 	case isAlike && strings.Contains(kind.Group, "."): // The group of a custom resource has a dot.
 		f.Warnings = append(f.Warnings, fmt.Sprintf("%s is passed over: %s, and this is in %s", o, reads, o.GetAPIVersion()))
@@ -168,7 +173,8 @@ func collect[T any, P interface {
 	typed, errs := manifest.Decode[T](o)
 	if typed != nil && check != nil {
 		if err := check(typed); err != nil {
-			typed, errs = nil, append(errs, err)
+			typed = nil
+			errs = append(errs, err)
 		}
 	}
 	for _, err := range errs {

@@ -26,9 +26,11 @@ func managed(object metav1.Object) string {
 			object.GetName(), owner.Kind, owner.Name))
 	}
 	labels := object.GetLabels()
-	labelled := labels["app.kubernetes.io/managed-by"] == "Helm" || labels["heritage"] == "Helm" || labels["helm.sh/chart"] != ""
+	labelled := labels["app.kubernetes.io/managed-by"] == "Helm" || labels["heritage"] == "Helm" ||
+		labels["helm.sh/chart"] != ""
 	if labelled || object.GetAnnotations()["meta.helm.sh/release-name"] != "" {
-		return comment(fmt.Sprintf("Helm manages %s and may undo this. The change belongs in the chart's values.", object.GetName()))
+		return comment(fmt.Sprintf("Helm manages %s and may undo this. The change belongs in the chart's values.",
+			object.GetName()))
 	}
 	return ""
 }
@@ -66,7 +68,8 @@ func (g *group) guardCommand() string {
 		}
 	}
 	lines = append(lines, command)
-	// The guard would count votes among members that are not known to have any, and so spare neither of two, or several at once.
+	// The guard would count votes among members that are not known to have any,
+	// and so spare neither of two, or several at once.
 	if size := p.Size(); !g.understood() && guard.Spec.Profile == "" && (size == 2 || size > 4) {
 		oneAtATime := v1alpha1.DisruptionSpec{Policy: v1alpha1.PolicyOneAtATime}
 		lines = append(lines, proposal.Patch(guard, v1alpha1.QuorumGuardSpec{Disruption: oneAtATime}))
@@ -89,7 +92,11 @@ func (g *group) widenGuard() string {
 }
 
 func byName(operator metav1.LabelSelectorOperator, pods []*pod) metav1.LabelSelectorRequirement {
-	return metav1.LabelSelectorRequirement{Key: appsv1.StatefulSetPodNameLabel, Operator: operator, Values: mapped(pods, nameOfPod)}
+	return metav1.LabelSelectorRequirement{
+		Key:      appsv1.StatefulSetPodNameLabel,
+		Operator: operator,
+		Values:   mapped(pods, nameOfPod),
+	}
 }
 
 // selector selects the members. Several StatefulSets need have no label in common.
@@ -97,7 +104,9 @@ func (g *group) selector() *metav1.LabelSelector {
 	if own := g.sets[0].Spec.Selector; len(g.sets) == 1 && own != nil && len(own.MatchLabels) > 0 {
 		return own
 	}
-	return &metav1.LabelSelector{MatchExpressions: []metav1.LabelSelectorRequirement{byName(metav1.LabelSelectorOpIn, g.members)}}
+	return &metav1.LabelSelector{
+		MatchExpressions: []metav1.LabelSelectorRequirement{byName(metav1.LabelSelectorOpIn, g.members)},
+	}
 }
 
 // mendBudgets leaves one budget over all members, which lets one go at a time.
@@ -106,7 +115,8 @@ func (g *group) mendBudgets() string {
 	if len(g.budgets) > 1 || g.selected[b] < len(g.members) || b.guardName() != "" {
 		return g.replaceBudgets()
 	}
-	return script(managed(b), g.Patch("poddisruptionbudget", b.Name, "merge", `{"spec":{"maxUnavailable":1,"minAvailable":null}}`))
+	return script(managed(b),
+		g.Patch("poddisruptionbudget", b.Name, "merge", `{"spec":{"maxUnavailable":1,"minAvailable":null}}`))
 }
 
 // replaceBudgets makes the guard first, so that it takes over as the budgets go.
@@ -114,12 +124,15 @@ func (g *group) replaceBudgets() string {
 	return script(g.guardCommand(), g.withdraw(g.budgets))
 }
 
-// withdraw takes budgets off the system's pods, and leaves them on any others. It passes over a guard's, which would only be put back.
+// withdraw takes budgets off the system's pods, and leaves them on any others.
+// It passes over a guard's, which would only be put back.
 func (g *group) withdraw(budgets []*budget) string {
 	budgets = where(budgets, func(b *budget) bool { return b.guardName() == "" })
 	own := g.members
 	if g.guard != nil {
-		own = append(where(g.namespace.membersOf(g.guard), func(p *pod) bool { return !slices.Contains(g.sets, p.set) }), own...)
+		own = append(where(g.namespace.membersOf(g.guard), func(p *pod) bool {
+			return !slices.Contains(g.sets, p.set)
+		}), own...)
 	}
 	return script(mapped(budgets, func(b *budget) string {
 		shared := slices.ContainsFunc(b.pods, func(p *pod) bool { return !slices.Contains(own, p) })
@@ -159,19 +172,25 @@ func (g *group) spread(topologyKey string) string {
 	return script(
 		comment("This acts as pods restart. "+
 			"A member that a volume or a node selector ties to its place stays Pending until you replace that too."),
-		g.forEach(g.sets, func(w *workload) string { return g.patchPods(w, `{"topologySpreadConstraints":[`+constraint+`]}`) }))
+		g.forEach(g.sets, func(w *workload) string {
+			return g.patchPods(w, `{"topologySpreadConstraints":[`+constraint+`]}`)
+		}))
 }
 
 func (g *group) addProbe(w *workload) string {
-	server, port := w.server(), w.system.Port
-	if len(server.Ports) > 0 && !slices.ContainsFunc(server.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) {
+	server := w.server()
+	port := w.system.Port
+	if len(server.Ports) > 0 &&
+		!slices.ContainsFunc(server.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) {
 		port = server.Ports[0].ContainerPort
 	}
 	if port == 0 {
-		return script(comment("The container names no port to try, so write a readinessProbe for it:"), g.Kubectl("edit", "statefulset", w.Name))
+		return script(comment("The container names no port to try, so write a readinessProbe for it:"),
+			g.Kubectl("edit", "statefulset", w.Name))
 	}
 	return script(comment("An open port is the least to ask for. The system's own health check is better."),
-		g.patchPods(w, fmt.Sprintf(`{"containers":[{"name":%s,"readinessProbe":{"tcpSocket":{"port":%d}}}]}`, inJSON(server.Name), port)))
+		g.patchPods(w,
+			fmt.Sprintf(`{"containers":[{"name":%s,"readinessProbe":{"tcpSocket":{"port":%d}}}]}`, inJSON(server.Name), port)))
 }
 
 // recreate changes fields of the spec that are immutable. The file is what is left to go by if the last command fails.

@@ -23,7 +23,8 @@ const (
 	LosesQuorum Outcome = "LosesQuorum"
 	// Blocks is a drain that cannot end until something else changes.
 	Blocks Outcome = "Blocks"
-	// Stops leaves no pod of a lone server, or of a system that is not known to replicate, or takes a primary that nothing replaces.
+	// Stops leaves no pod of a lone server, or of a system that is not known to replicate,
+	// or takes a primary that nothing replaces.
 	Stops Outcome = "Stops"
 	// AlreadyDown is for a system that does not serve as it is, and loses no member that does.
 	AlreadyDown Outcome = "AlreadyDown"
@@ -64,13 +65,16 @@ func Drain(in *Inventory, node string) (Report, error) {
 	case !exists:
 		return nil, fmt.Errorf("there is no node %q; the nodes are %s", node, listed(sets.List(sets.KeySet(c.nodes))))
 	}
-	return report(in, c, func(g *group) Forecast { return g.forecast(func(p *pod) bool { return p.node() == node }, g.drain) }), nil
+	return report(in, c, func(g *group) Forecast {
+		return g.forecast(func(p *pod) bool { return p.node() == node }, g.drain)
+	}), nil
 }
 
 // LoseZone is [Run] with a forecast of the sudden loss of a zone.
 func LoseZone(in *Inventory, zone string) (Report, error) {
 	c := survey(in)
-	switch reason := cmp.Or(in.Unseen.Pods, in.Unseen.Nodes); {
+	reason := cmp.Or(in.Unseen.Pods, in.Unseen.Nodes)
+	switch {
 	case reason != "":
 		return nil, fmt.Errorf("the loss of a zone cannot be foreseen, because %s", reason)
 	case c.zones.Len() == 0:
@@ -102,7 +106,8 @@ func (g *group) servingHolders(isThere func(*pod) bool) []*pod {
 	return where(g.shardHolders(), func(p *pod) bool { return isThere(p) && p.serves() })
 }
 
-// without is the outcome of losing members that serve. So many of them are gone at once, and so many of all that hold shards.
+// without is the outcome of losing members that serve.
+// So many of them are gone at once, and so many of all that hold shards.
 func (g *group) without(lost []*pod, atOnce, holdersAtOnce int) (Outcome, string) {
 	left := len(where(g.members, (*pod).serves)) - atOnce
 	count := fmt.Sprintf("That leaves %d of %d serving.", left, len(g.members))
@@ -150,10 +155,12 @@ func (g *group) drain(isThere func(*pod) bool) (Outcome, string) {
 	if spared, isLimit := g.guardsLimit(); isLimit {
 		holdersAtOnce = min(holdersAtOnce, spared)
 		if spared == 0 && len(serving) > 0 {
-			return Blocks, fmt.Sprintf("%s cannot be evicted: QuorumGuard %s %s.", serving[0].name, g.guard.Name, whyUndrainable(g.guard))
+			return Blocks, fmt.Sprintf("%s cannot be evicted: QuorumGuard %s %s.",
+				serving[0].name, g.guard.Name, whyUndrainable(g.guard))
 		}
 		if spared < atOnce {
-			atOnce, limit = spared, "QuorumGuard "+g.guard.Name
+			atOnce = spared
+			limit = "QuorumGuard " + g.guard.Name
 		}
 	}
 	outcome, message := g.without(serving, atOnce, holdersAtOnce)
@@ -173,13 +180,16 @@ func (g *group) drain(isThere func(*pod) bool) (Outcome, string) {
 	case inTurns && (outcome == Fine || !g.understood()):
 		return Waits, fmt.Sprintf("%s lets %d of the %d go at a time. The drain ends only if they can start on another node.",
 			limit, atOnce, len(serving))
-	case outcome == Unsure && !g.understood() && !slices.ContainsFunc(serving, func(p *pod) bool { return len(p.budgets) == 0 }):
+	case outcome == Unsure && !g.understood() && !slices.ContainsFunc(serving, func(p *pod) bool {
+		return len(p.budgets) == 0
+	}):
 		return Fine, "Its budget allows the eviction."
 	}
 	return outcome, message
 }
 
-// guardsLimit is how many members the system's guard lets go now, if it is asked. Where a domain may go whole, its budget says more.
+// guardsLimit is how many members the system's guard lets go now, if it is asked.
+// Where a domain may go whole, its budget says more.
 func (g *group) guardsLimit() (spared int, isLimit bool) {
 	if !g.judged() {
 		return 0, false
@@ -196,7 +206,8 @@ func (g *group) guardsLimit() (spared int, isLimit bool) {
 
 // refusal is why the eviction API would turn a pod down now, or "".
 func refusal(p *pod) string {
-	if len(p.budgets) == 0 || p.live.DeletionTimestamp != nil || p.live.Status.Phase == corev1.PodPending || finished(p.live) {
+	if len(p.budgets) == 0 || p.live.DeletionTimestamp != nil || p.live.Status.Phase == corev1.PodPending ||
+		finished(p.live) {
 		return ""
 	}
 	if len(p.budgets) > 1 {

@@ -55,9 +55,12 @@ func nodes(names string) step {
 // set adds a sound StatefulSet under OnDelete, with a pod on each node. A pod whose node ends in ! is not Ready.
 func set(name, image, placement string) step {
 	return func(in *Inventory) {
-		own, on := labels.Set{"set": name, "image": image}, strings.Fields(placement)
+		own := labels.Set{"set": name, "image": image}
+		on := strings.Fields(placement)
 		in.StatefulSets = append(in.StatefulSets, &appsv1.StatefulSet{ObjectMeta: named(name), Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(len(on))), ServiceName: name, Selector: &metav1.LabelSelector{MatchLabels: labels.Set{"set": name}},
+			Replicas:             new(int32(len(on))),
+			ServiceName:          name,
+			Selector:             &metav1.LabelSelector{MatchLabels: labels.Set{"set": name}},
 			PodManagementPolicy:  appsv1.ParallelPodManagement,
 			UpdateStrategy:       appsv1.StatefulSetUpdateStrategy{Type: appsv1.OnDeleteStatefulSetStrategyType},
 			VolumeClaimTemplates: make([]corev1.PersistentVolumeClaim, 1),
@@ -73,8 +76,13 @@ func set(name, image, placement string) step {
 
 func addPod(in *Inventory, name, node string, own labels.Set) {
 	node, down := strings.CutSuffix(node, "!")
-	p := &corev1.Pod{ObjectMeta: named(name), Spec: corev1.PodSpec{NodeName: node}, Status: corev1.PodStatus{Phase: corev1.PodRunning}}
-	p.Labels, p.OwnerReferences = labels.Merge(own, labels.Set{appsv1.StatefulSetPodNameLabel: name}), controlledBy("Any")
+	p := &corev1.Pod{
+		ObjectMeta: named(name),
+		Spec:       corev1.PodSpec{NodeName: node},
+		Status:     corev1.PodStatus{Phase: corev1.PodRunning},
+	}
+	p.Labels = labels.Merge(own, labels.Set{appsv1.StatefulSetPodNameLabel: name})
+	p.OwnerReferences = controlledBy("Any")
 	if !down {
 		p.Status.Conditions = []corev1.PodCondition{{Type: corev1.PodReady, Status: corev1.ConditionTrue}}
 	}
@@ -133,12 +141,18 @@ func guardsBudget(pods, rule string) step {
 // reports gives the last guard a status, in which DisruptionsGuarded has a reason and some StatefulSets are held.
 func reports(reason v1alpha1.Reason, held ...string) step {
 	return func(in *Inventory) {
-		c := metav1.Condition{Type: v1alpha1.ConditionDisruptionsGuarded, Status: metav1.ConditionFalse, Reason: string(reason)}
+		c := metav1.Condition{
+			Type:   v1alpha1.ConditionDisruptionsGuarded,
+			Status: metav1.ConditionFalse,
+			Reason: string(reason),
+		}
 		if reason == v1alpha1.ReasonGuarded {
 			c.Status = metav1.ConditionTrue
 		}
 		status := &last(in.Guards).Status
-		status.Conditions, status.HeldStatefulSets, status.DisruptionsAllowed = []metav1.Condition{c}, held, 1
+		status.Conditions = []metav1.Condition{c}
+		status.HeldStatefulSets = held
+		status.DisruptionsAllowed = 1
 	}
 }
 

@@ -42,7 +42,9 @@ type tie struct {
 
 func (w *workload) ties() (ties []tie) {
 	add := func(t tie) {
-		t.system, t.role, t.replication = w.system.Name, w.system.Role, w.system.Replication
+		t.system = w.system.Name
+		t.role = w.system.Role
+		t.replication = w.system.Replication
 		if t.guard == "" {
 			t.clusterName = w.system.ClusterName
 		}
@@ -117,7 +119,8 @@ func newGroup(c *cluster, n *namespace, found []*workload) *group {
 		g.members = append(g.members, w.members...)
 		g.guard = cmp.Or(g.guard, w.guard)
 	}
-	g.budgets, g.selected = budgetsOf(g.members), map[*budget]int{}
+	g.budgets = budgetsOf(g.members)
+	g.selected = map[*budget]int{}
 	for _, p := range g.members {
 		for _, b := range p.budgets {
 			g.selected[b]++
@@ -151,7 +154,8 @@ func (g *group) replicated() bool {
 // tolerated is the most members that can be down with no outage. How many copies
 // a shard has is out of sight, so for those it is the most that any layout survives.
 func (g *group) tolerated() int {
-	switch size := len(g.members); g.system.Replication {
+	size := len(g.members)
+	switch g.system.Replication {
 	case system.Majority:
 		return (size - 1) / 2
 	case system.Shards:

@@ -14,7 +14,8 @@ func suspended(guard *v1alpha1.QuorumGuard) bool {
 	return v1alpha1.Asked(&guard.ObjectMeta, v1alpha1.AnnotationSuspended)
 }
 
-// foreseen reports whether a guard is in a file and has no status. It then counts as what it will be where Quorate is installed whole.
+// foreseen reports whether a guard is in a file and has no status.
+// It then counts as what it will be where Quorate is installed whole.
 func (c *cluster) foreseen(guard *v1alpha1.QuorumGuard) bool {
 	return c.fromFiles && len(guard.Status.Conditions) == 0
 }
@@ -35,7 +36,8 @@ func (g *group) judged() bool {
 	if g.guard == nil || suspended(g.guard) || len(g.outsideGuard()) > 0 {
 		return false
 	}
-	return g.foreseen(g.guard) || meta.IsStatusConditionTrue(g.guard.Status.Conditions, v1alpha1.ConditionDisruptionsGuarded)
+	return g.foreseen(g.guard) ||
+		meta.IsStatusConditionTrue(g.guard.Status.Conditions, v1alpha1.ConditionDisruptionsGuarded)
 }
 
 // sparedNow is how many healthy members the system's guard lets go as they stand.

@@ -83,7 +83,8 @@ func (g *group) needed() int {
 // needs is [group.stakes] for the system as it stands.
 func (g *group) needs() string {
 	if needed := g.needed(); needed != len(g.members)-g.tolerated() {
-		return fmt.Sprintf("By the voters that QuorumGuard %s counts, %s needs %d for a quorum.", g.guard.Name, g.system.Name, needed)
+		return fmt.Sprintf("By the voters that QuorumGuard %s counts, %s needs %d for a quorum.",
+			g.guard.Name, g.system.Name, needed)
 	}
 	return g.stakes()
 }

@@ -53,7 +53,12 @@ func sees(name string, health v1alpha1.Health, role v1alpha1.Role, message strin
 
 func condition(kind string, status metav1.ConditionStatus, reason v1alpha1.Reason, message string) step {
 	return guardStatus(func(s *v1alpha1.QuorumGuardStatus) {
-		s.Conditions = append(s.Conditions, metav1.Condition{Type: kind, Status: status, Reason: string(reason), Message: message})
+		s.Conditions = append(s.Conditions, metav1.Condition{
+			Type:    kind,
+			Status:  status,
+			Reason:  string(reason),
+			Message: message,
+		})
 	})
 }
 
@@ -78,30 +83,40 @@ func TestSystemsThatAreDown(t *testing.T) {
 	noPods := func(in *Inventory) { in.Pods = nil }
 	fromFiles := func(in *Inventory) { in.FromFiles = true }
 	play(t, map[string]scenario{
-		"no quorum":            {on("etcd", "a1! b1! c1"), down, "2 of 3. db-0 is not Ready; db-1 is not Ready. etcd needs 2"},
-		"no pod":               {all(three, noPods, one), down, "db-0 has no pod"},
-		"a lone server":        {set("db", "etcd", "a1!"), down, "describe pods"},
-		"a standby is left":    {on("spilo", "a1! b1! c1"), some, "needs one"},
-		"unknown, some":        {on("shop", "a1! b1! c1"), some, ""},
-		"unknown, all":         {on("shop", "a1! b1!"), "db: SystemDown medium", ""},
-		"sealed, and Ready":    {all(on("vault", "a1 b1 c1"), labelled(2, "vault-sealed", "true")), down, "db-2 is sealed"},
-		"one is sealed":        {all(on("openbao", "a1 b1 c1"), labelled(1, "openbao-sealed", "true")), some, "db-2 is sealed"},
+		"no quorum": {on("etcd", "a1! b1! c1"), down,
+			"2 of 3. db-0 is not Ready; db-1 is not Ready. etcd needs 2"},
+		"no pod":            {all(three, noPods, one), down, "db-0 has no pod"},
+		"a lone server":     {set("db", "etcd", "a1!"), down, "describe pods"},
+		"a standby is left": {on("spilo", "a1! b1! c1"), some, "needs one"},
+		"unknown, some":     {on("shop", "a1! b1! c1"), some, ""},
+		"unknown, all":      {on("shop", "a1! b1!"), "db: SystemDown medium", ""},
+		"sealed, and Ready": {all(on("vault", "a1 b1 c1"), labelled(2, "vault-sealed", "true")), down, "db-2 is sealed"},
+		"one is sealed": {all(on("openbao", "a1 b1 c1"), labelled(1, "openbao-sealed", "true")), some,
+			"db-2 is sealed"},
 		"unsealed":             {all(on("vault", "a1 b1 c1"), labelled(3, "vault-sealed", "false")), "", ""},
 		"by status alone":      {all(three, one, status(1), offline), down, "db has 1 of 3 pods Ready"},
 		"Ready by status":      {all(three, one, status(3), offline), "", ""},
 		"a manifest":           {all(three, one, noPods, fromFiles), "", ""},
 		"by the driver":        {all(three, one, whole, lagging), some, "db-1 is far behind"},
 		"a driver with no say": {all(three, one, whole, unreached), "db: GuardDegraded medium", "no member answers"},
-		"too few voters": {all(three, one, whole, condition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, v1alpha1.ReasonQuorumLost, "")),
+		"too few voters": {all(three, one, whole,
+			condition(v1alpha1.ConditionAvailable, metav1.ConditionFalse, v1alpha1.ReasonQuorumLost, "")),
 			"db: GuardDegraded medium", "is not Available"},
-		"an alarm": {all(three, one, whole, degraded(v1alpha1.ReasonSystemAlarm, "NOSPACE")), "db: GuardDegraded medium", "NOSPACE"},
+		"an alarm": {all(three, one, whole, degraded(v1alpha1.ReasonSystemAlarm, "NOSPACE")), "db: GuardDegraded medium",
+			"NOSPACE"},
 	})
 }
 
 func TestSystemsBehindTheirTemplate(t *testing.T) {
 	const stuck, due = "db: BehindTemplate medium", "db: BehindTemplate low"
 	updated := all(labelled(3, appsv1.StatefulSetRevisionLabel, "new"), edit(func(s *appsv1.StatefulSet) {
-		s.Status = appsv1.StatefulSetStatus{Replicas: 3, ReadyReplicas: 3, UpdatedReplicas: 1, CurrentRevision: "old", UpdateRevision: "new"}
+		s.Status = appsv1.StatefulSetStatus{
+			Replicas:        3,
+			ReadyReplicas:   3,
+			UpdatedReplicas: 1,
+			CurrentRevision: "old",
+			UpdateRevision:  "new",
+		}
 	}))
 	behind := all(three, one, updated, labelled(2, appsv1.StatefulSetRevisionLabel, "old"))
 	partition := edit(func(s *appsv1.StatefulSet) {
@@ -128,7 +143,10 @@ func TestOrderedReadyDeadlockNeedsAProbeThatNeedsAQuorum(t *testing.T) {
 			c.ReadinessProbe.TCPSocket = &corev1.TCPSocketAction{Port: intstr.FromString("clients")}
 		})
 	}
-	atStart := server(func(c *corev1.Container) { c.StartupProbe, c.ReadinessProbe = c.ReadinessProbe, &corev1.Probe{} })
+	atStart := server(func(c *corev1.Container) {
+		c.StartupProbe = c.ReadinessProbe
+		c.ReadinessProbe = &corev1.Probe{}
+	})
 	inZone := func(zone string) step {
 		return all(set(zone, "etcd", zone+"1 "+zone+"2"), ordered, gets("/readyz"), service)
 	}
@@ -147,7 +165,8 @@ func TestOrderedReadyDeadlockNeedsAProbeThatNeedsAQuorum(t *testing.T) {
 		"no leader":            {of("rqlite", gets("/readyz?noleader")), "", ""},
 		"one server":           {of("nats", gets("/healthz?js-server-only=true")), "", ""},
 		"a startup probe":      {of("nats", all(gets("/healthz"), atStart)), deadlock, ""},
-		"the first pods suffice": {all(inZone("a"), inZone("b"), set("c", "etcd", "c1"), service, limit("db", "image", "max 1")),
+		"the first pods suffice": {all(inZone("a"), inZone("b"), set("c", "etcd", "c1"), service,
+			limit("db", "image", "max 1")),
 			"", ""},
 	})
 }
@@ -178,11 +197,13 @@ func TestBudgetsThatKeepAQuorumAndLoseShards(t *testing.T) {
 	const loose = "db: BudgetTooLoose medium"
 	fiveOf := func(image string) step { return set("db", image, "a1 b1 c1 a2 b2") }
 	play(t, map[string]scenario{
-		"ranges":                 {all(fiveOf("cockroach"), rule("max 2")), loose, "three copies"},
-		"queues":                 {all(fiveOf("rabbitmq"), rule("max 2")), loose, ""},
-		"streams":                {all(fiveOf("nats"), rule("max 2")), loose, ""},
-		"managers, data":         {all(fiveOf("opensearch"), variable("node.roles", "cluster_manager,data"), rule("max 2")), loose, ""},
-		"managers alone":         {all(fiveOf("opensearch"), variable("node.roles", "cluster_manager"), rule("max 2")), "", ""},
+		"ranges":  {all(fiveOf("cockroach"), rule("max 2")), loose, "three copies"},
+		"queues":  {all(fiveOf("rabbitmq"), rule("max 2")), loose, ""},
+		"streams": {all(fiveOf("nats"), rule("max 2")), loose, ""},
+		"managers, data": {all(fiveOf("opensearch"), variable("node.roles", "cluster_manager,data"), rule("max 2")),
+			loose, ""},
+		"managers alone": {all(fiveOf("opensearch"), variable("node.roles", "cluster_manager"), rule("max 2")), "",
+			""},
 		"one at a time":          {all(fiveOf("cockroach"), one), "", ""},
 		"a guard counts votes":   {all(fiveOf("cockroach"), guard("", "", "db"), offline), loose, `{"policy":"OneAtATime"}`},
 		"a driver counts copies": {all(fiveOf("nats"), guard("nats", "", "db"), offline), "", ""},
@@ -196,9 +217,11 @@ func TestBudgetsThatKeepAQuorumAndLoseShards(t *testing.T) {
 
 func TestForecastsGoByMoreThanReadiness(t *testing.T) {
 	pair := func(primary, replicas string, sign step) step {
-		return all(set("a", "valkey", primary), service, set("b", "valkey", replicas), service, sign, limit("db", "image", "max 1"))
+		return all(set("a", "valkey", primary), service, set("b", "valkey", replicas), service, sign,
+			limit("db", "image", "max 1"))
 	}
-	flag, mode := args("--replicaof", "a-0.peers", "6379"), variable("VALKEY_REPLICATION_MODE", "replica")
+	flag := args("--replicaof", "a-0.peers", "6379")
+	mode := variable("VALKEY_REPLICATION_MODE", "replica")
 	absent := guardStatus(func(s *v1alpha1.QuorumGuardStatus) { s.AbsentVoters = []string{"db-3", "db-4"} })
 	refuses := all(guardStatus(func(s *v1alpha1.QuorumGuardStatus) { s.DisruptionsAllowed = 0 }),
 		condition(v1alpha1.ConditionDrainable, metav1.ConditionFalse, v1alpha1.ReasonBudgetSpent, "too few are healthy"))
@@ -208,28 +231,32 @@ func TestForecastsGoByMoreThanReadiness(t *testing.T) {
 		drain, zone Outcome
 		says        string
 	}{
-		"a primary":            {pair("a1", "b1 c1", flag), Stops, Stops, "Writes stop until a-0"},
-		"by its variable":      {pair("a1", "b1 c1", mode), Stops, Stops, "Writes stop until a-0"},
-		"a replica":            {pair("b1", "a1 c1", flag), Fine, Fine, ""},
-		"the first pod":        {all(set("db", "redis", "a1 b1 c1"), one), Stops, Stops, "db-0"},
-		"by its label":         {all(set("db", "redis", "a1 b1 c1"), labelled(1, "role", "master"), one), Fine, Fine, ""},
-		"with Sentinels":       {all(pair("a1", "b1 c1", flag), set("watch", "valkey-sentinel", "a2 b2 c2")), Fine, Fine, ""},
-		"under an operator":    {all(set("db", "redis", "a1 b1 c1"), operated, one), Fine, Fine, ""},
-		"a member lags":        {all(three, one, whole, lagging, refuses), Blocks, LosesQuorum, "too few are healthy"},
-		"under its own budget": {all(three, whole, guardsBudget("db-0,db-1,db-2", "min 2"), lagging, refuses), Blocks, LosesQuorum, ""},
-		"and nobody asks":      {all(three, one, unasked, lagging), LosesQuorum, LosesQuorum, "db-1 is far behind"},
-		"the one that lags":    {all(set("db", "etcd", "b1 a1 c1"), one, whole, lagging, refuses), Fine, Fine, "nothing more"},
+		"a primary":         {pair("a1", "b1 c1", flag), Stops, Stops, "Writes stop until a-0"},
+		"by its variable":   {pair("a1", "b1 c1", mode), Stops, Stops, "Writes stop until a-0"},
+		"a replica":         {pair("b1", "a1 c1", flag), Fine, Fine, ""},
+		"the first pod":     {all(set("db", "redis", "a1 b1 c1"), one), Stops, Stops, "db-0"},
+		"by its label":      {all(set("db", "redis", "a1 b1 c1"), labelled(1, "role", "master"), one), Fine, Fine, ""},
+		"with Sentinels":    {all(pair("a1", "b1 c1", flag), set("watch", "valkey-sentinel", "a2 b2 c2")), Fine, Fine, ""},
+		"under an operator": {all(set("db", "redis", "a1 b1 c1"), operated, one), Fine, Fine, ""},
+		"a member lags":     {all(three, one, whole, lagging, refuses), Blocks, LosesQuorum, "too few are healthy"},
+		"under its own budget": {all(three, whole, guardsBudget("db-0,db-1,db-2", "min 2"), lagging, refuses), Blocks,
+			LosesQuorum, ""},
+		"and nobody asks": {all(three, one, unasked, lagging), LosesQuorum, LosesQuorum, "db-1 is far behind"},
+		"the one that lags": {all(set("db", "etcd", "b1 a1 c1"), one, whole, lagging, refuses), Fine, Fine,
+			"nothing more"},
 		"a learner": {all(three, one, unasked, sees("db-1", v1alpha1.Healthy, v1alpha1.RoleLearner, "")),
 			LosesQuorum, LosesQuorum, ""},
 		"absent voters": {all(three, one, unasked, absent), LosesQuorum, LosesQuorum, "needs 3"},
-		"the leader":    {all(three, one, whole, sees("db-0", v1alpha1.Healthy, v1alpha1.RoleLeader, "")), Fine, Fine, "db-0 leads"},
+		"the leader": {all(three, one, whole, sees("db-0", v1alpha1.Healthy, v1alpha1.RoleLeader, "")), Fine, Fine,
+			"db-0 leads"},
 		"a hold": {all(three, one, whole, degraded(v1alpha1.ReasonClusterUnhealthy, "it is red"), refuses),
 			Blocks, Unsure, "it is red"},
 		"a driver with no say": {all(three, one, whole, unreached, refuses), Blocks, Unsure, "no member answers"},
 		"sealed": {all(set("db", "vault", "a1 b1 c1"), labelled(1, "vault-sealed", "true"), one),
 			LosesQuorum, LosesQuorum, "sealed"},
-		"two that hold ranges": {all(set("db", "cockroach", "a1 a1 b1 b2 c1 c2"), rule("max 2")), Unsure, Unsure, "three copies"},
-		"two roles on a node":  {all(kafka("controller,broker"), budgetEach), Unsure, Unsure, "three copies"},
+		"two that hold ranges": {all(set("db", "cockroach", "a1 a1 b1 b2 c1 c2"), rule("max 2")), Unsure, Unsure,
+			"three copies"},
+		"two roles on a node": {all(kafka("controller,broker"), budgetEach), Unsure, Unsure, "three copies"},
 	} {
 		drain, _ := Drain(given(test.given), "a1")
 		zone, _ := LoseZone(given(test.given), "a")

@@ -69,7 +69,12 @@ type pod struct {
 }
 
 func survey(in *Inventory) *cluster {
-	c := &cluster{unseen: in.Unseen, fromFiles: in.FromFiles, namespaces: map[string]*namespace{}, nodes: map[string]*corev1.Node{}}
+	c := &cluster{
+		unseen:     in.Unseen,
+		fromFiles:  in.FromFiles,
+		namespaces: map[string]*namespace{},
+		nodes:      map[string]*corev1.Node{},
+	}
 	for _, node := range in.Nodes {
 		c.nodes[node.Name] = node
 	}
@@ -130,10 +135,15 @@ func (c *cluster) addStatefulSet(set *appsv1.StatefulSet, config system.Sources)
 	for i := range int(ptr.Deref(set.Spec.Replicas, 1)) {
 		ordinal := strconv.Itoa(first + i)
 		p := &pod{name: set.Name + "-" + ordinal, set: w}
-		p.labels = labels.Merge(set.Spec.Template.Labels, labels.Set{appsv1.StatefulSetPodNameLabel: p.name, appsv1.PodIndexLabel: ordinal})
-		w.members, n.members[p.name] = append(w.members, p), p
+		p.labels = labels.Merge(set.Spec.Template.Labels, labels.Set{
+			appsv1.StatefulSetPodNameLabel: p.name,
+			appsv1.PodIndexLabel:           ordinal,
+		})
+		w.members = append(w.members, p)
+		n.members[p.name] = p
 	}
-	n.sets[set.Name], n.pods = w, append(n.pods, w.members...)
+	n.sets[set.Name] = w
+	n.pods = append(n.pods, w.members...)
 }
 
 func (n *namespace) addPod(live *corev1.Pod) {

@@ -27,7 +27,9 @@ import (
 var StatefulSetKind = appsv1.SchemeGroupVersion.WithKind("StatefulSet")
 
 // ownFields are those of a QuorumSet's spec that a StatefulSet's lacks.
-var ownFields = []string{"profile", "version", "settings", "resourcePolicy", "disruption", "placement", "rotation", "membership", "tasks"}
+var ownFields = []string{
+	"profile", "version", "settings", "resourcePolicy", "disruption", "placement", "rotation", "membership", "tasks",
+}
 
 // serverFields are those of an object's metadata that belong to one stored copy.
 var serverFields = []string{
@@ -52,8 +54,12 @@ func QuorumSet(from *appsv1.StatefulSet, profile string) (*v1alpha1.QuorumSet, e
 func Before(set *v1alpha1.QuorumSet, like *appsv1.StatefulSet) *v1alpha1.QuorumSet {
 	set = revision.Inherited(set, &like.Spec.Template)
 	spec, from := &set.Spec, &like.Spec
-	spec.Replicas, spec.Ordinals, spec.Selector, spec.ServiceName = from.Replicas, from.Ordinals, from.Selector, from.ServiceName
-	spec.VolumeClaimTemplates, set.Status = from.VolumeClaimTemplates, v1alpha1.QuorumSetStatus{}
+	spec.Replicas = from.Replicas
+	spec.Ordinals = from.Ordinals
+	spec.Selector = from.Selector
+	spec.ServiceName = from.ServiceName
+	spec.VolumeClaimTemplates = from.VolumeClaimTemplates
+	set.Status = v1alpha1.QuorumSetStatus{}
 	return set
 }
 
@@ -170,7 +176,9 @@ func (own ownSpec) withNoProfile(id system.Identity, from *appsv1.StatefulSet) {
 }
 
 // recognised applies a profile that nobody asked for, short of what would restart a member or refuse the set.
-func (own ownSpec) recognised(id system.Identity, given *v1alpha1.QuorumSetSpec, from *appsv1.StatefulSet) (note string) {
+func (own ownSpec) recognised(
+	id system.Identity, given *v1alpha1.QuorumSetSpec, from *appsv1.StatefulSet,
+) (note string) {
 	profile := profiles.Of(id.Profile)
 	own["profile"] = id.Profile
 	if hosts := profiles.Of("").Hosts; profile.Hosts != hosts {
@@ -185,14 +193,16 @@ func (own ownSpec) recognised(id system.Identity, given *v1alpha1.QuorumSetSpec,
 	if sizeOf(from) == 1 && profile.WhenNoneSpare == v1alpha1.NoneSpareBlock {
 		own.fill(string(v1alpha1.NoneSpareAllow), "disruption", "whenNoneSpare")
 	}
-	note = fmt.Sprintf("it looks like %s, so it gets the profile %s; --profile %s leaves that out", id, id.Profile, NoProfile)
+	note = fmt.Sprintf("it looks like %s, so it gets the profile %s; --profile %s leaves that out",
+		id, id.Profile, NoProfile)
 	if profile.Driver.HasDriver() && !given.Membership.HasDriver() {
 		note += ". Check its driver with kubectl quorate probe, and give it a credentialsSecret if the members ask for a password"
 	}
 	return note
 }
 
-// driverObstacle says why the driver of a system's profile would reach no member, and so block every drain, or returns "".
+// driverObstacle says why the driver of a system's profile would reach no member,
+// and so block every drain, or returns "".
 func driverObstacle(id system.Identity, given *v1alpha1.QuorumSetSpec, from *appsv1.StatefulSet) string {
 	profile := profiles.Of(id.Profile)
 	switch {

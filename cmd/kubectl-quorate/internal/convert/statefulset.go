@@ -24,7 +24,8 @@ import (
 
 // StatefulSet is what would keep a set's members as they are. They must be on the set's own revision.
 func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
-	s, set := member.Take(facts), facts.Set.DeepCopy()
+	s := member.Take(facts)
+	set := facts.Set.DeepCopy()
 	first := set.Spec.FirstOrdinal()
 	for i, m := range s.Members {
 		if i == 0 {
@@ -43,7 +44,12 @@ func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
 		return nil, err
 	}
 	to := &appsv1.StatefulSet{
-		ObjectMeta: metav1.ObjectMeta{Name: set.Name, Namespace: set.Namespace, Labels: set.Labels, Annotations: set.Annotations},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        set.Name,
+			Namespace:   set.Namespace,
+			Labels:      set.Labels,
+			Annotations: set.Annotations,
+		},
 		Spec: appsv1.StatefulSetSpec{
 			Replicas: new(int32(len(s.Members))), Selector: set.Spec.Selector, Template: *template,
 			VolumeClaimTemplates: set.Spec.VolumeClaimTemplates, ServiceName: set.Spec.ServiceName,
@@ -59,7 +65,9 @@ func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
 	if s.Set.Spec.Driven() {
 		to.Spec.PodManagementPolicy = appsv1.ParallelPodManagement // Its members may never have been able to start one by one.
 	}
-	maps.DeleteFunc(to.Annotations, func(key, _ string) bool { return key == corev1.LastAppliedConfigAnnotation || IsOwnKey(key) })
+	maps.DeleteFunc(to.Annotations, func(key, _ string) bool {
+		return key == corev1.LastAppliedConfigAnnotation || IsOwnKey(key)
+	})
 	metav1.SetMetaDataAnnotation(&to.ObjectMeta, v1alpha1.AnnotationSpec, own)
 	return to, nil
 }
@@ -100,7 +108,8 @@ func commonTemplate(s *member.Snapshot) (*corev1.PodTemplateSpec, error) {
 		if i > 0 && !equality.Semantic.DeepEqual(domain.Resources, main.Resources) {
 			return nil, fmt.Errorf("a StatefulSet has one template, and domain %s has other resources than the rest; make them equal", domain.Name)
 		}
-		main.Resources, inputs.Template.Spec.Tolerations = domain.Resources, placement.Unite(inputs.Template.Spec.Tolerations, domain.Tolerations)
+		main.Resources = domain.Resources
+		inputs.Template.Spec.Tolerations = placement.Unite(inputs.Template.Spec.Tolerations, domain.Tolerations)
 	}
 	template := render.Template(s.Set.Name, &inputs, placement.Survey(&inputs, nil), "")
 	template.Spec.TopologySpreadConstraints = inputs.Template.Spec.TopologySpreadConstraints
@@ -110,14 +119,18 @@ func commonTemplate(s *member.Snapshot) (*corev1.PodTemplateSpec, error) {
 // introduce spells out the variables that Quorate gives each new pod.
 func introduce(s *member.Snapshot, pod *corev1.PodSpec) error {
 	text, err := json.Marshal(pod)
-	if err != nil || !s.Set.Spec.Introduces() || (!s.Set.Spec.Managed() && !strings.Contains(string(text), render.VariablePrefix)) {
+	if err != nil || !s.Set.Spec.Introduces() ||
+		(!s.Set.Spec.Managed() && !strings.Contains(string(text), render.VariablePrefix)) {
 		return err
 	}
 	self := s.Peer(&member.Member{Name: "$(" + render.VariablePrefix + "NAME)"})
 	var env []corev1.EnvVar
 	for _, variable := range render.Variables(system.Introduction{Self: self, Peers: s.Peers()}, &s.Set.Spec.Membership) {
 		from := func(path string) corev1.EnvVar {
-			return corev1.EnvVar{Name: variable.Name, ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}}}
+			return corev1.EnvVar{
+				Name:      variable.Name,
+				ValueFrom: &corev1.EnvVarSource{FieldRef: &corev1.ObjectFieldSelector{FieldPath: path}},
+			}
 		}
 		switch strings.TrimPrefix(variable.Name, render.VariablePrefix) {
 		case "NAME":

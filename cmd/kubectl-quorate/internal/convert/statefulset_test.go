@@ -32,7 +32,8 @@ func TestSetSurvivesTheWayOutAndBackIn(t *testing.T) {
 
 func TestStatefulSetKeepsWhatPodsNeed(t *testing.T) {
 	got, err := StatefulSet(given.Facts("- a b c", func(set *v1alpha1.QuorumSet) {
-		set.Spec.Profile, set.Spec.Settings = "scylla", map[string]string{"datacenter": "x"}
+		set.Spec.Profile = "scylla"
+		set.Spec.Settings = map[string]string{"datacenter": "x"}
 		set.Spec.Placement.Hosts = v1alpha1.HostsRequired
 		set.Spec.Placement.Domains = []v1alpha1.Domain{{Name: "a", Tolerations: []corev1.Toleration{{Key: "rack"}}}}
 	}, nil))
@@ -40,7 +41,8 @@ func TestStatefulSetKeepsWhatPodsNeed(t *testing.T) {
 		t.Fatal(err)
 	}
 	pod := got.Spec.Template.Spec
-	if peers := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector; got.Spec.Ordinals.Start != 1 ||
+	peers := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector
+	if got.Spec.Ordinals.Start != 1 ||
 		pod.Containers[0].Args[0] != "--dc=x" || len(pod.Tolerations) != 1 || peers.MatchLabels["app"] != "db" ||
 		pod.Affinity.NodeAffinity != nil {
 		t.Errorf("got %v", got.Spec)
@@ -51,9 +53,10 @@ func TestStatefulSetSaysWhatItCannotExpress(t *testing.T) {
 	for want, facts := range map[string]member.Facts{
 		"there is no db-1":           given.Facts("a - b c", nil, nil),
 		"reads QUORATE_ZOOKEEPER_ID": given.Facts("a b c", given.All(given.Env("$(QUORATE_ZOOKEEPER_ID)"), zooKeeper), nil),
-		"domain b has other resources": given.Facts("a b c", given.All(given.Domains("a", "b", "c"), func(set *v1alpha1.QuorumSet) {
-			set.Spec.Placement.Domains[1].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
-		}), nil),
+		"domain b has other resources": given.Facts("a b c",
+			given.All(given.Domains("a", "b", "c"), func(set *v1alpha1.QuorumSet) {
+				set.Spec.Placement.Domains[1].Resources.Limits = corev1.ResourceList{corev1.ResourceCPU: resource.MustParse("2")}
+			}), nil),
 	} {
 		if _, err := StatefulSet(facts); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

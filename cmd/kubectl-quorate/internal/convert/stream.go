@@ -39,11 +39,13 @@ func Stream(stream *manifest.Stream, profile string, only ...string) (notes []st
 	var others []*manifest.Object
 	for _, object := range stream.Objects() {
 		chosen := len(only) == 0 || slices.Contains(only, object.GetName())
-		switch kind := object.GroupVersionKind(); {
+		kind := object.GroupVersionKind()
+		switch {
 		case chosen && kind == StatefulSetKind:
 			c.convert(object, profile)
 		case chosen && kind.GroupKind() == StatefulSetKind.GroupKind():
-			c.fail(object, fmt.Errorf("apiVersion: %s has other defaults and is no longer served; move it to apps/v1", object.GetAPIVersion()))
+			c.fail(object,
+				fmt.Errorf("apiVersion: %s has other defaults and is no longer served; move it to apps/v1", object.GetAPIVersion()))
 		default:
 			others = append(others, object)
 			if podLabels, has, _ := unstructured.NestedStringMap(object.Object, "spec", "template", "metadata", "labels"); has {
@@ -66,7 +68,8 @@ func Stream(stream *manifest.Stream, profile string, only ...string) (notes []st
 func (c *conversion) fail(object *manifest.Object, errs ...error) (failed bool) {
 	for _, err := range errs {
 		if err != nil {
-			c.errs, failed = append(c.errs, fmt.Errorf("%s: %w", object, err)), true
+			c.errs = append(c.errs, fmt.Errorf("%s: %w", object, err))
+			failed = true
 		}
 	}
 	return failed
@@ -171,7 +174,9 @@ func rewrite(text, kind, name string, change func(*manifest.Stream, *manifest.Ob
 	if err := stream.Read(strings.NewReader(text), "the stored manifest"); err != nil {
 		return "", err
 	}
-	i := slices.IndexFunc(stream.Objects(), func(object *manifest.Object) bool { return object.GetKind() == kind && object.GetName() == name })
+	i := slices.IndexFunc(stream.Objects(), func(object *manifest.Object) bool {
+		return object.GetKind() == kind && object.GetName() == name
+	})
 	if i < 0 {
 		return text, nil
 	}

@@ -67,22 +67,25 @@ const (
 )
 
 var conversions = map[string]struct{ in, profile, want, note string }{
-	"an unknown system":     {statefulSet, "", quorumSet + unknownSystem, ""},
-	"a profile":             {statefulSet, "etcd", quorumSet + "  profile: etcd\n", ""},
-	"the annotation wins":   {annotated("{profile: zookeeper}"), "etcd", quorumSet + "  profile: zookeeper\n", ""},
-	"a policy of one's own": {annotated("disruption: {policy: Quorum}"), "", quorumSet + "  disruption:\n    policy: Quorum\n", ""},
+	"an unknown system":   {statefulSet, "", quorumSet + unknownSystem, ""},
+	"a profile":           {statefulSet, "etcd", quorumSet + "  profile: etcd\n", ""},
+	"the annotation wins": {annotated("{profile: zookeeper}"), "etcd", quorumSet + "  profile: zookeeper\n", ""},
+	"a policy of one's own": {annotated("disruption: {policy: Quorum}"), "",
+		quorumSet + "  disruption:\n    policy: Quorum\n", ""},
 	"other documents": {"---\n" + oddlyWritten + "--- # The set.\n# Heading.\n\n" + statefulSet + "---\n" + elsewhere, "",
 		"---\n" + oddlyWritten + "--- # The set.\n# Heading.\n\n" + quorumSet + unknownSystem + "---\n" + elsewhere, ""},
 	"a budget": {"# Licence.\n" + budget + "---\n" + statefulSet, "", "# Licence.\n---\n" + quorumSet + unknownSystem,
 		"(PodDisruptionBudget old): dropped"},
 	"a shared budget": {budget + "---\n" + deployment + "---\n" + statefulSet, "",
 		budget + "---\n" + deployment + "---\n" + quorumSet + unknownSystem, "also protects Deployment proxy"},
-	"an autoscaler": {autoscaler + "---\n" + statefulSet, "", autoscaler + "---\n" + quorumSet + unknownSystem, "point it at the QuorumSet"},
+	"an autoscaler": {autoscaler + "---\n" + statefulSet, "", autoscaler + "---\n" + quorumSet + unknownSystem,
+		"point it at the QuorumSet"},
 	"an export": {strings.Replace(statefulSet, "  name: db\n", "  name: db\n  uid: x\n  resourceVersion: \"7\"\n",
 		1) + "status: {replicas: 1}\n", "",
 		quorumSet + unknownSystem, ""},
 	"a List whose dropped item has the anchor": {
-		asList(strings.Replace(budget, "{app", "&labels {app", 1), strings.Replace(statefulSet, "&labels {app: db}", "*labels", 1)), "",
+		asList(strings.Replace(budget, "{app", "&labels {app", 1),
+			strings.Replace(statefulSet, "&labels {app: db}", "*labels", 1)), "",
 		asList(strings.NewReplacer("&labels ", "", "*labels", "{app: db}").Replace(quorumSet) + unknownSystem), "dropped"},
 	"folded text": {statefulSet + "      hostname: >\n        a\n          b\n", "",
 		quorumSet + "      hostname: |\n        a\n          b\n" + unknownSystem, ""},
@@ -94,7 +97,8 @@ var conversions = map[string]struct{ in, profile, want, note string }{
 
 func TestStreamChangesOnlyWhatItMust(t *testing.T) {
 	for name, test := range conversions {
-		if got, notes, err := convertText(test.in, test.profile); err != nil || got != test.want || !strings.Contains(notes, test.note) ||
+		if got, notes, err := convertText(test.in,
+			test.profile); err != nil || got != test.want || !strings.Contains(notes, test.note) ||
 			(test.note == "" && notes != "") {
 			t.Errorf("%s: got notes %q, error %v, and\n%s\nwant\n%s", name, notes, err, got, test.want)
 		}

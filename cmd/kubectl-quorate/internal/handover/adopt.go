@@ -34,7 +34,8 @@ func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Proce
 	case h.set != nil && h.set.DeletionTimestamp != nil:
 		return nil, fmt.Errorf("QuorumSet %s is being deleted; wait until it is gone", name)
 	case h.set != nil && profile != "" && cmp.Or(h.set.Spec.Profile, convert.NoProfile) != profile:
-		return nil, fmt.Errorf("QuorumSet %s exists with the profile %q; leave out --profile, or edit the set", name, h.set.Spec.Profile)
+		return nil, fmt.Errorf("QuorumSet %s exists with the profile %q; leave out --profile, or edit the set",
+			name, h.set.Spec.Profile)
 	case h.statefulSet != nil && h.statefulSet.DeletionTimestamp == nil:
 		if err := h.prepareAdoption(ctx, profile); err != nil {
 			return nil, err
@@ -44,7 +45,8 @@ func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Proce
 	default:
 		keepFromHelm(h, h.Sets(), v1alpha1.QuorumSetKind.Kind)
 	}
-	if err := errors.Join(h.keepOthersFromHelm(ctx), h.followInHelm(ctx, v1alpha1.QuorumSetKind.Kind, h.converted)); err != nil {
+	if err := errors.Join(h.keepOthersFromHelm(ctx),
+		h.followInHelm(ctx, v1alpha1.QuorumSetKind.Kind, h.converted)); err != nil {
 		return nil, err
 	}
 	h.add(h.awaitAdoption, "Wait for Quorate to take the pods")
@@ -64,7 +66,8 @@ func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
 		}
 		h.set.Finalizers = nil
 		if profile == "" && h.set.Spec.Profile != "" {
-			h.note("The set gets the profile %s. For another, give --profile, or --profile %s", h.set.Spec.Profile, convert.NoProfile)
+			h.note("The set gets the profile %s. For another, give --profile, or --profile %s",
+				h.set.Spec.Profile, convert.NoProfile)
 		}
 		inheritApplied(&h.set.ObjectMeta, h.statefulSet, h.converted)
 		// Until it is in Git, it has only the labels that it has taken over.
@@ -117,7 +120,8 @@ func (h *handover) settledPods(ctx context.Context) ([]*corev1.Pod, error) {
 	updated := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
 		return pod.DeletionTimestamp != nil || pod.Labels[appsv1.ControllerRevisionHashLabelKey] != from.Status.UpdateRevision
 	})
-	if size := int(*from.Spec.Replicas); from.Status.ObservedGeneration != from.Generation || len(updated) != size || len(pods) != size {
+	size := int(*from.Spec.Replicas)
+	if from.Status.ObservedGeneration != from.Generation || len(updated) != size || len(pods) != size {
 		return nil, fmt.Errorf("StatefulSet %s is in the middle of a rollout or of scaling, with %d of %d pods on its latest template; "+
 			"let it finish, or revert it", h.name, len(updated), size)
 	}

@@ -41,14 +41,17 @@ func (h *handover) swapBudgets(ctx context.Context, pods []*corev1.Pod) error {
 			return err
 		}
 		if i := slices.IndexFunc(selected, func(pod *corev1.Pod) bool { return !h.isMember(pod) && running(pod) }); i >= 0 {
-			h.note("PodDisruptionBudget %s also protects pod %s, so it stays, in place of the set's own", budget.Name, selected[i].Name)
+			h.note("PodDisruptionBudget %s also protects pod %s, so it stays, in place of the set's own",
+				budget.Name, selected[i].Name)
 			return nil
 		}
 	}
-	h.add(h.takeBudget, "Put PodDisruptionBudget %s in force, which spares %d of %d", h.set.BudgetName(), h.spare(), len(pods))
+	h.add(h.takeBudget,
+		"Put PodDisruptionBudget %s in force, which spares %d of %d", h.set.BudgetName(), h.spare(), len(pods))
 	for _, budget := range old {
 		h.add(func(ctx context.Context) error {
-			return writer.IgnoreNotFound(h.Kube.PolicyV1().PodDisruptionBudgets(h.Name).Delete(ctx, budget.Name, metav1.DeleteOptions{}))
+			return writer.IgnoreNotFound(h.Kube.PolicyV1().PodDisruptionBudgets(h.Name).Delete(ctx, budget.Name,
+				metav1.DeleteOptions{}))
 		}, "Delete PodDisruptionBudget %s", budget.Name)
 	}
 	return nil
@@ -86,10 +89,14 @@ func (h *handover) takeBudget(ctx context.Context) error {
 
 // leaveBudget turns the set's budget into a plain one, in one write.
 func (h *handover) leaveBudget(ctx context.Context) error {
-	err := live.Amend(ctx, h.Kube.PolicyV1().PodDisruptionBudgets(h.Name), h.set.BudgetName(), func(budget *policyv1.PodDisruptionBudget) {
+	err := live.Amend(ctx, h.Kube.PolicyV1().PodDisruptionBudgets(
+		h.Name), h.set.BudgetName(), func(budget *policyv1.PodDisruptionBudget) {
 		disown(budget)
 		// It does not let every unready pod go, since such a pod may still serve.
-		budget.Spec = policyv1.PodDisruptionBudgetSpec{Selector: membersOnly(h.set.Spec.Selector), MaxUnavailable: new(intstr.FromInt(h.spare()))}
+		budget.Spec = policyv1.PodDisruptionBudgetSpec{
+			Selector:       membersOnly(h.set.Spec.Selector),
+			MaxUnavailable: new(intstr.FromInt(h.spare())),
+		}
 	})
 	if err = writer.IgnoreNotFound(err); err != nil {
 		return fmt.Errorf("changing PodDisruptionBudget %s: %w", h.set.BudgetName(), err)

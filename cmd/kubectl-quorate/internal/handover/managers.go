@@ -31,7 +31,9 @@ const fieldManager = "kubectl-quorate"
 
 // inheritManagers gives an object's fields to those who managed them in its predecessor. Under
 // server-side apply, their next change would otherwise conflict with this program.
-func inheritManagers[T writer.Object](ctx context.Context, client writer.Client[T], apiVersion string, from metav1.Object) error {
+func inheritManagers[T writer.Object](
+	ctx context.Context, client writer.Client[T], apiVersion string, from metav1.Object,
+) error {
 	now, err := client.Get(ctx, from.GetName(), metav1.GetOptions{})
 	if err != nil {
 		return err
@@ -155,13 +157,17 @@ func (h *handover) keepOthersFromHelm(ctx context.Context) error {
 
 // followInHelm has the stored revisions of an object's Helm release show it under its new kind. Helm
 // works from those: it would take the object for a new one, apply no change to it, and delete it in a rollback.
-func (h *handover) followInHelm(ctx context.Context, kind string, convert func(manifests string) (string, error)) error {
+func (h *handover) followInHelm(
+	ctx context.Context, kind string, convert func(manifests string) (string, error),
+) error {
 	release, namespace := h.helmRelease()
 	if release == "" {
 		return nil
 	}
 	secrets := h.Kube.CoreV1().Secrets(namespace)
-	stored, err := secrets.List(ctx, metav1.ListOptions{LabelSelector: labels.Set{"owner": "helm", "name": release}.String()})
+	stored, err := secrets.List(ctx, metav1.ListOptions{
+		LabelSelector: labels.Set{"owner": "helm", "name": release}.String(),
+	})
 	if err != nil && !apierrors.IsForbidden(err) {
 		return fmt.Errorf("reading Helm release %s, which has to follow: %w", release, err)
 	}
@@ -170,7 +176,9 @@ func (h *handover) followInHelm(ctx context.Context, kind string, convert func(m
 			"Change nothing else in its next upgrade, and never roll back past that", release, namespace)
 		return nil
 	}
-	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int { return cmp.Compare(helmVersionOf(&a), helmVersionOf(&b)) })
+	latest := slices.MaxFunc(stored.Items, func(a, b corev1.Secret) int {
+		return cmp.Compare(helmVersionOf(&a), helmVersionOf(&b))
+	})
 	if status := latest.Labels["status"]; strings.HasPrefix(status, "pending-") {
 		return fmt.Errorf("the Helm release %s is %s; let that end first, or if no helm is running, end it with helm rollback", release, status)
 	}
@@ -189,7 +197,8 @@ func (h *handover) followInHelm(ctx context.Context, kind string, convert func(m
 			var failure error
 			err := live.Amend(ctx, secrets, stored.Items[i].Name, func(secret *corev1.Secret) {
 				var data []byte
-				if data, failure = rewriteRelease(secret.Data[helmKey], convert); failure == nil {
+				data, failure = rewriteRelease(secret.Data[helmKey], convert)
+				if failure == nil {
 					secret.Data[helmKey] = data
 				}
 			})

@@ -69,7 +69,8 @@ func (h *handover) prepareRelease(ctx context.Context) (err error) {
 		h.note("From now on, upgrade Helm release %s without converting %s", release, h.name)
 	}
 	h.add(h.orphanMembers, "Delete QuorumSet %s, and keep its pods and claims", h.name)
-	h.note("If your own manifests bring a budget, delete %s once that is in force: a pod under two cannot be evicted", h.set.BudgetName())
+	h.note("If your own manifests bring a budget, delete %s once that is in force: a pod under two cannot be evicted",
+		h.set.BudgetName())
 	if v1alpha1.Asked(&h.set.ObjectMeta, v1alpha1.AnnotationSuspended) {
 		h.note("The set is suspended, so it has no budget to leave to the StatefulSet")
 	}
@@ -137,7 +138,8 @@ func (h *handover) createStatefulSet(ctx context.Context) error {
 
 // handOverService makes a Service that Quorate created select the StatefulSet's pods.
 func (h *handover) handOverService(ctx context.Context) error {
-	name, client := h.set.Spec.ServiceName, h.Kube.CoreV1().Services(h.Name)
+	name := h.set.Spec.ServiceName
+	client := h.Kube.CoreV1().Services(h.Name)
 	if name == "" {
 		return nil
 	}
@@ -189,12 +191,13 @@ func (h *handover) relabelPods(ctx context.Context) error {
 			} else if !metav1.IsControlledBy(pod, owner) {
 				return "the StatefulSet to take pod " + pod.Name, nil
 			}
-			err = errors.Join(err, writer.IgnoreNotFound(live.Amend(ctx, h.Kube.CoreV1().Pods(h.Name), pod.Name, func(pod *corev1.Pod) {
-				for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
-					maps.DeleteFunc(keys, func(key, _ string) bool { return convert.IsOwnKey(key) })
-				}
-				pod.Labels[appsv1.ControllerRevisionHashLabelKey] = owner.Status.UpdateRevision
-			})))
+			err = errors.Join(err,
+				writer.IgnoreNotFound(live.Amend(ctx, h.Kube.CoreV1().Pods(h.Name), pod.Name, func(pod *corev1.Pod) {
+					for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
+						maps.DeleteFunc(keys, func(key, _ string) bool { return convert.IsOwnKey(key) })
+					}
+					pod.Labels[appsv1.ControllerRevisionHashLabelKey] = owner.Status.UpdateRevision
+				})))
 		}
 		return "", err
 	})
@@ -206,13 +209,15 @@ func (h *handover) deleteRecords(ctx context.Context) error {
 		h.Kube.AppsV1().ControllerRevisions(h.Name).DeleteCollection(ctx, metav1.DeleteOptions{}, live.Of(h.name)))
 }
 
-// restoreStrategy first waits for the StatefulSet's own count. Its cache may still show a pod's old hash, and it would roll that pod.
+// restoreStrategy first waits for the StatefulSet's own count.
+// Its cache may still show a pod's old hash, and it would roll that pod.
 func (h *handover) restoreStrategy(ctx context.Context) error {
 	client := h.statefulSets()
 	var strategy appsv1.StatefulSetUpdateStrategy
 	err := await(ctx, func(ctx context.Context) (string, error) {
 		owner, err := client.Get(ctx, h.name, metav1.GetOptions{})
-		if err != nil || owner.Status.Replicas < *owner.Spec.Replicas || owner.Status.UpdatedReplicas < owner.Status.Replicas {
+		if err != nil || owner.Status.Replicas < *owner.Spec.Replicas ||
+			owner.Status.UpdatedReplicas < owner.Status.Replicas {
 			return "the StatefulSet to count every pod as updated", err
 		}
 		return "", json.Unmarshal([]byte(owner.Annotations[v1alpha1.AnnotationReleasing]), &strategy)

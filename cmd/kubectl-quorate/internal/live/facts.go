@@ -78,7 +78,9 @@ func (n *Namespace) GuardFacts(ctx context.Context, guard *v1alpha1.QuorumGuard)
 }
 
 // PreviewGuard is a guard's system as it would be if the given StatefulSets were applied.
-func (n *Namespace) PreviewGuard(ctx context.Context, guard *v1alpha1.QuorumGuard, sets []*appsv1.StatefulSet) (*preview.Cluster, error) {
+func (n *Namespace) PreviewGuard(
+	ctx context.Context, guard *v1alpha1.QuorumGuard, sets []*appsv1.StatefulSet,
+) (*preview.Cluster, error) {
 	for _, set := range sets {
 		set.Namespace = n.Name
 	}
@@ -94,8 +96,11 @@ func (n *Namespace) PreviewGuard(ctx context.Context, guard *v1alpha1.QuorumGuar
 }
 
 // guardObjects reads what bears on a guard. Its functions go on reading, and take what they may not read for missing.
-func (n *Namespace) guardObjects(ctx context.Context, guard *v1alpha1.QuorumGuard) (objects guardowner.Objects, err error) {
-	statefulSets, pods := map[string]*appsv1.StatefulSet{}, map[string][]*corev1.Pod{}
+func (n *Namespace) guardObjects(
+	ctx context.Context, guard *v1alpha1.QuorumGuard,
+) (objects guardowner.Objects, err error) {
+	statefulSets := map[string]*appsv1.StatefulSet{}
+	pods := map[string][]*corev1.Pod{}
 	for _, name := range guard.StatefulSetNames() {
 		if statefulSets[name], err = n.GetStatefulSet(ctx, name); err != nil {
 			return objects, err
@@ -177,8 +182,11 @@ func (n *Namespace) Baseline(ctx context.Context, set *v1alpha1.QuorumSet) (vali
 	return base, err
 }
 
-// Inventory lists what an audit needs, in one namespace or with "" in all. Only the right to list StatefulSets is a must.
-func Inventory(ctx context.Context, kube kubernetes.Interface, quorate versioned.Interface, namespace string) (*audit.Inventory, error) {
+// Inventory lists what an audit needs, in one namespace or with "" in all.
+// Only the right to list StatefulSets is a must.
+func Inventory(
+	ctx context.Context, kube kubernetes.Interface, quorate versioned.Interface, namespace string,
+) (*audit.Inventory, error) {
 	in := &audit.Inventory{Unread: audit.Unread{}}
 	in.Config = Sources(ctx, kube, in.Unread, system.ConfigMap)
 	var err error
@@ -216,11 +224,15 @@ func lacksGuards(kube kubernetes.Interface) bool {
 	if err != nil {
 		return apierrors.IsNotFound(err)
 	}
-	return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool { return r.Kind == v1alpha1.QuorumGuardKind.Kind })
+	return !slices.ContainsFunc(served.APIResources, func(r metav1.APIResource) bool {
+		return r.Kind == v1alpha1.QuorumGuardKind.Kind
+	})
 }
 
 // listAll reads a list in pages of 500.
-func listAll[Item, List runtime.Object](ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error)) ([]Item, error) {
+func listAll[Item, List runtime.Object](
+	ctx context.Context, list func(context.Context, metav1.ListOptions) (List, error),
+) ([]Item, error) {
 	pages := pager.New(func(ctx context.Context, options metav1.ListOptions) (runtime.Object, error) {
 		return list(ctx, options)
 	})

@@ -22,7 +22,8 @@ func TestInventoryReadsInPages(t *testing.T) {
 	const total = 1200
 	kube := fake.NewSimpleClientset()
 	kube.PrependReactor("list", "statefulsets", func(action clienttesting.Action) (bool, runtime.Object, error) {
-		options, page := action.(clienttesting.ListActionImpl).ListOptions, &appsv1.StatefulSetList{}
+		options := action.(clienttesting.ListActionImpl).ListOptions
+		page := &appsv1.StatefulSetList{}
 		next, _ := strconv.Atoi(options.Continue)
 		for ; next < total && len(page.Items) < int(options.Limit); next++ {
 			page.Items = append(page.Items, appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("db", next)}})
@@ -60,7 +61,8 @@ func TestInventorySaysWhatItCouldNotRead(t *testing.T) {
 		"StatefulSets":        {resource: "statefulsets", err: forbidden, fails: true},
 		"a server error":      {resource: "pods", err: apierrors.NewInternalError(errors.New("no")), fails: true},
 	} {
-		kube, guards := fake.NewSimpleClientset(), quoratefake.NewSimpleClientset()
+		kube := fake.NewSimpleClientset()
+		guards := quoratefake.NewSimpleClientset()
 		refuse := func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, test.err }
 		kube.PrependReactor("list", test.resource, refuse)
 		guards.PrependReactor("list", test.resource, refuse)
@@ -68,7 +70,8 @@ func TestInventorySaysWhatItCouldNotRead(t *testing.T) {
 			kube.Resources = []*metav1.APIResourceList{{GroupVersion: "quorate.dev/v1alpha1",
 				APIResources: []metav1.APIResource{{Kind: "QuorumGuard"}}}}
 		}
-		if in, err := Inventory(t.Context(), kube, guards, "ns"); (err != nil) != test.fails || (err == nil && in.Unseen != test.want) {
+		if in, err := Inventory(t.Context(), kube, guards,
+			"ns"); (err != nil) != test.fails || (err == nil && in.Unseen != test.want) {
 			t.Errorf("%s: got %+v, %v", name, in, err)
 		}
 	}

@@ -113,7 +113,8 @@ func (n *Namespace) AllGuards(ctx context.Context) ([]*v1alpha1.QuorumGuard, err
 	return guards, err
 }
 
-// GuardOf finds the oldest guard that covers a StatefulSet. It returns nil if there is none, or the user may not list guards.
+// GuardOf finds the oldest guard that covers a StatefulSet.
+// It returns nil if there is none, or the user may not list guards.
 func (n *Namespace) GuardOf(ctx context.Context, statefulSet string) (found *v1alpha1.QuorumGuard, _ error) {
 	guards, err := n.AllGuards(ctx)
 	if apierrors.IsForbidden(err) {
@@ -140,12 +141,14 @@ func (n *Namespace) Pods(ctx context.Context, options metav1.ListOptions) ([]*co
 
 // Claims lists all claims.
 func (n *Namespace) Claims(ctx context.Context) ([]*corev1.PersistentVolumeClaim, error) {
-	return items[*corev1.PersistentVolumeClaim](n.Kube.CoreV1().PersistentVolumeClaims(n.Name).List(ctx, metav1.ListOptions{}))
+	return items[*corev1.PersistentVolumeClaim](
+		n.Kube.CoreV1().PersistentVolumeClaims(n.Name).List(ctx, metav1.ListOptions{}))
 }
 
 // Budgets lists all budgets.
 func (n *Namespace) Budgets(ctx context.Context) ([]*policyv1.PodDisruptionBudget, error) {
-	return items[*policyv1.PodDisruptionBudget](n.Kube.PolicyV1().PodDisruptionBudgets(n.Name).List(ctx, metav1.ListOptions{}))
+	return items[*policyv1.PodDisruptionBudget](
+		n.Kube.PolicyV1().PodDisruptionBudgets(n.Name).List(ctx, metav1.ListOptions{}))
 }
 
 // Revisions lists a set's revisions, oldest first.
@@ -167,7 +170,9 @@ func PatchMetadata[T writer.Object](ctx context.Context, client writer.Client[T]
 }
 
 // PatchSpec changes the spec of an object that still has the given metadata.
-func PatchSpec[T writer.Object, S any](ctx context.Context, c writer.Client[T], name string, still Metadata, from, to S) (none T, _ error) {
+func PatchSpec[T writer.Object, S any](
+	ctx context.Context, c writer.Client[T], name string, still Metadata, from, to S,
+) (none T, _ error) {
 	type document struct {
 		Metadata Metadata `json:"metadata,omitzero"`
 		Spec     S        `json:"spec,omitzero"`
@@ -188,7 +193,9 @@ type watched[List runtime.Object] interface {
 }
 
 // Until calls done with each version of an object, from the given one on, until it reports true.
-func Until[T writer.Object, List runtime.Object](ctx context.Context, client watched[List], first T, done func(T) (bool, error)) error {
+func Until[T writer.Object, List runtime.Object](
+	ctx context.Context, client watched[List], first T, done func(T) (bool, error),
+) error {
 	if finished, err := done(first); finished || err != nil {
 		return err
 	}

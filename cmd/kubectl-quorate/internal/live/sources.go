@@ -14,7 +14,9 @@ import (
 
 // Sources reads objects of the given kinds as they are asked for, each once. One that cannot be read is unseen,
 // and goes into unread. It is for one goroutine at a time.
-func Sources(ctx context.Context, kube kubernetes.Interface, unread audit.Unread, kinds ...podconfig.Kind) system.Sources {
+func Sources(
+	ctx context.Context, kube kubernetes.Interface, unread audit.Unread, kinds ...podconfig.Kind,
+) system.Sources {
 	seen := map[system.Source]ConfigData{}
 	return func(source system.Source) map[string][]byte {
 		if data, asked := seen[source]; asked || !slices.Contains(kinds, source.Kind) {

@@ -19,27 +19,34 @@ import (
 )
 
 const (
-	// policyLag is the time that an API server's admission policy is given to see a change to a guard, which it reads from a cache.
+	// policyLag is the time that an API server's admission policy is given
+	// to see a change to a guard, which it reads from a cache.
 	policyLag = time.Second
 	// wakeAttempts allows for an API server that takes longer.
 	wakeAttempts = 5
 )
 
 // Wake has the StatefulSet controller try its deletes again, just after a guard has ceased to hold them. After many
-// refusals it would wait for up to 1000 s. Wake returns the StatefulSets that have a pod to delete and have deleted none.
-func (n *Namespace) Wake(ctx context.Context, statefulSets []*appsv1.StatefulSet) (idle []*appsv1.StatefulSet, err error) {
+// refusals it would wait for up to 1000 s.
+// Wake returns the StatefulSets that have a pod to delete and have deleted none.
+func (n *Namespace) Wake(
+	ctx context.Context, statefulSets []*appsv1.StatefulSet,
+) (idle []*appsv1.StatefulSet, err error) {
 	before, err := n.podsByStatefulSet(ctx)
 	if err != nil {
 		return nil, err
 	}
-	idle, attempts := slices.Clone(statefulSets), 0
+	idle = slices.Clone(statefulSets)
+	attempts := 0
 	err = wait.PollUntilContextCancel(ctx, policyLag, false, func(ctx context.Context) (bool, error) {
 		now, err := n.podsByStatefulSet(ctx)
 		if err != nil {
 			return false, err
 		}
 		if attempts > 0 {
-			idle = slices.DeleteFunc(idle, func(set *appsv1.StatefulSet) bool { return anyWent(before[set.Name], now[set.Name]) })
+			idle = slices.DeleteFunc(idle, func(set *appsv1.StatefulSet) bool {
+				return anyWent(before[set.Name], now[set.Name])
+			})
 		}
 		if attempts == wakeAttempts {
 			return true, nil
@@ -80,17 +87,22 @@ func anyWent(before, now []*corev1.Pod) bool {
 
 // hasPodToDelete reports whether a scale-down or a rolling update is unfinished.
 func hasPodToDelete(set *appsv1.StatefulSet) bool {
-	wanted, strategy := ptr.Deref(set.Spec.Replicas, 1), set.Spec.UpdateStrategy
+	wanted := ptr.Deref(set.Spec.Replicas, 1)
+	strategy := set.Spec.UpdateStrategy
 	if set.Status.Replicas > wanted {
 		return true
 	}
 	partition := ptr.Deref(ptr.Deref(strategy.RollingUpdate, appsv1.RollingUpdateStatefulSetStrategy{}).Partition, 0)
-	return strategy.Type != appsv1.OnDeleteStatefulSetStrategyType && set.Status.UpdatedReplicas < set.Status.Replicas-partition
+	return strategy.Type != appsv1.OnDeleteStatefulSetStrategyType &&
+		set.Status.UpdatedReplicas < set.Status.Replicas-partition
 }
 
-// touch writes to at least one of a StatefulSet's pods, which wakes its controller, and leaves none with the label held.
+// touch writes to at least one of a StatefulSet's pods,
+// which wakes its controller, and leaves none with the label held.
 func (n *Namespace) touch(ctx context.Context, pods []*corev1.Pod) (err error) {
-	held := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool { return !metav1.HasLabel(pod.ObjectMeta, v1alpha1.LabelHeld) })
+	held := slices.DeleteFunc(slices.Clone(pods), func(pod *corev1.Pod) bool {
+		return !metav1.HasLabel(pod.ObjectMeta, v1alpha1.LabelHeld)
+	})
 	// An interruption between the two writes would leave the label behind.
 	ctx = context.WithoutCancel(ctx)
 	if len(held) == 0 && len(pods) > 0 {

@@ -45,7 +45,9 @@ func TestWake(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
-				kube, start, patches := fake.NewClientset(memberOfDB("db-0", test.labelled), memberOfDB("db-1", false)), time.Now(), 0
+				kube := fake.NewClientset(memberOfDB("db-0", test.labelled), memberOfDB("db-1", false))
+				start := time.Now()
+				patches := 0
 				kube.PrependReactor("patch", "pods", func(clienttesting.Action) (bool, runtime.Object, error) {
 					patches++
 					if time.Since(start) < policyLag {
@@ -56,8 +58,12 @@ func TestWake(t *testing.T) {
 					}
 					return false, nil, nil
 				})
-				set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{Replicas: new(int32(2))}}
-				set.Status.Replicas, set.Status.UpdatedReplicas = 2, test.updated
+				set := &appsv1.StatefulSet{
+					ObjectMeta: metav1.ObjectMeta{Name: "db"},
+					Spec:       appsv1.StatefulSetSpec{Replicas: new(int32(2))},
+				}
+				set.Status.Replicas = 2
+				set.Status.UpdatedReplicas = test.updated
 				n := &Namespace{Name: "ns", Kube: kube}
 
 				idle, err := n.Wake(t.Context(), []*appsv1.StatefulSet{set})

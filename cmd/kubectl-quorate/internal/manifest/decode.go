@@ -68,7 +68,9 @@ func locate[T any](value any, path *field.Path, place func(any) any) []error {
 	if fields, ok := value.(map[string]any); ok && fails(map[string]any{}) == nil {
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
 			if len(errs) < maxFaults {
-				errs = append(errs, locate[T](fields[key], path.Child(key), func(v any) any { return place(map[string]any{key: v}) })...)
+				errs = append(errs, locate[T](fields[key], path.Child(key), func(v any) any {
+					return place(map[string]any{key: v})
+				})...)
 			}
 		}
 	} else if items, ok := value.([]any); ok && fails([]any{}) == nil {
@@ -89,7 +91,8 @@ func wayOut(err error) string {
 	if !ok {
 		return err.Error()
 	}
-	switch kind := wrong.Type.Kind().String(); {
+	kind := wrong.Type.Kind().String()
+	switch {
 	case kind == "string":
 		return "it must be a string; put it in quotes"
 	case kind == "slice":

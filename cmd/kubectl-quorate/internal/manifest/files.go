@@ -195,7 +195,8 @@ func (f *Files) walk(directory string, kustomized bool, found *tree) {
 // isMachinery reports whether a name is Git's, macOS's for a file's attributes, Emacs's for a lock,
 // or the kubelet's for the inside of a volume.
 func isMachinery(name string) bool {
-	return name == ".git" || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") || strings.HasPrefix(name, "..")
+	return name == ".git" || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") ||
+		strings.HasPrefix(name, "..")
 }
 
 func hasExtension(name string) bool {
@@ -205,7 +206,8 @@ func hasExtension(name string) bool {
 // addKustomizations adds what each kustomization builds, unless it is a base or a component of another.
 // It returns the real paths of the files that went into them.
 func (f *Files) addKustomizations(paths []string) sets.Set[string] {
-	used, bases := sets.New[string](), sets.New[string]()
+	used := sets.New[string]()
+	bases := sets.New[string]()
 	builds := map[string]build{}
 	// An overlay's directory tends to sort after its base's, which then need not be built.
 	for _, path := range slices.Backward(paths) {

@@ -6,7 +6,8 @@ import (
 	"strings"
 )
 
-// helmLine starts a line that Helm prints around its manifests. Such a line is not indented, so it is never part of an object.
+// helmLine starts a line that Helm prints around its manifests.
+// Such a line is not indented, so it is never part of an object.
 // An error of Helm's is not among them, since the manifests may then be incomplete.
 var helmLine = regexp.MustCompile(`^(` + strings.Join([]string{
 	// A chart from a registry.
@@ -15,7 +16,8 @@ var helmLine = regexp.MustCompile(`^(` + strings.Join([]string{
 	`WARNING: `, `Warning: `, `\w+\.go:\d+: `, `(time=\S+ )?level=(DEBUG|INFO|WARN) `, `[IW]\d{4} [\d:.]+ `,
 	// --dependency-update.
 	`Hang tight while we grab`, `Getting updates for unmanaged`, `\.\.\.Successfully got an update`, `Update Complete\.`,
-	`Saving \d+ charts`, `Downloading \S+ from repo`, `Already downloaded `, `Dependency \S+ did not declare`, `Deleting outdated charts`,
+	`Saving \d+ charts`, `Downloading \S+ from repo`, `Already downloaded `, `Dependency \S+ did not declare`,
+	`Deleting outdated charts`,
 	// install --dry-run, upgrade --dry-run and get all.
 	`Release "[^"]+" (has been upgraded|does not exist)`,
 	`(NAME|LAST DEPLOYED|NAMESPACE|STATUS|REVISION|DESCRIPTION|CHART|VERSION|APP_VERSION|APPLY_METHOD|TEST SUITE|HOOKS|MANIFEST):(\s|$)`,

@@ -103,7 +103,8 @@ func (d *localDisk) check(path string, data []byte) error {
 
 // referencesOf lists the files and directories that a kustomization names.
 func referencesOf(k *types.Kustomization) []string {
-	references := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers, k.Validators)
+	references := slices.Concat(k.Resources, k.Components, k.Crds, k.Configurations, k.Generators, k.Transformers,
+		k.Validators)
 	references = append(references, k.OpenAPI["path"])
 	for _, patch := range slices.Concat(k.Patches, k.PatchesJson6902) { //nolint:staticcheck // People still write it.
 		references = append(references, patch.Path)

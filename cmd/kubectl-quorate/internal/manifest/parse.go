@@ -165,7 +165,9 @@ func (in *inspection) checkTree(node *yaml.Node, path string, isObject bool) {
 }
 
 // standardTags only name a type, and leave the text as it is.
-var standardTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!binary", "!!merge", "!!timestamp"}
+var standardTags = []string{
+	"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!binary", "!!merge", "!!timestamp",
+}
 
 func (in *inspection) checkNode(node *yaml.Node, path string, isObject bool) {
 	if node.Style&yaml.TaggedStyle != 0 && !slices.Contains(standardTags, node.Tag) {
@@ -194,7 +196,8 @@ func (in *inspection) checkNode(node *yaml.Node, path string, isObject bool) {
 }
 
 func sameValue(a, b *yaml.Node) bool {
-	a, b = resolved(a), resolved(b)
+	a = resolved(a)
+	b = resolved(b)
 	return a.Kind == b.Kind && a.Value == b.Value && slices.EqualFunc(a.Content, b.Content, sameValue)
 }
 

@@ -1,4 +1,5 @@
-// Package manifest reads streams of Kubernetes objects as kubectl does, and writes them back with no more changed than was edited.
+// Package manifest reads streams of Kubernetes objects as kubectl does,
+// and writes them back with no more changed than was edited.
 package manifest
 
 import (
@@ -96,7 +97,8 @@ var objectKey = regexp.MustCompile(`(?i)\b(kind|apiVersion)["']?\s*:`)
 // Read adds YAML or JSON to the stream. Source names it in errors. A document that cannot be read keeps no other out.
 func (s *Stream) Read(r io.Reader, source string) error {
 	if s.byName == nil {
-		s.byName, s.byPlace = map[string][]*Object{}, map[cache.ObjectName][]*Object{}
+		s.byName = map[string][]*Object{}
+		s.byPlace = map[cache.ObjectName][]*Object{}
 	}
 	decoded := transform.NewReader(r, unicode.BOMOverride(transform.Nop))
 	data, err := io.ReadAll(io.LimitReader(decoded, int64(maxStreamBytes-s.bytes+1)))
@@ -151,7 +153,9 @@ func (s *Stream) addDocuments(data []byte, source string) (errs []error) {
 // split finds the documents of a file, and refuses one with too many entries before any is parsed.
 func (s *Stream) split(data []byte) (documents []*Document, _ error) {
 	reader := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(data)))
-	rest, linesBefore, separator := data, 0, []byte(nil)
+	rest := data
+	linesBefore := 0
+	separator := []byte(nil)
 	for {
 		text, err := reader.Read()
 		if errors.Is(err, io.EOF) {
@@ -164,7 +168,8 @@ func (s *Stream) split(data []byte) (documents []*Document, _ error) {
 			if s.entries > maxStreamEntries || len(s.documents)+len(documents) >= maxDocuments {
 				return nil, errStreamTooLarge
 			}
-			document.linesBefore, document.separator = linesBefore, string(bytes.TrimSpace(separator))
+			document.linesBefore = linesBefore
+			document.separator = string(bytes.TrimSpace(separator))
 			documents = append(documents, document)
 		}
 		// The reader drops the separator, which is the line after the text.
@@ -218,7 +223,8 @@ func (s *Stream) add(d *Document) error {
 
 var errNoObject = errors.New("it is not a Kubernetes object, which needs an apiVersion and a kind")
 
-// resemblesObject asks for two of an object's fields, since a chart's values may have a kind, and Chart.yaml has an apiVersion.
+// resemblesObject asks for two of an object's fields,
+// since a chart's values may have a kind, and Chart.yaml has an apiVersion.
 func resemblesObject(value any) bool {
 	fields, _ := value.(map[string]any)
 	count := 0
@@ -230,7 +236,8 @@ func resemblesObject(value any) bool {
 	return count >= 2
 }
 
-// settingLine is a key and its value, which may be a password. A program's message starts with a capital, or has no colon.
+// settingLine is a key and its value, which may be a password.
+// A program's message starts with a capital, or has no colon.
 var settingLine = regexp.MustCompile(`^(\W*([a-z][\w.-]*|[A-Z_]+)["']?\s*[:=]).*`)
 
 // opening is the start of the document's first line.
@@ -288,7 +295,8 @@ func untype(list *Object, items []any) {
 	for _, item := range items {
 		fields, isMapping := item.(map[string]any)
 		if isMapping && fields["kind"] == nil && fields["apiVersion"] == nil {
-			fields["kind"], fields["apiVersion"] = kind, list.GetAPIVersion()
+			fields["kind"] = kind
+			fields["apiVersion"] = list.GetAPIVersion()
 		}
 	}
 	list.SetAPIVersion("v1")

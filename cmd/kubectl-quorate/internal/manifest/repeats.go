@@ -48,7 +48,8 @@ func Applied(objects []*Object, namespace string) (applied []*Object, repeats []
 // maxAlternatives bounds the work on what the alternatives share.
 const maxAlternatives = 100
 
-// Alternatives takes apart objects that cannot be meant for one cluster, since they define a StatefulSet more than once.
+// Alternatives takes apart objects that cannot be meant for one cluster,
+// since they define a StatefulSet more than once.
 // Each definition keeps its scope: the widest directory, file or document that has it and none of the others.
 // What lies in no scope is part of every alternative.
 func Alternatives(objects []*Object, namespace string) ([][]*Object, error) {
@@ -57,7 +58,8 @@ func Alternatives(objects []*Object, namespace string) ([][]*Object, error) {
 		paths[o] = enclosing(o.document.source, i)
 	}
 	// rivalries has, for each scope, the StatefulSets for which it stands, by their place in the list of rivals.
-	rivals, rivalries := rivalsIn(objects, namespace), map[string][]int{}
+	rivals := rivalsIn(objects, namespace)
+	rivalries := map[string][]int{}
 	var scopes []string
 	for i, definitions := range rivals {
 		for _, scope := range scopesOf(definitions, paths) {
@@ -68,14 +70,17 @@ func Alternatives(objects []*Object, namespace string) ([][]*Object, error) {
 		}
 	}
 	// Each scope goes into the first alternative that has none of its StatefulSets yet.
-	taken, alternativeOf := []sets.Set[int]{sets.New[int]()}, map[string]int{}
+	taken := []sets.Set[int]{sets.New[int]()}
+	alternativeOf := map[string]int{}
 	for _, scope := range scopes {
 		free := slices.IndexFunc(taken, func(has sets.Set[int]) bool { return !has.HasAny(rivalries[scope]...) })
 		if free < 0 {
-			free, taken = len(taken), append(taken, sets.New[int]())
+			free = len(taken)
+			taken = append(taken, sets.New[int]())
 		}
 		if free == maxAlternatives {
-			return nil, fmt.Errorf("%s is defined more than %d times; give fewer files at a time", rivals[rivalries[scope][0]][0], maxAlternatives)
+			return nil, fmt.Errorf("%s is defined more than %d times; give fewer files at a time",
+				rivals[rivalries[scope][0]][0], maxAlternatives)
 		}
 		taken[free].Insert(rivalries[scope]...)
 		alternativeOf[scope] = free
@@ -97,7 +102,8 @@ func Alternatives(objects []*Object, namespace string) ([][]*Object, error) {
 	return alternatives, nil
 }
 
-// enclosing lists the directories around an object from the outermost in, then its file, and then a name for the object alone.
+// enclosing lists the directories around an object from the outermost in,
+// then its file, and then a name for the object alone.
 func enclosing(source string, position int) (paths []string) {
 	path := ""
 	for name := range strings.SplitSeq(filepath.ToSlash(filepath.Clean(source))+"/"+strconv.Itoa(position), "/") {
@@ -112,7 +118,8 @@ func rivalsIn(objects []*Object, namespace string) (rivals [][]*Object) {
 	place := map[identity]int{}
 	add := func(key identity, o *Object) {
 		if _, known := place[key]; !known {
-			place[key], rivals = len(rivals), append(rivals, nil)
+			place[key] = len(rivals)
+			rivals = append(rivals, nil)
 		}
 		rivals[place[key]] = append(rivals[place[key]], o)
 	}

@@ -137,7 +137,9 @@ func edit(node *yaml.Node, was, want any) error {
 		for i, item := range node.Content {
 			errs = append(errs, edit(item, wasItems[i], wantItems[i]))
 		}
-		node.Content = slices.DeleteFunc(node.Content, func(n *yaml.Node) bool { return n.Kind == yaml.MappingNode && len(n.Content) == 0 })
+		node.Content = slices.DeleteFunc(node.Content, func(n *yaml.Node) bool {
+			return n.Kind == yaml.MappingNode && len(n.Content) == 0
+		})
 		return errors.Join(errs...)
 	}
 	text, err := sigsyaml.Marshal(want)

@@ -52,7 +52,8 @@ func Uses(guard *v1alpha1.QuorumGuard) string {
 	access := guard.Spec.Membership.Access()
 	add := func(what string, source *v1alpha1.CredentialSource) {
 		if source != nil && source.SecretKeyRef != nil {
-			uses = append(uses, fmt.Sprintf("the %s in key %s of Secret %s", what, source.SecretKeyRef.Key, source.SecretKeyRef.Name))
+			uses = append(uses,
+				fmt.Sprintf("the %s in key %s of Secret %s", what, source.SecretKeyRef.Key, source.SecretKeyRef.Name))
 		}
 	}
 	if c := access.Credentials; c != nil {
@@ -98,7 +99,8 @@ func (p *Proposal) Advice(guard *v1alpha1.QuorumGuard) (advice []Advice) {
 	}
 	add(p.Tradeoff(guard))
 	if names := guard.Spec.WithoutData; len(names) > 0 {
-		add("The members of StatefulSet " + member.List(names) + " keep no data, so the guard names them under withoutData, " +
+		add("The members of StatefulSet " + member.List(names) +
+			" keep no data, so the guard names them under withoutData, " +
 			"and takes their volumes for scratch space. Take that out if they ever keep data outside a claim.")
 	}
 	if !guard.Spec.Membership.Access().HasCredentials() {
@@ -114,7 +116,8 @@ func Patch(guard *v1alpha1.QuorumGuard, spec v1alpha1.QuorumGuardSpec) string {
 	return shell.Namespace(guard.Namespace).Patch("quorumguard", guard.Name, "merge", `{"spec":`+string(fields)+`}`)
 }
 
-// suggestPolicy points out where the default for a system that is not known, which takes the members for voters, may not fit.
+// suggestPolicy points out where the default for a system that is not known,
+// which takes the members for voters, may not fit.
 func (p *Proposal) suggestPolicy(guard *v1alpha1.QuorumGuard) []Advice {
 	size := p.Size()
 	spare := pdb.Spare(&profiles.Defaulted(guard.AsSet()).Spec, size)
@@ -140,18 +143,21 @@ func (p *Proposal) suggestRestartOn(guard *v1alpha1.QuorumGuard) []Advice {
 			missed.Insert(configMapsOf(w)...)
 		}
 	}
-	if missed = missed.Difference(watched); missed.Len() == 0 {
+	missed = missed.Difference(watched)
+	if missed.Len() == 0 {
 		return nil
 	}
 	restartOn := v1alpha1.RestartOn{ConfigMaps: sets.List(missed.Union(watched))}
 	return []Advice{{
-		Text: "The pod template has no checksum of ConfigMap " + member.List(sets.List(missed)) + ", so a changed configuration " +
+		Text: "The pod template has no checksum of ConfigMap " + member.List(sets.List(missed)) +
+			", so a changed configuration " +
 			"reaches each member only when it happens to restart. With restartOn, such a change is a rollout.",
 		Command: Patch(guard, v1alpha1.QuorumGuardSpec{Rotation: v1alpha1.RotationSpec{RestartOn: restartOn}}),
 	}}
 }
 
-// followsConfiguration reports whether something acts on a change already: a checksum in the template, a reloader or an operator.
+// followsConfiguration reports whether something acts on a change already:
+// a checksum in the template, a reloader or an operator.
 func followsConfiguration(w systems.Workload) bool {
 	for key := range w.Set.Spec.Template.Annotations {
 		digest := strings.Contains(key, "checksum") || system.HasWord(key, "hash", "sha", "sha256")

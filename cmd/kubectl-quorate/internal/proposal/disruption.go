@@ -30,7 +30,8 @@ func (p *Proposal) disruption(profile string, driven bool) (spec v1alpha1.Disrup
 	return spec, ""
 }
 
-// withoutData names the StatefulSets whose members keep no data, such as an arbiter, and whose scratch space a guard would take for some.
+// withoutData names the StatefulSets whose members keep no data, such as an arbiter,
+// and whose scratch space a guard would take for some.
 func (p *Proposal) withoutData() (names []string) {
 	if data := profiles.Of(p.Profile).Data; data == system.DataUnknown || data == system.DataNone {
 		return nil

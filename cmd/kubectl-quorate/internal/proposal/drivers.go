@@ -61,7 +61,8 @@ func (p *Proposal) connect(clusterDomain string) {
 func hostsOf(w systems.Workload, clusterDomain string) (hosts []string) {
 	first := int(ptr.Deref(w.Set.Spec.Ordinals, appsv1.StatefulSetOrdinals{}).Start)
 	for i := range w.Size() {
-		hosts = append(hosts, fmt.Sprintf("%s-%d.%s.%s.svc.%s", w.Set.Name, first+i, w.Set.Spec.ServiceName, w.Set.Namespace, clusterDomain))
+		hosts = append(hosts,
+			fmt.Sprintf("%s-%d.%s.%s.svc.%s", w.Set.Name, first+i, w.Set.Spec.ServiceName, w.Set.Namespace, clusterDomain))
 	}
 	return hosts
 }
@@ -98,7 +99,8 @@ func (p *Proposal) Foreseen() *v1alpha1.MembershipSpec {
 // Follow puts a recipe in place of the profile's driver. It keeps the port and the Secrets
 // of a guard's present driver, which may be nil, or else those that were found for a recipe.
 func (p *Proposal) Follow(recipe *v1alpha1.RecipeDriver, present *v1alpha1.MembershipSpec) {
-	c, chosen := &p.Connection, recipe.DeepCopy()
+	c := &p.Connection
+	chosen := recipe.DeepCopy()
 	if found := c.Driver.Recipe; found != nil {
 		chosen.Port = found.Port
 	} else {
@@ -107,10 +109,12 @@ func (p *Proposal) Follow(recipe *v1alpha1.RecipeDriver, present *v1alpha1.Membe
 	if present != nil && present.Recipe != nil {
 		chosen.Port = present.Recipe.Port
 		if access := present.Access(); access != (v1alpha1.Access{}) {
-			c.Access, c.Lacks = access, nil
+			c.Access = access
+			c.Lacks = nil
 		}
 	}
-	c.Driver, c.NotRun = v1alpha1.MembershipSpec{Recipe: chosen}, false
+	c.Driver = v1alpha1.MembershipSpec{Recipe: chosen}
+	c.NotRun = false
 }
 
 // Complete is the driver as the templates show it. It is nil if there is none, or if it lacks something.
@@ -125,7 +129,8 @@ func (p *Proposal) Complete() *v1alpha1.MembershipSpec {
 const mostLogins = 4
 
 // Drivers lists the drivers for a probe to try, with the likeliest first. A template does not show everything: a Job
-// may have turned authentication on, or a password may be unused. They differ only in what the pods themselves are given.
+// may have turned authentication on, or a password may be unused.
+// They differ only in what the pods themselves are given.
 func (p *Proposal) Drivers() (drivers []v1alpha1.MembershipSpec) {
 	c := p.Connection
 	if !c.Driver.HasDriver() {

@@ -45,7 +45,9 @@ func For(workloads []systems.Workload, profile, clusterDomain string) *Proposal 
 			p.Workloads[i] = w.Under(profile)
 		}
 	}
-	slices.SortStableFunc(p.Workloads, func(a, b systems.Workload) int { return cmp.Compare(a.Identity.Order, b.Identity.Order) })
+	slices.SortStableFunc(p.Workloads, func(a, b systems.Workload) int {
+		return cmp.Compare(a.Identity.Order, b.Identity.Order)
+	})
 	p.connect(clusterDomain)
 	return p
 }

@@ -60,7 +60,8 @@ func backupsOf(job *batchv1.CronJob) (found []Backup) {
 	for number, at := range render.Generations(job) {
 		found = append(found, Backup{CronJob: job.Name, At: at, File: fileOf(job, strconv.Itoa(number))})
 	}
-	switch last := job.Status.LastSuccessfulTime; {
+	last := job.Status.LastSuccessfulTime
+	switch {
 	case len(found) > 0:
 		return found
 	case last == nil:
@@ -70,13 +71,16 @@ func backupsOf(job *batchv1.CronJob) (found []Backup) {
 	}
 }
 
-// fileOf finds the last word of a CronJob's command that is a path on a claim. It is "" if that has a variable other than the generation.
+// fileOf finds the last word of a CronJob's command that is a path on a claim.
+// It is "" if that has a variable other than the generation.
 func fileOf(job *batchv1.CronJob, generation string) (file string) {
 	const variable = render.GenerationVariable
-	numbered := strings.NewReplacer("$("+variable+")", generation, "${"+variable+"}", generation, "$"+variable, generation, `"`, "", "'", "")
+	numbered := strings.NewReplacer("$("+variable+")", generation, "${"+variable+"}", generation, "$"+variable,
+		generation, `"`, "", "'", "")
 	pod := &job.Spec.JobTemplate.Spec.Template.Spec
 	for _, container := range pod.Containers {
-		for word := range strings.FieldsSeq(numbered.Replace(strings.Join(slices.Concat(container.Command, container.Args), " "))) {
+		for word := range strings.FieldsSeq(numbered.Replace(
+			strings.Join(slices.Concat(container.Command, container.Args), " "))) {
 			if claim, within := onClaim(pod, &container, word); claim != "" && within != "." {
 				file = claim + ":" + within
 			}
@@ -88,13 +92,16 @@ func fileOf(job *batchv1.CronJob, generation string) (file string) {
 	return file
 }
 
-// onClaim finds the claim that a container has a path on, and that path within the claim. The claim is "" if there is none.
+// onClaim finds the claim that a container has a path on, and that path within the claim.
+// The claim is "" if there is none.
 func onClaim(pod *corev1.PodSpec, container *corev1.Container, file string) (claim, within string) {
 	deepest := -1
 	for _, mount := range container.VolumeMounts {
 		rest, below := strings.CutPrefix(path.Clean(file)+"/", path.Clean(mount.MountPath)+"/")
 		if below && len(mount.MountPath) > deepest {
-			deepest, claim, within = len(mount.MountPath), claimOf(pod, mount.Name), path.Join(".", mount.SubPath, rest)
+			deepest = len(mount.MountPath)
+			claim = claimOf(pod, mount.Name)
+			within = path.Join(".", mount.SubPath, rest)
 		}
 	}
 	return claim, within

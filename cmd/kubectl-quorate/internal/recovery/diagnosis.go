@@ -103,15 +103,18 @@ func (d *Diagnosis) mayStillRun() error {
 	return nil
 }
 
-// Survivor is the member to recover from: the one that the user has named, or else the most advanced. It refuses where forcing is not safe.
+// Survivor is the member to recover from: the one that the user has named, or else the most advanced.
+// It refuses where forcing is not safe.
 func (d *Diagnosis) Survivor(named string) (string, error) {
 	if knowing := d.knowingLeader(); len(knowing) > 0 {
-		return "", fmt.Errorf("there is a leader, which is known to %s; forcing would make a second cluster", namesOf(knowing))
+		return "", fmt.Errorf("there is a leader, which is known to %s; forcing would make a second cluster",
+			namesOf(knowing))
 	}
 	if err := errors.Join(d.mayStillRun(), d.twoClusters()); err != nil {
 		return "", err
 	}
-	kept, unknown := d.with(Kept), d.with(Unknown)
+	kept := d.with(Kept)
+	unknown := d.with(Unknown)
 	if len(kept) >= d.Majority {
 		return "", fmt.Errorf("%s have their data, and are a majority, so nothing has to be forced; "+
 			"find out what keeps them from each other, or from serving", namesOf(kept))
@@ -167,9 +170,12 @@ func mostAdvanced(kept []Member) ([]Member, error) {
 
 // finding puts the worst fact first.
 func (d *Diagnosis) finding() string {
-	kept, empty, unknown := d.with(Kept), d.with(Empty), d.with(Unknown)
+	kept := d.with(Kept)
+	empty := d.with(Empty)
+	unknown := d.with(Unknown)
 	var facts []string
-	switch knowing := d.knowingLeader(); {
+	knowing := d.knowingLeader()
+	switch {
 	case len(knowing) > 0:
 		facts = append(facts, "A leader or a quorum is known to "+namesOf(knowing)+".")
 	case len(d.where(func(m Member) bool { return m.Position != nil })) > 0:

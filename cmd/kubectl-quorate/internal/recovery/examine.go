@@ -34,7 +34,8 @@ func (s *System) Diagnose(ctx context.Context) (*Diagnosis, error) {
 		return d, nil
 	}
 	if len(d.knowingLeader()) == 0 {
-		d.WayBack, d.MakersSteps = s.wayBack(d), s.profile().Recovery.Steps
+		d.WayBack = s.wayBack(d)
+		d.MakersSteps = s.profile().Recovery.Steps
 		return d, nil
 	}
 	for _, m := range d.with(Empty) {
@@ -48,7 +49,9 @@ func (s *System) Diagnose(ctx context.Context) (*Diagnosis, error) {
 
 func (s *System) wayBack(d *Diagnosis) (advice []Advice) {
 	quorate := shell.Namespace(s.Name).Quorate
-	advice = append(advice, Advice{Text: "If the members are only down, bring their nodes and volumes back. That loses nothing."})
+	advice = append(advice, Advice{
+		Text: "If the members are only down, bring their nodes and volumes back. That loses nothing.",
+	})
 	survivor, refusal := d.Survivor("")
 	switch {
 	case s.canRecover() != nil:
@@ -75,7 +78,8 @@ func (s *System) examine(ctx context.Context) (*Diagnosis, *member.Snapshot, err
 	var closed closedPorts
 	config, unasked := s.driverConfig(ctx)
 	if unasked == nil {
-		answers, unasked = prober.Inspect(wire.With(ctx, wire.Route{Dial: closed.watching(s.dialer())}), config, snapshot.Peers())
+		answers, unasked = prober.Inspect(wire.With(ctx, wire.Route{Dial: closed.watching(s.dialer())}), config,
+			snapshot.Peers())
 	}
 	d := &Diagnosis{Majority: snapshot.Voters()/2 + 1}
 	for _, m := range snapshot.Members {
@@ -106,7 +110,8 @@ func describe(s *member.Snapshot, m *member.Member, position driver.Position, un
 		described.Node = m.Pod.Spec.NodeName
 	}
 	if unasked == nil {
-		described.Position, described.Data = &position, Kept
+		described.Position = &position
+		described.Data = Kept
 		if position.Empty {
 			described.Data = Empty
 		}
@@ -118,13 +123,17 @@ func describe(s *member.Snapshot, m *member.Member, position driver.Position, un
 	described.NotAsked = unasked.Error()
 	// A pod that is being deleted is given no address, and its server may take long to stop.
 	terminating := m.Scheduled() && !m.Live()
-	switch node := unconfirmedNode(s, m); {
+	node := unconfirmedNode(s, m)
+	switch {
 	case len(s.Nodes) == 0:
-		described.NotAsked, described.MayRun = described.NotAsked+", and you may not list nodes", true
+		described.NotAsked = described.NotAsked + ", and you may not list nodes"
+		described.MayRun = true
 	case node != "":
-		described.NotAsked, described.MayRun = outOfTouch(node), true
+		described.NotAsked = outOfTouch(node)
+		described.MayRun = true
 	case terminating:
-		described.NotAsked, described.MayRun = "it is terminating", true
+		described.NotAsked = "it is terminating"
+		described.MayRun = true
 	case errors.Is(unasked, errNotRunning):
 		if m.Why != "" {
 			described.NotAsked = "it " + m.Why
@@ -145,12 +154,15 @@ func unconfirmedNode(s *member.Snapshot, m *member.Member) string {
 		}
 	}
 	for _, node := range s.Nodes {
-		isOff := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool { return t.Key == corev1.TaintNodeOutOfService })
+		isOff := slices.ContainsFunc(node.Spec.Taints, func(t corev1.Taint) bool {
+			return t.Key == corev1.TaintNodeOutOfService
+		})
 		if member.NodeReady(node) || isOff {
 			continue
 		}
 		isOnlyHost := len(reaching) == 1 && reaching[0] == node
-		if node == m.Node || isOnlyHost || slices.ContainsFunc(m.Volumes, func(v *corev1.PersistentVolume) bool { return uses(node, v) }) {
+		if node == m.Node || isOnlyHost ||
+			slices.ContainsFunc(m.Volumes, func(v *corev1.PersistentVolume) bool { return uses(node, v) }) {
 			return node.Name
 		}
 	}
@@ -163,9 +175,10 @@ func outOfTouch(node string) string {
 }
 
 func uses(node *corev1.Node, volume *corev1.PersistentVolume) bool {
-	return volume.Spec.CSI != nil && slices.ContainsFunc(node.Status.VolumesInUse, func(name corev1.UniqueVolumeName) bool {
-		return strings.HasSuffix(string(name), volume.Spec.CSI.Driver+"^"+volume.Spec.CSI.VolumeHandle)
-	})
+	return volume.Spec.CSI != nil &&
+		slices.ContainsFunc(node.Status.VolumesInUse, func(name corev1.UniqueVolumeName) bool {
+			return strings.HasSuffix(string(name), volume.Spec.CSI.Driver+"^"+volume.Spec.CSI.VolumeHandle)
+		})
 }
 
 // closedPorts has the names of the members whose nodes say that nothing listens on the driver's port.

@@ -16,7 +16,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/reconcile/writer"
 )
 
-// fill runs the seed's pod on new volumes, and records those as the first member's next. What an earlier try left is half done, so it goes.
+// fill runs the seed's pod on new volumes, and records those as the first member's next.
+// What an earlier try left is half done, so it goes.
 func (p *Procedure) fill(ctx context.Context) error {
 	seed := p.record.Seed
 	if err := p.discardSeed(ctx); err != nil {
@@ -49,7 +50,8 @@ func (p *Procedure) seedEnded(ctx context.Context) (awaited string, _ error) {
 		return "", err
 	}
 	state := member.ContainerStatus(pod, p.record.Seed.Pod.Spec.Containers[0].Name).State
-	switch ended := state.Terminated; {
+	ended := state.Terminated
+	switch {
 	case ended != nil && ended.ExitCode == 0:
 		return "", nil
 	case ended != nil:
@@ -77,7 +79,8 @@ func (p *Procedure) deleteSeedPod(ctx context.Context) error {
 	})
 }
 
-// discardSeed deletes the seed's pod, and the new claims of this procedure and of any that never got as far as to use them.
+// discardSeed deletes the seed's pod,
+// and the new claims of this procedure and of any that never got as far as to use them.
 func (p *Procedure) discardSeed(ctx context.Context) error {
 	if err := p.deleteSeedPod(ctx); err != nil {
 		return err

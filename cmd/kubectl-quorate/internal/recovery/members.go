@@ -17,7 +17,8 @@ import (
 )
 
 const (
-	// kubernetesPoll is for a wait on Kubernetes, and systemPoll for one on the system, each of whose tries asks every member.
+	// kubernetesPoll is for a wait on Kubernetes,
+	// and systemPoll for one on the system, each of whose tries asks every member.
 	kubernetesPoll = 250 * time.Millisecond
 	systemPoll     = time.Second
 )
@@ -58,7 +59,8 @@ func (p *Procedure) stop(ctx context.Context, m *place) error {
 	return err
 }
 
-// deletePod has the controller force the pod, since that is the way through its gate. While no controller runs, the plain delete passes.
+// deletePod has the controller force the pod, since that is the way through its gate.
+// While no controller runs, the plain delete passes.
 func (p *Procedure) deletePod(ctx context.Context, name string) (gone bool, _ error) {
 	pods := p.Kube.CoreV1().Pods(p.Name)
 	pod, err := live.Optional(pods.Get(ctx, name, metav1.GetOptions{}))
@@ -119,8 +121,11 @@ func (p *Procedure) force(ctx context.Context) error {
 	})
 }
 
-// awaitSystem tries again after a call that fails, as calls do while a system elects a leader. It names the last failure if time runs out.
-func (p *Procedure) awaitSystem(ctx context.Context, try func(context.Context, observation) (awaited string, failure error)) error {
+// awaitSystem tries again after a call that fails, as calls do while a system elects a leader.
+// It names the last failure if time runs out.
+func (p *Procedure) awaitSystem(
+	ctx context.Context, try func(context.Context, observation) (awaited string, failure error),
+) error {
 	return live.Await(ctx, systemPoll, func(ctx context.Context) (string, error) {
 		o, err := p.observe(ctx)
 		if err != nil {
@@ -136,7 +141,8 @@ func (p *Procedure) awaitSystem(ctx context.Context, try func(context.Context, o
 
 // do makes one of the driver's usual calls about a member, through another.
 func (p *Procedure) do(ctx context.Context, o observation, verb driver.Verb, name string) error {
-	via, about := o.serving(name), o.Member(name)
+	via := o.serving(name)
+	about := o.Member(name)
 	if via == nil || about == nil {
 		return nil
 	}

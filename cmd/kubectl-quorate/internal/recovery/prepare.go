@@ -29,7 +29,8 @@ func begin(k kind, source string, earlier *record, s *member.Snapshot) *record {
 	r := &record{Format: recordFormat, Kind: k, Source: source, ID: time.Now().UTC().Format("20060102t150405")}
 	r.WasPaused = v1alpha1.Asked(&s.Set.ObjectMeta, v1alpha1.AnnotationPaused)
 	if earlier != nil {
-		r.stored, r.Revision = earlier.stored, earlier.Revision
+		r.stored = earlier.stored
+		r.Revision = earlier.Revision
 		if !earlier.Finished {
 			r.WasPaused = r.WasPaused && earlier.WasPaused
 		}
@@ -102,7 +103,8 @@ func (s *System) Recover(ctx context.Context, from string) (*Procedure, error) {
 	if err != nil {
 		return nil, err
 	}
-	r, survivor := begin(recovering, name, earlier, snapshot), snapshot.Member(name)
+	r := begin(recovering, name, earlier, snapshot)
+	survivor := snapshot.Member(name)
 	r.Revision = max(r.Revision, d.highestRevision())
 	if command := s.profile().Recovery.FromSurvivor; command != nil {
 		return s.procedure(r, s.planSeed(ctx, r, snapshot, survivor, command))
@@ -114,7 +116,8 @@ func (s *System) Recover(ctx context.Context, from string) (*Procedure, error) {
 	return s.procedure(r, errors.Join(err, r.add(snapshot.Where(func(m *member.Member) bool { return m != survivor })...)))
 }
 
-// Restore prepares a new cluster from a backup, which is written CLAIM:PATH. It may follow a recovery that could not be finished.
+// Restore prepares a new cluster from a backup, which is written CLAIM:PATH.
+// It may follow a recovery that could not be finished.
 func (s *System) Restore(ctx context.Context, backup string) (*Procedure, error) {
 	earlier, err := s.readRecord(ctx)
 	if err != nil || (earlier.unfinished() && earlier.Kind == restoring && earlier.Source == backup) {
@@ -155,7 +158,8 @@ func (r *record) takeOver(earlier *record, s *member.Snapshot) {
 		if i < 0 || !slices.ContainsFunc(s.Member(m.Name).Claims, isHeld) {
 			continue
 		}
-		m.Stopped, m.Claims = true, nil
+		m.Stopped = true
+		m.Claims = nil
 		for _, c := range earlier.Members[i].Claims {
 			m.Claims = append(m.Claims, &claim{Name: c.Name, Old: c.Old})
 		}
@@ -169,7 +173,8 @@ func checkNode(s *member.Snapshot, m *member.Member) error {
 	return nil
 }
 
-// nearBackup is the member to fill from a backup: one in a domain where the backup's volume can be mounted, or else the first.
+// nearBackup is the member to fill from a backup:
+// one in a domain where the backup's volume can be mounted, or else the first.
 func (s *System) nearBackup(ctx context.Context, snapshot *member.Snapshot, backup string) (*member.Member, error) {
 	name, _, err := ParseBackup(backup)
 	if err != nil {
@@ -227,7 +232,8 @@ func (s *System) mayReplace(ctx context.Context, name string) (observation, erro
 	if err != nil {
 		return o, fmt.Errorf("%s: %w", s.Set.Name, err)
 	}
-	m, seen := o.Member(name), o.seen(name)
+	m := o.Member(name)
+	seen := o.seen(name)
 	if m == nil {
 		return o, fmt.Errorf("%s has no member %s", s.Set.Name, name)
 	}
@@ -237,11 +243,13 @@ func (s *System) mayReplace(ctx context.Context, name string) (observation, erro
 	}
 	// Another that is empty has nothing to lose, and two such members could otherwise never be replaced.
 	for _, other := range others {
-		if its := o.seen(other.Name); its.Health != v1alpha1.Healthy && (seen.Health == v1alpha1.Healthy || !o.LostData(other)) {
+		its := o.seen(other.Name)
+		if its.Health != v1alpha1.Healthy && (seen.Health == v1alpha1.Healthy || !o.LostData(other)) {
 			return o, fmt.Errorf("%s is not healthy, so %s may have data that it lacks: %s", other.Name, name, its.Message)
 		}
 	}
-	switch noQuorum := o.NoQuorum(o.Set.Spec.Disruption.Policy); {
+	noQuorum := o.NoQuorum(o.Set.Spec.Disruption.Policy)
+	switch {
 	case noQuorum != "":
 		return o, errors.New(noQuorum + "; see kubectl quorate diagnose " + s.Reference)
 	case o.Refusal != "":
@@ -257,7 +265,8 @@ func (s *System) mayReplace(ctx context.Context, name string) (observation, erro
 		return o, err
 	}
 	eviction := &policyv1.Eviction{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: s.Name}, DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
+		ObjectMeta:    metav1.ObjectMeta{Name: name, Namespace: s.Name},
+		DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
 	}
 	return o, s.Kube.PolicyV1().Evictions(s.Name).Evict(ctx, eviction)
 }
@@ -269,11 +278,13 @@ func (s *System) Undo(ctx context.Context) (*Procedure, error) {
 	case err != nil || (earlier != nil && earlier.Kind == undoing && !earlier.Finished):
 		// Even one that has stopped nobody goes on, since only its record still names the old volumes.
 		return s.procedure(earlier, err)
-	case earlier == nil || earlier.Kind == replacing || earlier.Kind == undoing || (!earlier.Finished && !earlier.unfinished()):
+	case earlier == nil || earlier.Kind == replacing || earlier.Kind == undoing ||
+		(!earlier.Finished && !earlier.unfinished()):
 		return nil, errors.New("the last procedure on record, if there is one, is no recovery or restore that has stopped a member")
 	case earlier.Forced:
 		return nil, fmt.Errorf("%s was forced as it ran, and its old peers would now be a second cluster; "+
-			"to read their data, mount the claims with the label %s=%s in a pod of your own", earlier.Source, v1alpha1.LabelKept, s.Set.Name)
+			"to read their data, mount the claims with the label %s=%s in a pod of your own", earlier.Source,
+			v1alpha1.LabelKept, s.Set.Name)
 	}
 	snapshot, err := s.snapshot(ctx)
 	if err != nil {

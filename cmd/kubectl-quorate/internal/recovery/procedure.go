@@ -55,14 +55,17 @@ func (s *System) procedure(r *record, err error) (*Procedure, error) {
 		p.addUndo()
 	}
 	if !r.WasPaused {
-		p.add(func(ctx context.Context) error { return p.Owner.Annotate(ctx, v1alpha1.AnnotationPaused, nil) }, "Resume %s", s.Set.Name)
+		p.add(func(ctx context.Context) error { return p.Owner.Annotate(ctx, v1alpha1.AnnotationPaused, nil) },
+			"Resume %s", s.Set.Name)
 	}
 	return p, nil
 }
 
-// addPause keeps the controller from restarting or replacing anything meanwhile. Unlike a suspension, it leaves a guard's holds in force.
+// addPause keeps the controller from restarting or replacing anything meanwhile.
+// Unlike a suspension, it leaves a guard's holds in force.
 func (p *Procedure) addPause() {
-	p.add(func(ctx context.Context) error { return p.Owner.Annotate(ctx, v1alpha1.AnnotationPaused, new("true")) }, "Pause %s", p.Set.Name)
+	p.add(func(ctx context.Context) error { return p.Owner.Annotate(ctx, v1alpha1.AnnotationPaused, new("true")) },
+		"Pause %s", p.Set.Name)
 }
 
 func (p *Procedure) addRecovery() {
@@ -109,7 +112,8 @@ func (p *Procedure) addReplacement() {
 	}, "Check again that the others can do without %s", m.Name)
 	p.addStop(m)
 	if p.profile().Recovery.Rejoins {
-		p.add(func(ctx context.Context) error { return p.unlist(ctx, m.Name) }, "Take %s off the system's list of members", m.Name)
+		p.add(func(ctx context.Context) error { return p.unlist(ctx, m.Name) },
+			"Take %s off the system's list of members", m.Name)
 	}
 	p.addStarts()
 }
@@ -127,13 +131,15 @@ func (p *Procedure) addUndo() {
 
 func (p *Procedure) addStop(m *place) {
 	if len(m.Claims) > 0 {
-		p.add(func(ctx context.Context) error { return p.stop(ctx, m) }, "Stop %s, keep it from starting, and set its volumes aside", m.Name)
+		p.add(func(ctx context.Context) error { return p.stop(ctx, m) },
+			"Stop %s, keep it from starting, and set its volumes aside", m.Name)
 	}
 }
 
 // addStarts lets one empty member in at a time, since several could be a majority of their own.
 func (p *Procedure) addStarts() {
-	r, recovery := p.record, p.profile().Recovery
+	r := p.record
+	recovery := p.profile().Recovery
 	together := recovery.StartTogether && r.Seed != nil
 	var names []string
 	for i, m := range r.Members {
@@ -203,7 +209,8 @@ func (p *Procedure) failure(ctx context.Context, cause error) error {
 
 // Aftermath says where the old volumes are, and how to go back to them.
 func (p *Procedure) Aftermath() (advice []Advice) {
-	r, in := p.record, shell.Namespace(p.Name)
+	r := p.record
+	in := shell.Namespace(p.Name)
 	var kept []string
 	for _, m := range r.Members {
 		for _, c := range m.Claims {
@@ -215,8 +222,10 @@ func (p *Procedure) Aftermath() (advice []Advice) {
 	if len(kept) == 0 {
 		return nil
 	}
-	advice = append(advice, Advice{Text: "The old volumes are in the claims " + member.List(kept) + ", which any pod can mount. " +
-		"Their reclaim policy is Retain, so once you no longer need them, delete both the claims and their volumes."})
+	advice = append(advice, Advice{
+		Text: "The old volumes are in the claims " + member.List(kept) + ", which any pod can mount. " +
+			"Their reclaim policy is Retain, so once you no longer need them, delete both the claims and their volumes.",
+	})
 	if r.Seed != nil {
 		advice = append(advice, Advice{"To go back to them:", in.Quorate(string(r.Kind), p.Reference, "--undo")})
 	}

@@ -28,7 +28,8 @@ const (
 	recordFormat = 1
 )
 
-// record is all that a procedure's steps follow from. It is stored before the first, and stays after the last for an undo.
+// record is all that a procedure's steps follow from.
+// It is stored before the first, and stays after the last for an undo.
 type record struct {
 	Format int  `json:"format"`
 	Kind   kind `json:"kind"`
@@ -125,7 +126,10 @@ func (s *System) save(ctx context.Context, r *record) error {
 		return err
 	}
 	client := s.Kube.CoreV1().ConfigMaps(s.Name)
-	next := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: s.recordName()}, Data: map[string]string{recordKey: string(data)}}
+	next := &corev1.ConfigMap{
+		ObjectMeta: metav1.ObjectMeta{Name: s.recordName()},
+		Data:       map[string]string{recordKey: string(data)},
+	}
 	if r.stored == nil {
 		next, err = client.Create(ctx, next, metav1.CreateOptions{})
 	} else {

@@ -118,7 +118,8 @@ func (o observation) seen(name string) probe.Member {
 	return probe.Member{}
 }
 
-// serving is the member through which the list of members is changed: the leader, or else any that is healthy. It may be nil.
+// serving is the member through which the list of members is changed: the leader, or else any that is healthy.
+// It may be nil.
 func (o observation) serving(except string) (found *member.Member) {
 	for _, m := range o.Snapshot.Members {
 		seen := o.seen(m.Name)

@@ -46,7 +46,8 @@ func (s *System) nextPodOf(ctx context.Context, snapshot *member.Snapshot, m *me
 	}
 	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: m.Group, Namespace: s.Name}}
 	set.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: next.pod.ObjectMeta, Spec: next.pod.Spec}
-	next.Evidence = systems.Examine(set, live.Sources(ctx, s.Kube, audit.Unread{}, system.ConfigMap, system.Secret)).Evidence
+	next.Evidence = systems.Examine(set,
+		live.Sources(ctx, s.Kube, audit.Unread{}, system.ConfigMap, system.Secret)).Evidence
 	return next, nil
 }
 
@@ -108,7 +109,8 @@ func (s *System) planSeed(
 	}
 	dataClaim, _ := onClaim(&next.pod.Spec, next.Container, told.DataDir)
 	if strings.Contains(told.DataDir, "$") || !slices.Contains(first.ClaimNames, dataClaim) {
-		return fmt.Errorf("the pod of %s does not show a data directory on one of its claims; it has %q", first.Name, told.DataDir)
+		return fmt.Errorf("the pod of %s does not show a data directory on one of its claims; it has %q",
+			first.Name, told.DataDir)
 	}
 
 	var source string
@@ -132,13 +134,20 @@ func (s *System) planSeed(
 // seedPod is the member's main container alone, on new claims. It has no label, so nothing takes it for a member.
 // It has no affinity either: it has to run wherever the source can be mounted, and while the members still do.
 func seedPod(r *record, next nextPod, source string, command []string) *corev1.Pod {
-	own, main := next.pod.Spec.DeepCopy(), next.Container.DeepCopy()
+	own := next.pod.Spec.DeepCopy()
+	main := next.Container.DeepCopy()
 	for i, word := range command {
 		command[i] = strings.ReplaceAll(word, "$", "$$") // Doubled, a dollar sign stays text.
 	}
 	container := corev1.Container{
-		Name: "seed", Image: main.Image, ImagePullPolicy: main.ImagePullPolicy, Command: command, Env: main.Env, EnvFrom: main.EnvFrom,
-		SecurityContext: main.SecurityContext, Resources: main.Resources,
+		Name:                     "seed",
+		Image:                    main.Image,
+		ImagePullPolicy:          main.ImagePullPolicy,
+		Command:                  command,
+		Env:                      main.Env,
+		EnvFrom:                  main.EnvFrom,
+		SecurityContext:          main.SecurityContext,
+		Resources:                main.Resources,
 		TerminationMessagePolicy: corev1.TerminationMessageFallbackToLogsOnError,
 		VolumeMounts: append(main.VolumeMounts,
 			corev1.VolumeMount{Name: "quorate-source", MountPath: sourceRoot, ReadOnly: true},
@@ -162,12 +171,22 @@ func seedPod(r *record, next nextPod, source string, command []string) *corev1.P
 		volumes = append(volumes, v)
 	}
 	return &corev1.Pod{
-		ObjectMeta: metav1.ObjectMeta{Annotations: map[string]string{"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"}},
+		ObjectMeta: metav1.ObjectMeta{
+			Annotations: map[string]string{"sidecar.istio.io/inject": "false", "linkerd.io/inject": "disabled"},
+		},
 		Spec: corev1.PodSpec{
-			Containers: []corev1.Container{container}, Volumes: volumes, RestartPolicy: corev1.RestartPolicyNever, Hostname: own.Hostname,
-			ServiceAccountName: own.ServiceAccountName, AutomountServiceAccountToken: own.AutomountServiceAccountToken,
-			SecurityContext: own.SecurityContext, ImagePullSecrets: own.ImagePullSecrets, Tolerations: own.Tolerations,
-			NodeSelector: own.NodeSelector, PriorityClassName: own.PriorityClassName, RuntimeClassName: own.RuntimeClassName,
+			Containers:                   []corev1.Container{container},
+			Volumes:                      volumes,
+			RestartPolicy:                corev1.RestartPolicyNever,
+			Hostname:                     own.Hostname,
+			ServiceAccountName:           own.ServiceAccountName,
+			AutomountServiceAccountToken: own.AutomountServiceAccountToken,
+			SecurityContext:              own.SecurityContext,
+			ImagePullSecrets:             own.ImagePullSecrets,
+			Tolerations:                  own.Tolerations,
+			NodeSelector:                 own.NodeSelector,
+			PriorityClassName:            own.PriorityClassName,
+			RuntimeClassName:             own.RuntimeClassName,
 		},
 	}
 }

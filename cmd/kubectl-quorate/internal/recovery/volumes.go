@@ -46,7 +46,9 @@ func (p *Procedure) hold(ctx context.Context, m *place, c *claim) (held bool, _ 
 		}
 	})
 	if err == nil {
-		err = p.claims().Delete(ctx, c.Name, metav1.DeleteOptions{Preconditions: metav1.NewUIDPreconditions(string(found.UID))})
+		err = p.claims().Delete(ctx, c.Name, metav1.DeleteOptions{
+			Preconditions: metav1.NewUIDPreconditions(string(found.UID)),
+		})
 	}
 	return err == nil, ignoreGone(err)
 }
@@ -57,8 +59,10 @@ func placeholder(name string) *corev1.PersistentVolumeClaim {
 		ObjectMeta: metav1.ObjectMeta{Name: name, Finalizers: []string{v1alpha1.FinalizerRecovery}},
 		Spec: corev1.PersistentVolumeClaimSpec{
 			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: new(""),
-			Selector:  &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelKept: "none"}},
-			Resources: corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
+			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelKept: "none"}},
+			Resources: corev1.VolumeResourceRequirements{
+				Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")},
+			},
 		},
 	}
 }
@@ -90,11 +94,17 @@ func (p *Procedure) keep(ctx context.Context, c *claim) error {
 		return err
 	}
 	kept := &corev1.PersistentVolumeClaim{
-		ObjectMeta: metav1.ObjectMeta{Name: p.record.keptName(c.Name), Labels: map[string]string{v1alpha1.LabelKept: p.Set.Name}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:   p.record.keptName(c.Name),
+			Labels: map[string]string{v1alpha1.LabelKept: p.Set.Name},
+		},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			VolumeName: volume.Name, StorageClassName: &volume.Spec.StorageClassName, VolumeMode: volume.Spec.VolumeMode,
+			VolumeName:                volume.Name,
+			StorageClassName:          &volume.Spec.StorageClassName,
+			VolumeMode:                volume.Spec.VolumeMode,
 			VolumeAttributesClassName: volume.Spec.VolumeAttributesClassName,
-			AccessModes:               volume.Spec.AccessModes, Resources: corev1.VolumeResourceRequirements{Requests: volume.Spec.Capacity},
+			AccessModes:               volume.Spec.AccessModes,
+			Resources:                 corev1.VolumeResourceRequirements{Requests: volume.Spec.Capacity},
 		},
 	}
 	// The volume is reserved first, since Kubernetes looks at a claim that it could not bind only every 15 seconds.
@@ -105,7 +115,8 @@ func (p *Procedure) keep(ctx context.Context, c *claim) error {
 	return writer.IgnoreAlreadyExists(err)
 }
 
-// reserve has a volume wait for the claim of a name, whoever makes that. It deletes any claim of a procedure's own that had the volume.
+// reserve has a volume wait for the claim of a name, whoever makes that.
+// It deletes any claim of a procedure's own that had the volume.
 func (p *Procedure) reserve(ctx context.Context, volume, name string) error {
 	current, err := p.getClaim(ctx, name)
 	if err != nil {
@@ -113,8 +124,14 @@ func (p *Procedure) reserve(ctx context.Context, volume, name string) error {
 	}
 	err = live.Amend(ctx, p.Kube.CoreV1().PersistentVolumes(), volume, func(v *corev1.PersistentVolume) {
 		ref := v.Spec.ClaimRef
-		if boundThere := ref != nil && current != nil && ref.UID == current.UID && current.DeletionTimestamp == nil; !boundThere {
-			v.Spec.ClaimRef = &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: p.Name, Name: name}
+		boundThere := ref != nil && current != nil && ref.UID == current.UID && current.DeletionTimestamp == nil
+		if !boundThere {
+			v.Spec.ClaimRef = &corev1.ObjectReference{
+				APIVersion: "v1",
+				Kind:       "PersistentVolumeClaim",
+				Namespace:  p.Name,
+				Name:       name,
+			}
 		}
 	})
 	if err != nil {
@@ -132,7 +149,8 @@ func (p *Procedure) reserve(ctx context.Context, volume, name string) error {
 	return err
 }
 
-// release lets a member's held claims go. Its owner then makes them anew, and each gets its next volume or an empty one.
+// release lets a member's held claims go.
+// Its owner then makes them anew, and each gets its next volume or an empty one.
 func (p *Procedure) release(ctx context.Context, m *place) error {
 	for _, c := range m.Claims {
 		found, err := p.getClaim(ctx, c.Name)

@@ -24,7 +24,8 @@ type label struct{ key, value string }
 // Add adds an item.
 func (x *Index[T]) Add(item T, own labels.Set) {
 	if x.all == nil {
-		x.byKey, x.byLabel = map[string][]*entry[T]{}, map[label][]*entry[T]{}
+		x.byKey = map[string][]*entry[T]{}
+		x.byLabel = map[label][]*entry[T]{}
 	}
 	e := &entry[T]{item, own}
 	x.all = append(x.all, e)

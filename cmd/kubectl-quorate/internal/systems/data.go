@@ -33,7 +33,8 @@ type Volume struct {
 // IsData reports whether a mount looks like the place of a server's data.
 func IsData(mount corev1.VolumeMount) bool {
 	names := mount.Name + " " + path.Base(mount.MountPath)
-	return !mount.ReadOnly && system.HasWord(names, "data", "datadir", "pgdata", "storage", "persistence", "raft", "jetstream")
+	return !mount.ReadOnly &&
+		system.HasWord(names, "data", "datadir", "pgdata", "storage", "persistence", "raft", "jetstream")
 }
 
 // DataVolume goes by the server's mounts that look like the place of its data. With none, any lasting volume counts.
@@ -47,7 +48,8 @@ func DataVolume(set *appsv1.StatefulSet, id system.Identity) Volume {
 				continue
 			}
 			if volume := volumeNamed(set, mount.Name); volume != (Volume{}) {
-				mounted, atDataPath = append(mounted, volume), atDataPath || usual
+				mounted = append(mounted, volume)
+				atDataPath = atDataPath || usual
 			}
 		}
 	}
@@ -71,7 +73,8 @@ func volumeNamed(set *appsv1.StatefulSet, name string) Volume {
 	volumes := set.Spec.Template.Spec.Volumes
 	i := slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })
 	// A claim template takes the place of a volume that has its name.
-	if i < 0 || slices.ContainsFunc(set.Spec.VolumeClaimTemplates, func(c corev1.PersistentVolumeClaim) bool { return c.Name == name }) {
+	if i < 0 || slices.ContainsFunc(set.Spec.VolumeClaimTemplates,
+		func(c corev1.PersistentVolumeClaim) bool { return c.Name == name }) {
 		return Volume{Place: Lasting}
 	}
 	return volumeOf(volumes[i])
@@ -85,7 +88,8 @@ func volumeOf(v corev1.Volume) Volume {
 		return Volume{WithPod, "emptyDir " + v.Name}
 	case v.Ephemeral != nil:
 		return Volume{WithPod, "ephemeral volume " + v.Name}
-	case v.CSI != nil || v.Image != nil || v.ConfigMap != nil || v.Secret != nil || v.Projected != nil || v.DownwardAPI != nil:
+	case v.CSI != nil || v.Image != nil || v.ConfigMap != nil || v.Secret != nil || v.Projected != nil ||
+		v.DownwardAPI != nil:
 		return Volume{} // It holds what the server reads, whatever its name.
 	}
 	return Volume{Place: Lasting}

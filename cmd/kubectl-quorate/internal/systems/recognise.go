@@ -18,9 +18,9 @@ import (
 
 // helperWords, in the name of a container, an image or a component, mark what runs beside a server.
 var helperWords = []string{
-	"backup", "benchmark", "box", "cli", "commander", "connect", "console", "csi", "dashboards", "dataplane", "defrag", "envoy",
-	"exporter", "fluent", "fluentd", "injector", "logger", "metrics", "operator", "proxy", "reloader", "restore", "sidecar",
-	"snapshot", "toolbox", "tools", "ui",
+	"backup", "benchmark", "box", "cli", "commander", "connect", "console", "csi", "dashboards", "dataplane", "defrag",
+	"envoy", "exporter", "fluent", "fluentd", "injector", "logger", "metrics", "operator", "proxy", "reloader", "restore",
+	"sidecar", "snapshot", "toolbox", "tools", "ui",
 }
 
 // decoration is what mirrors and vendors put around an image's own name.
@@ -53,7 +53,8 @@ func OfProfile(profile string) (id system.Identity, known bool) {
 		}
 		for _, part := range family.Parts {
 			if part.Profile == profile {
-				id.Name, id.Profile = family.Products[0].Name, profile
+				id.Name = family.Products[0].Name
+				id.Profile = profile
 				id.Become(part.Role, part.Replication)
 				return id, true
 			}
@@ -102,7 +103,9 @@ func imageName(image string) string {
 
 func commandOf(c *corev1.Container) (words []string) {
 	line := strings.ToLower(strings.Join(slices.Concat(c.Command, c.Args), " "))
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`="';`, r) }) {
+	for word := range strings.FieldsFuncSeq(line, func(r rune) bool {
+		return unicode.IsSpace(r) || strings.ContainsRune(`="';`, r)
+	}) {
 		words = append(words, path.Base(word))
 	}
 	return words
@@ -114,7 +117,13 @@ type product struct {
 }
 
 func (p product) identity() system.Identity {
-	return system.Identity{Name: p.Name, Profile: p.family.Profile, Replication: p.family.Replication, Port: p.Port, DataPath: p.DataPath}
+	return system.Identity{
+		Name:        p.Name,
+		Profile:     p.family.Profile,
+		Replication: p.family.Replication,
+		Port:        p.Port,
+		DataPath:    p.DataPath,
+	}
 }
 
 func (p product) refined(e *system.Evidence) (system.Identity, bool) {
@@ -130,7 +139,8 @@ func (p product) refined(e *system.Evidence) (system.Identity, bool) {
 }
 
 func probedOverHTTPS(c *corev1.Container) bool {
-	return slices.ContainsFunc([]*corev1.Probe{c.ReadinessProbe, c.LivenessProbe, c.StartupProbe}, func(p *corev1.Probe) bool {
+	return slices.ContainsFunc([]*corev1.Probe{c.ReadinessProbe, c.LivenessProbe,
+		c.StartupProbe}, func(p *corev1.Probe) bool {
 		return p != nil && p.HTTPGet != nil && p.HTTPGet.Scheme == corev1.URISchemeHTTPS
 	})
 }
@@ -159,7 +169,8 @@ func productOf(e *system.Evidence) *product {
 	return inAnotherImage(e)
 }
 
-// inAnotherImage goes by the program that a container starts, or else by its name together with both of a product's ports.
+// inAnotherImage goes by the program that a container starts,
+// or else by its name together with both of a product's ports.
 func inAnotherImage(e *system.Evidence) *product {
 	for _, family := range profiles.Catalogue {
 		for _, p := range family.Products {
@@ -200,7 +211,8 @@ func labelled(e *system.Evidence) *product {
 	return nil
 }
 
-// GuardName is the default name of a guard over StatefulSets: the words that all their names begin with, or else the first name.
+// GuardName is the default name of a guard over StatefulSets:
+// the words that all their names begin with, or else the first name.
 func GuardName(names []string) string {
 	for prefix := names[0]; prefix != ""; prefix = prefix[:max(0, strings.LastIndexByte(prefix, '-'))] {
 		if !slices.ContainsFunc(names, func(name string) bool { return !strings.HasPrefix(name+"-", prefix+"-") }) {

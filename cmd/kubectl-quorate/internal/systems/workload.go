@@ -64,7 +64,8 @@ func (w Workload) ServesTLS() bool {
 	return probedOverHTTPS(w.Container) || w.Connection(w.Identity.Profile).NeedsTLS
 }
 
-// DriverProfile is the profile whose system a membership's driver is for, or "" for hooks and for a recipe of the user's own.
+// DriverProfile is the profile whose system a membership's driver is for,
+// or "" for hooks and for a recipe of the user's own.
 func DriverProfile(m *v1alpha1.MembershipSpec) string {
 	switch {
 	case m.Recipe != nil:

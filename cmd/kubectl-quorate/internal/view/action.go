@@ -23,12 +23,16 @@ func (v View) action(action *probe.Action) {
 		for _, name := range slices.Sorted(maps.Keys(r.Headers)) {
 			parts = append(parts, fmt.Sprintf("[%s: %s]", name, r.Headers[name]))
 		}
-		rows = append(rows, []cell{{text: "To " + r.To + ":"}, {text: strings.TrimSpace(strings.Join(append(parts, r.Body), " "))}})
+		rows = append(rows, []cell{
+			{text: "To " + r.To + ":"}, {text: strings.TrimSpace(strings.Join(append(parts, r.Body), " "))},
+		})
 	}
 	if action.Failure != "" {
 		rows = append(rows, []cell{{"It fails:", red}, {text: action.Failure}})
 	} else if len(action.Requests) == 0 {
-		rows = append(rows, []cell{{text: "It sends:"}, {text: "nothing, since it has taken effect already, or no request's if is true"}})
+		rows = append(rows, []cell{
+			{text: "It sends:"}, {text: "nothing, since it has taken effect already, or no request's if is true"},
+		})
 	}
 	v.sections(rows)
 }

@@ -29,7 +29,9 @@ func titleRow(titles ...string) (row []cell) {
 }
 
 func verdictRow(first cell, verdict audit.Verdict, pods, why string) []cell {
-	return []cell{first, {text: setsOf(verdict)}, {text: cmp.Or(verdict.System.String(), "unknown")}, {text: pods}, {text: why}}
+	return []cell{
+		first, {text: setsOf(verdict)}, {text: cmp.Or(verdict.System.String(), "unknown")}, {text: pods}, {text: why},
+	}
 }
 
 // setsOf keeps a row short and on one line.
@@ -81,7 +83,8 @@ func auditRow(verdict audit.Verdict) []cell {
 }
 
 func (v View) auditSummary(report audit.Report) {
-	byWorst, unknown := map[audit.Severity]int{}, 0
+	byWorst := map[audit.Severity]int{}
+	unknown := 0
 	for _, verdict := range report {
 		if verdict.Skipped == "" {
 			byWorst[verdict.Worst()]++
@@ -104,7 +107,9 @@ func (v View) auditSummary(report audit.Report) {
 func (v View) findings(verdict audit.Verdict) {
 	for _, f := range verdict.Findings {
 		v.line()
-		v.line(cell{setsOf(verdict), bold}, cell{text: "  " + f.Code + "  "}, cell{string(f.Severity), severityColours[f.Severity]})
+		v.line(cell{setsOf(verdict), bold}, cell{text: "  " + f.Code + "  "}, cell{
+			string(f.Severity), severityColours[f.Severity],
+		})
 		v.paragraph(f.Message)
 		for line := range strings.SplitSeq(f.Fix, "\n") {
 			v.line(cell{text: "    " + line})
@@ -127,7 +132,8 @@ func (v View) paragraph(text string) {
 // Forecast draws what an event would do to each system that it touches. The event starts a sentence.
 func (v View) Forecast(event string, report audit.Report) {
 	rows := [][]cell{titleRow("OUTCOME", "STATEFULSET", "SYSTEM", "PODS THERE", "WHY")}
-	touched, counts := 0, map[audit.Outcome]int{}
+	touched := 0
+	counts := map[audit.Outcome]int{}
 	for _, verdict := range report {
 		f := verdict.Forecast
 		if f == nil {
@@ -136,7 +142,8 @@ func (v View) Forecast(event string, report audit.Report) {
 			counts[f.Outcome]++
 			touched++
 			there := fmt.Sprintf("%d of %d", len(f.Pods), verdict.Members)
-			rows = append(rows, verdictRow(cell{string(f.Outcome), cmp.Or(outcomeColours[f.Outcome], yellow)}, verdict, there, oneLine(f.Message)))
+			rows = append(rows,
+				verdictRow(cell{string(f.Outcome), cmp.Or(outcomeColours[f.Outcome], yellow)}, verdict, there, oneLine(f.Message)))
 		}
 	}
 	if len(rows) > 1 {

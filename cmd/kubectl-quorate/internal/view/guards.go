@@ -20,7 +20,9 @@ func (v View) Guards(systems []GuardRow) {
 		if s.Skipped {
 			outcome = cell{"skipped: " + s.Outcome, yellow}
 		}
-		rows = append(rows, []cell{{text: s.Name}, {text: s.System}, {text: s.StatefulSets}, {text: strconv.Itoa(s.Members)}, outcome})
+		rows = append(rows, []cell{
+			{text: s.Name}, {text: s.System}, {text: s.StatefulSets}, {text: strconv.Itoa(s.Members)}, outcome,
+		})
 	}
 	v.table(rows)
 }

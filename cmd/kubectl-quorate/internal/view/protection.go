@@ -8,7 +8,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/member"
 )
 
-// Suspended reports whether a set is suspended, or its status still says so. While the controller is down, the two can differ.
+// Suspended reports whether a set is suspended, or its status still says so.
+// While the controller is down, the two can differ.
 func Suspended(set *v1alpha1.QuorumSet) bool {
 	reason, _ := Waits(set)
 	return reason == v1alpha1.ReasonSuspended || v1alpha1.Asked(&set.ObjectMeta, v1alpha1.AnnotationSuspended)
@@ -24,7 +25,9 @@ func (v View) Protection(set *v1alpha1.QuorumSet, guarded []string) {
 
 func protection(set *v1alpha1.QuorumSet, guarded []string) (notes [][]cell) {
 	if v1alpha1.Asked(&set.ObjectMeta, v1alpha1.AnnotationSuspended) {
-		return [][]cell{{{"Suspended:", red}, {text: "nothing is guarded until kubectl quorate suspend " + set.Name + " --undo"}}}
+		return [][]cell{
+			{{"Suspended:", red}, {text: "nothing is guarded until kubectl quorate suspend " + set.Name + " --undo"}},
+		}
 	}
 	if len(guarded) > 0 {
 		notes = append(notes, []cell{{"Guarded:", green}, {text: member.List(guarded)}})

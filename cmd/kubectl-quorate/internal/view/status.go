@@ -31,7 +31,8 @@ const (
 
 // StateOf reads a set's state from its conditions.
 func StateOf(set *v1alpha1.QuorumSet) State {
-	switch conditions := set.Status.Conditions; {
+	conditions := set.Status.Conditions
+	switch {
 	case set.Status.ObservedGeneration != set.Generation:
 		return Unseen
 	case meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionStalled):
@@ -102,7 +103,9 @@ func (v View) Status(set *v1alpha1.QuorumSet, guarded []string) {
 	notes := append(absentVoters(set), schedule(set, time.Now())...)
 	for _, c := range status.Conditions {
 		if concern := concerns[c.Type]; c.Status == concern.status && c.Message != message {
-			notes = append(notes, []cell{{concern.title + ":", yellow}, {text: unlessSaid(c.Message, message, "for the cause above")}})
+			notes = append(notes, []cell{
+				{concern.title + ":", yellow}, {text: unlessSaid(c.Message, message, "for the cause above")},
+			})
 		}
 	}
 	if v1alpha1.Asked(&set.ObjectMeta, v1alpha1.AnnotationPaused) {
@@ -112,7 +115,8 @@ func (v View) Status(set *v1alpha1.QuorumSet, guarded []string) {
 }
 
 func titleOf(set *v1alpha1.QuorumSet, reason v1alpha1.Reason) cell {
-	switch state := StateOf(set); {
+	state := StateOf(set)
+	switch {
 	case reason == v1alpha1.ReasonQuorumLost || reason == v1alpha1.ReasonOnlyCopy:
 		return cell{string(reason), red}
 	case state == Stalled:
@@ -163,7 +167,8 @@ func memberRows(set *v1alpha1.QuorumSet, headline string) [][]cell {
 	slices.SortStableFunc(members, func(a, b v1alpha1.MemberStatus) int { return cmp.Compare(a.Domain, b.Domain) })
 	var rows [][]cell
 	for i, m := range members {
-		domain, revision := cell{colour: bold}, cell{text: m.Revision[strings.LastIndexByte(m.Revision, '-')+1:]}
+		domain := cell{colour: bold}
+		revision := cell{text: m.Revision[strings.LastIndexByte(m.Revision, '-')+1:]}
 		if i == 0 || members[i-1].Domain != m.Domain {
 			domain.text = cmp.Or(m.Domain, "(no domain)")
 		}
@@ -179,7 +184,9 @@ func memberRows(set *v1alpha1.QuorumSet, headline string) [][]cell {
 			next = actionCell(m.PendingAction, "next: ")
 		}
 		role := roleCell(m.Role, m.Shard)
-		rows = append(rows, []cell{domain, {text: m.Name}, healthCells[m.Health], role, {text: m.Node}, revision, next, {text: cause}})
+		rows = append(rows, []cell{
+			domain, {text: m.Name}, healthCells[m.Health], role, {text: m.Node}, revision, next, {text: cause},
+		})
 	}
 	return rows
 }
@@ -195,7 +202,9 @@ func roleCell(role v1alpha1.Role, shard string) cell {
 func (v View) Probe(result probe.Result) {
 	var rows, notes [][]cell
 	for _, m := range result.Members {
-		rows = append(rows, []cell{{text: m.Name}, healthCells[m.Health], roleCell(m.Role, m.Shard), {text: string(m.Vote)}, {text: m.Message}})
+		rows = append(rows, []cell{
+			{text: m.Name}, healthCells[m.Health], roleCell(m.Role, m.Shard), {text: string(m.Vote)}, {text: m.Message},
+		})
 		if m.Critical != "" {
 			notes = append(notes, []cell{{m.Name + " may not stop:", yellow}, {text: m.Critical}})
 		}
@@ -208,7 +217,9 @@ func (v View) Probe(result probe.Result) {
 		notes = append(notes, []cell{{"Refused:", red}, {text: result.Refusal}})
 	}
 	if result.Spare != nil {
-		notes = append(notes, []cell{{"Budget:", bold}, {text: fmt.Sprintf("the system can spare %d at most", max(*result.Spare, 0))}})
+		notes = append(notes, []cell{
+			{"Budget:", bold}, {text: fmt.Sprintf("the system can spare %d at most", max(*result.Spare, 0))},
+		})
 	}
 	v.table(rows)
 	v.sections(notes)

@@ -39,7 +39,8 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
 `; got != want {
 		t.Errorf("got\n%s", got)
 	}
-	if stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured.String(), ""); stripped != plain.String() ||
+	stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured.String(), "")
+	if stripped != plain.String() ||
 		stripped == coloured.String() {
 		t.Errorf("in colour it is %q", coloured.String())
 	}
@@ -64,7 +65,8 @@ func TestStatusGivesTheSchedulersCauseOnce(t *testing.T) {
 		"available."
 	facts.Set.Status = *status.Of(facts.Set, plan.For(facts), nil, given.Now)
 	var out strings.Builder
-	if (View{&out, false}).Status(facts.Set, nil); strings.Count(out.String(), "0/6 nodes") != 1 {
+	(View{&out, false}).Status(facts.Set, nil)
+	if strings.Count(out.String(), "0/6 nodes") != 1 {
 		t.Errorf("got\n%s", &out)
 	}
 }

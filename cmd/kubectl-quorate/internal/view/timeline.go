@@ -41,7 +41,13 @@ const (
 	stopped
 )
 
-var marks = map[mark]cell{serves: {"─", green}, leads: {"═", green}, refused: {"!", yellow}, out: {"░", red}, stopped: {"╳", red}}
+var marks = map[mark]cell{
+	serves:  {"─", green},
+	leads:   {"═", green},
+	refused: {"!", yellow},
+	out:     {"░", red},
+	stopped: {"╳", red},
+}
 
 const (
 	laneWidth  = 60
@@ -69,7 +75,9 @@ func (v View) Timeline(name string, t Timeline) {
 		if e.Member != "" && !slices.Contains(names, e.Member) {
 			names = append(names, e.Member)
 		}
-		rows = append(rows, []cell{{text: e.At.In(zone).Format(timeFormat)}, {text: e.Member}, kindCell(e.Kind), {text: sentenceOf(e, zone)}})
+		rows = append(rows, []cell{
+			{text: e.At.In(zone).Format(timeFormat)}, {text: e.Member}, kindCell(e.Kind), {text: sentenceOf(e, zone)},
+		})
 	}
 	names = append(names, quorumLane)
 	width := len(slices.MaxFunc(names, func(a, b string) int { return cmp.Compare(len(a), len(b)) }))
@@ -101,7 +109,9 @@ func (t Timeline) lane(name string) []mark {
 			lane[i] = max(lane[i], m)
 		}
 	}
-	state, since, shard := serves, t.From, ""
+	state := serves
+	since := t.From
+	shard := ""
 	for _, e := range t.Entries {
 		own := cmp.Or(e.Member, quorumLane) == name
 		next := state

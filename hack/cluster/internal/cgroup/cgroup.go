@@ -67,7 +67,8 @@ func delegating(root, own string) ([]Hierarchy, error) {
 		if sets.New(strings.Fields(string(given))...).HasAll("cpu", "memory", "pids") && unix.Access(dir, unix.W_OK) == nil {
 			return []Hierarchy{{Dir: dir}}, nil
 		} else if group == "/" {
-			return nil, fmt.Errorf("no writable cgroup at or above %s has cpu, memory and pids in its %s", filepath.Join(root, own), subtreeControl)
+			return nil, fmt.Errorf("no writable cgroup at or above %s has cpu, memory and pids in its %s",
+				filepath.Join(root, own), subtreeControl)
 		}
 	}
 }
@@ -78,7 +79,8 @@ func Delegate(dir string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, subtreeControl), []byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0o644)
+	return os.WriteFile(filepath.Join(dir, subtreeControl),
+		[]byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0o644)
 }
 
 // Create makes the group dir, whose parent must exist.

@@ -44,7 +44,14 @@ type container struct {
 }
 
 func newContainer(ctx context.Context, host Host, program string, pod *corev1.Pod, changed func()) (*container, error) {
-	c := &container{host: host, pod: pod, spec: &pod.Spec.Containers[0], program: program, addresses: map[int32]string{}, changed: changed}
+	c := &container{
+		host:      host,
+		pod:       pod,
+		spec:      &pod.Spec.Containers[0],
+		program:   program,
+		addresses: map[int32]string{},
+		changed:   changed,
+	}
 	ports, err := host.FreePorts(ctx, len(c.spec.Ports))
 	if err != nil {
 		return nil, err
@@ -65,7 +72,10 @@ func newContainer(ctx context.Context, host Host, program string, pod *corev1.Po
 // environment has the variables that are given outright, or that name the pod. Any other is left out.
 func environment(pod *corev1.Pod) []string {
 	fields := map[string]string{
-		"metadata.name": pod.Name, "metadata.namespace": pod.Namespace, "spec.nodeName": pod.Spec.NodeName, "status.podIP": loopback,
+		"metadata.name":      pod.Name,
+		"metadata.namespace": pod.Namespace,
+		"spec.nodeName":      pod.Spec.NodeName,
+		"status.podIP":       loopback,
 	}
 	var env []string
 	for _, variable := range pod.Spec.Containers[0].Env {
@@ -109,7 +119,8 @@ func (c *container) run(ctx context.Context) {
 	for c.terminating.Err() == nil {
 		c.set(Unready)
 		err := c.runOnce(ctx)
-		switch policy := c.pod.Spec.RestartPolicy; {
+		policy := c.pod.Spec.RestartPolicy
+		switch {
 		case err == nil && policy != corev1.RestartPolicyAlways:
 			c.set(Succeeded)
 			return
@@ -156,7 +167,8 @@ func (c *container) probe(ctx context.Context) bool {
 	get := c.spec.ReadinessProbe.HTTPGet
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.addresses[Port(c.pod, get.Port)]+get.Path, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.addresses[Port(c.pod, get.Port)]+get.Path,
+		nil)
 	if err != nil {
 		return false
 	}

@@ -89,7 +89,8 @@ func (r *Runner) Runs(pod *corev1.Pod) bool {
 	return err == nil
 }
 
-// Ensure starts the pod's process, unless it has been started. From then on, changed is called whenever its state changes, and at its end.
+// Ensure starts the pod's process, unless it has been started.
+// From then on, changed is called whenever its state changes, and at its end.
 func (r *Runner) Ensure(ctx context.Context, pod *corev1.Pod, changed func()) (State, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -105,7 +106,8 @@ func (r *Runner) Ensure(ctx context.Context, pod *corev1.Pod, changed func()) (S
 	return State(c.state.Load()), nil
 }
 
-// Stop sends the pod's process SIGTERM, and SIGKILL after the grace period. It does not wait, and reports whether the process has gone.
+// Stop sends the pod's process SIGTERM, and SIGKILL after the grace period.
+// It does not wait, and reports whether the process has gone.
 func (r *Runner) Stop(pod types.UID, grace time.Duration) (gone bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()

@@ -1,4 +1,5 @@
-// Package services takes the API server's calls of a Service to the process of one of its simulated pods, as kube-proxy would.
+// Package services takes the API server's calls of a Service
+// to the process of one of its simulated pods, as kube-proxy would.
 package services
 
 import (
@@ -46,7 +47,10 @@ func Start(ctx context.Context, socket string, core coreinformers.Interface, run
 	if err != nil {
 		return err
 	}
-	server := &http.Server{Handler: &proxy{core.Services().Lister(), core.Pods().Lister(), runner}, ReadHeaderTimeout: time.Minute}
+	server := &http.Server{
+		Handler:           &proxy{core.Services().Lister(), core.Pods().Lister(), runner},
+		ReadHeaderTimeout: time.Minute,
+	}
 	context.AfterFunc(ctx, func() { _ = server.Close() })
 	go func() { _ = server.Serve(listener) }() // It returns when it is closed.
 	return nil
@@ -86,7 +90,8 @@ func (p *proxy) endpoints(target string) []string {
 	var addresses []string
 	for _, service := range services {
 		for _, port := range service.Spec.Ports {
-			if net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port))) != target || len(service.Spec.Selector) == 0 {
+			if net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port))) != target ||
+				len(service.Spec.Selector) == 0 {
 				continue
 			}
 			pods, _ := p.pods.Pods(service.Namespace).List(labels.SelectorFromSet(service.Spec.Selector))

@@ -25,12 +25,14 @@ func finished(pod *corev1.Pod) bool {
 func setStatus(pod *corev1.Pod, state string) {
 	status := &pod.Status
 	status.ObservedGeneration = pod.Generation
-	status.Phase, status.Reason = corev1.PodRunning, ""
+	status.Phase = corev1.PodRunning
+	status.Reason = ""
 	switch state {
 	case PullError:
 		status.Phase = corev1.PodPending
 	case Failed:
-		status.Phase, status.Reason = corev1.PodFailed, reasonSimulated
+		status.Phase = corev1.PodFailed
+		status.Reason = reasonSimulated
 	case succeeded:
 		status.Phase = corev1.PodSucceeded
 	}
@@ -40,8 +42,12 @@ func setStatus(pod *corev1.Pod, state string) {
 	status.InitContainerStatuses = initStatuses(pod, state)
 	status.ContainerStatuses = containerStatuses(pod, pod.Spec.Containers, status.ContainerStatuses, state)
 
-	containersReady := !slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool { return !c.Ready })
-	gated := slices.ContainsFunc(pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool { return !hasCondition(pod, g.ConditionType) })
+	containersReady := !slices.ContainsFunc(status.ContainerStatuses, func(c corev1.ContainerStatus) bool {
+		return !c.Ready
+	})
+	gated := slices.ContainsFunc(pod.Spec.ReadinessGates, func(g corev1.PodReadinessGate) bool {
+		return !hasCondition(pod, g.ConditionType)
+	})
 	setCondition(pod, corev1.PodScheduled, true)
 	setCondition(pod, corev1.PodInitialized, true)
 	setCondition(pod, corev1.ContainersReady, containersReady)
@@ -53,7 +59,11 @@ func initStatuses(pod *corev1.Pod, state string) []corev1.ContainerStatus {
 	statuses := containerStatuses(pod, pod.Spec.InitContainers, pod.Status.InitContainerStatuses, state)
 	for i, c := range pod.Spec.InitContainers {
 		if c.RestartPolicy == nil {
-			done := &corev1.ContainerStateTerminated{Reason: "Completed", StartedAt: *pod.Status.StartTime, FinishedAt: *pod.Status.StartTime}
+			done := &corev1.ContainerStateTerminated{
+				Reason:     "Completed",
+				StartedAt:  *pod.Status.StartTime,
+				FinishedAt: *pod.Status.StartTime,
+			}
 			statuses[i] = corev1.ContainerStatus{
 				Name: c.Name, Image: c.Image, ImageID: imageID(c.Image), ContainerID: containerID(pod, c.Name, 0),
 				Ready: true, Started: new(false), State: corev1.ContainerState{Terminated: done},
@@ -76,15 +86,22 @@ func containerStatuses(pod *corev1.Pod, containers []corev1.Container, old []cor
 	return statuses
 }
 
-func containerStatus(pod *corev1.Pod, c *corev1.Container, previous *corev1.ContainerStatus, state string) corev1.ContainerStatus {
+func containerStatus(
+	pod *corev1.Pod, c *corev1.Container, previous *corev1.ContainerStatus, state string,
+) corev1.ContainerStatus {
 	status := corev1.ContainerStatus{
 		Name: c.Name, Image: c.Image, ImageID: imageID(c.Image), RestartCount: previous.RestartCount,
 		Resources: c.Resources.DeepCopy(), AllocatedResources: c.Resources.Requests,
 	}
 	switch state {
 	case PullError:
-		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "ImagePullBackOff", Message: "simulated failure to pull " + c.Image}
-		status.ImageID, status.ContainerID, status.Started = "", previous.ContainerID, new(false)
+		status.State.Waiting = &corev1.ContainerStateWaiting{
+			Reason:  "ImagePullBackOff",
+			Message: "simulated failure to pull " + c.Image,
+		}
+		status.ImageID = ""
+		status.ContainerID = previous.ContainerID
+		status.Started = new(false)
 		return status
 	case CrashLoop:
 		status.State.Waiting = &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "simulated crash"}
@@ -129,7 +146,8 @@ func setCondition(pod *corev1.Pod, kind corev1.PodConditionType, holds bool) {
 		next.Status = corev1.ConditionTrue
 	}
 	conditions := pod.Status.Conditions
-	switch i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == kind }); {
+	i := slices.IndexFunc(conditions, func(c corev1.PodCondition) bool { return c.Type == kind })
+	switch {
 	case i < 0:
 		pod.Status.Conditions = append(pod.Status.Conditions, next)
 	case conditions[i].Status != next.Status:

@@ -43,7 +43,9 @@ type provisioner struct {
 
 // Start creates the storage classes and serves their claims from directories
 // below root until ctx ends. The caller runs the informers.
-func Start(ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface, root string) error {
+func Start(
+	ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface, root string,
+) error {
 	for _, class := range classes {
 		_, err := client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
 			ObjectMeta: metav1.ObjectMeta{
@@ -73,14 +75,16 @@ func (p *provisioner) syncClaim(ctx context.Context, claim *corev1.PersistentVol
 		return nil
 	case claim.Spec.VolumeName == "" && claim.Annotations[storagehelpers.AnnSelectedNode] != "":
 		return p.provision(ctx, claim)
-	case claim.Status.Phase == corev1.ClaimBound && claim.Spec.Resources.Requests.Storage().Cmp(*claim.Status.Capacity.Storage()) > 0:
+	case claim.Status.Phase == corev1.ClaimBound &&
+		claim.Spec.Resources.Requests.Storage().Cmp(*claim.Status.Capacity.Storage()) > 0:
 		return p.grow(ctx, claim)
 	}
 	return nil
 }
 
 func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	class, err := p.client.StorageV1().StorageClasses().Get(ctx, storagehelpers.GetPersistentVolumeClaimClass(claim), metav1.GetOptions{})
+	class, err := p.client.StorageV1().StorageClasses().Get(ctx, storagehelpers.GetPersistentVolumeClaimClass(claim),
+		metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -98,7 +102,10 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 		return err
 	}
 	_, err = p.client.CoreV1().PersistentVolumes().Create(ctx, &corev1.PersistentVolume{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: provisionerName}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        name,
+			Annotations: map[string]string{storagehelpers.AnnDynamicallyProvisioned: provisionerName},
+		},
 		Spec: corev1.PersistentVolumeSpec{
 			PersistentVolumeSource:        corev1.PersistentVolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: dir}},
 			Capacity:                      corev1.ResourceList{corev1.ResourceStorage: *claim.Spec.Resources.Requests.Storage()},

@@ -100,8 +100,12 @@ func (g *QuorumGuard) ChildMeta(name string) metav1.ObjectMeta {
 func (g *QuorumGuard) AsSet() *QuorumSet {
 	spec := &g.Spec
 	return &QuorumSet{ObjectMeta: g.ObjectMeta, Status: g.Status.QuorumSetStatus, Spec: QuorumSetSpec{
-		Profile: spec.Profile, Version: spec.Version, Disruption: spec.Disruption, Rotation: spec.Rotation, Membership: spec.Membership,
-		Placement: PlacementSpec{TopologyKey: spec.Placement.TopologyKey},
+		Profile:    spec.Profile,
+		Version:    spec.Version,
+		Disruption: spec.Disruption,
+		Rotation:   spec.Rotation,
+		Membership: spec.Membership,
+		Placement:  PlacementSpec{TopologyKey: spec.Placement.TopologyKey},
 	}}
 }
 
@@ -118,9 +122,11 @@ func (g *QuorumGuard) Versions(find func(name string) *appsv1.StatefulSet) (vers
 // AsObservedSet is AsSet for whoever reads status. An edit of a StatefulSet gives a guard no
 // new generation, so a status from before one has no observed generation here.
 func (g *QuorumGuard) AsObservedSet(find func(name string) *appsv1.StatefulSet) *QuorumSet {
-	set, ready := g.AsSet(), meta.FindStatusCondition(g.Status.Conditions, ConditionReady)
+	set := g.AsSet()
+	ready := meta.FindStatusCondition(g.Status.Conditions, ConditionReady)
 	// The status of a spec that is not valid describes an earlier spec's StatefulSets.
-	if (ready == nil || ready.Reason != string(ReasonInvalidSpec)) && !slices.Equal(g.Versions(find), g.Status.StatefulSets) {
+	if (ready == nil || ready.Reason != string(ReasonInvalidSpec)) &&
+		!slices.Equal(g.Versions(find), g.Status.StatefulSets) {
 		set.Status.ObservedGeneration = 0
 	}
 	return set

@@ -56,7 +56,9 @@ func (m *MembershipSpec) Drivers() (named []DriverSpec) {
 		named = append(named, DriverSpec{Name: "etcd", Access: d.Access, HandsOff: true, Ports: ports})
 	}
 	if d := m.ZooKeeper; d != nil {
-		ports := []DriverPort{{"clientPort", &d.ClientPort, 2181}, {"peerPort", &d.PeerPort, 2888}, {"electionPort", &d.ElectionPort, 3888}}
+		ports := []DriverPort{
+			{"clientPort", &d.ClientPort, 2181}, {"peerPort", &d.PeerPort, 2888}, {"electionPort", &d.ElectionPort, 3888},
+		}
 		named = append(named, DriverSpec{Name: "zookeeper", Access: d.Access, Ports: ports})
 	}
 	if d := m.ClickHouseKeeper; d != nil {
@@ -71,7 +73,13 @@ func (m *MembershipSpec) Drivers() (named []DriverSpec) {
 	}
 	if d := m.ValkeyCluster; d != nil {
 		ports := []DriverPort{{"port", &d.Port, 6379}}
-		named = append(named, DriverSpec{Name: "valkeyCluster", Access: d.Access, Login: LoginOptionalUsername, HandsOff: true, Ports: ports})
+		named = append(named, DriverSpec{
+			Name:     "valkeyCluster",
+			Access:   d.Access,
+			Login:    LoginOptionalUsername,
+			HandsOff: true,
+			Ports:    ports,
+		})
 	}
 	if d := m.Cassandra; d != nil {
 		ports := []DriverPort{{"jmxPort", &d.JMXPort, 7199}}
@@ -83,7 +91,13 @@ func (m *MembershipSpec) Drivers() (named []DriverSpec) {
 	}
 	if d := m.MySQLGroup; d != nil {
 		ports := []DriverPort{{"port", &d.Port, 3306}}
-		named = append(named, DriverSpec{Name: "mysqlGroup", Access: d.Access, HandsOff: true, AsksLeavers: true, Ports: ports})
+		named = append(named, DriverSpec{
+			Name:        "mysqlGroup",
+			Access:      d.Access,
+			HandsOff:    true,
+			AsksLeavers: true,
+			Ports:       ports,
+		})
 	}
 	if d := m.MongoDB; d != nil {
 		ports := []DriverPort{{"port", &d.Port, 27017}}

@@ -71,7 +71,8 @@ func (g *gate) closure() Closure {
 	if g.Any(func(m *member.Member) bool { return len(m.InPlace.Replace) > 0 }) {
 		return Closure{ClosedFor: closedForImages}
 	}
-	if fault := cmp.Or(g.owner.MayEvict(g.Round), evictionIsRejected(g.Round), evictionSpreadsFault(g.Round)); fault != nil {
+	if fault := cmp.Or(g.owner.MayEvict(g.Round), evictionIsRejected(g.Round),
+		evictionSpreadsFault(g.Round)); fault != nil {
 		return Closure{ClosedFor: ClosedForSuccessor, Unsafe: fault}
 	}
 	for _, m := range doubted {
@@ -101,7 +102,8 @@ func evictionSpreadsFault(r Round) *member.Wait {
 	if ill == nil || !r.BudgetHasRoom() {
 		return nil
 	}
-	return r.Await(ill, "no member can be evicted until "+ill.Name+" is healthy, since that member would get the same change")
+	return r.Await(ill,
+		"no member can be evicted until "+ill.Name+" is healthy, since that member would get the same change")
 }
 
 // passedLife is how long the budget relies on a verdict that found no fault. A set that

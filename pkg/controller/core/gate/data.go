@@ -55,8 +55,9 @@ func dataAtRisk(s *member.Snapshot, m *member.Member) *member.Wait {
 	if s.Set.Spec.Managed() {
 		wayOut = "replace that member or force it"
 	}
-	return member.StallOn(reason, "%s, so %s would not come back with its data, and Quorate neither restarts it nor allows an eviction; "+
-		"save the data, then %s", why, m.Name, wayOut)
+	return member.StallOn(reason,
+		"%s, so %s would not come back with its data, and Quorate neither restarts it nor allows an eviction; "+
+			"save the data, then %s", why, m.Name, wayOut)
 }
 
 func claimFault(s *member.Snapshot, m *member.Member) (reason v1alpha1.Reason, why string) {
@@ -97,7 +98,8 @@ func dataOutlivesPod(r Round, p operation.Proposal) *member.Wait {
 		return nil // The member is meant to go.
 	}
 	where := localData(r.Snapshot, m)
-	if where == "" || copiedBack(r.Snapshot, m) || (p.Act == operation.RestartContainer && !member.GoesWithContainer(where)) {
+	if where == "" || copiedBack(r.Snapshot, m) ||
+		(p.Act == operation.RestartContainer && !member.GoesWithContainer(where)) {
 		return nil
 	}
 	// What the others wait for may be all that keeps them from having a copy.
@@ -137,7 +139,8 @@ func mayChangeNode(s *member.Snapshot, m *member.Member) bool {
 	return m.Node == nil || slices.ContainsFunc(nodes, func(node *corev1.Node) bool { return node != m.Node })
 }
 
-// copies reports whether the system gives a member that starts empty a copy of the data, and a driver can see that it has.
+// copies reports whether the system gives a member that starts empty a copy of the data,
+// and a driver can see that it has.
 func copies(s *member.Snapshot, m *member.Member) bool {
 	return s.Set.Spec.Driven() && (m.Volatile || profiles.Of(s.Set.Spec.Profile).Data == system.DataCopied)
 }

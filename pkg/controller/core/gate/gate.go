@@ -1,5 +1,6 @@
-// Package gate authorizes whatever adds a member, or takes a member or its data away. It puts each proposal through a table of checks,
-// which only look, and then through the steps that make the act safe. Only this package can make the permit that the writer asks for.
+// Package gate authorizes whatever adds a member, or takes a member or its data away.
+// It puts each proposal through a table of checks, which only look, and then through the steps that make the act safe.
+// Only this package can make the permit that the writer asks for.
 package gate
 
 import (
@@ -20,7 +21,8 @@ type Owner interface {
 	MayEvict(Round) *member.Wait
 }
 
-// Round is what a check sees: the state, and what has been granted before the proposal at hand. A check gets a copy, so it can only answer.
+// Round is what a check sees: the state, and what has been granted before the proposal at hand.
+// A check gets a copy, so it can only answer.
 type Round struct {
 	*state.State
 	owner Owner
@@ -47,7 +49,8 @@ type Decision struct {
 type Outcome struct {
 	// Permits are all that takes a member or its data away, or is asked of the driver.
 	Permits []Permit
-	// Trials need a verdict, Observe asks for a fresh view, and AwaitsTurn for a turn to evict, before the gate can say more.
+	// Trials need a verdict, Observe asks for a fresh view,
+	// and AwaitsTurn for a turn to evict, before the gate can say more.
 	Trials              []member.Trial
 	Observe, AwaitsTurn bool
 	// ReliesOnVerdicts is set if the budget goes by verdicts, even while the set has settled.

@@ -23,7 +23,9 @@ func authorize(s *state.State, first operation.Act) gate.Decision {
 // podsOnly is a state that has no roster and no claims to go by.
 func podsOnly(members string, edit given.Edit) *state.State {
 	facts := given.Facts(members, edit, nil)
-	facts.StoredRoster, facts.Claims, facts.Volumes = nil, nil, nil
+	facts.StoredRoster = nil
+	facts.Claims = nil
+	facts.Volumes = nil
 	return state.Of(setowner.Owner{}, facts, state.Diffs{})
 }
 
@@ -31,7 +33,8 @@ func TestGateCountsWhatItHasGranted(t *testing.T) {
 	for _, first := range []operation.Act{operation.RestartPod, operation.Stop, operation.Force} {
 		s := podsOnly("a b c a b", nil)
 		d := authorize(s, first)
-		if len(d.Permits) != 1 || d.Permits[0].Pod() != s.Members[0].Pod || d.Permits[0].Evicts() == (first == operation.Force) {
+		if len(d.Permits) != 1 || d.Permits[0].Pod() != s.Members[0].Pod ||
+			d.Permits[0].Evicts() == (first == operation.Force) {
 			t.Errorf("after act %d the permits are %+v", first, d.Permits)
 		}
 	}

@@ -7,7 +7,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// needsHandOff is false while leadership cannot be moved at all, as when the driver is refused. A restart may be what mends that.
+// needsHandOff is false while leadership cannot be moved at all, as when the driver is refused.
+// A restart may be what mends that.
 func (r Round) needsHandOff() bool { return r.View.NeedsHandOff && !r.View.NoHandOff }
 
 // handOff moves leadership away from a member that has passed every check. Any
@@ -44,7 +45,8 @@ func handingOff(p operation.Proposal) operation.Proposal {
 	return operation.Proposal{Member: p.Member, Act: operation.HandOff, NextLeader: p.NextLeader}
 }
 
-// keepLeader is the wait of a leader that needs a hand-off, and can have none now. A try may pause writes, so the tries rest for a while.
+// keepLeader is the wait of a leader that needs a hand-off, and can have none now.
+// A try may pause writes, so the tries rest for a while.
 func (r Round) keepLeader(p operation.Proposal) *member.Wait {
 	const rule = "%s leads, and could lose writes, so it goes only after a hand-off, or if you force it; "
 	if p.NextLeader == nil {

@@ -12,7 +12,8 @@ import (
 
 func notPaused(r Round, _ operation.Proposal) *member.Wait { return r.Paused() }
 
-// notSuspended leaves even a pod that does not run. It lets go only one that has ended, which a StatefulSet would recreate too.
+// notSuspended leaves even a pod that does not run.
+// It lets go only one that has ended, which a StatefulSet would recreate too.
 func notSuspended(r Round, p operation.Proposal) *member.Wait {
 	if p.Member.Finished() {
 		return nil
@@ -24,7 +25,8 @@ func ownerAgrees(r Round, p operation.Proposal) *member.Wait { return r.owner.Ma
 
 func ownerBringsBack(r Round, p operation.Proposal) *member.Wait { return r.owner.MayTake(r, p) }
 
-// healthKnown refuses to act on a member of which nothing is known: it is not healthy, and yet shows no fault of its own.
+// healthKnown refuses to act on a member of which nothing is known:
+// it is not healthy, and yet shows no fault of its own.
 func healthKnown(r Round, p operation.Proposal) *member.Wait {
 	m := p.Member
 	if m.Expendable() || m.Impaired || m.Phase == phase.Leaving || (m.Healthy() && p.Act != operation.Recreate) {

@@ -57,8 +57,8 @@ func successorMayJoin(r Round, p operation.Proposal) *member.Wait {
 	}
 	if out := r.Layout.Out(r.Snapshot); len(out) > 0 && r.Layout.Key() != corev1.LabelHostname && r.Moves[m.Name] == "" {
 		return member.WaitFor(v1alpha1.ReasonDomainDown,
-			"%s is not replaced while no node is ready in %s; if that is for good, move the members there to other domains", m.Name,
-			member.List(out))
+			"%s is not replaced while no node is ready in %s; if that is for good, move the members there to other domains",
+			m.Name, member.List(out))
 	}
 	if p.Via == nil {
 		return r.AwaitQuorum(m.Name + " leaves")
@@ -92,7 +92,8 @@ func hasLeft(r Round, p operation.Proposal) *member.Wait {
 	if m.ScaledAway {
 		return r.sparedForGood(m)
 	}
-	deletesData, leaving := p.Act == operation.DeleteData, m.Phase == phase.Leaving
+	deletesData := p.Act == operation.DeleteData
+	leaving := m.Phase == phase.Leaving
 	noQuorum := r.Set.Spec.Driven() && r.View.List == nil && !r.Any((*member.Member).Healthy)
 	switch {
 	case m.Voter && (deletesData || !r.View.LeavesOnStop):
@@ -119,7 +120,8 @@ func followedUp(r Round, p operation.Proposal) *member.Wait {
 	}
 	for _, due := range r.Due() {
 		if due.Member != p.Member.Name || due.Verb == driver.AfterHandOff || due.Verb == driver.AfterJoin {
-			return operation.Proposal{Member: &member.Member{Name: due.Member}, Act: operation.Call, FollowUp: due}.Calling(r.Snapshot)
+			return operation.Proposal{Member: &member.Member{Name: due.Member}, Act: operation.Call, FollowUp: due}.Calling(
+				r.Snapshot)
 		}
 	}
 	return nil

@@ -18,7 +18,8 @@ func quorumRemains(r Round, p operation.Proposal) *member.Wait {
 	if absent := r.AwaitForget(); absent != nil && !p.Member.NonVoter && !r.Mends(p) {
 		others := r.Where(func(m *member.Member) bool { return m != p.Member && !m.NonVoter && m.Serving() && !r.Goes(m) })
 		if len(others) < pdb.Quorum(r.Snapshot) {
-			return member.ForVoter.Stall(absent.Reason, "without %s there may be no quorum, because %s", p.Member.Name, absent.Message)
+			return member.ForVoter.Stall(absent.Reason,
+				"without %s there may be no quorum, because %s", p.Member.Name, absent.Message)
 		}
 	}
 	// A former voter may be given its vote back at any moment.
@@ -43,7 +44,8 @@ func quorumRemains(r Round, p operation.Proposal) *member.Wait {
 	return r.AwaitQuorum(p.Member.Name + " goes")
 }
 
-// readyRemain looks at pods alone, so that nothing a driver says can have Ready ones go faster than the policy spares them.
+// readyRemain looks at pods alone,
+// so that nothing a driver says can have Ready ones go faster than the policy spares them.
 func readyRemain(r Round, p operation.Proposal) *member.Wait {
 	if (!p.Member.Ready() && !p.Member.OnlyServerReady) || p.Member.Copied || p.Act == operation.Patch {
 		return nil

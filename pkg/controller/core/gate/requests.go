@@ -27,7 +27,8 @@ func (g *gate) admit(p operation.Proposal) *member.Wait {
 	if wait := g.takeSteps(p); wait != nil {
 		return wait
 	}
-	// One request can reach the webhook several times. It is judged each time, since another member may have failed, and recorded once.
+	// One request can reach the webhook several times.
+	// It is judged each time, since another member may have failed, and recorded once.
 	recorded := slices.Contains(g.admitted, m) || (m.Granted && g.Roster.Entry(m.Name).Grant.Repeats(g.Now))
 	if p.Request.DryRun || recorded {
 		return nil
@@ -41,7 +42,8 @@ func (g *gate) admit(p operation.Proposal) *member.Wait {
 	return nil
 }
 
-// out lists the other members that the set cannot count on, and counts them together with the voters that are not members.
+// out lists the other members that the set cannot count on,
+// and counts them together with the voters that are not members.
 func (r Round) out(but *member.Member) (members []*member.Member, count int) {
 	members = r.Where(func(m *member.Member) bool {
 		hasLeft := m.Phase == phase.Leaving && m.NonVoter
@@ -55,7 +57,8 @@ func (r Round) out(but *member.Member) (members []*member.Member, count int) {
 	return members, len(members) + max(0, r.Voters()-len(voting))
 }
 
-// policySpares is the budget's rule, applied to one member and a fresh view. Quorate's own acts wait for all the others instead.
+// policySpares is the budget's rule, applied to one member and a fresh view.
+// Quorate's own acts wait for all the others instead.
 func policySpares(r Round, p operation.Proposal) *member.Wait {
 	m := p.Member
 	if !p.Act.Requested() || m.Expendable() {
@@ -70,7 +73,8 @@ func policySpares(r Round, p operation.Proposal) *member.Wait {
 	if p.Act == operation.Delete && (count == 0 || r.ImpairedMayGo(p)) {
 		return nil
 	}
-	switch absent := r.NonMembers(); {
+	absent := r.NonMembers()
+	switch {
 	case len(out) > 0:
 		return r.awaitReturn(out[0], m)
 	case count == 0:
@@ -95,7 +99,8 @@ func (r Round) awaitReturn(out, m *member.Member) *member.Wait {
 		"%s is being changed in place; %s can go once that has worked", out.Name, m.Name)
 }
 
-// passesHold is true of a request for a member that the hold may well be about, or for one more of a domain that is open.
+// passesHold is true of a request for a member that the hold may well be about,
+// or for one more of a domain that is open.
 func (r Round) passesHold(p operation.Proposal) bool {
 	m := p.Member
 	openDomain := m.Domain != "" && pdb.Excepted(r.Budget) == m.Domain
@@ -112,7 +117,8 @@ func (r Round) passesHold(p operation.Proposal) bool {
 // the member. It also refuses one that a budget is about to, since its grant would hold up everything else.
 func (g *gate) awaitBudgets(m *member.Member) *member.Wait {
 	if g.ClosedFor != "" && !pdb.CanSpare(g.Snapshot, m) {
-		return cmp.Or(g.Unsafe, member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent, "no member can be evicted now: %s", g.ClosedFor))
+		return cmp.Or(g.Unsafe,
+			member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent, "no member can be evicted now: %s", g.ClosedFor))
 	}
 	return pdb.Refuses(g.Snapshot, m)
 }

@@ -8,7 +8,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/pdb"
 )
 
-// sparedForGood lets a member that its StatefulSet has scaled away stop before it has left, if the rest can do without it.
+// sparedForGood lets a member that its StatefulSet has scaled away stop before it has left,
+// if the rest can do without it.
 // It never returns, so this holds even for one that is down.
 func (r Round) sparedForGood(m *member.Member) *member.Wait {
 	ill := r.First(func(other *member.Member) bool { return !other.ScaledAway && other.Unhealthy() })
@@ -29,7 +30,9 @@ func (r Round) sparedForGood(m *member.Member) *member.Wait {
 	}
 	out, count := r.out(m)
 	// Of two members that are scaled away and down, each would wait for the other to recover.
-	awaited := member.First(out, func(other *member.Member) bool { return !other.ScaledAway || !other.Expendable() || !m.Expendable() })
+	awaited := member.First(out, func(other *member.Member) bool {
+		return !other.ScaledAway || !other.Expendable() || !m.Expendable()
+	})
 	if r.Set.Spec.Driven() && r.View.List == nil && awaited != nil {
 		return r.Await(awaited, then+" once the driver can tell that the rest do not need it")
 	}
@@ -53,7 +56,8 @@ func (r Round) sparedForGood(m *member.Member) *member.Wait {
 	if len(out) > 0 {
 		return r.awaitReturn(out[0], m)
 	}
-	return member.ForVoter.Stall(reason, "%s is not removed, because %s; %s, or scale the StatefulSet back up", m.Name, why, r.wayToLeave(m))
+	return member.ForVoter.Stall(reason,
+		"%s is not removed, because %s; %s, or scale the StatefulSet back up", m.Name, why, r.wayToLeave(m))
 }
 
 // wayToLeave tells the user how to have a member leave. Those that have gone before it are to leave first.

@@ -52,13 +52,15 @@ func (g *gate) takeTurn(p operation.Proposal) *member.Wait {
 	return nil
 }
 
-// prepare has the driver make its call just before a restart. Only the latest call counts, since any other may have undone it.
+// prepare has the driver make its call just before a restart.
+// Only the latest call counts, since any other may have undone it.
 func (g *gate) prepare(p operation.Proposal) *member.Wait {
 	m := p.Member
 	if !slices.Contains(g.View.Verbs, driver.BeforeRestart) || !g.makesCalls() {
 		return nil
 	}
-	if last := g.LastCall(driver.BeforeRestart, m.Name); last.Verb != "" && last.Err == "" && last.About.Run == g.Peer(m).Run {
+	last := g.LastCall(driver.BeforeRestart, m.Name)
+	if last.Verb != "" && last.Err == "" && last.About.Run == g.Peer(m).Run {
 		g.calling = true // Nothing may undo it while the later steps wait.
 		return nil
 	}

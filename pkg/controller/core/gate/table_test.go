@@ -16,9 +16,23 @@ var headings = [columns]string{
 }
 
 var words = map[cell]string{
-	yes: "**yes**", ifUp: "**if up**", ifWell: "**if well**", anytime: "any time", runs: "runs", repair: "repair", returns: "returns",
-	leaves: "leaves", this: "this", closes: "closes", named: "named", left: "left", sets: "sets", listed: "listed",
-	ifGone: "**if scaled away**", theirs: "theirs", ifNeeded: "**if needed**",
+	yes:      "**yes**",
+	ifUp:     "**if up**",
+	ifWell:   "**if well**",
+	anytime:  "any time",
+	runs:     "runs",
+	repair:   "repair",
+	returns:  "returns",
+	leaves:   "leaves",
+	this:     "this",
+	closes:   "closes",
+	named:    "named",
+	left:     "left",
+	sets:     "sets",
+	listed:   "listed",
+	ifGone:   "**if scaled away**",
+	theirs:   "theirs",
+	ifNeeded: "**if needed**",
 }
 
 // rows has the checks, and then the steps.
@@ -32,7 +46,8 @@ func rows() []row {
 
 // markdown is the table, and then the reason for each exemption.
 func markdown() string {
-	text := "| Check or *step* | " + strings.Join(headings[:], " | ") + " |\n|" + strings.Repeat("---|", int(columns)+1) + "\n"
+	text := "| Check or *step* | " + strings.Join(headings[:], " | ") + " |\n|" + strings.Repeat("---|", int(columns)+1) +
+		"\n"
 	var exemptions []cell
 	for _, r := range rows() {
 		text += "| " + r.name + " |"

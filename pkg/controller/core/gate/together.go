@@ -16,11 +16,13 @@ import (
 // NotTogether begins the message of a set whose members have been asked to restart together, and may not.
 const NotTogether = "the members are not restarted together: "
 
-// togetherChecks are made of each member that is to go with all the others. The user has accepted the outage, so they only ask that it
-// ends, and with all the data. None depends on the others' health, so a restart that a crash of the controller has cut short goes on.
+// togetherChecks are made of each member that is to go with all the others.
+// The user has accepted the outage, so they only ask that it ends, and with all the data.
+// None depends on the others' health, so a restart that a crash of the controller has cut short goes on.
 var togetherChecks = []check{systemAtRest, systemReturns, dataIntact, dataOnClaims, createdUnaided, takesUpdate}
 
-// CheckTogether says why the members that are to restart together may not, as far as that shows with no dry run. Otherwise it returns nil.
+// CheckTogether says why the members that are to restart together may not, as far as that shows with no dry run.
+// Otherwise it returns nil.
 func CheckTogether(s *state.State, proposals []operation.Proposal) *member.Wait {
 	for _, check := range togetherChecks {
 		for _, p := range proposals {
@@ -69,7 +71,8 @@ func systemReturns(r Round, _ operation.Proposal) *member.Wait {
 	return member.StallOn(v1alpha1.ReasonMemberCritical, "%s", why)
 }
 
-// dataOnClaims relies on no copy, since every other member stops too. For the same reason, an emptyDir counts even with no profile.
+// dataOnClaims relies on no copy, since every other member stops too.
+// For the same reason, an emptyDir counts even with no profile.
 func dataOnClaims(r Round, p operation.Proposal) *member.Wait {
 	m := p.Member
 	where := localData(r.Snapshot, m)
@@ -80,7 +83,8 @@ func dataOnClaims(r Round, p operation.Proposal) *member.Wait {
 		return m.DataUnknown
 	}
 	return member.StallOn(v1alpha1.ReasonDataNotKept,
-		"%s keeps its data in %s, and no member would be left to copy it from; keep the data on a claim, or %s", m.Name, where, acceptLoss)
+		"%s keeps its data in %s, and no member would be left to copy it from; keep the data on a claim, or %s",
+		m.Name, where, acceptLoss)
 }
 
 // createdUnaided is for a StatefulSet that creates its second pod only once the first is Ready. Nothing
@@ -96,7 +100,8 @@ func createdUnaided(r Round, p operation.Proposal) *member.Wait {
 		if asksServer(c.ReadinessProbe) || asksServer(c.StartupProbe) {
 			return member.StallOn(v1alpha1.ReasonOrderedReady,
 				"under OrderedReady the others get no pod until %s is Ready, and the probe of its container %s may need them; "+
-					"create StatefulSet %s anew with podManagementPolicy: Parallel, after a delete with --cascade=orphan", m.Name, c.Name, m.Group)
+					"create StatefulSet %s anew with podManagementPolicy: Parallel, after a delete with --cascade=orphan", m.Name,
+				c.Name, m.Group)
 		}
 	}
 	return nil

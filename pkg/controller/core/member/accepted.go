@@ -22,7 +22,9 @@ type Accepted[Spec v1alpha1.QuorumSetSpec | v1alpha1.QuorumGuardSpec] struct {
 }
 
 // AcceptedSpec is the last valid spec of the object with a UID, or nil if it has had none.
-func AcceptedSpec[Spec v1alpha1.QuorumSetSpec | v1alpha1.QuorumGuardSpec](uid types.UID, stored *corev1.ConfigMap) *Spec {
+func AcceptedSpec[Spec v1alpha1.QuorumSetSpec | v1alpha1.QuorumGuardSpec](
+	uid types.UID, stored *corev1.ConfigMap,
+) *Spec {
 	var accepted Accepted[Spec]
 	if stored == nil || json.Unmarshal([]byte(stored.Data[AcceptedKey]), &accepted) != nil || accepted.UID != uid {
 		return nil

@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// Availability tells a system that has stopped from one that has yet to start. It is only for reports, and no act depends on it.
+// Availability tells a system that has stopped from one that has yet to start.
+// It is only for reports, and no act depends on it.
 type Availability struct {
 	// LastHealthy has, by name, when each member was last seen to be healthy.
 	LastHealthy map[string]time.Time

@@ -55,7 +55,8 @@ type Facts struct {
 	Others *Wait
 	// OthersLag is how long a change to one of those may go unseen.
 	OthersLag time.Duration
-	// Admission says whether Quorate is asked before a pod goes, and Requests are those that await its answer, oldest first.
+	// Admission says whether Quorate is asked before a pod goes,
+	// and Requests are those that await its answer, oldest first.
 	Admission Admission
 	Requests  []*Request
 	// Crowded is set while Kubernetes has many evictions in other sets yet to count.
@@ -70,7 +71,8 @@ type Facts struct {
 	Availability Availability
 	// Hosts is that of the last plan's roster. It stands in for a roster that has been deleted since.
 	Hosts map[string]string
-	// RepairOnly asks for a plan that needs no intent to be stored first. It only keeps the budget, and gives members their pods back.
+	// RepairOnly asks for a plan that needs no intent to be stored first.
+	// It only keeps the budget, and gives members their pods back.
 	RepairOnly bool
 }
 
@@ -88,7 +90,8 @@ type Owner interface {
 	Select(s *Snapshot, members []*Member, except string) *metav1.LabelSelector
 	// NextLabels are those of the pod that a member with no pod will get.
 	NextLabels(*Snapshot, *Member) labels.Set
-	// HowToInclude says how the user can make a member of one that the system lists under a name or an address, or returns "".
+	// HowToInclude says how the user can make a member of one
+	// that the system lists under a name or an address, or returns "".
 	HowToInclude(listed string) string
 }
 
@@ -99,7 +102,9 @@ type Nodes map[string]*corev1.Node
 func (f *Facts) Blank() bool { return f.StoredRoster == nil || len(f.StoredRoster.Members) == 0 }
 
 // AddClaim files a claim under its member, with its volume. VolumeNamed returns nil for one that it does not know.
-func (f *Facts) AddClaim(member string, claim *corev1.PersistentVolumeClaim, volumeNamed func(string) *corev1.PersistentVolume) {
+func (f *Facts) AddClaim(
+	member string, claim *corev1.PersistentVolumeClaim, volumeNamed func(string) *corev1.PersistentVolume,
+) {
 	f.Claims[member] = append(f.Claims[member], claim)
 	if volume := volumeNamed(claim.Spec.VolumeName); volume != nil {
 		f.Volumes[volume.Name] = volume

@@ -99,15 +99,19 @@ func (s *Snapshot) assess(m *Member) Condition {
 		down.Why = fmt.Sprintf("cannot finish terminating while node %s is out of touch; bring the node back, or delete the Node once it is off",
 			pod.Spec.NodeName)
 	case !m.Live():
-		down.Why, down.Since = "is terminating", pod.DeletionTimestamp.Time
+		down.Why = "is terminating"
+		down.Since = pod.DeletionTimestamp.Time
 	case m.Finished():
-		down.Why, down.Failing = "has ended: "+cmp.Or(pod.Status.Reason, string(pod.Status.Phase)), true
+		down.Why = "has ended: " + cmp.Or(pod.Status.Reason, string(pod.Status.Phase))
+		down.Failing = true
 	case m.Unschedulable():
-		down.Why, down.Failing = "cannot be scheduled: "+whyUnschedulable(pod), true
+		down.Why = "cannot be scheduled: " + whyUnschedulable(pod)
+		down.Failing = true
 	case main.State.Running == nil:
 		down.Why, down.Failing = whyNotRunning(pod, main)
 	case !m.Ready() && m.Node == nil && len(s.Nodes) > 0:
-		down.Why, down.Failing = fmt.Sprintf("is on node %s, which no longer exists", pod.Spec.NodeName), true
+		down.Why = fmt.Sprintf("is on node %s, which no longer exists", pod.Spec.NodeName)
+		down.Failing = true
 	case !m.Ready():
 		return unready(m, main, down.Since)
 	default:
@@ -125,7 +129,8 @@ func unready(m *Member, main corev1.ContainerStatus, since time.Time) Condition 
 	c := Condition{Health: v1alpha1.Unknown, Why: "is not ready", Since: since, Impaired: true}
 	c.WasReady = PodCondition(m.Pod, corev1.PodReady).LastTransitionTime.After(main.State.Running.StartedAt.Time)
 	c.Failing = c.WasReady || main.RestartCount > 0
-	// More than its probe speaks against a server that failed it just after a harmful change. The probe's time is in whole seconds.
+	// More than its probe speaks against a server that failed it just after a harmful change.
+	// The probe's time is in whole seconds.
 	if m.InPlace.Watched() && !since.Before(m.InPlace.Since.Truncate(time.Second)) {
 		c.WasReady = false
 	}

@@ -20,7 +20,8 @@ type InPlace struct {
 	Replace map[string]Container `json:"replace,omitempty"`
 	// Keep has, by container, the values that somebody else has resized and that stay, such as limits.memory.
 	Keep map[string][]string `json:"keep,omitempty"`
-	// WatchSeconds is how long the member has to stay healthy, once it has a change that can harm, before the next member takes that.
+	// WatchSeconds is how long the member has to stay healthy,
+	// once it has a change that can harm, before the next member takes that.
 	WatchSeconds int32     `json:"watchSeconds,omitempty"`
 	Since        time.Time `json:"since,omitzero"`
 	// Revision is what a guard has patched the pod to. The pod's own label says so only once all is done.
@@ -49,7 +50,8 @@ func (i InPlace) Pending() bool { return len(i.Resize)+len(i.Replace) > 0 || i.W
 // Watched reports whether the member has a change that may yet turn out to harm it.
 func (i InPlace) Watched() bool { return i.WatchSeconds > 0 }
 
-// WatchedUntil is when a member that stays healthy has shown that a change does it no harm. The time starts anew whenever it recovers.
+// WatchedUntil is when a member that stays healthy has shown that a change does it no harm.
+// The time starts anew whenever it recovers.
 func (s *Snapshot) WatchedUntil(m *Member) time.Time {
 	recovered := PodCondition(m.Pod, corev1.PodReady).LastTransitionTime.Time
 	began := slices.MaxFunc([]time.Time{m.InPlace.Since, recovered, s.RunningSince(m)}, time.Time.Compare)
@@ -78,8 +80,10 @@ func (s *Snapshot) awaitReplacement(m *Member) (Condition, bool) {
 		if !replacing {
 			continue
 		}
-		status, seen := ContainerStatus(m.Pod, container.Name), m.Pod.Status.ObservedGeneration
-		if status.ContainerID == old.ID || status.State.Running == nil || !status.Ready || (seen > 0 && seen < m.Pod.Generation) {
+		status := ContainerStatus(m.Pod, container.Name)
+		seen := m.Pod.Status.ObservedGeneration
+		if status.ContainerID == old.ID || status.State.Running == nil || !status.Ready ||
+			(seen > 0 && seen < m.Pod.Generation) {
 			return waiting, true
 		}
 		// A crash gives a new container too, and two tags can share an image.

@@ -13,7 +13,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// LocalVolumes are the volumes, other than claims, in which a pod may keep its data. Each field names the first of its kind, or is empty.
+// LocalVolumes are the volumes, other than claims, in which a pod may keep its data.
+// Each field names the first of its kind, or is empty.
 type LocalVolumes struct {
 	// EmptyDir goes with its pod, and so does Ephemeral.
 	EmptyDir, Ephemeral string
@@ -53,7 +54,8 @@ func LocalData(template *corev1.PodTemplateSpec, hasClaimTemplates bool) LocalVo
 		if i < 0 || mount.ReadOnly || holdsNoData(mount.MountPath) {
 			continue
 		}
-		switch source := spec.Volumes[i].VolumeSource; {
+		source := spec.Volumes[i].VolumeSource
+		switch {
 		case source.EmptyDir != nil || source == corev1.VolumeSource{}:
 			found.EmptyDir = mount.Name
 		case source.Ephemeral != nil:
@@ -68,9 +70,11 @@ func LocalData(template *corev1.PodTemplateSpec, hasClaimTemplates bool) LocalVo
 	return found
 }
 
-// onlyConfigures is true of the volumes that a container cannot keep anything in. An inline CSI volume usually brings secrets.
+// onlyConfigures is true of the volumes that a container cannot keep anything in.
+// An inline CSI volume usually brings secrets.
 func onlyConfigures(source *corev1.VolumeSource) bool {
-	return source.ConfigMap != nil || source.Secret != nil || source.Projected != nil || source.DownwardAPI != nil || source.Image != nil ||
+	return source.ConfigMap != nil || source.Secret != nil || source.Projected != nil || source.DownwardAPI != nil ||
+		source.Image != nil ||
 		source.CSI != nil
 }
 
@@ -89,7 +93,8 @@ func isDirectory(source *corev1.HostPathVolumeSource) bool {
 
 // KeepsData reports whether a member may have data, and the user has not accepted its loss.
 func (s *Snapshot) KeepsData(m *Member) bool {
-	return !m.WithoutData && !s.Set.Spec.Disruption.AcceptDataLoss && profiles.Of(s.Set.Spec.Profile).Data != system.DataNone
+	return !m.WithoutData && !s.Set.Spec.Disruption.AcceptDataLoss &&
+		profiles.Of(s.Set.Spec.Profile).Data != system.DataNone
 }
 
 // LocalDataOf is [LocalData] for a member, unless its data may be lost or its profile says that it has none.
@@ -123,7 +128,8 @@ const (
 // GoesWithContainer reports whether data that is kept in such a place is lost as soon as the container stops.
 func GoesWithContainer(where string) bool { return where == InMemory || where == InContainer }
 
-// OnlyCopy reports whether the driver says that some data is on one member alone, and the user has not accepted its loss.
+// OnlyCopy reports whether the driver says that some data is on one member alone,
+// and the user has not accepted its loss.
 func (s *Snapshot) OnlyCopy() bool {
 	return s.View.Spare != nil && *s.View.Spare <= 0 && !s.Set.Spec.Disruption.AcceptDataLoss
 }

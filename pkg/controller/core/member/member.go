@@ -53,7 +53,8 @@ type Member struct {
 
 // Origin is what follows from who makes a member's pods.
 type Origin struct {
-	// Update is the revision that the spec has for the member. While that is not known, it is the member's own, with no template.
+	// Update is the revision that the spec has for the member.
+	// While that is not known, it is the member's own, with no template.
 	Update *revision.Revision
 	// Next is what its next pod is made from, unless Quorate gives it the update.
 	Next *revision.Revision
@@ -109,7 +110,8 @@ func (m *Member) Changing() bool { return m.Phase != phase.Full }
 
 // Claim finds one of the member's claims by its name, or returns nil.
 func (m *Member) Claim(name string) *corev1.PersistentVolumeClaim {
-	if i := slices.IndexFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.Name == name }); i >= 0 {
+	i := slices.IndexFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return claim.Name == name })
+	if i >= 0 {
 		return m.Claims[i]
 	}
 	return nil

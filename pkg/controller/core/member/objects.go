@@ -18,7 +18,8 @@ var drainTaints = []string{"karpenter.sh/disruption", "karpenter.sh/disrupted", 
 
 // DrainTaint reports whether a taint announces a drain, by an autoscaler or by the update of an EKS node group.
 func DrainTaint(taint corev1.Taint) bool {
-	return slices.Contains(drainTaints, taint.Key) || (taint.Key == "eks.amazonaws.com/nodegroup" && taint.Value == "unschedulable")
+	return slices.Contains(drainTaints, taint.Key) ||
+		(taint.Key == "eks.amazonaws.com/nodegroup" && taint.Value == "unschedulable")
 }
 
 // NodeCordoned reports whether a node is cordoned, or tainted for a drain.

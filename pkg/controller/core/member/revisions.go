@@ -22,7 +22,8 @@ func (s *Snapshot) Suspect() *Member {
 	return s.illWith(func(m *Member) bool { return m.Updated() && s.Roster.Entry(m.Name).Restarted })
 }
 
-// illWith finds a member that has a change and is not healthy, if possible one that is failing. Otherwise it returns nil.
+// illWith finds a member that has a change and is not healthy, if possible one that is failing.
+// Otherwise it returns nil.
 func (s *Snapshot) illWith(hasChange func(*Member) bool) *Member {
 	var ill *Member
 	for _, m := range s.Where((*Member).Unhealthy) {
@@ -39,7 +40,8 @@ func (s *Snapshot) Proven(revision string) bool {
 	return s.Any(func(m *Member) bool { return m.Revision == revision && m.Healthy() })
 }
 
-// ConfigSuspect is a member that has new data under restartOn, which others have yet to read, and is not healthy. Otherwise it is nil.
+// ConfigSuspect is a member that has new data under restartOn, which others have yet to read, and is not healthy.
+// Otherwise it is nil.
 func (s *Snapshot) ConfigSuspect() *Member {
 	if !s.Any(func(m *Member) bool { return m.Behind != "" }) {
 		return nil
@@ -107,7 +109,8 @@ const EditsTogether = 10 * time.Second
 // GathersEdits reports whether a rollout depends on more objects than the one that has the template.
 // One that began at the first edit could restart a member twice, or ahead of its turn.
 func (s *Snapshot) GathersEdits() bool {
-	return len(s.Set.Spec.Rotation.After) > 0 || len(restarton.ConfigRefs(&s.Set.Spec)) > 0 || len(s.Roster.StatefulSets) > 1
+	return len(s.Set.Spec.Rotation.After) > 0 || len(restarton.ConfigRefs(&s.Set.Spec)) > 0 ||
+		len(s.Roster.StatefulSets) > 1
 }
 
 // Sighting is what the roster is told of a member.
@@ -129,7 +132,11 @@ func (s *Snapshot) Sighting(m *Member) roster.Sighting {
 
 // Uptake is what the roster is told of a rollout.
 func (s *Snapshot) Uptake() roster.Uptake {
-	u := roster.Uptake{Current: s.CurrentRevision(), Update: s.Update.Name, Resume: s.Set.Annotations[v1alpha1.AnnotationResume]}
+	u := roster.Uptake{
+		Current: s.CurrentRevision(),
+		Update:  s.Update.Name,
+		Resume:  s.Set.Annotations[v1alpha1.AnnotationResume],
+	}
 	for _, m := range s.Members {
 		u.Members = append(u.Members, s.Sighting(m))
 	}

@@ -23,14 +23,22 @@ type sighting struct {
 func (s *Snapshot) sight(m *Member, entry roster.Entry) sighting {
 	var seen sighting
 	if i := slices.IndexFunc(s.View.List, func(listed driver.ListEntry) bool { return listed.Name == m.Name }); i >= 0 {
-		seen.listing, m.Listed = s.View.List[i], true
+		seen.listing = s.View.List[i]
+		m.Listed = true
 	}
-	m.Voter, m.NonVoter = seen.listing.Voter, s.View.List != nil && !seen.listing.Voter
+	m.Voter = seen.listing.Voter
+	m.NonVoter = s.View.List != nil && !seen.listing.Voter
 	if report, has := s.View.Reports[m.Name]; has && s.Observation.Runs[m.Name] == s.Peer(m).Run {
-		seen.Report, seen.asked = report, true
-		m.Role, m.Answered, m.Unanswered = report.Role, !report.Silent, report.Silent && !report.Refused
-		m.Critical, m.Unelectable, m.Refused = report.Critical, report.Unelectable, report.Refused
-		m.Order, m.Shard = report.Order, report.Shard
+		seen.Report = report
+		seen.asked = true
+		m.Role = report.Role
+		m.Answered = !report.Silent
+		m.Unanswered = report.Silent && !report.Refused
+		m.Critical = report.Critical
+		m.Unelectable = report.Unelectable
+		m.Refused = report.Refused
+		m.Order = report.Order
+		m.Shard = report.Shard
 	}
 	m.Volatile = entry.Volatile || seen.Volatile
 	if m.Answered {
@@ -57,7 +65,8 @@ func (s *Snapshot) consult(m *Member, seen sighting, byPod Condition) Condition 
 	case !seen.asked:
 		return Condition{Health: v1alpha1.Unknown, Why: "has yet to be seen by the driver", Since: byPod.Since}
 	case seen.listing.Down && !seen.Healthy:
-		c.Health, c.Why = v1alpha1.Down, "is out of touch with the quorum"
+		c.Health = v1alpha1.Down
+		c.Why = "is out of touch with the quorum"
 	case m.NonVoter && m.Phase == phase.Joining:
 		c.Why = "is joining"
 	case seen.awaitsVote:
@@ -79,7 +88,9 @@ func (s *Snapshot) consult(m *Member, seen sighting, byPod Condition) Condition 
 			c.Health = v1alpha1.Down // There has never been a quorum for it to be part of.
 		}
 	case !m.Ready():
-		byPod.Health, byPod.Impaired, byPod.ServerReady = v1alpha1.Unknown, true, true
+		byPod.Health = v1alpha1.Unknown
+		byPod.Impaired = true
+		byPod.ServerReady = true
 		return byPod
 	default:
 		return byPod

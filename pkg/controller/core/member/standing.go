@@ -45,7 +45,8 @@ func (f *Facts) view() driver.View {
 // Peer is a member as a driver addresses it.
 func (s *Snapshot) Peer(m *Member) driver.Peer {
 	peer := driver.Peer{Ordinal: m.Ordinal, Name: m.Name, Phase: m.Phase}
-	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s", m.Name, m.Service, s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
+	peer.Host = fmt.Sprintf("%s.%s.%s.svc.%s",
+		m.Name, m.Service, s.Set.Namespace, cmp.Or(s.ClusterDomain, DefaultClusterDomain))
 	if s.Running(m) && m.Pod.Status.PodIP != "" {
 		container := s.MainContainer(m)
 		peer.Run = driver.Run{IP: m.Pod.Status.PodIP, UID: m.Pod.UID, Container: container,
@@ -74,7 +75,9 @@ func (s *Snapshot) Voters() int {
 	if s.View.List == nil {
 		return len(s.Where(func(m *Member) bool { return !m.NonVoter })) + len(s.AbsentVoters())
 	}
-	voters := len(slices.DeleteFunc(slices.Clone(s.View.List), func(listed driver.ListEntry) bool { return !listed.Voter }))
+	voters := len(slices.DeleteFunc(slices.Clone(s.View.List), func(listed driver.ListEntry) bool {
+		return !listed.Voter
+	}))
 	return voters + len(s.Where(func(m *Member) bool { return m.demoted }))
 }
 
@@ -135,7 +138,8 @@ func (s *Snapshot) LastCall(verb driver.Verb, about string) driver.Outcome {
 	return driver.Outcome{}
 }
 
-// Via is the voter through which to change another's membership: the leader if possible. It is nil if there is no quorum to ask.
+// Via is the voter through which to change another's membership: the leader if possible.
+// It is nil if there is no quorum to ask.
 func (s *Snapshot) Via(about *Member) *Member {
 	able := s.Where(func(m *Member) bool { return m != about && m.Voter && m.Healthy() })
 	return cmp.Or(First(able, (*Member).Leads), First(able, (*Member).Healthy))
@@ -168,7 +172,8 @@ func (m *Member) Expendable() bool { return m.Down() || (m.NonVoter && !m.Observ
 func (s *Snapshot) ignoreForeignList() {
 	names := func(listed driver.ListEntry) bool { return s.Roster.Has(listed.Name) }
 	if s.View.List != nil && len(s.Roster.Members) > 0 && !slices.ContainsFunc(s.View.List, names) {
-		s.View.List, s.listIgnored = nil, true
+		s.View.List = nil
+		s.listIgnored = true
 	}
 }
 

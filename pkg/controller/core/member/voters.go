@@ -10,14 +10,16 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// KeepsVoters reports whether the profile or the driver says that members vote, and that one which stops stays on the system's list.
+// KeepsVoters reports whether the profile or the driver says that members vote,
+// and that one which stops stays on the system's list.
 func (s *Snapshot) KeepsVoters() bool {
 	spec := &s.Set.Spec
 	driven := spec.Membership.HasDriver() && spec.Disruption.Policy == v1alpha1.PolicyQuorum
 	return !s.LeavesOnStop() && (driven || profiles.Of(spec.Profile).Votes)
 }
 
-// LeavesOnStop reports whether a member needs only to stop in order to leave. Unlike the rest of a view, that does not expire.
+// LeavesOnStop reports whether a member needs only to stop in order to leave.
+// Unlike the rest of a view, that does not expire.
 func (s *Snapshot) LeavesOnStop() bool { return s.Observation != nil && s.Observation.LeavesOnStop }
 
 // MayHaveVoted reports whether the system may have counted a member as a voter.
@@ -64,7 +66,8 @@ func (s *Snapshot) AwaitForget() *Wait {
 		List(absent), s.HowToRemove(absent[0]), absent[0])
 }
 
-// HowToRemove completes the sentence "take it off the system's own list...", with the system's command if that is known.
+// HowToRemove completes the sentence "take it off the system's own list...",
+// with the system's command if that is known.
 func (s *Snapshot) HowToRemove(name string) string {
 	command := profiles.Of(s.Set.Spec.Profile).Remove
 	if command == "" {

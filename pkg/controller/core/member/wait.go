@@ -7,7 +7,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// Wait is why a set cannot go on now. One Wait feeds the log, the conditions and an Event, so its message says what the user can do.
+// Wait is why a set cannot go on now.
+// One Wait feeds the log, the conditions and an Event, so its message says what the user can do.
 type Wait struct {
 	// For is what decisions go by. The reason is only for people and their tools.
 	For     Awaited

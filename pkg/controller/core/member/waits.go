@@ -10,7 +10,8 @@ import (
 
 // Await is the wait for a member that is not healthy.
 func (s *Snapshot) Await(m *Member, then string) *Wait {
-	return ForMember.Wait(v1alpha1.ReasonMemberUnhealthy, "%s %s; %s", m.Name, cmp.Or(m.Why, "is joining or leaving"), then)
+	return ForMember.Wait(v1alpha1.ReasonMemberUnhealthy,
+		"%s %s; %s", m.Name, cmp.Or(m.Why, "is joining or leaving"), then)
 }
 
 // Suspended is the wait of a set that its user has had Quorate let go of, or nil.
@@ -28,7 +29,8 @@ func (s *Snapshot) Paused() *Wait {
 	if !v1alpha1.Asked(&s.Set.ObjectMeta, v1alpha1.AnnotationPaused) {
 		return s.Suspended()
 	}
-	return ForUser.Wait(v1alpha1.ReasonPaused, "the set is paused; remove its %s annotation to go on", v1alpha1.AnnotationPaused)
+	return ForUser.Wait(v1alpha1.ReasonPaused,
+		"the set is paused; remove its %s annotation to go on", v1alpha1.AnnotationPaused)
 }
 
 // AwaitHold is the driver's objection to any disruption, or nil.
@@ -52,7 +54,8 @@ func (s *Snapshot) AwaitQuorum(then string) *Wait {
 	if s.Set.Spec.Managed() {
 		wayOut += ", or set membership.mode to Static"
 	}
-	return StallOn(v1alpha1.ReasonNoMemberList, "the driver gives no list of members; %s once it does, so %s", then, wayOut)
+	return StallOn(v1alpha1.ReasonNoMemberList,
+		"the driver gives no list of members; %s once it does, so %s", then, wayOut)
 }
 
 // AwaitAccess is the wait for a driver that is not let in, or nil.
@@ -61,7 +64,8 @@ func (s *Snapshot) AwaitAccess(then string) *Wait {
 	if why == "" {
 		return nil
 	}
-	return StallOn(v1alpha1.ReasonDriverRefused, "%s; %s once you have corrected the driver's credentials or certificates", why, then)
+	return StallOn(v1alpha1.ReasonDriverRefused,
+		"%s; %s once you have corrected the driver's credentials or certificates", why, then)
 }
 
 // AwaitGone is the wait for the pod of a member that is leaving.
@@ -86,11 +90,13 @@ func (s *Snapshot) ConfigMissing() *Wait {
 	for _, config := range s.Config {
 		if config.Unreadable != "" {
 			return StallOn(v1alpha1.ReasonCheckFailed,
-				"no healthy member restarts while %s, which rotation.restartOn names, cannot be read: %s", config.ConfigRef, config.Unreadable)
+				"no healthy member restarts while %s, which rotation.restartOn names, cannot be read: %s",
+				config.ConfigRef, config.Unreadable)
 		}
 		if config.Missing() {
 			return StallOn(v1alpha1.ReasonReferenceMissing,
-				"no healthy member restarts while %s does not exist; create it, or take it out of rotation.restartOn", config.ConfigRef)
+				"no healthy member restarts while %s does not exist; create it, or take it out of rotation.restartOn",
+				config.ConfigRef)
 		}
 	}
 	return nil

@@ -20,7 +20,8 @@ type given struct {
 	Annotations map[string]string `json:"annotations,omitempty"`
 }
 
-// atCreation are the prefixes of annotations that bind or provision a claim, and that mean nothing, or cannot be changed, after that.
+// atCreation are the prefixes of annotations that bind or provision a claim,
+// and that mean nothing, or cannot be changed, after that.
 var atCreation = []string{"volume.beta.kubernetes.io/", "volume.kubernetes.io/", "pv.kubernetes.io/"}
 
 func givenBy(template *corev1.PersistentVolumeClaim) given {

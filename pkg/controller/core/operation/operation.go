@@ -31,7 +31,8 @@ func Proposing(wait *member.Wait, proposal Proposal) Work {
 // FollowUp has the driver make the oldest follow-up that is due. It comes last, so
 // that a preparation is undone only if no restart is about to need it.
 func FollowUp(s *state.State) Work {
-	due, via := s.Due(), s.FollowUpVia()
+	due := s.Due()
+	via := s.FollowUpVia()
 	if len(due) == 0 || via == nil {
 		return Work{}
 	}

@@ -101,7 +101,9 @@ func (p Proposal) Placed() *member.Member {
 	next := *p.Member
 	next.Domain = cmp.Or(p.MoveTo, next.Domain)
 	if p.Act == Replace {
-		next.Claims, next.Volumes, next.Host = nil, nil, ""
+		next.Claims = nil
+		next.Volumes = nil
+		next.Host = ""
 	}
 	return &next
 }

@@ -89,7 +89,14 @@ func aheadOfRemovals(s *state.State, awaiting []*member.Member) []*member.Member
 
 func restart(s *state.State, m, nextLeader *member.Member) Proposal {
 	need := s.Needs[m.Name]
-	proposal := Proposal{Member: m, Act: RestartPod, Why: need.Why, To: need.To, Advances: s.Advances(m), NextLeader: nextLeader}
+	proposal := Proposal{
+		Member:     m,
+		Act:        RestartPod,
+		Why:        need.Why,
+		To:         need.To,
+		Advances:   s.Advances(m),
+		NextLeader: nextLeader,
+	}
 	if need.Mode == v1alpha1.ActionInPlace {
 		proposal.Act = RestartContainer
 	}

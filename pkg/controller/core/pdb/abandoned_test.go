@@ -11,7 +11,9 @@ import (
 
 func TestAbandonedBudgetSparesAMember(t *testing.T) {
 	set := &v1alpha1.QuorumSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}}
-	withoutA := []metav1.LabelSelectorRequirement{{Key: v1alpha1.LabelDomain, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"a"}}}
+	withoutA := []metav1.LabelSelectorRequirement{
+		{Key: v1alpha1.LabelDomain, Operator: metav1.LabelSelectorOpNotIn, Values: []string{"a"}},
+	}
 	of := func(b Budget, narrowed ...metav1.LabelSelectorRequirement) Budget {
 		b.Label = v1alpha1.LabelSet
 		b.Selector = &metav1.LabelSelector{MatchLabels: map[string]string{b.Label: set.Name}, MatchExpressions: narrowed}

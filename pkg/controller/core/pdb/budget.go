@@ -50,7 +50,8 @@ func Open(s *member.Snapshot) Budget {
 	return b
 }
 
-// Closed is the budget that lets no healthy member be evicted. It is how Quorate reserves a disruption that is not an eviction.
+// Closed is the budget that lets no healthy member be evicted.
+// It is how Quorate reserves a disruption that is not an eviction.
 func Closed(s *member.Snapshot, why string) Budget {
 	b := over(s, s.Members, len(s.Members), "")
 	b.ClosedFor = why
@@ -131,7 +132,9 @@ func (b Budget) Spec() policyv1.PodDisruptionBudgetSpec {
 
 // ByName selects members by a label that a StatefulSet's pod has from birth, and no Job's pod has.
 func ByName(names []string) []metav1.LabelSelectorRequirement {
-	return []metav1.LabelSelectorRequirement{{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpIn, Values: names}}
+	return []metav1.LabelSelectorRequirement{
+		{Key: appsv1.StatefulSetPodNameLabel, Operator: metav1.LabelSelectorOpIn, Values: names},
+	}
 }
 
 // Apply makes an object this budget.

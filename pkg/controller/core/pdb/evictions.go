@@ -43,7 +43,8 @@ func inherits(s *member.Snapshot, budget *policyv1.PodDisruptionBudget, m *membe
 	return !from.IsZero() && !from.After(s.Now)
 }
 
-// inheritedFrom is when that is sure, or zero. Both times are in whole seconds, so until then it may be the pod's own eviction.
+// inheritedFrom is when that is sure, or zero.
+// Both times are in whole seconds, so until then it may be the pod's own eviction.
 func inheritedFrom(budget *policyv1.PodDisruptionBudget, m *member.Member) time.Time {
 	if !m.Healthy() || !evicted(budget, m) {
 		return time.Time{}
@@ -55,7 +56,8 @@ func inheritedFrom(budget *policyv1.PodDisruptionBudget, m *member.Member) time.
 	return at.Add(evictionTime)
 }
 
-// Inherited lists the members that have inherited an eviction in the set's own budget. Next is when one may in any budget, or zero.
+// Inherited lists the members that have inherited an eviction in the set's own budget.
+// Next is when one may in any budget, or zero.
 func Inherited(s *member.Snapshot) (names []string, next time.Time) {
 	for _, m := range s.Members {
 		if inherits(s, s.Budget, m) {

@@ -31,10 +31,12 @@ func awaitForeign(s *member.Snapshot, m *member.Member) *member.Wait {
 			return spent(foreign)
 		}
 	}
-	switch own := foreignTo(s, m); {
+	own := foreignTo(s, m)
+	switch {
 	case len(own) > 1 || (len(own) == 1 && own[0].Status.DisruptionsAllowed == 0):
 		return member.WaitFor(v1alpha1.ReasonCompetingBudget,
-			"PodDisruptionBudget %s does not let %s be evicted; %s, and Quorate keeps a budget of its own", own[0].Name, m.Name, wayOut(own...))
+			"PodDisruptionBudget %s does not let %s be evicted; %s, and Quorate keeps a budget of its own",
+			own[0].Name, m.Name, wayOut(own...))
 	case s.Budget != nil && len(own) == 1 && Selects(s.Budget, m.Pod.Labels):
 		return member.WaitFor(v1alpha1.ReasonCompetingBudget, "%s goes once it is under only one budget", m.Name)
 	}
@@ -48,7 +50,8 @@ func Competing(s *member.Snapshot) *member.Wait {
 	}
 	if rest := uncovered(s); len(rest) > 0 {
 		return member.WaitFor(v1alpha1.ReasonCompetingBudget,
-			"Quorate's budget covers only %s, because a pod under two cannot be evicted; %s", member.Names(rest), wayOut(s.ForeignBudgets...))
+			"Quorate's budget covers only %s, because a pod under two cannot be evicted; %s",
+			member.Names(rest), wayOut(s.ForeignBudgets...))
 	}
 	return member.WaitFor(v1alpha1.ReasonCompetingBudget,
 		"Quorate has withdrawn its budget, because a pod under two cannot be evicted; %s", wayOut(s.ForeignBudgets...))
@@ -74,7 +77,8 @@ func Harmful(s *member.Snapshot) *member.Wait {
 		spared := sparedAtRest(budget, len(members))
 		if len(members) > 0 && spared <= 0 && budget.Status.ExpectedPods > 0 && spare > 0 {
 			return member.WaitFor(v1alpha1.ReasonCompetingBudget,
-				"PodDisruptionBudget %s blocks every drain of %s; have it allow one eviction, or %s", budget.Name, members[0].Name, wayOut(budget))
+				"PodDisruptionBudget %s blocks every drain of %s; have it allow one eviction, or %s",
+				budget.Name, members[0].Name, wayOut(budget))
 		}
 		allowed += max(0, min(len(members), spared))
 	}
@@ -101,7 +105,8 @@ func underSeveral(m *member.Member, budgets []*policyv1.PodDisruptionBudget) *me
 		"%s cannot be evicted while several budgets select it; %s", m.Name, wayOut(budgets...))
 }
 
-// Unevictable reports whether other people's budgets refuse a member's eviction for a reason that no member's recovery would end.
+// Unevictable reports whether other people's budgets refuse a member's eviction
+// for a reason that no member's recovery would end.
 func Unevictable(s *member.Snapshot, m *member.Member) bool {
 	budgets := foreignTo(s, m)
 	if len(budgets) != 1 {
@@ -156,7 +161,9 @@ func foreignTo(s *member.Snapshot, m *member.Member) []*policyv1.PodDisruptionBu
 	} else {
 		own = s.Owner.NextLabels(s, m)
 	}
-	return slices.DeleteFunc(slices.Clone(s.ForeignBudgets), func(budget *policyv1.PodDisruptionBudget) bool { return !Selects(budget, own) })
+	return slices.DeleteFunc(slices.Clone(s.ForeignBudgets), func(budget *policyv1.PodDisruptionBudget) bool {
+		return !Selects(budget, own)
+	})
 }
 
 // uncovered lists the members that nobody else's budget selects.
@@ -167,7 +174,8 @@ func uncovered(s *member.Snapshot) []*member.Member {
 // Beside is the budget while other people's select members. It covers the rest, if there
 // are any, and asks of them all the members that those budgets may let go.
 func Beside(s *member.Snapshot, closedFor string) Budget {
-	b, rest := Open(s), uncovered(s)
+	b := Open(s)
+	rest := uncovered(s)
 	if closedFor != "" || s.View.Hold != "" {
 		b = Closed(s, cmp.Or(closedFor, closedForHold))
 	}
@@ -210,7 +218,8 @@ func LeftToForeign(s *member.Snapshot, m *member.Member) bool {
 // undrainableUnderForeign is Undrainable while other people's budgets decide.
 func undrainableUnderForeign(s *member.Snapshot) *member.Wait {
 	for _, m := range s.Members {
-		switch budgets := foreignTo(s, m); {
+		budgets := foreignTo(s, m)
+		switch {
 		case len(budgets) > 1:
 			return underSeveral(m, budgets)
 		case len(budgets) == 1 && budgets[0].Status.DisruptionsAllowed == 0:

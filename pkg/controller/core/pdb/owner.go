@@ -31,7 +31,8 @@ func ownerOf(budget *policyv1.PodDisruptionBudget, label, kind string) string {
 	return owner.Name
 }
 
-// Kept reports whether a set or a guard controls a budget. One that has been orphaned is anybody's, until its owner is made again.
+// Kept reports whether a set or a guard controls a budget.
+// One that has been orphaned is anybody's, until its owner is made again.
 func Kept(budget *policyv1.PodDisruptionBudget) bool {
 	return (Owner(budget) != "" || GuardOf(budget) != "") && metav1.GetControllerOfNoCopy(budget) != nil
 }
@@ -59,7 +60,8 @@ func Selects(budget *policyv1.PodDisruptionBudget, pods ...labels.Set) bool {
 	return err == nil && slices.ContainsFunc(pods, func(pod labels.Set) bool { return selector.Matches(pod) })
 }
 
-// GuardOf names the guard that a budget belongs to, or returns "". As with a set's, the label and the owner reference each suffice.
+// GuardOf names the guard that a budget belongs to, or returns "".
+// As with a set's, the label and the owner reference each suffice.
 func GuardOf(budget *policyv1.PodDisruptionBudget) string {
 	return ownerOf(budget, v1alpha1.LabelGuard, v1alpha1.QuorumGuardKind.Kind)
 }

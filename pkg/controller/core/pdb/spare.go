@@ -52,7 +52,8 @@ func systemSpares(s *member.Snapshot) int {
 	return max(*s.View.Spare, 0)
 }
 
-// Critical is a member that the system cannot do without, or nil. A budget cannot single it out, so it allows no eviction at all.
+// Critical is a member that the system cannot do without, or nil.
+// A budget cannot single it out, so it allows no eviction at all.
 func Critical(s *member.Snapshot) *member.Member {
 	return s.First(func(m *member.Member) bool { return m.Critical != "" })
 }
@@ -85,7 +86,8 @@ func tolerated(spec *v1alpha1.QuorumSetSpec, voters int) int {
 // ByDomain reports whether a whole domain may be taken away at once. Otherwise the Domain policy acts as OneAtATime.
 func ByDomain(s *member.Snapshot) bool {
 	largest, whole := largestDomain(s)
-	return whole && largest <= min(maxUnavailable(&s.Set.Spec, len(s.Members)), systemSpares(s)) && Critical(s) == nil && !oneAtATime(s)
+	return whole && largest <= min(maxUnavailable(&s.Set.Spec, len(s.Members)), systemSpares(s)) && Critical(s) == nil &&
+		!oneAtATime(s)
 }
 
 // largestDomain also reports whether the set survives the loss of a whole domain.

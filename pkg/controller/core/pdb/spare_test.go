@@ -19,7 +19,9 @@ func allow(set *v1alpha1.QuorumSet) { set.Spec.Disruption.WhenNoneSpare = v1alph
 
 func maxUnavailable(limit string) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
-		set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{MaxUnavailable: new(intstr.Parse(limit))}
+		set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{
+			MaxUnavailable: new(intstr.Parse(limit)),
+		}
 	}
 }
 
@@ -39,7 +41,8 @@ func TestSpareForSizesZeroToNine(t *testing.T) {
 		{"as a percentage", maxUnavailable("25%"), []int{0, 0, 0, 1, 1, 1, 1, 1, 2, 2}},
 		{"and never loosens", maxUnavailable("100%"), []int{0, 0, 0, 1, 1, 2, 2, 3, 3, 4}},
 		{"a profile's policy", given.Profile("ceph-rgw"), []int{0, 1, 1, 1, 1, 1, 1, 1, 1, 1}},
-		{"which a field overrides", given.All(given.Profile("scylla"), given.Policy(v1alpha1.PolicyQuorum)), []int{0, 0, 0, 1, 1, 2, 2, 3, 3, 4}},
+		{"which a field overrides", given.All(given.Profile("scylla"), given.Policy(v1alpha1.PolicyQuorum)),
+			[]int{0, 0, 0, 1, 1, 2, 2, 3, 3, 4}},
 	} {
 		set := given.Set("db", 3)
 		test.edit(set)

@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/member"
 )
 
-// AwaitEviction says why an eviction of a healthy member would be refused under the given budget, or returns nil if it should be tried.
+// AwaitEviction says why an eviction of a healthy member would be refused under the given budget,
+// or returns nil if it should be tried.
 func AwaitEviction(s *member.Snapshot, budget Budget, m *member.Member) *member.Wait {
 	if len(s.ForeignBudgets) > 0 {
 		if wait := awaitForeign(s, m); wait != nil || len(foreignTo(s, m)) > 0 {
@@ -27,7 +28,8 @@ func AwaitEviction(s *member.Snapshot, budget Budget, m *member.Member) *member.
 	return nil
 }
 
-// AwaitClosed says why a closed budget cannot be relied on yet, or returns nil once no eviction can race with what Quorate does next.
+// AwaitClosed says why a closed budget cannot be relied on yet,
+// or returns nil once no eviction can race with what Quorate does next.
 func AwaitClosed(s *member.Snapshot, closed Budget) *member.Wait {
 	if len(s.ForeignBudgets) > 0 {
 		if inFlight(s, s.Budget) {
@@ -61,7 +63,8 @@ func awaitObserved(s *member.Snapshot, budget Budget) *member.Wait {
 	return nil
 }
 
-// AwaitRest says why the budget of a set with nothing left to do is not yet the one that covers every member, or returns nil.
+// AwaitRest says why the budget of a set with nothing left
+// to do is not yet the one that covers every member, or returns nil.
 func AwaitRest(s *member.Snapshot, budget Budget) *member.Wait {
 	switch {
 	case len(s.ForeignBudgets) > 0 || budget.Cause != nil:
@@ -83,7 +86,8 @@ func unobserved(s *member.Snapshot) *member.Wait {
 func spent(budget *policyv1.PodDisruptionBudget) *member.Wait {
 	if evicted := slices.Sorted(maps.Keys(budget.Status.DisruptedPods)); len(evicted) > 0 {
 		return member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent,
-			"PodDisruptionBudget %s still counts the eviction of %s; Kubernetes forgets it within two minutes", budget.Name, member.List(evicted))
+			"PodDisruptionBudget %s still counts the eviction of %s; Kubernetes forgets it within two minutes",
+			budget.Name, member.List(evicted))
 	}
 	return member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent,
 		"PodDisruptionBudget %s allows no disruption until Kubernetes counts every member as ready", budget.Name)
@@ -114,7 +118,8 @@ func Undrainable(s *member.Snapshot, budget Budget) *member.Wait {
 
 // SparesNone says why a set whose allowance is zero allows no eviction.
 func SparesNone(s *member.Snapshot) *member.Wait {
-	switch critical := Critical(s); {
+	critical := Critical(s)
+	switch {
 	case Spare(&s.Set.Spec, s.Voters()) == 0:
 		return member.WaitFor(v1alpha1.ReasonNoneSpare, "%s", NoneSpare(&s.Set.Spec, s.Voters()))
 	case critical != nil && systemSpares(s) > 0:

@@ -21,7 +21,8 @@ func Next(s *member.Snapshot) Budget {
 	if ByDomain(s) {
 		wanted = forDomains(s, wanted)
 	}
-	wasOpen, wasClosedFor := Excepted(s.Budget), ""
+	wasOpen := Excepted(s.Budget)
+	wasClosedFor := ""
 	if s.Budget != nil {
 		wasClosedFor = s.Budget.Annotations[v1alpha1.AnnotationClosedFor]
 	}
@@ -64,7 +65,8 @@ func forDomains(s *member.Snapshot, atRest Budget) Budget {
 		// The domain has not recovered until the system says so.
 		out = s.Where(func(m *member.Member) bool { return m.Domain == Excepted(s.Budget) })
 	}
-	switch domains := member.CountByDomain(out); {
+	domains := member.CountByDomain(out)
+	switch {
 	case len(domains) == 0:
 		return atRest
 	case len(domains) > 1:

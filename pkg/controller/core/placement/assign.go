@@ -18,7 +18,8 @@ func fewest(seed string, domains []string, members []*member.Member) string {
 }
 
 func tieBreak(seed, a, b string) int {
-	rankA, rankB := sha256.Sum256([]byte(seed+"/"+a)), sha256.Sum256([]byte(seed+"/"+b))
+	rankA := sha256.Sum256([]byte(seed + "/" + a))
+	rankB := sha256.Sum256([]byte(seed + "/" + b))
 	return bytes.Compare(rankA[:], rankB[:])
 }
 
@@ -77,7 +78,8 @@ func (l Layout) Elsewhere(seed string, m *member.Member, s *member.Snapshot) str
 		return ""
 	}
 	usable := l.usable(s.Nodes)
-	switch own := slices.Index(usable, m.Domain); {
+	own := slices.Index(usable, m.Domain)
+	switch {
 	case own < 0 && len(usable) > 0:
 		return fewest(seed, usable, s.Members)
 	case len(usable) > 1:

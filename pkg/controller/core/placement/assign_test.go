@@ -70,7 +70,8 @@ func TestFullest(t *testing.T) {
 		"an unassigned member goes first":                {"- a a b", []int{0, 1, 2, 3}, 0},
 		"as does one in an unknown domain":               {"x a a b", []int{0, 1, 2, 3}, 0},
 	} {
-		all, chosen := members(test.members), sets.New(test.candidates...)
+		all := members(test.members)
+		chosen := sets.New(test.candidates...)
 		candidates := member.Where(all, func(m *member.Member) bool { return chosen.Has(m.Ordinal) })
 		if got := layout.Fullest("seed", all, candidates).Ordinal; got != test.want {
 			t.Errorf("%s: member %d, want %d", name, got, test.want)
@@ -97,20 +98,26 @@ func TestSurvey(t *testing.T) {
 		"an unready node counts": {nodes: taint(corev1.TaintNodeUnreachable), want: "[a b c] true"},
 		"a foreign node doesn't": {nodes: taint("gpu"), want: "[a b] false"},
 		"unless it is dedicated": {nodes: taint("gpu"), want: "[a b c] true", edit: func(set *v1alpha1.QuorumSet) {
-			set.Spec.Placement.DedicatedNodes.Tolerations = []corev1.Toleration{{Key: "gpu", Operator: corev1.TolerationOpExists}}
+			set.Spec.Placement.DedicatedNodes.Tolerations = []corev1.Toleration{
+				{Key: "gpu", Operator: corev1.TolerationOpExists},
+			}
 		}},
-		"hosts are never pinned": {edit: func(set *v1alpha1.QuorumSet) { set.Spec.Placement.TopologyKey = corev1.LabelHostname },
+		"hosts are never pinned": {edit: func(set *v1alpha1.QuorumSet) {
+			set.Spec.Placement.TopologyKey = corev1.LabelHostname
+		},
 			want: "[a1 b1 c1] false"},
 		"listed domains always": {edit: given.Domains("z", "a"), want: "[a z] true"},
 	} {
-		set, nodes := given.Set("db", 3), given.Nodes(1, "a", "b", "c")
+		set := given.Set("db", 3)
+		nodes := given.Nodes(1, "a", "b", "c")
 		if test.edit != nil {
 			test.edit(set)
 		}
 		if test.nodes != nil {
 			test.nodes(nodes)
 		}
-		if layout := placement.Survey(&given.Revision(set).Inputs, nodes); fmt.Sprint(layout.Domains, layout.Pinned) != test.want {
+		layout := placement.Survey(&given.Revision(set).Inputs, nodes)
+		if fmt.Sprint(layout.Domains, layout.Pinned) != test.want {
 			t.Errorf("%s: %v %t, want %s", name, layout.Domains, layout.Pinned, test.want)
 		}
 	}
@@ -139,7 +146,9 @@ func TestTolerance(t *testing.T) {
 			"no spread over 3 domains does better at this size and policy"},
 		{members: "a b c a b", and: func(f *member.Facts) { f.Pods["db-3"].Spec.NodeName = "a1" },
 			want: "true Spread: losing a would leave 3 of 5 members, with 3 needed; db-0 and db-3 share node a1"},
-		{members: "a b c", edit: given.Domains("a", "b", "c"), and: func(f *member.Facts) { f.Pods["db-1"].Spec.NodeName = "a1" },
+		{members: "a b c", edit: given.Domains("a", "b", "c"), and: func(f *member.Facts) {
+			f.Pods["db-1"].Spec.NodeName = "a1"
+		},
 			want: "false SharedHost: db-0 and db-1 are in different domains but share node a1; give the domains node selectors that do not overlap"},
 		{members: "a b c", and: without("a", "b", "c"),
 			want: "false NoDomains: no node that suits the set has the label topology.kubernetes.io/zone; " +

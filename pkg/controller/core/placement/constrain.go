@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 )
 
-// Constrain adds to a template what keeps its pod in a domain and apart from its peers. A section that the user wrote is never overridden.
+// Constrain adds to a template what keeps its pod in a domain and apart from its peers.
+// A section that the user wrote is never overridden.
 func (l Layout) Constrain(template *corev1.PodTemplateSpec, set, domain string) {
 	spec := &template.Spec
 	l.constrainNodes(spec, domain)
@@ -38,7 +39,8 @@ func (l Layout) constrainNodes(spec *corev1.PodSpec, domain string) {
 		}
 		require(spec, pin)
 	}
-	spec.Tolerations = Unite(spec.Tolerations, slices.Concat(l.spec.DedicatedNodes.Tolerations, l.listing(domain).Tolerations))
+	spec.Tolerations = Unite(spec.Tolerations,
+		slices.Concat(l.spec.DedicatedNodes.Tolerations, l.listing(domain).Tolerations))
 }
 
 // PinToNode has a pod run on one node only.
@@ -61,10 +63,13 @@ func (l Layout) keepApart(spec *corev1.PodSpec, peers *metav1.LabelSelector) {
 	term := corev1.PodAffinityTerm{LabelSelector: peers, TopologyKey: corev1.LabelHostname}
 	switch l.spec.Hosts {
 	case v1alpha1.HostsRequired:
-		affinity(spec).PodAntiAffinity = &corev1.PodAntiAffinity{RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term}}
+		affinity(spec).PodAntiAffinity = &corev1.PodAntiAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: []corev1.PodAffinityTerm{term},
+		}
 	case v1alpha1.HostsPreferred:
 		affinity(spec).PodAntiAffinity = &corev1.PodAntiAffinity{
-			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100, PodAffinityTerm: term}},
+			PreferredDuringSchedulingIgnoredDuringExecution: []corev1.WeightedPodAffinityTerm{{Weight: 100,
+				PodAffinityTerm: term}},
 		}
 	}
 }
@@ -76,7 +81,8 @@ func (l Layout) spread(own, peers *metav1.LabelSelector) []corev1.TopologySpread
 	if overHosts {
 		constraints = append(constraints, softSpread(corev1.LabelHostname, peers))
 	}
-	// A pod may have only one soft constraint a key, and the scheduler leaves a node out of all of them if it lacks one of their keys.
+	// A pod may have only one soft constraint a key,
+	// and the scheduler leaves a node out of all of them if it lacks one of their keys.
 	if !l.Pinned && (!overHosts || (l.Key() != corev1.LabelHostname && len(l.Domains) > 0)) {
 		constraints = append(constraints, softSpread(l.Key(), own))
 	}
@@ -93,7 +99,12 @@ func in(key, value string) corev1.NodeSelectorRequirement {
 }
 
 func softSpread(key string, peers *metav1.LabelSelector) corev1.TopologySpreadConstraint {
-	return corev1.TopologySpreadConstraint{MaxSkew: 1, TopologyKey: key, WhenUnsatisfiable: corev1.ScheduleAnyway, LabelSelector: peers}
+	return corev1.TopologySpreadConstraint{
+		MaxSkew:           1,
+		TopologyKey:       key,
+		WhenUnsatisfiable: corev1.ScheduleAnyway,
+		LabelSelector:     peers,
+	}
 }
 
 // require makes the pod need one of the given terms as well as what it needs

@@ -25,7 +25,9 @@ func constrained(edits ...given.Edit) *corev1.PodSpec {
 }
 
 func exists(key string) corev1.NodeSelectorTerm {
-	return corev1.NodeSelectorTerm{MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpExists}}}
+	return corev1.NodeSelectorTerm{
+		MatchExpressions: []corev1.NodeSelectorRequirement{{Key: key, Operator: corev1.NodeSelectorOpExists}},
+	}
 }
 
 // required writes a pod's node terms as "x & y | z".
@@ -55,7 +57,8 @@ func apart(spec *corev1.PodSpec) string {
 	}
 	for _, c := range spec.TopologySpreadConstraints {
 		rules = append(rules,
-			fmt.Sprint("skew ", c.MaxSkew, " ", c.WhenUnsatisfiable, " ", c.TopologyKey, " ", metav1.FormatLabelSelector(c.LabelSelector)))
+			fmt.Sprint("skew ", c.MaxSkew, " ", c.WhenUnsatisfiable, " ", c.TopologyKey, " ",
+				metav1.FormatLabelSelector(c.LabelSelector)))
 	}
 	return strings.ReplaceAll(strings.Join(rules, "; "), corev1.LabelHostname, "host")
 }
@@ -78,7 +81,8 @@ func TestOpenShiftStoragePlacement(t *testing.T) {
 		{daemon: "osd-prepare", profile: "ceph-osd-prepare", peers: "app=rook-ceph-osd-prepare",
 			want: "preferred 100 host app=rook-ceph-osd-prepare"},
 		{daemon: "osd-tsc", profile: "ceph-osd", hosts: v1alpha1.HostsSpread, peers: "ceph.rook.io/pvc", want: spread},
-		{daemon: "osd-prepare-tsc", profile: "ceph-osd-prepare", hosts: v1alpha1.HostsSpread, peers: "ceph.rook.io/pvc", want: spread},
+		{daemon: "osd-prepare-tsc", profile: "ceph-osd-prepare", hosts: v1alpha1.HostsSpread, peers: "ceph.rook.io/pvc",
+			want: spread},
 		// OpenShift also prefers for rgw the very term that it requires, which changes no placement.
 		{daemon: "rgw", profile: "ceph-rgw", peers: "app=rook-ceph-rgw", want: "required host app=rook-ceph-rgw"},
 		{daemon: "mds", profile: "ceph-mds", peers: "app=rook-ceph-mds", want: "required host app=rook-ceph-mds"},
@@ -90,7 +94,8 @@ func TestOpenShiftStoragePlacement(t *testing.T) {
 				t.Fatal(err)
 			}
 			spec := constrained(given.Profile(row.profile), func(set *v1alpha1.QuorumSet) {
-				set.Spec.Placement.Hosts, set.Spec.Placement.PeerSelector = row.hosts, peers
+				set.Spec.Placement.Hosts = row.hosts
+				set.Spec.Placement.PeerSelector = peers
 				set.Spec.Placement.DedicatedNodes = v1alpha1.DedicatedNodes{
 					NodeSelectorTerms: []corev1.NodeSelectorTerm{exists("cluster.ocs.openshift.io/openshift-storage")},
 					Tolerations:       []corev1.Toleration{storage},
@@ -109,13 +114,17 @@ func TestOpenShiftStoragePlacement(t *testing.T) {
 func TestRequiredTermsJoinEveryOneOfTheUsers(t *testing.T) {
 	spec := constrained(func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
-			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: []corev1.NodeSelectorTerm{exists("x"), {},
-				exists("y")}},
+			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{exists("x"), {},
+					exists("y")},
+			},
 		}}
 		set.Spec.Placement.DedicatedNodes.NodeSelectorTerms = []corev1.NodeSelectorTerm{exists("p"), exists("q")}
 		set.Spec.Placement.Domains[0].NodeSelector = map[string]string{"rack": "1"}
 	})
-	if got, want := required(spec), "x & p & rack=1 | x & q & rack=1 | y & p & rack=1 | y & q & rack=1"; got != want {
+	got := required(spec)
+	want := "x & p & rack=1 | x & q & rack=1 | y & p & rack=1 | y & q & rack=1"
+	if got != want {
 		t.Errorf("requires %s, want %s", got, want)
 	}
 }
@@ -149,10 +158,12 @@ func TestDomainBringsItsTolerationsAndResources(t *testing.T) {
 		set.Spec.Placement.Domains[0].Resources.Limits = limits
 		set.Spec.Placement.Domains[1].Tolerations = []corev1.Toleration{{Key: "other"}}
 	})
-	if want := []corev1.Toleration{{Key: "own"}, {Key: "both"}, {Key: "rack"}}; !equality.Semantic.DeepEqual(spec.Tolerations, want) {
+	want := []corev1.Toleration{{Key: "own"}, {Key: "both"}, {Key: "rack"}}
+	if !equality.Semantic.DeepEqual(spec.Tolerations, want) {
 		t.Errorf("tolerates %v", spec.Tolerations)
 	}
-	if spec.Containers[0].Resources.Limits != nil || !equality.Semantic.DeepEqual(spec.Containers[1].Resources.Limits, limits) {
+	if spec.Containers[0].Resources.Limits != nil ||
+		!equality.Semantic.DeepEqual(spec.Containers[1].Resources.Limits, limits) {
 		t.Errorf("containers are %v", spec.Containers)
 	}
 }

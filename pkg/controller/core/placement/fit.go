@@ -17,7 +17,8 @@ import (
 // Fit lists the nodes that could run a member's next pod if they were well and
 // empty, its present one first. If there are none, it says what rules out the last.
 func Fit(s *member.Snapshot, m *member.Member, pod *corev1.Pod) (nodes []*corev1.Node, why string) {
-	needs, requests := NeedsOf(&pod.Spec), Requests(pod)
+	needs := NeedsOf(&pod.Spec)
+	requests := Requests(pod)
 	others := s.Where(func(other *member.Member) bool { return other.Name != m.Name })
 	nodes = slices.Collect(maps.Values(s.Nodes))
 	for _, filter := range []struct {
@@ -29,7 +30,8 @@ func Fit(s *member.Snapshot, m *member.Member, pod *corev1.Pod) (nodes []*corev1
 		{func(n *corev1.Node) bool { return Reaches(n, m.Volumes) }, "no node that suits it can reach its volumes"},
 		{func(n *corev1.Node) bool { return Within(requests, n.Status.Allocatable) },
 			"no node that suits it is large enough for " + v1alpha1.DescribeResources(requests)},
-		{func(n *corev1.Node) bool { return !Repelled(pod, n, others) }, "its anti-affinity keeps it off every node that suits it"},
+		{func(n *corev1.Node) bool { return !Repelled(pod, n, others) },
+			"its anti-affinity keeps it off every node that suits it"},
 	} {
 		nodes = slices.DeleteFunc(nodes, func(n *corev1.Node) bool { return !filter.keep(n) })
 		if len(nodes) == 0 {
@@ -66,12 +68,14 @@ func Repelled(pod *corev1.Pod, node *corev1.Node, others []*member.Member) bool 
 	for _, term := range pod.Spec.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution {
 		selector, err := metav1.LabelSelectorAsSelector(term.LabelSelector)
 		place, labelled := node.Labels[term.TopologyKey]
-		elsewhere := len(term.Namespaces) > 0 && term.NamespaceSelector == nil && !slices.Contains(term.Namespaces, pod.Namespace)
+		elsewhere := len(term.Namespaces) > 0 && term.NamespaceSelector == nil &&
+			!slices.Contains(term.Namespaces, pod.Namespace)
 		if err != nil || !labelled || elsewhere || len(term.MatchLabelKeys)+len(term.MismatchLabelKeys) > 0 {
 			continue
 		}
 		if slices.ContainsFunc(others, func(m *member.Member) bool {
-			return m.Live() && m.Node != nil && m.Node.Labels[term.TopologyKey] == place && selector.Matches(labels.Set(m.Pod.Labels))
+			return m.Live() && m.Node != nil && m.Node.Labels[term.TopologyKey] == place &&
+				selector.Matches(labels.Set(m.Pod.Labels))
 		}) {
 			return true
 		}

@@ -95,7 +95,8 @@ func (l Layout) nodesOf(domain string, nodes member.Nodes) []*corev1.Node {
 	})
 }
 
-// Out lists the domains that hold members and have no ready node. Nodes that do not suit the set count only where none does.
+// Out lists the domains that hold members and have no ready node.
+// Nodes that do not suit the set count only where none does.
 func (l Layout) Out(s *member.Snapshot) []string {
 	var out []string
 	for domain := range member.CountByDomain(s.Members) {
@@ -103,7 +104,8 @@ func (l Layout) Out(s *member.Snapshot) []string {
 		if domain == "" || s.Nodes == nil || s.Any(runsThere) {
 			continue
 		}
-		if nodes := l.nodesOf(domain, s.Nodes); !slices.ContainsFunc(preferring(nodes, l.Needs(domain).Suits), member.NodeReady) {
+		nodes := l.nodesOf(domain, s.Nodes)
+		if !slices.ContainsFunc(preferring(nodes, l.Needs(domain).Suits), member.NodeReady) {
 			out = append(out, domain)
 		}
 	}

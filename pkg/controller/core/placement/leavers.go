@@ -58,7 +58,9 @@ func (l Layout) Fullest(seed string, members, candidates []*member.Member) *memb
 		return nil
 	}
 	counts := member.CountByDomain(members)
-	return slices.MaxFunc(preferring(candidates, func(m *member.Member) bool { return !l.Has(m.Domain) }), func(a, b *member.Member) int {
-		return cmp.Or(cmp.Compare(counts[a.Domain], counts[b.Domain]), tieBreak(seed, a.Domain, b.Domain), cmp.Compare(a.Ordinal, b.Ordinal))
+	return slices.MaxFunc(preferring(candidates,
+		func(m *member.Member) bool { return !l.Has(m.Domain) }), func(a, b *member.Member) int {
+		return cmp.Or(cmp.Compare(counts[a.Domain], counts[b.Domain]), tieBreak(seed, a.Domain, b.Domain),
+			cmp.Compare(a.Ordinal, b.Ordinal))
 	})
 }

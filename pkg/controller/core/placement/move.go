@@ -26,9 +26,11 @@ func (l Layout) Rebalance(seed string, s *member.Snapshot, avoid ...string) (mov
 		return nil
 	}
 	// Copies stand for the members, each in the domain that the moves so far leave it in.
-	placed, unmoved := s.Clone().Members, s.Members
+	placed := s.Clone().Members
+	unmoved := s.Members
 	for {
-		counts, to := member.CountByDomain(placed), fewest(seed, open, placed)
+		counts := member.CountByDomain(placed)
+		to := fewest(seed, open, placed)
 		retired := func(m *member.Member) bool { return !l.Has(m.Domain) && (m.Domain != "" || m.Scheduled() || Tied(m)) }
 		candidates := member.Where(unmoved, func(m *member.Member) bool {
 			return retired(m) || (l.Has(m.Domain) && counts[m.Domain] > counts[to]+1)
@@ -75,7 +77,9 @@ func (l Layout) usable(nodes member.Nodes) []string {
 
 // ClaimsFollow reports whether a member's volumes are known to be within reach of a domain.
 func (l Layout) ClaimsFollow(s *member.Snapshot, m *member.Member, to string) bool {
-	bound := slices.DeleteFunc(slices.Clone(m.Claims), func(claim *corev1.PersistentVolumeClaim) bool { return !member.Bound(claim) })
+	bound := slices.DeleteFunc(slices.Clone(m.Claims), func(claim *corev1.PersistentVolumeClaim) bool {
+		return !member.Bound(claim)
+	})
 	if m.Host != "" || len(bound) != len(m.Volumes) || slices.ContainsFunc(m.Volumes, onOneNode) {
 		return false
 	}
@@ -96,7 +100,8 @@ func (l Layout) Immovable(s *member.Snapshot, m *member.Member, to string) strin
 	case l.ClaimsFollow(s, m, to):
 		return ""
 	}
-	switch why := l.Irreplaceable(s); {
+	why := l.Irreplaceable(s)
+	switch {
 	case why == "":
 		return ""
 	case m.Host != "":
@@ -106,7 +111,8 @@ func (l Layout) Immovable(s *member.Snapshot, m *member.Member, to string) strin
 	}
 }
 
-// Irreplaceable says why no member can be given new claims in a domain of Quorate's choice, and the way out, or returns "".
+// Irreplaceable says why no member can be given new claims
+// in a domain of Quorate's choice, and the way out, or returns "".
 func (l Layout) Irreplaceable(s *member.Snapshot) string {
 	if !s.Set.Spec.Managed() || s.Set.Spec.Size() < 2 {
 		return "replacing a member takes another member and membership.mode: Managed; set that"
@@ -120,7 +126,8 @@ func (l Layout) Irreplaceable(s *member.Snapshot) string {
 	return ""
 }
 
-// ClassOf is the class that a new claim gets, or nil if that is not known. Of several defaults, Kubernetes takes the newest.
+// ClassOf is the class that a new claim gets, or nil if that is not known.
+// Of several defaults, Kubernetes takes the newest.
 func ClassOf(s *member.Snapshot, claim *corev1.PersistentVolumeClaim) (found *storagev1.StorageClass) {
 	if name := claim.Spec.StorageClassName; name != nil {
 		return s.StorageClasses[*name]
@@ -137,9 +144,10 @@ func ClassOf(s *member.Snapshot, claim *corev1.PersistentVolumeClaim) (found *st
 
 // Provisions reports whether a storage class makes volumes for a node.
 func Provisions(class *storagev1.StorageClass, node *corev1.Node) bool {
-	return len(class.AllowedTopologies) == 0 || slices.ContainsFunc(class.AllowedTopologies, func(term corev1.TopologySelectorTerm) bool {
-		return !slices.ContainsFunc(term.MatchLabelExpressions, func(r corev1.TopologySelectorLabelRequirement) bool {
-			return !slices.Contains(r.Values, node.Labels[r.Key])
+	return len(class.AllowedTopologies) == 0 ||
+		slices.ContainsFunc(class.AllowedTopologies, func(term corev1.TopologySelectorTerm) bool {
+			return !slices.ContainsFunc(term.MatchLabelExpressions, func(r corev1.TopologySelectorLabelRequirement) bool {
+				return !slices.Contains(r.Values, node.Labels[r.Key])
+			})
 		})
-	})
 }

@@ -43,7 +43,8 @@ func (n Needs) Selects(node *corev1.Node) bool {
 
 // Tolerates reports whether the pod tolerates the node's lasting taints.
 func (n Needs) Tolerates(node *corev1.Node) bool {
-	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(klog.Logger{}, node.Spec.Taints, n.tolerations, repels, true)
+	_, untolerated := corev1helpers.FindMatchingUntoleratedTaint(klog.Logger{}, node.Spec.Taints, n.tolerations, repels,
+		true)
 	return !untolerated
 }
 
@@ -51,7 +52,9 @@ func (n Needs) Tolerates(node *corev1.Node) bool {
 func Usable(node *corev1.Node) bool { return member.NodeReady(node) && !member.NodeCordoned(node) }
 
 // passingTaints are the prefixes of taints that tell of a node's state rather than of its purpose.
-var passingTaints = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/", "karpenter.sh/"}
+var passingTaints = []string{
+	"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cluster.x-k8s.io/", "karpenter.sh/",
+}
 
 // repels leaves out the taints that only express a preference, and those that pass.
 func repels(taint *corev1.Taint) bool {

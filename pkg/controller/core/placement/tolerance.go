@@ -27,7 +27,8 @@ func (l Layout) Tolerance(s *member.Snapshot, needed int) Tolerance {
 	verdict.Message += fmt.Sprintf("; %s share node %s", member.Names(sharers), node)
 	if verdict.Tolerant && len(member.CountByDomain(sharers)) > 1 {
 		return Tolerance{Reason: v1alpha1.ReasonSharedHost, Message: fmt.Sprintf(
-			"%s are in different domains but share node %s; give the domains node selectors that do not overlap", member.Names(sharers), node)}
+			"%s are in different domains but share node %s; give the domains node selectors that do not overlap", member.Names(
+				sharers), node)}
 	}
 	return verdict
 }
@@ -36,7 +37,8 @@ func (l Layout) domainTolerance(s *member.Snapshot, needed int) Tolerance {
 	intolerant := func(reason v1alpha1.Reason, format string, args ...any) Tolerance {
 		return Tolerance{Reason: reason, Message: fmt.Sprintf(format, args...)}
 	}
-	counts, total := member.CountByDomain(s.Members), len(s.Members)
+	counts := member.CountByDomain(s.Members)
+	total := len(s.Members)
 	switch {
 	case total == 0:
 		return Tolerance{true, v1alpha1.ReasonAsExpected, "the set has no members"}
@@ -47,7 +49,8 @@ func (l Layout) domainTolerance(s *member.Snapshot, needed int) Tolerance {
 		unplaced := s.Where(func(m *member.Member) bool { return m.Domain == "" })
 		return intolerant(v1alpha1.ReasonMemberUnplaced, "no domain is known for %s", member.Names(unplaced))
 	}
-	out, left := l.Out(s), total
+	out := l.Out(s)
+	left := total
 	for _, domain := range out {
 		left -= counts[domain]
 		delete(counts, domain)
@@ -59,7 +62,8 @@ func (l Layout) domainTolerance(s *member.Snapshot, needed int) Tolerance {
 		}
 	}
 	left -= counts[largest]
-	loss := fmt.Sprintf("losing %s would leave %d of %d members, with %d needed", cmp.Or(largest, "a domain"), left, total, needed)
+	loss := fmt.Sprintf("losing %s would leave %d of %d members, with %d needed",
+		cmp.Or(largest, "a domain"), left, total, needed)
 	switch {
 	case left >= needed:
 		return Tolerance{true, v1alpha1.ReasonSpread, loss}
@@ -69,12 +73,14 @@ func (l Layout) domainTolerance(s *member.Snapshot, needed int) Tolerance {
 		return intolerant(v1alpha1.ReasonTooFewDomains,
 			"the set has only %s to run in, so %s; it takes three domains", member.List(l.Domains), loss)
 	case total-(total+len(l.Domains)-1)/len(l.Domains) < needed:
-		return intolerant(v1alpha1.ReasonTooFewSpare, "%s; no spread over %d domains does better at this size and policy", loss, len(l.Domains))
+		return intolerant(v1alpha1.ReasonTooFewSpare,
+			"%s; no spread over %d domains does better at this size and policy", loss, len(l.Domains))
 	}
 	return intolerant(v1alpha1.ReasonSkewed, "%s; %s", loss, cmp.Or(l.Respread, "move a member out of it"))
 }
 
-// sharedHost finds the node with the most members, where it matters that they share one: among voters, or across domains.
+// sharedHost finds the node with the most members,
+// where it matters that they share one: among voters, or across domains.
 func sharedHost(s *member.Snapshot) (node string, sharers []*member.Member) {
 	hosts := map[string][]*member.Member{}
 	for _, m := range s.Where((*member.Member).Scheduled) {

@@ -16,7 +16,9 @@ var zoneLabels = []string{corev1.LabelTopologyZone, corev1.LabelFailureDomainBet
 
 // Tied reports whether a member's volumes limit where it can run.
 func Tied(m *member.Member) bool {
-	return slices.ContainsFunc(m.Volumes, func(pv *corev1.PersistentVolume) bool { return len(terms(pv)) > 0 || labelledZones(pv) != nil })
+	return slices.ContainsFunc(m.Volumes, func(pv *corev1.PersistentVolume) bool {
+		return len(terms(pv)) > 0 || labelledZones(pv) != nil
+	})
 }
 
 func terms(pv *corev1.PersistentVolume) []corev1.NodeSelectorTerm {
@@ -49,11 +51,13 @@ func Reaches(node *corev1.Node, volumes []*corev1.PersistentVolume) bool {
 	return true
 }
 
-// volumeDomains lists the domains from which all of a member's volumes can be reached, and reports whether any node reaches them.
+// volumeDomains lists the domains from which all of a member's volumes can be reached,
+// and reports whether any node reaches them.
 func (l Layout) volumeDomains(m *member.Member, nodes member.Nodes) (domains []string, reached bool) {
 	for _, node := range nodes {
 		if Reaches(node, m.Volumes) {
-			domains, reached = append(domains, l.domainsOf(node)...), true
+			domains = append(domains, l.domainsOf(node)...)
+			reached = true
 		}
 	}
 	slices.Sort(domains)
@@ -71,15 +75,17 @@ func KeepsDataOnNode(spec *corev1.PodSpec, m *member.Member) bool {
 	})
 }
 
-// onOneNode knows drivers' own topology keys by their last word, as in topology.topolvm.io/node and openebs.io/nodename.
+// onOneNode knows drivers' own topology keys by their last word,
+// as in topology.topolvm.io/node and openebs.io/nodename.
 func onOneNode(pv *corev1.PersistentVolume) bool {
 	if len(terms(pv)) == 0 {
 		return pv.Spec.HostPath != nil
 	}
 	return slices.ContainsFunc(terms(pv), func(term corev1.NodeSelectorTerm) bool {
-		return len(term.MatchFields) > 0 || slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
-			word := r.Key[strings.LastIndexByte(r.Key, '/')+1:]
-			return strings.Contains(word, "host") || strings.Contains(word, "node")
-		})
+		return len(term.MatchFields) > 0 ||
+			slices.ContainsFunc(term.MatchExpressions, func(r corev1.NodeSelectorRequirement) bool {
+				word := r.Key[strings.LastIndexByte(r.Key, '/')+1:]
+				return strings.Contains(word, "host") || strings.Contains(word, "node")
+			})
 	})
 }

@@ -110,7 +110,11 @@ func (p *Plan) advance(m *member.Member) {
 func (p *Plan) followUp(m *member.Member, verbs ...driver.Verb) {
 	for _, verb := range verbs {
 		if slices.Contains(p.View.Verbs, verb) {
-			p.Roster.AddFollowUp(roster.FollowUp{ID: max(p.Now.UnixMilli(), p.Observation.Last.FollowUp+1), Verb: verb, Member: m.Name})
+			p.Roster.AddFollowUp(roster.FollowUp{
+				ID:     max(p.Now.UnixMilli(), p.Observation.Last.FollowUp+1),
+				Verb:   verb,
+				Member: m.Name,
+			})
 		}
 	}
 }

@@ -28,12 +28,16 @@ func quiet(f *member.Facts) {
 // secretWas gives the Secret a history, in which the last data is the present one. All pods started a minute ago.
 func secretWas(changes map[time.Duration]string) func(*member.Facts) {
 	return func(f *member.Facts) {
-		config := restarton.Config{ConfigRef: restarton.ConfigRef{Kind: restarton.Secret, Name: "tls"}, Digest: restarton.Digest{Sum: "first"},
-			ChangedAt: f.Now.Add(-time.Hour)}
+		config := restarton.Config{
+			ConfigRef: restarton.ConfigRef{Kind: restarton.Secret, Name: "tls"},
+			Digest:    restarton.Digest{Sum: "first"},
+			ChangedAt: f.Now.Add(-time.Hour),
+		}
 		record := restarton.ConfigRecord{ConfigRef: config.ConfigRef}.With(config, f.Now)
 		for ago := 10 * time.Minute; ago > 0; ago -= time.Second {
 			if sum := changes[ago]; sum != "" {
-				config.Digest.Sum, config.ChangedAt = sum, f.Now.Add(-ago)
+				config.Digest.Sum = sum
+				config.ChangedAt = f.Now.Add(-ago)
 				record = record.With(config, f.Now)
 			}
 		}
@@ -62,30 +66,41 @@ func TestRestartOn(t *testing.T) {
 	changed := secretWas(ago{30 * second: "second"})
 	mounted := func(set *v1alpha1.QuorumSet) {
 		spec := &set.Spec.Template.Spec
-		spec.Volumes = []corev1.Volume{{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}}}
+		spec.Volumes = []corev1.Volume{
+			{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}},
+		}
 		spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
 	}
 	run(t, with(restartOn, []scenario{
 		{name: "a change restarts", members: "a b c", and: changed, want: "evict db-2; wait RollingOut"},
-		{name: "once the edits have ended", members: "a b c", and: steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = roster.Edit{} }),
+		{name: "once the edits have ended", members: "a b c", and: steps(changed, func(f *member.Facts) {
+			f.StoredRoster.Edit = roster.Edit{}
+		}),
 			want: "wait AwaitingEdits"},
 		{name: "but not for a member that has failed", members: "a,down b c",
-			and: steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = roster.Edit{} }), want: "delete db-0; wait RollingOut"},
-		{name: "a failed pod is not replaced within the second that it was made in", members: "a,down b c", want: "wait MemberUnhealthy",
+			and:  steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = roster.Edit{} }),
+			want: "delete db-0; wait RollingOut"},
+		{name: "a failed pod is not replaced within the second that it was made in", members: "a,down b c",
+			want: "wait MemberUnhealthy",
 			and: steps(secretWas(ago{second: "second"}), createdAgo(second+second/2, 0),
 				func(f *member.Facts) { f.Now = f.Now.Add(-second + time.Millisecond) })},
-		{name: "the first sight is no change", members: "a b c", and: steps(changed, func(f *member.Facts) { f.StoredRoster.Config = nil }),
+		{name: "the first sight is no change", members: "a b c", and: steps(changed, func(f *member.Facts) {
+			f.StoredRoster.Config = nil
+		}),
 			want: "settled"},
 		{name: "nor is a new key", members: "a b c", and: steps(secretWas(nil),
 			func(f *member.Facts) { f.Config[0].Digest = restarton.Digest{Key: "new", Sum: "other"} }), want: "settled"},
-		{name: "which hides none", members: "a b c", and: steps(changed, func(f *member.Facts) { f.Config[0].Digest.Key = "new" }, quiet),
+		{name: "which hides none", members: "a b c",
+			and:  steps(changed, func(f *member.Facts) { f.Config[0].Digest.Key = "new" }, quiet),
 			want: "evict db-2; wait RollingOut"},
-		{name: "pods that are newer have it", members: "a b c", and: secretWas(ago{5 * time.Minute: "second"}), want: "settled"},
+		{name: "pods that are newer have it", members: "a b c", and: secretWas(ago{5 * time.Minute: "second"}),
+			want: "settled"},
 		{name: "as has a container that restarted", members: "a b c", and: steps(changed, restartedAgo(20*second, 2)),
 			want: "evict db-1; wait RollingOut"},
 		{name: "unless in the same second", members: "a b c", and: steps(changed, restartedAgo(30*second, 2)),
 			want: "evict db-2; wait RollingOut"},
-		{name: "a revert restarts nobody", members: "a b c", and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
+		{name: "a revert restarts nobody", members: "a b c",
+			and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
 		{name: "but those that took the change", members: "a b c", want: "evict db-1; wait RollingOut",
 			and: steps(secretWas(ago{30 * second: "second", 15 * second: "first"}), restartedAgo(20*second, 1))},
 		{name: "a key that was removed leaves an old time", members: "a b c", want: "evict db-2; wait RollingOut",
@@ -94,7 +109,8 @@ func TestRestartOn(t *testing.T) {
 				f.Config[0].Digest.Sum = "fewer"
 			}, quiet)},
 		{name: "a missing Secret holds a rollout", members: "a b c", after: env,
-			and: steps(changed, func(f *member.Facts) { f.Config[0].Digest = restarton.Digest{} }), want: "stall ReferenceMissing"},
+			and:  steps(changed, func(f *member.Facts) { f.Config[0].Digest = restarton.Digest{} }),
+			want: "stall ReferenceMissing"},
 		{name: "as does one that cannot be read", members: "a b c",
 			and: steps(changed, func(f *member.Facts) { f.Config[0].Unreadable = "forbidden" }), want: "stall CheckFailed"},
 	}))
@@ -121,21 +137,27 @@ func TestWindow(t *testing.T) {
 	run(t, with(closed, []scenario{
 		{name: "a healthy member waits", members: "a b c", after: env, want: "wait OutsideWindow"},
 		{name: "until it opens", members: "a b c", after: env, and: later(time.Hour), want: "evict db-2; wait RollingOut"},
-		{name: "and again once it has closed", members: "a b c,new", after: env, and: later(3 * time.Hour), want: "wait OutsideWindow"},
+		{name: "and again once it has closed", members: "a b c,new", after: env, and: later(3 * time.Hour),
+			want: "wait OutsideWindow"},
 		{name: "which is no stall", members: "a b c", after: env, and: waited(30 * time.Minute), want: "wait OutsideWindow"},
-		{name: "a member in progress finishes", members: "a b c,new,gone", after: env, want: "create db-2 in c (new); wait MemberUnhealthy"},
-		{name: "a drained one returns as it was", members: "a b c,gone", after: env, want: "create db-2 in c (old); wait MemberUnhealthy"},
-		{name: "however slowly it stopped", members: "a b c,terminating", after: env, want: "create db-2 in c (old); wait MemberUnhealthy",
-			and: steps(waited(2*time.Minute), func(f *member.Facts) { delete(f.Pods, "db-2") })},
+		{name: "a member in progress finishes", members: "a b c,new,gone", after: env,
+			want: "create db-2 in c (new); wait MemberUnhealthy"},
+		{name: "a drained one returns as it was", members: "a b c,gone", after: env,
+			want: "create db-2 in c (old); wait MemberUnhealthy"},
+		{name: "however slowly it stopped", members: "a b c,terminating", after: env,
+			want: "create db-2 in c (old); wait MemberUnhealthy",
+			and:  steps(waited(2*time.Minute), func(f *member.Facts) { delete(f.Pods, "db-2") })},
 		{name: "unless it gets no pod", members: "a b c,gone", after: env, and: waited(2 * time.Minute),
 			want: "create db-2 in c (new); wait RollingOut"},
-		{name: "it may have to wait for a node", members: "a b c,unschedulable", after: env, and: quiet, want: "wait MemberUnhealthy"},
+		{name: "it may have to wait for a node", members: "a b c,unschedulable", after: env, and: quiet,
+			want: "wait MemberUnhealthy"},
 		{name: "a failed one is updated", members: "a,down b c", after: env, want: "delete db-0; wait RollingOut"},
 		{name: "with those that it needs for a quorum", members: "a,down b,down c", after: env,
 			want: "delete db-1; delete db-0; wait RollingOut"},
 		{name: "but not one that is only drained", members: "a,down b,gone c", after: env,
 			want: "create db-1 in b (old); delete db-0; wait RollingOut"},
-		{name: "a label does not wait", members: "a b c", after: given.Label("1"), want: "patch db-0; patch db-1; patch db-2; wait RollingOut"},
+		{name: "a label does not wait", members: "a b c", after: given.Label("1"),
+			want: "patch db-0; patch db-1; patch db-2; wait RollingOut"},
 		{name: "nor does a shrink", members: "a b c a", after: given.Replicas(3), want: "evict db-3; wait Scaling"},
 	}))
 	if p := passing(given.Facts("a b c", closed, env)); !p.Wake.Equal(given.Now.Add(time.Hour)) ||
@@ -152,7 +174,8 @@ func TestAfter(t *testing.T) {
 		{name: "the other may be about to be edited", members: "a b c", after: env, want: "wait AwaitingEdits"},
 		{name: "it has not been", members: "a b c", after: env, and: quiet, want: "evict db-2; wait RollingOut"},
 		{name: "it has", members: "a b c", after: env, and: steps(quiet, unsettled), want: "wait AwaitingOthers"},
-		{name: "a repair does not wait", members: "a,down b c", after: env, and: steps(quiet, unsettled), want: "delete db-0; wait RollingOut"},
+		{name: "a repair does not wait", members: "a,down b c", after: env, and: steps(quiet, unsettled),
+			want: "delete db-0; wait RollingOut"},
 		{name: "nor does a set with nothing to do", members: "a b c", and: unsettled, want: "settled"},
 	}))
 }
@@ -165,8 +188,8 @@ func TestCanary(t *testing.T) {
 		{name: "and the rest wait", members: "a b,new c,leader", after: env, and: seen, want: "wait CanaryPaused"},
 		{name: "for a resume", members: "a b,new c,leader", after: resumed, and: seen, want: "evict db-0; wait RollingOut"},
 		{name: "that is not from an earlier rollout", members: "a b,new c,leader", after: resumed, want: "wait CanaryPaused"},
-		{name: "no canary is picked from those that need each other for a quorum", members: "a,gone b,gone c", after: env, and: seen,
-			want: "create db-0 in a (old); create db-1 in b (old); wait MemberUnhealthy"},
+		{name: "no canary is picked from those that need each other for a quorum", members: "a,gone b,gone c", after: env,
+			and: seen, want: "create db-0 in a (old); create db-1 in b (old); wait MemberUnhealthy"},
 		{name: "a drain spreads nothing", members: "a,gone b,new c,leader", after: env, and: seen,
 			want: "create db-0 in a (old); wait MemberUnhealthy"},
 	}))

@@ -37,10 +37,12 @@ func (p *Plan) applyDeadline() {
 	if p.Wait.Is(member.ForMember) {
 		due = due.Add(deadline) // A member's own deadline comes first, unless it keeps starting over.
 	}
-	switch late := p.First(p.Overdue); {
+	late := p.First(p.Overdue)
+	switch {
 	case late != nil && p.Wait.Is(member.ForMember):
 		p.Wait = member.StallOn(v1alpha1.ReasonProgressDeadlineExceeded,
-			"%s %s, and has not been healthy for over %s; mend it, or revert the change that broke it", late.Name, late.Why, deadline)
+			"%s %s, and has not been healthy for over %s; mend it, or revert the change that broke it",
+			late.Name, late.Why, deadline)
 	case due.After(p.Now):
 		p.WakeAt(due)
 	default:

@@ -13,14 +13,16 @@ import (
 func waited(d time.Duration) func(*member.Facts) {
 	return func(f *member.Facts) {
 		f.Progress = passing(*f).Progress
-		if f.Now = f.Now.Add(d); f.Observation != nil {
+		f.Now = f.Now.Add(d)
+		if f.Observation != nil {
 			f.Observation.Ended = f.Now
 		}
 	}
 }
 
 func TestEveryWaitHasADeadline(t *testing.T) {
-	short, long := waited(6*time.Minute), waited(11*time.Minute)
+	short := waited(6 * time.Minute)
+	long := waited(11 * time.Minute)
 	unobserved := func(f *member.Facts) { f.Budget.Generation++ }
 	restarted := func(f *member.Facts) { f.Pods["db-2"].UID = "another" }
 	flapped := func(f *member.Facts) {
@@ -34,15 +36,18 @@ func TestEveryWaitHasADeadline(t *testing.T) {
 			want: "HandOff db-0; stall ChangingMembership"},
 		{name: "but not before the deadline", members: leads, before: given.Static, after: env, and: short,
 			want: "HandOff db-0; wait ChangingMembership"},
-		{name: "however its reason changes", members: "a,leader b c", before: given.Static, after: env, and: steps(flapped, short),
-			want: "evict db-2; stall RollingOut"},
-		{name: "a budget that nobody counts", members: "a b c", after: env, and: steps(unobserved, long), want: "stall BudgetUnobserved"},
+		{name: "however its reason changes", members: "a,leader b c", before: given.Static, after: env,
+			and: steps(flapped, short), want: "evict db-2; stall RollingOut"},
+		{name: "a budget that nobody counts", members: "a b c", after: env, and: steps(unobserved, long),
+			want: "stall BudgetUnobserved"},
 		{name: "progress starts it anew", members: "a b c", after: env, and: steps(unobserved, short, restarted, short),
 			want: "wait BudgetUnobserved"},
-		{name: "a hold", members: "a,leader b c", before: given.Static, and: steps(hold, long), want: "close budget; stall ClusterUnhealthy"},
-		{name: "a member with no pod", members: "a,gone b c", and: steps(long, long), want: "create db-0 in a (new); stall MemberUnhealthy"},
-		{name: "a pause has none", members: "a b c", after: all(env, given.Annotate(v1alpha1.AnnotationPaused, "true")), and: long,
-			want: "wait Paused"},
+		{name: "a hold", members: "a,leader b c", before: given.Static, and: steps(hold, long),
+			want: "close budget; stall ClusterUnhealthy"},
+		{name: "a member with no pod", members: "a,gone b c", and: steps(long, long),
+			want: "create db-0 in a (new); stall MemberUnhealthy"},
+		{name: "a pause has none", members: "a b c", after: all(env, given.Annotate(v1alpha1.AnnotationPaused, "true")),
+			and: long, want: "wait Paused"},
 	})
 }
 
@@ -59,17 +64,20 @@ func TestARestartIsNoFault(t *testing.T) {
 	evicted := func(f *member.Facts) { f.Restarting = passing(given.Facts("a b c", nil, env)).Restarting }
 	run(t, []scenario{
 		{name: "while the member stops", members: "a b c,new,terminating", after: env, and: evicted, want: "wait RollingOut"},
-		{name: "or has no pod", members: "a b c,new,gone", after: env, and: evicted, want: "create db-2 in c (new); wait RollingOut"},
+		{name: "or has no pod", members: "a b c,new,gone", after: env, and: evicted,
+			want: "create db-2 in c (new); wait RollingOut"},
 		{name: "also if it is the last", members: "a,new b,new c,new,gone", after: env, and: evicted,
 			want: "create db-2 in c (new); wait RollingOut"},
 		{name: "but its failure is one", members: "a b c,new,down", after: env, and: evicted, want: "wait MemberUnhealthy"},
 		{name: "and so is taking too long", members: "a b c,new,gone", after: env, and: steps(evicted, waited(time.Hour)),
 			want: "create db-2 in c (new); stall MemberUnhealthy"},
-		{name: "or another's absence", members: "a,terminating b c,new,terminating", after: env, and: evicted, want: "wait MemberUnhealthy"},
+		{name: "or another's absence", members: "a,terminating b c,new,terminating", after: env, and: evicted,
+			want: "wait MemberUnhealthy"},
 		{name: "or a restart by somebody else", members: "a b c,terminating", want: "wait MemberUnhealthy"},
 	})
 	facts := given.Facts("a,new b,new c,new", nil, env)
-	if evicted(&facts); passing(facts).Restarting.Has("db-2") {
+	evicted(&facts)
+	if passing(facts).Restarting.Has("db-2") {
 		t.Error("a member that is healthy again still counts as restarting")
 	}
 }

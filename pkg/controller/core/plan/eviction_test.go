@@ -34,14 +34,16 @@ func TestNoEvictionWithoutAWorkingPodBack(t *testing.T) {
 	paused := edited(given.Annotate(v1alpha1.AnnotationPaused, "true"))
 	crashesOnUpdate := func(f *member.Facts) {
 		f.StoredRoster = passing(*f).Roster
-		f.Pods["db-4"].UID, f.Pods["db-4"].Labels[appsv1.ControllerRevisionHashLabelKey] = "new", f.Update.Name
+		f.Pods["db-4"].UID = "new"
+		f.Pods["db-4"].Labels[appsv1.ControllerRevisionHashLabelKey] = f.Update.Name
 		crash(4)(f)
 	}
 	orphaned := func(f *member.Facts) {
 		guardowner.Of(*f).StatefulSets[0].Object, guardowner.Of(*f).StatefulSets[0].Update = nil, nil
 	}
 	newData := given.Facts("a b c a b,down", restartOn, nil)
-	steps(secretWas(map[time.Duration]string{time.Hour: "old", 20 * time.Second: "new"}), createdAgo(time.Second, 4), quiet)(&newData)
+	steps(secretWas(map[time.Duration]string{time.Hour: "old", 20 * time.Second: "new"}), createdAgo(time.Second, 4),
+		quiet)(&newData)
 	for name, test := range map[string]struct {
 		facts     member.Facts
 		objection *member.Wait
@@ -79,7 +81,11 @@ func TestBudgetBesideOneOnSomeMembers(t *testing.T) {
 			Spec: policyv1.PodDisruptionBudgetSpec{
 				Selector: &metav1.LabelSelector{MatchLabels: map[string]string{appsv1.StatefulSetPodNameLabel: "db-0"}},
 			},
-			Status: policyv1.PodDisruptionBudgetStatus{CurrentHealthy: 1, DesiredHealthy: test.desired, DisruptionsAllowed: 1 - test.desired},
+			Status: policyv1.PodDisruptionBudgetStatus{
+				CurrentHealthy:     1,
+				DesiredHealthy:     test.desired,
+				DisruptionsAllowed: 1 - test.desired,
+			},
 		}}
 		p := passing(facts)
 		own := preview.Observed(facts, p.Budget)

@@ -24,7 +24,8 @@ import (
 func founding(f *member.Facts) { f.StoredRoster.Founding = true }
 
 func TestMemberThatIsIllIsMended(t *testing.T) {
-	one, two := given.Label("1"), given.Label("2")
+	one := given.Label("1")
+	two := given.Label("2")
 	const (
 		ill     = "unready,silent"
 		allIll  = "a," + ill + " b," + ill + " c," + ill
@@ -33,7 +34,8 @@ func TestMemberThatIsIllIsMended(t *testing.T) {
 	// The first to take a change has no quorum to be healthy in.
 	alone := func(f *member.Facts) {
 		f.Pods["db-2"].Status.Conditions[0].Status, f.Pods["db-2"].Status.ContainerStatuses[0].Ready = corev1.ConditionTrue, true
-		f.Observation.Reports["db-2"], f.Observation.Ended = driver.Report{}, f.Now
+		f.Observation.Reports["db-2"] = driver.Report{}
+		f.Observation.Ended = f.Now
 	}
 	illFor := func(d time.Duration) func(*member.Facts) {
 		return func(f *member.Facts) {
@@ -51,22 +53,25 @@ func TestMemberThatIsIllIsMended(t *testing.T) {
 			and: steps(noList, illFor(time.Minute), written, later(time.Minute), alone), want: "patch db-1; wait RollingOut"},
 		{name: "but not at once", members: "a,unready b,unready c,unready", before: one, after: two,
 			and: steps(written, later(time.Second)), want: "wait MemberUnhealthy"},
-		{name: "before another is replaced", members: "a,replace,leader b c,cutoff,unready", before: all(one, given.Managed), after: two,
-			want: "patch db-2; wait RollingOut"},
-		{name: "before it is replaced itself, with no quorum", members: "a," + ill + ",replace b," + ill + ",replace c," + ill + ",replace",
-			before: given.Managed, after: env, and: steps(noList, observed), want: mending},
+		{name: "before another is replaced", members: "a,replace,leader b c,cutoff,unready", before: all(one, given.Managed),
+			after: two, want: "patch db-2; wait RollingOut"},
+		{name: "before it is replaced itself, with no quorum",
+			members: "a," + ill + ",replace b," + ill + ",replace c," + ill + ",replace", before: given.Managed, after: env,
+			and: steps(noList, observed), want: mending},
 		{name: "beside absent voters", members: allIll + " a," + ill + " b," + ill, before: given.Static, after: env,
 			and: steps(noList, absent, observed), want: "close budget; delete db-4; wait RollingOut"},
-		{name: "where one that answers has no quorum", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static, after: env,
-			and: steps(noList, func(f *member.Facts) { f.StoredRoster.Voters.Absent = []string{"db-3"} }, observed), want: mending},
+		{name: "where one that answers has no quorum", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static,
+			after: env,
+			and: steps(noList, func(f *member.Facts) { f.StoredRoster.Voters.Absent = []string{"db-3"} },
+				observed), want: mending},
 		{name: "before one that only lacks its vote", members: "a," + ill + " b,lagging", before: given.Static, after: env,
 			and: steps(noList, observed), want: "close budget; delete db-0; wait RollingOut"},
-		{name: "though its container has started since the first was changed", members: "a,new,lagging b," + ill, before: given.Static,
-			after: env,
-			and:   steps(noList, illFor(40*time.Second), startedAgo(50*time.Second, 0), observed),
-			want:  "close budget; delete db-1; wait RollingOut"},
-		{name: "while the other founders wait for it", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static, after: env,
-			and: steps(noList, founding, observed), want: mending},
+		{name: "though its container has started since the first was changed", members: "a,new,lagging b," + ill,
+			before: given.Static, after: env,
+			and:  steps(noList, illFor(40*time.Second), startedAgo(50*time.Second, 0), observed),
+			want: "close budget; delete db-1; wait RollingOut"},
+		{name: "while the other founders wait for it", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static,
+			after: env, and: steps(noList, founding, observed), want: mending},
 	})
 }
 
@@ -103,12 +108,15 @@ func TestGuardMendsTheMemberThatItsStatefulSetWaitsFor(t *testing.T) {
 
 func TestStepsAreMadeWhileEverySidecarFails(t *testing.T) {
 	has := traits(driver.Traits{Verbs: []driver.Verb{driver.BeforeRestart, driver.AfterRestart}})
-	run(t, []scenario{{name: "a restart is prepared", members: "a,leader,sidecar b,sidecar c,sidecar", before: given.Static, after: env,
-		and: steps(has, observed), want: "BeforeRestart db-2; wait ChangingMembership"}})
+	run(t, []scenario{
+		{name: "a restart is prepared", members: "a,leader,sidecar b,sidecar c,sidecar", before: given.Static, after: env,
+			and: steps(has, observed), want: "BeforeRestart db-2; wait ChangingMembership"},
+	})
 }
 
 func TestCutBesideANewImageIsWatched(t *testing.T) {
-	facts := given.Facts("a b c", all(given.InPlaceImages, sized("2", "1Gi")), all(given.Image("db:2"), sized("20m", "1Gi")))
+	facts := given.Facts("a b c", all(given.InPlaceImages, sized("2", "1Gi")),
+		all(given.Image("db:2"), sized("20m", "1Gi")))
 	steps(observed, written)(&facts)
 	if m := member.Take(facts).Members[2]; len(m.InPlace.Replace) == 0 || !m.InPlace.Watched() {
 		t.Errorf("%s has yet to do %+v", m.Name, m.InPlace)
@@ -169,7 +177,9 @@ func TestBudgetStaysClosedWhileACheckGetsNoAnswer(t *testing.T) {
 func TestBudgetStaysClosedWhileAGuardCannotReadItsTemplate(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 5))
 	cluster := preview.New(facts)
-	cluster.Check = func(member.Trial) *member.Wait { return member.ForTemplate.Stall(v1alpha1.ReasonTemplateRefused, "no") }
+	cluster.Check = func(member.Trial) *member.Wait {
+		return member.ForTemplate.Stall(v1alpha1.ReasonTemplateRefused, "no")
+	}
 	given.Observe(&facts, cluster.Plan().Budget)
 	guardowner.Of(facts).StatefulSets[0].Unread = errors.New("timeout")
 	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
@@ -189,7 +199,8 @@ func TestFounderThatHasServedKeepsItsEmptyDir(t *testing.T) {
 
 func TestMembersWithDataOnTheirNodesReturnTogether(t *testing.T) {
 	facts := given.Facts("a b c", all(hostPath, given.Profile("etcd"), ordered), nil)
-	facts.StoredRoster, facts.Pods = &roster.Roster{Hosts: map[string]string{"db-0": "a1", "db-1": "b1", "db-2": "c1"}}, nil
+	facts.StoredRoster = &roster.Roster{Hosts: map[string]string{"db-0": "a1", "db-1": "b1", "db-2": "c1"}}
+	facts.Pods = nil
 	if p := passing(facts); p.Roster.Founding || len(p.Creations) != 3 {
 		t.Errorf("after a stop: %s; founding: %t", transcript(p), p.Roster.Founding)
 	}
@@ -225,21 +236,27 @@ func TestAbsentVoterCountsAgainstEveryDomain(t *testing.T) {
 	another := func(f *member.Facts) {
 		f.Observation.List = append(f.Observation.List, driver.ListEntry{Name: "db-4", Voter: true, Down: true})
 	}
-	run(t, []scenario{{name: "no member restarts", members: "a,leader b c c", before: all(given.Static, given.Policy(v1alpha1.PolicyDomain)),
-		after: env, and: steps(another, observed), want: "stall Stranger"}})
+	run(t, []scenario{
+		{name: "no member restarts", members: "a,leader b c c",
+			before: all(given.Static, given.Policy(v1alpha1.PolicyDomain)), after: env, and: steps(another, observed),
+			want: "stall Stranger"},
+	})
 }
 
 func TestNoFounderStartsBeforeTheRosterNamesThemAll(t *testing.T) {
 	facts := given.Facts("- b,unbound,former c,unbound,former", given.Managed, given.Replicas(3))
-	facts.RepairOnly, facts.Observation.View = true, driver.View{}
+	facts.RepairOnly = true
+	facts.Observation.View = driver.View{}
 	if p := passing(facts); len(p.Creations) > 0 {
 		t.Error(transcript(p))
 	}
 }
 
 func TestSilenceDoesNotMakeABlipLast(t *testing.T) {
-	run(t, []scenario{{name: "it passes no window", members: "a,silent,unready,briefly b,leader c", before: all(given.Static, shutWindow),
-		after: env, and: observed, want: "wait MemberUnhealthy"}})
+	run(t, []scenario{
+		{name: "it passes no window", members: "a,silent,unready,briefly b,leader c", before: all(given.Static, shutWindow),
+			after: env, and: observed, want: "wait MemberUnhealthy"},
+	})
 }
 
 func TestMembersThatLackVotesDoNotHoldUpGrowth(t *testing.T) {
@@ -253,7 +270,11 @@ func TestMembersThatLackVotesDoNotHoldUpGrowth(t *testing.T) {
 func TestGuardThatCannotReadWhereTheDataIsAllowsNoEviction(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), all(), given.StatefulSet("db", 3, hostPath))
 	set := guardowner.Of(facts).StatefulSets[0]
-	set.Unread, set.Update, set.Current, facts.Revisions, facts.Budget = errors.New("timeout"), nil, nil, nil, nil
+	set.Unread = errors.New("timeout")
+	set.Update = nil
+	set.Current = nil
+	facts.Revisions = nil
+	facts.Budget = nil
 	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
 		t.Errorf("the budget is %+v", p.Budget)
 	}
@@ -264,7 +285,8 @@ func TestGuardCountsClaimsOnceItsStatefulSetIsBack(t *testing.T) {
 	guard.Spec.Profile = "etcd"
 	facts := guardedFacts(t, guard, all(), given.StatefulSet("db", 3))
 	var object *appsv1.StatefulSet
-	object, guardowner.Of(facts).StatefulSets[0].Object, facts.StoredRoster = guardowner.Of(facts).StatefulSets[0].Object, nil, nil
+	object, guardowner.Of(facts).StatefulSets[0].Object, facts.StoredRoster = guardowner.Of(
+		facts).StatefulSets[0].Object, nil, nil
 	pass(0)(&facts)
 	guardowner.Of(facts).StatefulSets[0].Object, guardowner.Of(facts).ScaledAway = object, []string{"db-3"}
 	if absent := passing(facts).Roster.Voters.Absent; !slices.Equal(absent, guardowner.Of(facts).ScaledAway) {

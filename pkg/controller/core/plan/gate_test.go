@@ -35,24 +35,26 @@ func TestWrongDriverCausesNoOutage(t *testing.T) {
 	allButOneDown := func(f *member.Facts) {
 		lists(func(i int, listed *driver.ListEntry) { listed.Down = i > 0 })(f)
 		unwell := driver.Report{Role: v1alpha1.RoleFollower}
-		f.Observation.Reports["db-1"], f.Observation.Reports["db-2"] = unwell, unwell
+		f.Observation.Reports["db-1"] = unwell
+		f.Observation.Reports["db-2"] = unwell
 	}
 	neverServed := func(f *member.Facts) { f.StoredRoster.Founding = true }
 	run(t, with(given.Static, []scenario{
-		{name: "a list that names no member is reported", members: "a,leader b c", and: steps(byHost, observed), want: "stall Stranger"},
+		{name: "a list that names no member is reported", members: "a,leader b c", and: steps(byHost, observed),
+			want: "stall Stranger"},
 		{name: "and not acted on", members: "a,leader b c", after: env, and: steps(byHost, observed), want: "stall Stranger"},
-		{name: "Ready pods that are not listed go one at a time", members: "a,leader b c", after: env, and: steps(allButOneByHost, observed),
-			want: "delete db-2; wait RollingOut"},
+		{name: "Ready pods that are not listed go one at a time", members: "a,leader b c", after: env,
+			and: steps(allButOneByHost, observed), want: "delete db-2; wait RollingOut"},
 		{name: "as do those said to be down", members: "a,leader b c", after: env, and: steps(allButOneDown, observed),
 			want: "delete db-2; wait RollingOut"},
-		{name: "or never to have served", members: "a,lagging b,lagging c,lagging", after: env, and: steps(neverServed, observed),
-			want: "delete db-2; wait RollingOut"},
+		{name: "or never to have served", members: "a,lagging b,lagging c,lagging", after: env,
+			and: steps(neverServed, observed), want: "delete db-2; wait RollingOut"},
 		{name: "the next goes when the last is Ready", members: "a,lagging b,lagging c,new,lagging", after: env,
 			and: steps(neverServed, observed), want: "delete db-1; wait RollingOut"},
-		{name: "and not before", members: "a,lagging b,lagging c,new,lagging,unready", after: env, and: steps(neverServed, observed),
-			want: "wait MemberUnhealthy"},
-		{name: "nor after an eviction that the pods do not show yet", members: "a,leader b,cutoff c", after: env, want: "wait BudgetSpent",
-			and: func(f *member.Facts) { f.Budget.Status.CurrentHealthy-- }},
+		{name: "and not before", members: "a,lagging b,lagging c,new,lagging,unready", after: env,
+			and: steps(neverServed, observed), want: "wait MemberUnhealthy"},
+		{name: "nor after an eviction that the pods do not show yet", members: "a,leader b,cutoff c", after: env,
+			want: "wait BudgetSpent", and: func(f *member.Facts) { f.Budget.Status.CurrentHealthy-- }},
 	}))
 }
 
@@ -61,11 +63,12 @@ func TestMemberWithNoVoteIsNotHealthy(t *testing.T) {
 	run(t, []scenario{
 		{name: "under Static", members: "a,leader b c,new", before: given.Static, after: env, and: steps(demoted, observed),
 			want: "wait MemberUnhealthy"},
-		{name: "with more to spare", members: "a,leader b c,new a b", before: given.Static, after: env, and: steps(demoted, observed),
-			want: "wait MemberUnhealthy"},
-		{name: "under Managed it is promoted", members: "a,leader b c,new", before: given.Managed, after: env, and: steps(demoted, observed),
-			want: "Join db-2; wait ChangingMembership"},
-		{name: "a learner that never voted is the user's to keep", members: "a,leader b c a,learner", before: given.Static, want: "settled"},
+		{name: "with more to spare", members: "a,leader b c,new a b", before: given.Static, after: env,
+			and: steps(demoted, observed), want: "wait MemberUnhealthy"},
+		{name: "under Managed it is promoted", members: "a,leader b c,new", before: given.Managed, after: env,
+			and: steps(demoted, observed), want: "Join db-2; wait ChangingMembership"},
+		{name: "a learner that never voted is the user's to keep", members: "a,leader b c a,learner", before: given.Static,
+			want: "settled"},
 	})
 	facts := given.Facts("a,leader b c a b c", given.Static, nil)
 	steps(written, demoted)(&facts)
@@ -92,20 +95,22 @@ func TestReplacementPassesEveryCheck(t *testing.T) {
 	run(t, with(given.Managed, []scenario{
 		{name: "its successor must be able to start", members: "a,leader b,replace c", and: steps(refused, observed),
 			want: "stall ReferenceMissing"},
-		{name: "even if it is down", members: "a,leader b,down,replace c", and: steps(refused, observed), want: "stall ReferenceMissing"},
+		{name: "even if it is down", members: "a,leader b,down,replace c", and: steps(refused, observed),
+			want: "stall ReferenceMissing"},
 		{name: "replaceAfter heeds a hold", members: "a,leader b c,down", after: given.ReplaceAfter("2m"), and: dead,
 			want: "close budget; wait ClusterUnhealthy"},
 		{name: "so does the deletion of its claim", members: "a,leader b c,leaving,unlisted,gone", and: steps(replaced, hold),
 			want: "close budget; wait ClusterUnhealthy"},
-		{name: "which also heeds a pause", members: "a,leader b c,leaving,unlisted,gone", after: paused, and: replaced, want: "wait Paused"},
+		{name: "which also heeds a pause", members: "a,leader b c,leaving,unlisted,gone", after: paused, and: replaced,
+			want: "wait Paused"},
 		{name: "and waits until the system is whole", members: "a,leader b,down c,leaving,unlisted,gone a b", and: replaced,
 			want: "wait MemberUnhealthy"},
-		{name: "the successor joins before a rollout goes on", members: "a,leader b -", after: all(env, given.Replicas(3)), and: written,
-			want: "Join db-2; wait ChangingMembership"},
-		{name: "and before the next replacement", members: "a,leader b,replace c a -", after: given.Replicas(5), and: steps(vacant, observed),
-			want: "wait Scaling"},
-		{name: "but mere growth follows a rollout, which it may need", members: "a,leader b c", after: all(env, given.Replicas(5)),
-			want: "evict db-2; wait RollingOut"},
+		{name: "the successor joins before a rollout goes on", members: "a,leader b -", after: all(env, given.Replicas(3)),
+			and: written, want: "Join db-2; wait ChangingMembership"},
+		{name: "and before the next replacement", members: "a,leader b,replace c a -", after: given.Replicas(5),
+			and: steps(vacant, observed), want: "wait Scaling"},
+		{name: "but mere growth follows a rollout, which it may need", members: "a,leader b c",
+			after: all(env, given.Replicas(5)), want: "evict db-2; wait RollingOut"},
 		{name: "a stranger would keep the successor out", members: "a,leader b,replace c a b", and: steps(stranger, observed),
 			want: "stall Stranger"},
 		{name: "and so would a halted rollout", members: "a,leader b,replace c,new", after: all(env, haltOnFailure),
@@ -126,7 +131,8 @@ func TestNoRestartCostsAMemberItsData(t *testing.T) {
 		{name: "or has ended", members: "a b c,failed", and: deleted, want: deleting},
 		{name: "and a stop", members: "a b c", after: given.Replicas(0), and: deleted, want: deleting},
 		{name: "but not force", members: "a b c,force", and: deleted, want: "close budget; force db-2; wait RollingOut"},
-		{name: "a claim that is gone", members: "a b c", after: env, and: func(f *member.Facts) { delete(f.Claims, "db-2") }, want: unusable},
+		{name: "a claim that is gone", members: "a b c", after: env, and: func(f *member.Facts) { delete(f.Claims, "db-2") },
+			want: unusable},
 		{name: "a claim that is lost", members: "a b c", after: env,
 			and: func(f *member.Facts) { f.Claims["db-2"][0].Status.Phase = corev1.ClaimLost }, want: unusable},
 		{name: "a volume that is being deleted", members: "a b c", after: env, want: unusable,
@@ -141,7 +147,8 @@ func TestNoRestartCostsAMemberItsData(t *testing.T) {
 			after: all(given.Replicas(3), given.DeleteClaimsWhenScaled), want: "wait MemberUnhealthy"},
 	})
 	facts := given.Facts("a b c,down", nil, nil)
-	if deleted(&facts); !plan.For(facts).Budget.GuardUnready {
+	deleted(&facts)
+	if !plan.For(facts).Budget.GuardUnready {
 		t.Error("a drain could take the data of a member that is down")
 	}
 }

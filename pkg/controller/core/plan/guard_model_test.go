@@ -18,7 +18,8 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-// storeWith reads a revision back as a newer Kubernetes would store it, with more JSON at the start of one of its objects.
+// storeWith reads a revision back as a newer Kubernetes would store it,
+// with more JSON at the start of one of its objects.
 func storeWith(t *testing.T, rev *revision.Revision, at, more string) {
 	t.Helper()
 	template, err := json.Marshal(rev.Template)
@@ -26,7 +27,10 @@ func storeWith(t *testing.T, rev *revision.Revision, at, more string) {
 		t.Fatal(err)
 	}
 	data := `{"spec":{"template":{"$patch":"replace",` + strings.Replace(string(template[1:]), at, at+more, 1) + `}}`
-	stored := &appsv1.ControllerRevision{ObjectMeta: metav1.ObjectMeta{Name: rev.Name}, Data: runtime.RawExtension{Raw: []byte(data)}}
+	stored := &appsv1.ControllerRevision{
+		ObjectMeta: metav1.ObjectMeta{Name: rev.Name},
+		Data:       runtime.RawExtension{Raw: []byte(data)},
+	}
 	*rev = *revision.OfStatefulSet(stored)
 }
 
@@ -61,8 +65,10 @@ func TestGuardRestartsForAFieldThatItDoesNotKnow(t *testing.T) {
 }
 
 func TestGuardLeavesRecreateToKubernetes(t *testing.T) {
-	facts := guardedFacts(t, given.Guard("db"), all(given.Env("1"), given.Strategy("Recreate")), given.StatefulSet("db", 3))
-	owner, p := guardowner.Of(facts), passing(facts)
+	facts := guardedFacts(t, given.Guard("db"), all(given.Env("1"), given.Strategy("Recreate")),
+		given.StatefulSet("db", 3))
+	owner := guardowner.Of(facts)
+	p := passing(facts)
 	cause := owner.Unguarded()
 	if cause == nil || cause.Reason != "Recreate" || !strings.Contains(cause.Message, "all its pods at once") {
 		t.Errorf("it is unguarded for %+v", cause)
@@ -105,7 +111,8 @@ func seenAs(f *member.Facts, change func(*driver.View)) {
 		pod.Status.PodIP = "10.0.0.1"
 	}
 	for _, peer := range member.Take(*f).Peers() {
-		o.Runs[peer.Name], o.Reports[peer.Name] = peer.Run, driver.Report{Role: v1alpha1.RoleFollower, Healthy: true}
+		o.Runs[peer.Name] = peer.Run
+		o.Reports[peer.Name] = driver.Report{Role: v1alpha1.RoleFollower, Healthy: true}
 		o.List = append(o.List, driver.ListEntry{Name: peer.Name, Voter: true})
 	}
 	change(&o.View)
@@ -120,7 +127,9 @@ func drivenGuard(statefulSets ...string) *v1alpha1.QuorumGuard {
 
 func TestGuardKeepsTheDriversOrderAcrossStatefulSets(t *testing.T) {
 	for _, policy := range []v1alpha1.Policy{v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain} {
-		for _, names := range [][]string{{"data", "managers", "more"}, {"more", "data", "managers"}, {"managers", "more", "data"}} {
+		for _, names := range [][]string{
+			{"data", "managers", "more"}, {"more", "data", "managers"}, {"managers", "more", "data"},
+		} {
 			guard := drivenGuard(names...)
 			guard.Spec.Disruption.Policy = policy
 			facts := guardedFacts(t, guard, given.Env("1"),

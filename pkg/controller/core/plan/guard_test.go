@@ -49,7 +49,9 @@ func crash(ordinals ...int) func(*member.Facts) {
 
 func crashPod(pod *corev1.Pod) {
 	pod.Status.Conditions = nil
-	pod.Status.ContainerStatuses[0].State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"}}
+	pod.Status.ContainerStatuses[0].State = corev1.ContainerState{
+		Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff"},
+	}
 }
 
 func TestGuardsNextStep(t *testing.T) {
@@ -68,11 +70,12 @@ func TestGuardsNextStep(t *testing.T) {
 		"a change needs a restart": {all(), given.Env("1"), nil, "evict db-4; wait RollingOut"},
 		"a change needs none": {all(), given.Label("1"), nil,
 			"patch db-0; patch db-1; patch db-2; patch db-3; patch db-4; wait RollingOut"},
-		"members that are down go together":  {all(), given.Env("1"), crash(0, 1, 2), "delete db-2; delete db-1; delete db-0; wait RollingOut"},
+		"members that are down go together": {all(), given.Env("1"), crash(0, 1, 2),
+			"delete db-2; delete db-1; delete db-0; wait RollingOut"},
 		"unless the rest are a quorum":       {all(), given.Env("1"), crash(0, 2), "delete db-2; wait RollingOut"},
 		"under OrderedReady only the lowest": {ordered, given.Env("1"), crash(0, 2), "delete db-0; wait RollingOut"},
-		"even if that one is only unready": {ordered, given.Env("1"), steps(crash(2), fallsIll(0), later(time.Minute), observed),
-			"close budget; delete db-0; wait OrderedReady"},
+		"even if that one is only unready": {ordered, given.Env("1"),
+			steps(crash(2), fallsIll(0), later(time.Minute), observed), "close budget; delete db-0; wait OrderedReady"},
 		"Kubernetes rolls it out":          {rolling, given.Env("1"), noPolicy, "wait RollingOut"},
 		"unless it is held":                {rolling, given.Env("1"), nil, "evict db-4; wait RollingOut"},
 		"a restart under RollingUpdate":    {rolling, all(), restartAll, "evict db-4; wait RollingOut"},
@@ -83,12 +86,17 @@ func TestGuardsNextStep(t *testing.T) {
 		"a pod is not yet adopted": {all(), given.Env("1"), func(f *member.Facts) { f.Pods["db-4"].OwnerReferences = nil },
 			"wait StatefulSetUnobserved"},
 		"an operator owns it": {all(), given.Env("1"), object(ownedByOperator), "settled"},
-		"a restart of what an operator owns": {all(), all(), func(f *member.Facts) { restartAll(f); object(ownedByOperator)(f) },
+		"a restart of what an operator owns": {all(), all(), func(f *member.Facts) {
+			restartAll(f)
+			object(ownedByOperator)(f)
+		},
 			"stall DrivenElsewhere"},
-		"a new guard has the annotation": {all(), all(), func(f *member.Facts) { restartAll(f); f.StoredRoster = nil }, "settled"},
+		"a new guard has the annotation": {all(), all(), func(f *member.Facts) { restartAll(f); f.StoredRoster = nil },
+			"settled"},
 		"a drain brought a bad revision in": {all(), given.Env("1"), func(f *member.Facts) {
 			f.StoredRoster = passing(*f).Roster
-			f.Pods["db-1"].UID, f.Pods["db-1"].Labels[appsv1.ControllerRevisionHashLabelKey] = "new", f.Update.Name
+			f.Pods["db-1"].UID = "new"
+			f.Pods["db-1"].Labels[appsv1.ControllerRevisionHashLabelKey] = f.Update.Name
 			crash(1, 3)(f)
 		}, "stall ProgressDeadlineExceeded"},
 	} {
@@ -127,7 +135,8 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 	if got := transcript(first); got != "wait AwaitingEdits" || !first.Wake.Equal(facts.Now.Add(10*time.Second)) {
 		t.Errorf("just after the edit: %s, until %s", got, first.Wake)
 	}
-	facts.StoredRoster, facts.Now = first.Roster, first.Wake
+	facts.StoredRoster = first.Roster
+	facts.Now = first.Wake
 	if got := transcript(passing(facts)); got != "evict db-c-1; wait RollingOut" {
 		t.Errorf("once all have had it: %s", got)
 	}
@@ -143,7 +152,8 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 }
 
 func TestGuardRestartsNothingWhileOneOfItsStatefulSetsIsMissing(t *testing.T) {
-	facts := guardedFacts(t, given.Guard("db", "db-a", "db-b"), given.Env("1"), given.StatefulSet("db-a", 3), given.StatefulSet("db-b", 2))
+	facts := guardedFacts(t, given.Guard("db", "db-a", "db-b"), given.Env("1"), given.StatefulSet("db-a", 3),
+		given.StatefulSet("db-b", 2))
 	guardowner.Of(facts).StatefulSets[1].Object, guardowner.Of(facts).StatefulSets[1].Update = nil, nil
 	crashPod(facts.Pods["db-a-0"])
 	if p := passing(facts); len(takenPods(p)) > 0 || p.Wait.Reason != v1alpha1.ReasonStatefulSetMissing {
@@ -166,7 +176,9 @@ func TestRollbackOfAStatefulSetIsProgress(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), given.Env("1"), given.StatefulSet("db", 3))
 	facts.Progress = passing(facts).Progress
 	set := guardowner.Of(facts).StatefulSets[0].Object
-	facts.Now, set.Generation, set.Status.ObservedGeneration = facts.Now.Add(time.Hour), 2, 2
+	facts.Now = facts.Now.Add(time.Hour)
+	set.Generation = 2
+	set.Status.ObservedGeneration = 2
 	if got := transcript(passing(facts)); got != "evict db-2; wait RollingOut" {
 		t.Error(got)
 	}

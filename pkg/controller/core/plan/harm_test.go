@@ -34,7 +34,8 @@ func resized(f *member.Facts) {
 func fallsIll(ordinal int) func(*member.Facts) {
 	return func(f *member.Facts) {
 		status := &f.Pods[given.Name(ordinal)].Status
-		status.Conditions[0].Status, status.ContainerStatuses[0].Ready = corev1.ConditionFalse, false
+		status.Conditions[0].Status = corev1.ConditionFalse
+		status.ContainerStatuses[0].Ready = false
 		status.Conditions[0].LastTransitionTime.Time = f.Now
 	}
 }
@@ -54,7 +55,8 @@ func TestChangeInPlaceThatCanHarm(t *testing.T) {
 		first    = "patch db-2; wait RollingOut"
 		second   = "patch db-1; wait RollingOut"
 	)
-	one, two := given.Label("1"), given.Label("2")
+	one := given.Label("1")
+	two := given.Label("2")
 	unlabelled := func(set *v1alpha1.QuorumSet) { delete(set.Spec.Template.Labels, "edit") }
 	probed := func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.Containers[0].ReadinessProbe = &corev1.Probe{PeriodSeconds: 20}
@@ -67,8 +69,8 @@ func TestChangeInPlaceThatCanHarm(t *testing.T) {
 		{name: "more CPU", members: "a b c", before: sized("1", "1Gi"), after: sized("2", "1Gi"), want: together},
 		{name: "a label that changes", members: "a b c", before: one, after: two, want: first},
 		{name: "a label that goes", members: "a b c", before: one, after: unlabelled, want: first},
-		{name: "one that only informs", members: "a b c", before: labelled("helm.sh/chart", "db-1"), after: labelled("helm.sh/chart", "db-2"),
-			want: together},
+		{name: "one that only informs", members: "a b c", before: labelled("helm.sh/chart", "db-1"),
+			after: labelled("helm.sh/chart", "db-2"), want: together},
 		{name: "the leader is last", members: "a b c,leader", before: all(one, given.Static), after: two, want: second},
 
 		{name: "the first is watched", members: "a b c", before: one, after: two, and: steps(written, later(9*time.Second)),
@@ -76,23 +78,25 @@ func TestChangeInPlaceThatCanHarm(t *testing.T) {
 		{name: "for ten seconds", members: "a b c", before: one, after: two, and: watched, want: second},
 		{name: "or as long as its probe takes", members: "a b c", before: all(one, probed), after: two,
 			and: steps(written, later(time.Minute), written), want: "wait RollingOut"},
-		{name: "and no longer", members: "a b c", before: all(one, probed), after: two, and: steps(written, later(61*time.Second), written),
-			want: second},
-		{name: "from when the kubelet has acted", members: "a b c", before: sized("2", "1Gi"), after: sized("20m", "1Gi"), and: cut,
-			want: "wait RollingOut"},
+		{name: "and no longer", members: "a b c", before: all(one, probed), after: two,
+			and: steps(written, later(61*time.Second), written), want: second},
+		{name: "from when the kubelet has acted", members: "a b c", before: sized("2", "1Gi"), after: sized("20m", "1Gi"),
+			and: cut, want: "wait RollingOut"},
 		{name: "and then it goes on", members: "a b c", before: sized("2", "1Gi"), after: sized("20m", "1Gi"),
 			and: steps(cut, later(10*time.Second), written), want: second},
 		{name: "it stops if that one falls ill", members: "a b c", before: one, after: two,
 			and: steps(written, fallsIll(2), later(time.Minute), written), want: "wait MemberUnhealthy"},
-		{name: "the next edit goes to that one, and to no server that may be working", members: "a,unready,wasReady b c,unready,wasReady",
-			before: one, after: two, and: patchedBefore(0), want: "patch db-0; wait RollingOut"},
+		{name: "the next edit goes to that one, and to no server that may be working",
+			members: "a,unready,wasReady b c,unready,wasReady", before: one, after: two, and: patchedBefore(0),
+			want: "patch db-0; wait RollingOut"},
 		{name: "even if the others have never worked", members: "a,unready,wasReady b,unready c,unready",
 			before: one, after: two, and: patchedBefore(0), want: "patch db-0; wait RollingOut"},
 		{name: "none tries it ahead of one that is about to restart", members: "a,unready,restart b,unready,wasReady c a b",
 			before: one, after: two, want: "close budget; wait BudgetUnobserved"},
 
 		{name: "it obeys the window", members: "a b c", before: all(one, shutWindow), after: two, want: "wait OutsideWindow"},
-		{name: "and the canary", members: "a b c", before: all(one, canary), after: two, and: watched, want: "wait CanaryPaused"},
+		{name: "and the canary", members: "a b c", before: all(one, canary), after: two, and: watched,
+			want: "wait CanaryPaused"},
 	})
 }
 
@@ -112,8 +116,8 @@ func TestWhoFollowsAChangeWithNoQuorum(t *testing.T) {
 			before: before, after: after, want: stays},
 		{name: "nor one that has crashed on the change", members: "a,lagging b,lagging c,new,lagging",
 			before: before, after: after, and: crashed, want: stays},
-		{name: "a silent one follows one that answers, even after a crash", members: "a,lagging b,silent,unready c,new,lagging",
-			before: before, after: after, and: crashed, want: follows},
+		{name: "a silent one follows one that answers, even after a crash",
+			members: "a,lagging b,silent,unready c,new,lagging", before: before, after: after, and: crashed, want: follows},
 		{name: "but not while the rest have a quorum", members: "a b,silent,unready c,new,lagging a b",
 			before: before, after: after, want: stays},
 	})
@@ -145,14 +149,18 @@ func TestRolloutWhoseRosterIsLost(t *testing.T) {
 	older := func(f *member.Facts) { f.StoredRoster.Rollout = roster.Rollout{} }
 	canary := given.Rotation(func(r *rotationSpec) { r.PauseAfter = 1 })
 	run(t, []scenario{
-		{name: "the canary still waits", members: "a b c,new", before: canary, after: env, and: lost, want: "wait CanaryPaused"},
-		{name: "also under a roster from a backup", members: "a b c,new", before: canary, after: env, and: older, want: "wait CanaryPaused"},
-		{name: "a bad revision is still suspect", members: "a,gone b c,new,down", after: env, and: steps(lost, func(f *member.Facts) {
-			f.Pods["db-0"] = given.Facts("a,down b c", nil, nil).Pods["db-0"]
-		}), want: "wait MemberUnhealthy"},
+		{name: "the canary still waits", members: "a b c,new", before: canary, after: env, and: lost,
+			want: "wait CanaryPaused"},
+		{name: "also under a roster from a backup", members: "a b c,new", before: canary, after: env, and: older,
+			want: "wait CanaryPaused"},
+		{name: "a bad revision is still suspect", members: "a,gone b c,new,down", after: env,
+			and: steps(lost, func(f *member.Facts) {
+				f.Pods["db-0"] = given.Facts("a,down b c", nil, nil).Pods["db-0"]
+			}), want: "wait MemberUnhealthy"},
 	})
 	facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 3))
-	facts.Set.Spec.Rotation.PauseAfter, facts.StoredRoster = 1, nil
+	facts.Set.Spec.Rotation.PauseAfter = 1
+	facts.StoredRoster = nil
 	facts.Pods["db-2"].Labels["controller-revision-hash"] = facts.Update.Name
 	if got := transcript(passing(facts)); got != "wait CanaryPaused" {
 		t.Errorf("a guard: %s", got)

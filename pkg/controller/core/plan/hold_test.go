@@ -21,7 +21,8 @@ import (
 func partitioned(partition int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
 		set.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{
-			Type: appsv1.RollingUpdateStatefulSetStrategyType, RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition},
+			Type:          appsv1.RollingUpdateStatefulSetStrategyType,
+			RollingUpdate: &appsv1.RollingUpdateStatefulSetStrategy{Partition: &partition},
 		}
 	}
 }
@@ -65,7 +66,8 @@ func updated(ordinals ...int) func(*member.Facts) {
 }
 
 func TestHeldStatefulSet(t *testing.T) {
-	onlyType, env := given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType), given.Env("1")
+	onlyType := given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType)
+	env := given.Env("1")
 	statefulSet := func(f *member.Facts) *appsv1.StatefulSet { return guardowner.Of(*f).StatefulSets[0].Object }
 	operated := func(f *member.Facts) { ownedByOperator(statefulSet(f)) }
 	deletesClaims := func(f *member.Facts) {
@@ -75,7 +77,10 @@ func TestHeldStatefulSet(t *testing.T) {
 	}
 	spares := func(n int) func(*member.Facts) { return func(f *member.Facts) { f.Observation.Spare = &n } }
 	forgotten := func(f *member.Facts) {
-		f.Set.Annotations = map[string]string{v1alpha1.AnnotationForgetPrefix + "db-3": "1", v1alpha1.AnnotationForgetPrefix + "db-4": "1"}
+		f.Set.Annotations = map[string]string{
+			v1alpha1.AnnotationForgetPrefix + "db-3": "1",
+			v1alpha1.AnnotationForgetPrefix + "db-4": "1",
+		}
 	}
 	onThirdTemplate := func(f *member.Facts) { f.Pods["db-1"].Labels[appsv1.ControllerRevisionHashLabelKey] = "db-third" }
 	thirdIsRemoved := func(f *member.Facts) {
@@ -98,34 +103,44 @@ func TestHeldStatefulSet(t *testing.T) {
 	}{
 		{"the leader goes last", static, partitioned(0), env, ledBy(4, 5), "evict db-3; wait RollingOut"},
 		{"with only the type it hands off", static, onlyType, env, ledBy(4, 5), "HandOff db-0; wait ChangingMembership"},
-		{"to a member that has the update", static, onlyType, env, steps(updated(4), ledBy(3, 5)), "HandOff db-4; wait ChangingMembership"},
+		{"to a member that has the update", static, onlyType, env, steps(updated(4), ledBy(3, 5)),
+			"HandOff db-4; wait ChangingMembership"},
 		{"and no member goes in vain", plain, onlyType, env, crash(1), "stall ProgressDeadlineExceeded"},
 		{"one that a third template broke gets its old one back", plain, onlyType, env, steps(crash(1), onThirdTemplate),
 			"delete db-1; wait RollingOut"},
-		{"a label needs no order", plain, onlyType, given.Label("1"), updated(0, 1, 4), "patch db-2; patch db-3; wait RollingOut"},
+		{"a label needs no order", plain, onlyType, given.Label("1"), updated(0, 1, 4),
+			"patch db-2; patch db-3; wait RollingOut"},
 		{"a partition keeps the lower ones", plain, partitioned(3), env, updated(3, 4), "settled"},
 		{"an operator may own it", plain, partitioned(0), env, operated, "evict db-4; wait RollingOut"},
 		{"the chart's budget is spent", plain, partitioned(0), env, chartsBudget(1), "evict db-4; wait RollingOut"},
-		{"one that blocks all is passed", plain, partitioned(0), env, chartsBudget(0), "close budget; delete db-4; wait RollingOut"},
+		{"one that blocks all is passed", plain, partitioned(0), env, chartsBudget(0),
+			"close budget; delete db-4; wait RollingOut"},
 
 		{"the highest goes first", votes, all(), given.Replicas(3), steps(), "evict db-4; wait Scaling"},
 		{"also under an operator", votes, all(), given.Replicas(3), operated, "evict db-4; wait Scaling"},
 		{"but one that is down before it", votes, all(), given.Replicas(3), crash(3), "delete db-3; wait Scaling"},
-		{"and two that are down, with no list", static, all(), given.Replicas(3), steps(crash(3, 4), ledBy(0, 0)), "delete db-4; wait Scaling"},
+		{"and two that are down, with no list", static, all(), given.Replicas(3), steps(crash(3, 4), ledBy(0, 0)),
+			"delete db-4; wait Scaling"},
 		{"none while another is down", votes, all(), given.Replicas(3), crash(0), "stall ProgressDeadlineExceeded"},
-		{"voters go while a quorum remains", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4)), "evict db-3; wait Scaling"},
+		{"voters go while a quorum remains", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4)),
+			"evict db-3; wait Scaling"},
 		{"and no further", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4, 3)), "stall StillAVoter"},
-		{"not even one that is down", static, all(), given.Replicas(2), steps(crash(2), ledBy(0, 5), gone(4, 3)), "stall StillAVoter"},
+		{"not even one that is down", static, all(), given.Replicas(2), steps(crash(2), ledBy(0, 5), gone(4, 3)),
+			"stall StillAVoter"},
 		{"nor by anybody's delete", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4, 3), deleting(2)),
 			"refuse db-2 (StillAVoter); stall StillAVoter"},
-		{"until they have left", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4, 3), ledBy(0, 2)), "delete db-2; wait Scaling"},
+		{"until they have left", static, all(), given.Replicas(2), steps(ledBy(0, 5), gone(4, 3), ledBy(0, 2)),
+			"delete db-2; wait Scaling"},
 		{"with no list, they count", votes, all(), given.Replicas(2), gone(4, 3), "stall StillAVoter"},
-		{"until they are forgotten", votes, all(), all(given.Replicas(3)), steps(gone(4), forgotten), "evict db-3; wait Scaling"},
-		{"data with three copies lose one", static, all(), given.Replicas(3), steps(ledBy(0, 5), spares(1), gone(4)), "stall DataNotKept"},
-		{"an only copy stays", static, all(), given.Replicas(4), steps(ledBy(0, 5), spares(0)), "stall DataNotKept"},
-		{"so do its claims, once it has left", managed, all(), given.Replicas(4), steps(deletesClaims, ledBy(0, 4), spares(0)),
+		{"until they are forgotten", votes, all(), all(given.Replicas(3)), steps(gone(4), forgotten),
+			"evict db-3; wait Scaling"},
+		{"data with three copies lose one", static, all(), given.Replicas(3), steps(ledBy(0, 5), spares(1), gone(4)),
 			"stall DataNotKept"},
-		{"a voter keeps its claims", static, all(), given.Replicas(4), steps(deletesClaims, ledBy(0, 5)), "stall StillAVoter"},
+		{"an only copy stays", static, all(), given.Replicas(4), steps(ledBy(0, 5), spares(0)), "stall DataNotKept"},
+		{"so do its claims, once it has left", managed, all(), given.Replicas(4),
+			steps(deletesClaims, ledBy(0, 4), spares(0)), "stall DataNotKept"},
+		{"a voter keeps its claims", static, all(), given.Replicas(4), steps(deletesClaims, ledBy(0, 5)),
+			"stall StillAVoter"},
 		{"so does anybody, beside a fault", plain, all(), given.Replicas(4), steps(deletesClaims, crash(0, 4)),
 			"stall ProgressDeadlineExceeded"},
 		{"Managed takes it off the list", managed, all(), given.Replicas(3), steps(chartsBudget(1), ledBy(0, 5)),
@@ -133,8 +148,8 @@ func TestHeldStatefulSet(t *testing.T) {
 		{"and then stops it", managed, all(), given.Replicas(3), ledBy(0, 4), "delete db-4; wait Scaling"},
 		{"before the next that is to leave", managed, all(), given.Replicas(3), steps(crash(4), ledBy(0, 4), thirdIsRemoved),
 			"delete db-4; wait Scaling"},
-		{"with no policy, none waits for the others that are to go", plain, all(), given.Replicas(1), steps(noPolicy, deleting(4, 3, 2)),
-			"admit db-4; admit db-3; refuse db-2 (MemberUnhealthy); wait Scaling"},
+		{"with no policy, none waits for the others that are to go", plain, all(), given.Replicas(1),
+			steps(noPolicy, deleting(4, 3, 2)), "admit db-4; admit db-3; refuse db-2 (MemberUnhealthy); wait Scaling"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			guard := given.Guard("db")

@@ -12,7 +12,8 @@ import (
 
 // patch takes a live pod to the update revision, in one write that also says what the kubelet has yet to do.
 func (p *Plan) patch(m *member.Member) {
-	pod, need := p.EditPod(m), p.Needs[m.Name]
+	pod := p.EditPod(m)
+	need := p.Needs[m.Name]
 	pending := need.Diff.Patch(pod, m.InPlace)
 	// The last member has nobody to warn.
 	followed := p.Any(func(other *member.Member) bool { return other != m && other.Outdated() })

@@ -18,7 +18,8 @@ import (
 func dataIn(source corev1.VolumeSource, path string) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
 		pod := &set.Spec.Template.Spec
-		set.Spec.VolumeClaimTemplates, pod.Volumes = nil, []corev1.Volume{{Name: "data", VolumeSource: source}}
+		set.Spec.VolumeClaimTemplates = nil
+		pod.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 		pod.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: path}}
 	}
 }
@@ -43,26 +44,33 @@ func unannotated(f *member.Facts) {
 
 func TestDataInAnEmptyDir(t *testing.T) {
 	const held = "close budget; stall DataNotKept"
-	etcd, mongodb, patroni := all(emptyDir, given.Profile("etcd")), all(emptyDir, given.Profile("mongodb")),
-		all(emptyDir, given.Profile("patroni"))
+	etcd := all(emptyDir, given.Profile("etcd"))
+	mongodb := all(emptyDir, given.Profile("mongodb"))
+	patroni := all(emptyDir, given.Profile("patroni"))
 	scenarios := []scenario{
 		{name: "the system does not copy it back", members: "a b c", before: etcd, after: env, want: held},
 		{name: "even for a member that is down", members: "a b c,down", before: etcd, after: env, and: func(f *member.Facts) {
 			f.Pods["db-2"].Status.ContainerStatuses[0].RestartCount = 1
 		}, want: held},
 		{name: "at rest only the budget is closed", members: "a b c", before: etcd, want: "close budget; settled"},
-		{name: "the loss is accepted", members: "a b c", before: all(etcd, acceptLoss), after: env, want: "evict db-2; wait RollingOut"},
-		{name: "no profile says that it is data", members: "a b c", before: emptyDir, after: env, want: "evict db-2; wait RollingOut"},
-		{name: "with no volume at all it is in the container", members: "a b c", before: all(noVolume, given.Profile("etcd")), after: env,
-			and: written, want: held},
+		{name: "the loss is accepted", members: "a b c", before: all(etcd, acceptLoss), after: env,
+			want: "evict db-2; wait RollingOut"},
+		{name: "no profile says that it is data", members: "a b c", before: emptyDir, after: env,
+			want: "evict db-2; wait RollingOut"},
+		{name: "with no volume at all it is in the container", members: "a b c",
+			before: all(noVolume, given.Profile("etcd")), after: env, and: written, want: held},
 		{name: "unless members keep none", members: "a b c", before: all(emptyDir, given.Profile("ceph-rgw")), after: env,
 			want: "evict db-2; wait RollingOut"},
-		{name: "the system copies it back", members: "a,leader b c", before: mongodb, after: env, want: "evict db-2; wait RollingOut"},
-		{name: "but no driver sees that", members: "a b c", before: all(emptyDir, given.Profile("zookeeper")), after: env, want: held},
-		{name: "or some has no other copy", members: "a,leader b c", before: mongodb, after: env, and: sparesNone, want: held},
+		{name: "the system copies it back", members: "a,leader b c", before: mongodb, after: env,
+			want: "evict db-2; wait RollingOut"},
+		{name: "but no driver sees that", members: "a b c", before: all(emptyDir, given.Profile("zookeeper")), after: env,
+			want: held},
+		{name: "or some has no other copy", members: "a,leader b c", before: mongodb, after: env, and: sparesNone,
+			want: held},
 		{name: "a replica goes under a closed budget", members: "a,leader b c", before: patroni, after: env, and: observed,
 			want: "close budget; delete db-2; wait RollingOut"},
-		{name: "which opens for the drain of a replica's node", members: "a,leader b c,cordoned", before: patroni, want: "settled"},
+		{name: "which opens for the drain of a replica's node", members: "a,leader b c,cordoned", before: patroni,
+			want: "settled"},
 	}
 	for i := range scenarios {
 		if and := scenarios[i].and; and != nil {
@@ -73,7 +81,8 @@ func TestDataInAnEmptyDir(t *testing.T) {
 	}
 	run(t, scenarios)
 	p := passing(given.Facts("a b c", etcd, nil))
-	if !p.Budget.GuardUnready || p.Degraded == nil || !strings.Contains(p.Degraded.Message, "spec.disruption.acceptDataLoss") {
+	if !p.Budget.GuardUnready || p.Degraded == nil ||
+		!strings.Contains(p.Degraded.Message, "spec.disruption.acceptDataLoss") {
 		t.Errorf("the budget is %+v, and the set degraded by %v", p.Budget, p.Degraded)
 	}
 }
@@ -88,7 +97,8 @@ func TestPrimaryWithNoPersistence(t *testing.T) {
 		{name: "and is held if it cannot", members: last, before: all(valkey, noHandOff), after: env,
 			and:  steps(traits(driver.Traits{NoHandOff: true}), observed),
 			want: "close budget; stall DataNotKept"},
-		{name: "however long it tries", members: last, before: valkey, after: env, and: steps(observed, pass(time.Minute), pass(time.Second)),
+		{name: "however long it tries", members: last, before: valkey, after: env,
+			and:  steps(observed, pass(time.Minute), pass(time.Second)),
 			want: "close budget; HandOff db-1; wait ChangingMembership"},
 	})
 }
@@ -97,12 +107,12 @@ func TestDataInAHostPath(t *testing.T) {
 	logs := dataIn(corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/var/log/db"}}, "/var/log/db")
 	cordon := func(f *member.Facts) { f.Nodes["c1"].Spec.Unschedulable = true }
 	run(t, []scenario{
-		{name: "a rollout waits for its node", members: "a b c", before: hostPath, after: env, and: steps(unannotated, cordon),
-			want: "wait NoNode"},
+		{name: "a rollout waits for its node", members: "a b c", before: hostPath, after: env,
+			and: steps(unannotated, cordon), want: "wait NoNode"},
 		{name: "but not for a directory of logs", members: "a b c", before: logs, after: env, and: steps(unannotated, cordon),
 			want: "evict db-2; wait RollingOut"},
-		{name: "or if the loss is accepted", members: "a b c", before: all(hostPath, acceptLoss), after: env, and: steps(unannotated, cordon),
-			want: "evict db-2; wait RollingOut"},
+		{name: "or if the loss is accepted", members: "a b c", before: all(hostPath, acceptLoss), after: env,
+			and: steps(unannotated, cordon), want: "evict db-2; wait RollingOut"},
 	})
 
 	facts := given.Facts("a b c", hostPath, nil)
@@ -113,7 +123,8 @@ func TestDataInAHostPath(t *testing.T) {
 		t.Error("a member that is drained can come back on another node")
 	}
 
-	facts.Hosts, facts.StoredRoster = facts.StoredRoster.Hosts, nil
+	facts.Hosts = facts.StoredRoster.Hosts
+	facts.StoredRoster = nil
 	if needs := placement.NeedsOf(&passing(facts).Creations[0].Pod.Spec); needs.Suits(facts.Nodes["c2"]) {
 		t.Error("it can once its roster is deleted")
 	}
@@ -135,11 +146,12 @@ func TestOnlyCopyIsNotDeleted(t *testing.T) {
 		f.Observation.List = f.Observation.List[:3]
 	}
 	run(t, with(given.Managed, []scenario{
-		{name: "by a replacement", members: "a,leader b c,replace", and: steps(sparesNone, unannotated, observed), want: "stall DataNotKept"},
-		{name: "unless its loss is accepted", members: "a,leader b c,replace", after: acceptLoss, and: steps(sparesNone, unannotated, observed),
-			want: "close budget; Leave db-2; wait ChangingMembership"},
-		{name: "by a shrink", members: "a,leader b c a", after: shrink, and: steps(sparesNone, unannotated, observed, written, gone),
-			want: "close budget; patch data-db-3; wait Scaling"},
+		{name: "by a replacement", members: "a,leader b c,replace", and: steps(sparesNone, unannotated, observed),
+			want: "stall DataNotKept"},
+		{name: "unless its loss is accepted", members: "a,leader b c,replace", after: acceptLoss,
+			and: steps(sparesNone, unannotated, observed), want: "close budget; Leave db-2; wait ChangingMembership"},
+		{name: "by a shrink", members: "a,leader b c a", after: shrink,
+			and: steps(sparesNone, unannotated, observed, written, gone), want: "close budget; patch data-db-3; wait Scaling"},
 	}))
 }
 
@@ -147,11 +159,14 @@ func TestTaintStartsNoMove(t *testing.T) {
 	fourZones := func(f *member.Facts) {
 		f.Nodes["d1"] = given.Nodes(1, "d")["d1"]
 		for _, name := range []string{"a1", "a2", "a3"} {
-			f.Nodes[name].Spec.Taints = []corev1.Taint{{Key: "node.cilium.io/agent-not-ready", Effect: corev1.TaintEffectNoSchedule}}
+			f.Nodes[name].Spec.Taints = []corev1.Taint{
+				{Key: "node.cilium.io/agent-not-ready", Effect: corev1.TaintEffectNoSchedule},
+			}
 		}
 	}
 	run(t, with(all(given.Managed, auto), []scenario{
-		{name: "however long it lasts", members: "a b,leader c", and: steps(fourZones, pass(time.Hour), observed), want: "settled"},
+		{name: "however long it lasts", members: "a b,leader c", and: steps(fourZones, pass(time.Hour), observed),
+			want: "settled"},
 	}))
 }
 
@@ -162,7 +177,8 @@ func TestWithoutDataCoversOnlyTheStatefulSetsThatItNames(t *testing.T) {
 		held        bool
 	}{{nil, true}, {[]string{"other"}, true}, {[]string{"db"}, false}} {
 		guard := given.Guard("db")
-		guard.Spec.Profile, guard.Spec.WithoutData = "vault", test.withoutData
+		guard.Spec.Profile = "vault"
+		guard.Spec.WithoutData = test.withoutData
 		guard.Spec.Membership.Mode = v1alpha1.MembershipReadiness
 		got := transcript(passing(guardedFacts(t, guard, env, given.StatefulSet("db", 3, noVolume))))
 		if strings.Contains(got, "DataNotKept") != test.held {

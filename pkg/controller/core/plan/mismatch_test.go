@@ -12,7 +12,8 @@ import (
 
 func TestChangeThatPeersReject(t *testing.T) {
 	const held = "stall RestartTogether"
-	minio, image := given.Profile("minio"), given.Image("minio:next")
+	minio := given.Profile("minio")
+	image := given.Image("minio:next")
 	byReadiness := all(minio, func(set *v1alpha1.QuorumSet) { set.Spec.Membership.Mode = v1alpha1.MembershipReadiness })
 	shared := func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "MINIO_BROWSER", Value: "off"}}
@@ -29,7 +30,8 @@ func TestChangeThatPeersReject(t *testing.T) {
 		{name: "another system", members: "a b c", after: image, want: "evict db-2; wait RollingOut"},
 		{name: "the others have accepted a member that has it", members: "a b c", before: minio, after: image, and: lastHasIt,
 			want: "evict db-1; wait RollingOut"},
-		{name: "which its probe cannot show", members: "a b c", before: byReadiness, after: image, and: lastHasIt, want: held},
+		{name: "which its probe cannot show", members: "a b c", before: byReadiness, after: image, and: lastHasIt,
+			want: held},
 	})
 	for members, stalls := range map[string]bool{"a": false, "a,down b,down c,down": false, "a b,down c,down": true} {
 		p := passing(given.Facts(members, minio, image))

@@ -55,7 +55,8 @@ func TestSchedulingChange(t *testing.T) {
 	}
 	apart := func(set *v1alpha1.QuorumSet) { set.Spec.Placement.Hosts = v1alpha1.HostsRequired }
 	run(t, []scenario{
-		{name: "pods on nodes that still suit stay", members: "a b c", after: fast, and: label("a1", "b1", "c1"), want: allPatched},
+		{name: "pods on nodes that still suit stay", members: "a b c", after: fast, and: label("a1", "b1", "c1"),
+			want: allPatched},
 		{name: "one whose node does not is moved", members: "a b c", after: fast, and: label("a2", "b1", "c1"),
 			want: "patch db-1; patch db-2; evict db-0; wait RollingOut"},
 		{name: "unless it has nowhere to go", members: "a b c", after: fast, and: label("b1", "c1"),
@@ -70,7 +71,8 @@ func TestSchedulingChange(t *testing.T) {
 }
 
 func TestResize(t *testing.T) {
-	small, large := given.Memory("1Gi"), given.Memory("2Gi")
+	small := given.Memory("1Gi")
+	large := given.Memory("2Gi")
 	kubelet := func(reason string) func(*member.Facts) {
 		return func(f *member.Facts) {
 			for _, pod := range f.Pods {
@@ -91,7 +93,8 @@ func TestResize(t *testing.T) {
 		{name: "then the resize", and: written, want: "resize db-0; resize db-1; resize db-2; wait RollingOut"},
 		{name: "which waits for the kubelet", and: steps(written, written), want: "wait RollingOut"},
 		{name: "and is then finished", and: steps(written, written, kubelet(""), written, written), want: "settled"},
-		{name: "a server that refuses", and: steps(written, refusedByServer), want: "resize db-0; resize db-1; evict db-2; wait RollingOut"},
+		{name: "a server that refuses", and: steps(written, refusedByServer),
+			want: "resize db-0; resize db-1; evict db-2; wait RollingOut"},
 		{name: "a kubelet that refuses", and: steps(written, written, kubelet("Infeasible")),
 			want: "patch db-0; patch db-1; evict db-2; wait RollingOut"},
 		{name: "a kubelet that defers", and: steps(written, written, kubelet("Deferred"), written), want: "wait RollingOut"},
@@ -99,7 +102,8 @@ func TestResize(t *testing.T) {
 			want: "evict db-2; wait RollingOut"},
 		{name: "more than any node has is not begun", after: given.Memory("1Ti"), want: "stall NoNode"},
 	} {
-		s.members, s.before = "a b c", small
+		s.members = "a b c"
+		s.before = small
 		if s.after == nil {
 			s.after = large
 		}
@@ -123,14 +127,16 @@ func TestImageInPlace(t *testing.T) {
 		{name: "then one member is patched", and: written, want: "close budget; patch db-4; wait RollingOut"},
 		{name: "unless a drain came first", and: steps(written, func(f *member.Facts) { delete(f.Pods, "db-0") }),
 			want: "close budget; create db-0 in a (new); wait RollingOut"},
-		{name: "Ready on the old container is not done", and: steps(written, written), want: "close budget; wait MemberUnhealthy"},
+		{name: "Ready on the old container is not done", and: steps(written, written),
+			want: "close budget; wait MemberUnhealthy"},
 		{name: "nor is a crash", and: steps(written, written, crashed), want: "close budget; wait MemberUnhealthy"},
 		{name: "a change after that needs no new pod", and: steps(written, written, newContainer, relabelled),
 			want: "close budget; patch db-4; patch db-3; wait RollingOut"},
 		{name: "a new container on the new image is", and: steps(written, written, newContainer),
 			want: "close budget; patch db-4; patch db-3; wait RollingOut"},
 	} {
-		s.members, s.after = "a b c a b", given.All(given.InPlaceImages, given.Image("quorate.local/busybox:2"))
+		s.members = "a b c a b"
+		s.after = given.All(given.InPlaceImages, given.Image("quorate.local/busybox:2"))
 		run(t, []scenario{s})
 	}
 }
@@ -168,11 +174,14 @@ func TestDomainAtATime(t *testing.T) {
 			want: "create db-8 in c (new); wait MemberUnhealthy"},
 		{name: "then the rest of it goes", members: "a b c a b c a b c,new,terminating c,new", and: observed,
 			want: "evict db-5; evict db-2; wait RollingOut"},
-		{name: "unless the first has failed", members: "a b c a b c a b c,new,down", and: observed, want: "wait MemberUnhealthy"},
+		{name: "unless the first has failed", members: "a b c a b c a b c,new,down", and: observed,
+			want: "wait MemberUnhealthy"},
 		{name: "a domain that is half done comes first", members: "a,new b c a b c", want: "evict db-3; wait RollingOut"},
-		{name: "the next waits for all of the last", members: "a b c,new a b c,new,unready", and: observed, want: "wait MemberUnhealthy"},
+		{name: "the next waits for all of the last", members: "a b c,new a b c,new,unready", and: observed,
+			want: "wait MemberUnhealthy"},
 	} {
-		s.before, s.after = given.Policy(v1alpha1.PolicyDomain), env
+		s.before = given.Policy(v1alpha1.PolicyDomain)
+		s.after = env
 		run(t, []scenario{s})
 	}
 }
@@ -182,7 +191,11 @@ func TestSetIsNotSettledWhileADomainIsOpen(t *testing.T) {
 		name: "Kubernetes still counts an eviction", members: "a b c a b c", before: given.Policy(v1alpha1.PolicyDomain),
 		want: "wait BudgetSpent",
 		and: func(f *member.Facts) {
-			given.Observe(f, pdb.Budget{MinAvailable: 4, Except: "a", Selector: f.Owner.Select(&member.Snapshot{Facts: *f}, nil, "a")})
+			given.Observe(f, pdb.Budget{
+				MinAvailable: 4,
+				Except:       "a",
+				Selector:     f.Owner.Select(&member.Snapshot{Facts: *f}, nil, "a"),
+			})
 			f.Budget.Status.DisruptedPods = map[string]metav1.Time{"db-0": {}}
 		},
 	}})
@@ -196,12 +209,14 @@ func TestHolds(t *testing.T) {
 	failed := steps(later(time.Hour), written, recovered, observed)
 	run(t, []scenario{
 		{name: "a pause holds a rollout", members: "a b c", after: all(env, paused), want: "wait Paused"},
-		{name: "and scaling", members: "a b c,gone", after: all(given.Replicas(2), paused), want: "create db-2 in c (new); wait Paused"},
+		{name: "and scaling", members: "a b c,gone", after: all(given.Replicas(2), paused),
+			want: "create db-2 in c (new); wait Paused"},
 		{name: "a drained member returns as it was", members: "a,gone b c,new", after: all(env, paused),
 			want: "create db-0 in a (old); wait Paused"},
 		{name: "a member past the deadline stalls the set", members: "a b c,new,down", after: env, and: later(time.Hour),
 			want: "stall ProgressDeadlineExceeded"},
-		{name: "Retry carries on once it is healthy", members: "a b c,new,down", after: env, and: failed, want: "evict db-1; wait RollingOut"},
+		{name: "Retry carries on once it is healthy", members: "a b c,new,down", after: env, and: failed,
+			want: "evict db-1; wait RollingOut"},
 		{name: "Pause does not", members: "a b c,new,down", after: all(env, halts), and: failed, want: "stall RolloutHalted"},
 		{name: "until it is resumed", members: "a b c,new,down", after: all(env, halts), and: steps(failed, resumed),
 			want: "evict db-1; wait RollingOut"},
@@ -229,7 +244,11 @@ func TestPatchLeavesOthersKeysAlone(t *testing.T) {
 	annotate := func(pairs map[string]string) given.Edit {
 		return func(set *v1alpha1.QuorumSet) { set.Spec.Template.Annotations = pairs }
 	}
-	facts := given.Facts("a", annotate(map[string]string{"prometheus.io/a": "1", "prometheus.io/b": "1", "prometheus.io/c": "1"}),
+	facts := given.Facts("a", annotate(map[string]string{
+		"prometheus.io/a": "1",
+		"prometheus.io/b": "1",
+		"prometheus.io/c": "1",
+	}),
 		annotate(map[string]string{"prometheus.io/b": "2", "prometheus.io/c": "1", "prometheus.io/d": "1"}))
 	metav1.SetMetaDataAnnotation(&facts.Pods["db-0"].ObjectMeta, "prometheus.io/c", "theirs")
 	metav1.SetMetaDataAnnotation(&facts.Pods["db-0"].ObjectMeta, "prometheus.io/e", "theirs")

@@ -32,7 +32,9 @@ func TestMovesAndStorage(t *testing.T) {
 		return func(f *member.Facts) { fast.Name = "fast"; f.AddClasses([]*storagev1.StorageClass{&fast}) }
 	}
 	onlyInA := storagev1.StorageClass{AllowedTopologies: []corev1.TopologySelectorTerm{{
-		MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{{Key: corev1.LabelTopologyZone, Values: []string{"a"}}},
+		MatchLabelExpressions: []corev1.TopologySelectorLabelRequirement{
+			{Key: corev1.LabelTopologyZone, Values: []string{"a"}},
+		},
 	}}}
 	cordonB := func(f *member.Facts) {
 		for _, name := range []string{"b1", "b2", "b3"} {
@@ -42,12 +44,14 @@ func TestMovesAndStorage(t *testing.T) {
 	run(t, with(given.Managed, []scenario{
 		{name: "a move begins with a leave", members: "a,leader b c", and: steps(moveTo("b"), observed),
 			want: "close budget; Leave db-2; wait ChangingMembership"},
-		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo("b"), cordonB), want: "wait NoNode"},
-		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo("b"), want: "wait OutsideWindow"},
+		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo("b"), cordonB),
+			want: "wait NoNode"},
+		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo("b"),
+			want: "wait OutsideWindow"},
 		{name: "an uneven set stays so", members: "a,leader a a b c", want: "settled"},
 		{name: "nor at once if it asks", members: "a a a,leader b c", after: auto, want: "wait RollingOut"},
-		{name: "but once that has lasted", members: "a a a,leader b c", after: auto, and: steps(pass(member.Lasting), observed),
-			want: "close budget; Leave db-1; wait ChangingMembership"},
+		{name: "but once that has lasted", members: "a a a,leader b c", after: auto,
+			and: steps(pass(member.Lasting), observed), want: "close budget; Leave db-1; wait ChangingMembership"},
 		{name: "and is whole", members: "a a a,leader b c,lagging", after: auto, want: "wait MemberUnhealthy"},
 		{name: "an even one has nothing to do", members: "a a,leader b b c", after: auto, want: "settled"},
 		{name: "a new class replaces a follower", members: "a b c,leader", after: replace, and: observed,
@@ -63,7 +67,8 @@ func TestMovesAndStorage(t *testing.T) {
 			and: steps(moveTo("b"), class(onlyInA), func(f *member.Facts) {
 				f.StorageClasses["fast"].Annotations = map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}
 			}), want: "stall NoNode"},
-		{name: "a restart comes before a move that nobody asked for", members: "a a a,leader b c", want: "evict db-4; wait RollingOut",
+		{name: "a restart comes before a move that nobody asked for", members: "a a a,leader b c",
+			want:  "evict db-4; wait RollingOut",
 			after: all(auto, given.Rotation(func(r *rotationSpec) { r.RestartOn.Secrets = []string{"tls"} })),
 			and:   secretWas(map[time.Duration]string{30 * time.Second: "second"})},
 		{name: "and serves its zone", members: "a b c,leader", after: replace, and: class(onlyInA), want: "stall NoNode"},
@@ -74,7 +79,8 @@ func TestMoveThatCannotBeMadeIsDeclined(t *testing.T) {
 	for to, edit := range map[string]given.Edit{"b": given.Static, "mars": given.Managed} {
 		facts := given.Facts("a,leader b c", edit, nil)
 		moveTo(to)(&facts)
-		if p := passing(facts); transcript(p) != "settled" || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonCannotMove {
+		p := passing(facts)
+		if transcript(p) != "settled" || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonCannotMove {
 			t.Errorf("to %s: %s, and degraded by %v", to, transcript(p), p.Degraded)
 		}
 	}
@@ -82,10 +88,13 @@ func TestMoveThatCannotBeMadeIsDeclined(t *testing.T) {
 
 // play carries out plans until nothing happens, and counts the claims that are deleted. Provision sees
 // each new claim, and returns the zone of its volume, or "" for that of its pod.
-func play(cluster *preview.Cluster, provision func(*corev1.PersistentVolumeClaim) string) (last *plan.Plan, deleted int) {
+func play(
+	cluster *preview.Cluster, provision func(*corev1.PersistentVolumeClaim) string,
+) (last *plan.Plan, deleted int) {
 	for range 300 {
 		last = cluster.Plan()
-		if deleted += len(deletedClaims(last)); !cluster.Apply(last) {
+		deleted += len(deletedClaims(last))
+		if !cluster.Apply(last) {
 			if last.Resumes.IsZero() {
 				break
 			}
@@ -97,7 +106,8 @@ func play(cluster *preview.Cluster, provision func(*corev1.PersistentVolumeClaim
 				if provision != nil {
 					zone = cmp.Or(provision(claim), zone)
 				}
-				claim.Spec.VolumeName, creation.Pod.Spec.NodeName = "pv-"+claim.Name, zone+"3"
+				claim.Spec.VolumeName = "pv-" + claim.Name
+				creation.Pod.Spec.NodeName = zone + "3"
 				cluster.Volumes[claim.Spec.VolumeName] = given.Volume(claim.Spec.VolumeName, corev1.LabelTopologyZone, zone)
 			}
 		}
@@ -120,8 +130,10 @@ func TestNoMemberIsReplacedWithoutEnd(t *testing.T) {
 	}{
 		"a new class":                         {"a b c", all(), replace, nil, 3},
 		"with a webhook that enlarges claims": {"a b c", all(), replace, enlarge, 3},
-		"volumes that land elsewhere":         {"a a a b c", all(), auto, func(*corev1.PersistentVolumeClaim) string { return "a" }, 2},
-		"a zone that a partition keeps out":   {"a a b b", given.Domains("a", "b"), all(newZone, partition(4)), nil, 0},
+		"volumes that land elsewhere": {"a a a b c", all(), auto, func(*corev1.PersistentVolumeClaim) string {
+			return "a"
+		}, 2},
+		"a zone that a partition keeps out": {"a a b b", given.Domains("a", "b"), all(newZone, partition(4)), nil, 0},
 		"or a canary": {"a a a b b b", given.Domains("a", "b"),
 			all(newZone, given.Rotation(func(r *rotationSpec) { r.PauseAfter = 1 })), nil, 0},
 	} {
@@ -157,10 +169,12 @@ func TestRebalanceOutOfAZoneWhoseNodesAreGone(t *testing.T) {
 		{"a,leader b c,unschedulable", given.Managed, nil, "list them in placement.domains"},
 	} {
 		facts := given.Facts(test.members, test.before, test.after)
-		facts.Nodes, facts.StoredRoster.Members["db-2"].Domain = given.Nodes(3, "a", "b"), ""
+		facts.Nodes = given.Nodes(3, "a", "b")
+		facts.StoredRoster.Members["db-2"].Domain = ""
 		delete(facts.Pods["db-2"].Labels, v1alpha1.LabelDomain)
 		moves, err := setowner.Rebalance(preview.New(facts))
-		if (test.says == "" && moves["db-2"] == "") || (test.says != "" && (err == nil || !strings.Contains(err.Error(), test.says))) {
+		if (test.says == "" && moves["db-2"] == "") ||
+			(test.says != "" && (err == nil || !strings.Contains(err.Error(), test.says))) {
 			t.Errorf("%s: got %v, %v", test.members, moves, err)
 		}
 	}

@@ -15,7 +15,8 @@ import (
 // inTemplate annotates the pod template, or with no value takes the annotation off.
 func inTemplate(key, value string) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
-		if delete(set.Spec.Template.Annotations, key); value != "" {
+		delete(set.Spec.Template.Annotations, key)
+		if value != "" {
 			metav1.SetMetaDataAnnotation(&set.Spec.Template.ObjectMeta, key, value)
 		}
 	}
@@ -41,7 +42,8 @@ func TestRestartStamp(t *testing.T) {
 	run(t, []scenario{
 		{name: "a later one restarts", members: "a b c", before: march, after: stamp("2025-04-01T00:00:00Z"),
 			want: "evict db-2; wait RollingOut"},
-		{name: "an earlier one does not", members: "a b c", before: march, after: stamp("2025-02-01T00:00:00Z"), want: noRestart},
+		{name: "an earlier one does not", members: "a b c", before: march, after: stamp("2025-02-01T00:00:00Z"),
+			want: noRestart},
 		{name: "nor does its removal", members: "a b c", before: march, after: stamp(""), want: noRestart},
 	})
 }
@@ -60,13 +62,18 @@ func TestNewGuardHoldsAnEarlierEdit(t *testing.T) {
 		and  func(*member.Facts)
 		want string
 	}{
-		"at first":                    {editedAfterGuard(-time.Minute), held},
-		"and for days":                {steps(found, later(72*time.Hour), written), held},
-		"until it is resumed":         {steps(found, annotate(v1alpha1.AnnotationResume)), rolls},
-		"or restarted":                {steps(found, annotate(v1alpha1.AnnotationRestart)), rolls},
-		"or edited again":             {steps(found, func(f *member.Facts) { f.StoredRoster.EarlierEdits[0].Revision = "db-earlier" }), rolls},
-		"an edit that came after it":  {editedAfterGuard(time.Second), rolls},
-		"a StatefulSet that it gains": {func(f *member.Facts) { f.StoredRoster.StatefulSets, f.StoredRoster.Members = nil, nil }, held},
+		"at first":            {editedAfterGuard(-time.Minute), held},
+		"and for days":        {steps(found, later(72*time.Hour), written), held},
+		"until it is resumed": {steps(found, annotate(v1alpha1.AnnotationResume)), rolls},
+		"or restarted":        {steps(found, annotate(v1alpha1.AnnotationRestart)), rolls},
+		"or edited again": {steps(found, func(f *member.Facts) {
+			f.StoredRoster.EarlierEdits[0].Revision = "db-earlier"
+		}), rolls},
+		"an edit that came after it": {editedAfterGuard(time.Second), rolls},
+		"a StatefulSet that it gains": {func(f *member.Facts) {
+			f.StoredRoster.StatefulSets = nil
+			f.StoredRoster.Members = nil
+		}, held},
 	} {
 		facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 3))
 		test.and(&facts)

@@ -25,13 +25,16 @@ func TestWhoLeaves(t *testing.T) {
 	run(t, []scenario{
 		{name: "the fullest domain", members: "a a b c", after: even(3), want: "evict db-1; wait Scaling"},
 		{name: "a marked member first", members: "a a b,marked c,down", after: even(3), want: "wait MemberUnhealthy"},
-		{name: "under HighestOrdinal too", members: "a b,marked c a", after: given.Replicas(3), want: "evict db-1; wait Scaling"},
+		{name: "under HighestOrdinal too", members: "a b,marked c a", after: given.Replicas(3),
+			want: "evict db-1; wait Scaling"},
 		{name: "a mark alone removes nobody", members: "a b,marked c", want: "settled"},
 		{name: "then one that is down", members: "a a b,down c", after: even(3), want: "delete db-2; wait Scaling"},
 		{name: "but not one that is only restarting", members: "a a b,gone c", after: even(3),
 			want: "create db-2 in b (new); wait MemberUnhealthy"},
-		{name: "nor one that a rollout broke", members: "a a b c,new,down", after: all(env, even(3)), want: "wait MemberUnhealthy"},
-		{name: "then an outdated one", members: "a,new a,new b c,new", after: all(env, even(3)), want: "evict db-2; wait Scaling"},
+		{name: "nor one that a rollout broke", members: "a a b c,new,down", after: all(env, even(3)),
+			want: "wait MemberUnhealthy"},
+		{name: "then an outdated one", members: "a,new a,new b c,new", after: all(env, even(3)),
+			want: "evict db-2; wait Scaling"},
 		{name: "former members return to the emptiest domain", members: "a,former b,former c a", after: even(3),
 			want: "create db-1 in b (new); wait Scaling"},
 	})
@@ -40,15 +43,19 @@ func TestWhoLeaves(t *testing.T) {
 func TestWhereMembersLive(t *testing.T) {
 	const zone = corev1.LabelTopologyZone
 	run(t, []scenario{
-		{name: "an assignment outlives the pod", members: "a a,gone,unbound b", want: "create db-1 in a (new); wait MemberUnhealthy"},
-		{name: "a volume overrules it", members: "a b c,gone", and: bindTo(2, zone, "a"), want: "create db-2 in a (new); wait MemberUnhealthy"},
+		{name: "an assignment outlives the pod", members: "a a,gone,unbound b",
+			want: "create db-1 in a (new); wait MemberUnhealthy"},
+		{name: "a volume overrules it", members: "a b c,gone", and: bindTo(2, zone, "a"),
+			want: "create db-2 in a (new); wait MemberUnhealthy"},
 		{name: "by any key", members: "a b c,gone", and: bindTo(2, corev1.LabelHostname, "b2"),
 			want: "create db-2 in b (new); wait MemberUnhealthy"},
 		{name: "even once the pod is pinned", members: "a b c,unschedulable", and: bindTo(2, zone, "a"),
 			want: "delete db-2; wait MemberUnhealthy"},
 		{name: "a tied member waits where it is", members: "a b c,unschedulable", want: "wait MemberUnhealthy"},
 		{name: "an untied one moves", members: "a b c,unschedulable,unbound", want: "delete db-2; wait MemberUnhealthy"},
-		{name: "but not at once", members: "a b c,unschedulable,unbound", and: func(f *member.Facts) { f.Now = f.Now.Add(-time.Second) },
+		{name: "but not at once", members: "a b c,unschedulable,unbound", and: func(f *member.Facts) {
+			f.Now = f.Now.Add(-time.Second)
+		},
 			want: "wait MemberUnhealthy"},
 	})
 }

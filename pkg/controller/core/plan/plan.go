@@ -36,7 +36,8 @@ type Owner interface {
 	Tend(*Plan)
 }
 
-// Plan is the writes of one sync. The roster and the budget must be written before anything else, since the rest relies on them.
+// Plan is the writes of one sync.
+// The roster and the budget must be written before anything else, since the rest relies on them.
 type Plan struct {
 	// State is a copy of the one that was planned from, with the members and the roster as they are after this plan.
 	*state.State
@@ -131,7 +132,9 @@ func (planner *Planner) For(facts member.Facts) *Plan {
 
 // TakesPodOf reports whether the plan evicts or deletes a member's pod.
 func (p *Plan) TakesPodOf(m *member.Member) bool {
-	return slices.ContainsFunc(p.Permits, func(permit gate.Permit) bool { return permit.Pod() != nil && permit.Pod() == m.Pod })
+	return slices.ContainsFunc(p.Permits, func(permit gate.Permit) bool {
+		return permit.Pod() != nil && permit.Pod() == m.Pod
+	})
 }
 
 // WritesPod reports whether the plan creates, changes or takes away a pod.

@@ -31,7 +31,8 @@ func settle(t *rapid.T, facts *member.Facts) *plan.Plan {
 		}
 		for _, c := range p.Creations {
 			zone := c.Pod.Labels[v1alpha1.LabelDomain]
-			c.Pod.Spec.NodeName, facts.Pods[c.Member] = zone+"1", c.Pod
+			c.Pod.Spec.NodeName = zone + "1"
+			facts.Pods[c.Member] = c.Pod
 			preview.Run(c.Pod, facts.Now)
 			given.Bind(facts, v1alpha1.Ordinal(c.Member), zone, c.Claims...)
 		}
@@ -54,7 +55,8 @@ func TestAnyRunOfScalingKeepsDomainsWithinOne(t *testing.T) {
 		facts := given.Facts("", func(set *v1alpha1.QuorumSet) {
 			set.Namespace = rapid.StringMatching(`[a-z]{3}`).Draw(t, "name")
 			set.Spec.Disruption.Policy = rapid.SampledFrom([]v1alpha1.Policy{"Quorum", "Domain", "OneAtATime"}).Draw(t, "policy")
-			set.Spec.Placement.ScaleIn = rapid.SampledFrom([]v1alpha1.ScaleIn{"HighestOrdinal", "FullestDomain"}).Draw(t, "scaleIn")
+			set.Spec.Placement.ScaleIn = rapid.SampledFrom([]v1alpha1.ScaleIn{"HighestOrdinal", "FullestDomain"}).Draw(t,
+				"scaleIn")
 			if rapid.Bool().Draw(t, "delete claims") {
 				given.DeleteClaimsWhenScaled(set)
 			}

@@ -27,7 +27,9 @@ func TestPodsThatOutliveTheirSetAreRenewed(t *testing.T) {
 	madeIn := func(namespace string) func(*member.Facts) {
 		return func(f *member.Facts) {
 			for _, pod := range f.Pods {
-				pod.Spec.Containers[0].Env = []corev1.EnvVar{{Name: "QUORATE_HOST", Value: pod.Name + ".db." + namespace + ".svc.other.example"}}
+				pod.Spec.Containers[0].Env = []corev1.EnvVar{
+					{Name: "QUORATE_HOST", Value: pod.Name + ".db." + namespace + ".svc.other.example"},
+				}
 			}
 		}
 	}
@@ -44,8 +46,9 @@ func TestPodsThatOutliveTheirSetAreRenewed(t *testing.T) {
 		{name: "with another claim template", members: "a b c", and: added, want: "evict db-2; wait RollingOut"},
 		{name: "in another namespace", members: "a b c", before: etcd, and: steps(madeIn("original"), observed),
 			want: "delete db-2; delete db-1; delete db-0; wait RollingOut"},
-		{name: "whose Ready pods serve nobody here", members: "a b c,unready", before: etcd, want: "delete db-1; delete db-0; wait RollingOut",
-			and: steps(madeIn("original"), func(f *member.Facts) { f.Pods["db-2"].Spec.Containers[0].Env = nil }, observed)},
+		{name: "whose Ready pods serve nobody here", members: "a b c,unready", before: etcd,
+			want: "delete db-1; delete db-0; wait RollingOut",
+			and:  steps(madeIn("original"), func(f *member.Facts) { f.Pods["db-2"].Spec.Containers[0].Env = nil }, observed)},
 		{name: "but not for another cluster domain", members: "a b c", before: etcd, and: madeIn("ns"), want: "settled"},
 		{name: "no call goes through a copy", members: "a,leader b c a,joining,learner", before: given.Managed,
 			after: given.Annotate(v1alpha1.AnnotationPaused, "true"),
@@ -69,21 +72,26 @@ func TestChangesInPlaceFinish(t *testing.T) {
 	sameContent := func(f *member.Facts) {
 		pod := f.Pods["db-2"]
 		preview.Run(pod, f.Now.Add(-6*time.Second))
-		pod.Generation, pod.Status.ObservedGeneration, pod.Status.ContainerStatuses[0].Image = 2, 2, "quorate.local/busybox:1"
+		pod.Generation = 2
+		pod.Status.ObservedGeneration = 2
+		pod.Status.ContainerStatuses[0].Image = "quorate.local/busybox:1"
 	}
 	run(t, []scenario{
-		{name: "a size that is no whole number of bytes", members: "a b c", before: given.Memory("1Gi"), after: given.Memory("1.2Gi"),
-			and: steps(written, written, rounded, written, written), want: "settled"},
-		{name: "a resize that is taken back before it is made", members: "a b c", before: given.Memory("1Gi"), after: given.Memory("2Gi"),
-			and: steps(written, reverted), want: allPatched},
-		{name: "another name for the same image", members: "a b c", after: all(given.InPlaceImages, given.Image("sha256:25d1")),
-			and: steps(written, written, sameContent), want: "close budget; patch db-2; patch db-1; wait RollingOut"},
+		{name: "a size that is no whole number of bytes", members: "a b c", before: given.Memory("1Gi"),
+			after: given.Memory("1.2Gi"), and: steps(written, written, rounded, written, written), want: "settled"},
+		{name: "a resize that is taken back before it is made", members: "a b c", before: given.Memory("1Gi"),
+			after: given.Memory("2Gi"), and: steps(written, reverted), want: allPatched},
+		{name: "another name for the same image", members: "a b c",
+			after: all(given.InPlaceImages, given.Image("sha256:25d1")), and: steps(written, written, sameContent),
+			want: "close budget; patch db-2; patch db-1; wait RollingOut"},
 	})
 }
 
 func TestBackupsWaitOnlyForRestarts(t *testing.T) {
 	competing := func(f *member.Facts) {
-		f.ForeignBudgets = []*policyv1.PodDisruptionBudget{{Spec: policyv1.PodDisruptionBudgetSpec{Selector: f.Set.Spec.Selector}}}
+		f.ForeignBudgets = []*policyv1.PodDisruptionBudget{
+			{Spec: policyv1.PodDisruptionBudgetSpec{Selector: f.Set.Spec.Selector}},
+		}
 	}
 	for _, test := range []struct {
 		scenario
@@ -93,7 +101,8 @@ func TestBackupsWaitOnlyForRestarts(t *testing.T) {
 		{scenario{name: "someone else's budget", members: "a b c", and: competing}, false},
 		{scenario{name: "a rollout that it blocks", members: "a b c", after: env, and: competing}, false},
 		{scenario{name: "a member that stays down", members: "a,down b c", want: "db-1.db.ns.svc.cluster.local"}, false},
-		{scenario{name: "a restart that never ends", members: "a b c,new,terminating", after: env, and: later(time.Hour)}, false},
+		{scenario{name: "a restart that never ends", members: "a b c,new,terminating", after: env, and: later(time.Hour)},
+			false},
 	} {
 		facts := given.Facts(test.members, given.Task("backup", v1alpha1.TaskBackup, ""), test.after)
 		if test.and != nil {
@@ -116,7 +125,8 @@ func TestClaimsFollowTheirTemplate(t *testing.T) {
 	claim, template := facts.Claims["db-0"][0], &facts.Set.Spec.VolumeClaimTemplates[0]
 	claim.Labels["theirs"] = "kept"
 	for _, labels := range []map[string]string{{"backup": "daily", "app": "other"}, {"backup": "hourly"}, nil} {
-		template.Labels, template.Annotations = labels, labels
+		template.Labels = labels
+		template.Annotations = labels
 		for _, edit := range plan.For(facts).ClaimEdits {
 			*claim = *edit.New
 		}
@@ -132,7 +142,8 @@ func TestClaimsFollowTheirTemplate(t *testing.T) {
 
 func TestStatusNamesTheClaimAtFault(t *testing.T) {
 	misspelt := func(f *member.Facts) {
-		f.Claims["db-2"][0].Spec.StorageClassName, f.Set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("zonl"), new("zonal")
+		f.Claims["db-2"][0].Spec.StorageClassName = new("zonl")
+		f.Set.Spec.VolumeClaimTemplates[0].Spec.StorageClassName = new("zonal")
 	}
 	newerSet := func(f *member.Facts) { f.Set.CreationTimestamp = metav1.NewTime(given.Now) }
 	emptied := func(f *member.Facts) {
@@ -140,7 +151,8 @@ func TestStatusNamesTheClaimAtFault(t *testing.T) {
 		delete(f.Pods, "db-2")
 		delete(f.Claims, "db-2")
 		written(f)
-		f.Pods["db-2"], f.Claims["db-2"] = pod, claims
+		f.Pods["db-2"] = pod
+		f.Claims["db-2"] = claims
 	}
 	for _, s := range []scenario{
 		{name: "another class", members: "a b c,unschedulable,unbound", and: misspelt,
@@ -150,7 +162,8 @@ func TestStatusNamesTheClaimAtFault(t *testing.T) {
 			want: "data-db-2 has a volume that no node can reach"},
 		{name: "left from an earlier try", members: "a,down b,down c,down", before: given.Managed, and: newerSet,
 			want: "data-db-0 is older than the set"},
-		{name: "empty", members: "a,leader b c,down", before: given.Managed, and: emptied, want: "data-db-2 is new and empty"},
+		{name: "empty", members: "a,leader b c,down", before: given.Managed, and: emptied,
+			want: "data-db-2 is new and empty"},
 	} {
 		facts := given.Facts(s.members, s.before, nil)
 		if s.and != nil {

@@ -49,7 +49,8 @@ func deletedWhileDown(ordinal int) func(*member.Facts) {
 // chartsBudget puts every pod under somebody else's budget, which allows so many evictions while all are Ready.
 func chartsBudget(allowed int32) func(*member.Facts) {
 	return func(f *member.Facts) {
-		pods, ready := int32(len(f.Pods)), int32(0)
+		pods := int32(len(f.Pods))
+		ready := int32(0)
 		for _, pod := range f.Pods {
 			if member.PodReady(pod) {
 				ready++
@@ -60,7 +61,10 @@ func chartsBudget(allowed int32) func(*member.Facts) {
 			ObjectMeta: metav1.ObjectMeta{Name: "chart"},
 			Spec:       policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{}},
 			Status: policyv1.PodDisruptionBudgetStatus{
-				ExpectedPods: pods, DesiredHealthy: pods - allowed, CurrentHealthy: ready, DisruptionsAllowed: max(0, allowed-pods+ready),
+				ExpectedPods:       pods,
+				DesiredHealthy:     pods - allowed,
+				CurrentHealthy:     ready,
+				DisruptionsAllowed: max(0, allowed-pods+ready),
 			},
 		}}
 	}
@@ -80,12 +84,15 @@ func TestRequests(t *testing.T) {
 	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
 	run(t, []scenario{
 		{"one of three can go", "a b c", nil, nil, evicting(0), "admit db-0; settled"},
-		{"of two at once, one does", "a b c", nil, nil, steps(deleting(0), evicting(1)), "admit db-0; refuse db-1 (BudgetSpent); settled"},
-		{"two of five do", "a b c a b", nil, nil, deleting(0, 1, 2), "admit db-0; admit db-1; refuse db-2 (BudgetSpent); settled"},
+		{"of two at once, one does", "a b c", nil, nil, steps(deleting(0), evicting(1)),
+			"admit db-0; refuse db-1 (BudgetSpent); settled"},
+		{"two of five do", "a b c a b", nil, nil, deleting(0, 1, 2),
+			"admit db-0; admit db-1; refuse db-2 (BudgetSpent); settled"},
 		{"a request that comes twice passes twice", "a b c", nil, nil, deleting(0, 0), "admit db-0; admit db-0; settled"},
-		{"a grant counts before the pod shows it", "a b c", nil, nil, steps(deleting(0), answeredAgo(39*time.Second), deleting(1)),
-			"refuse db-1 (BudgetSpent); settled"},
-		{"until it lapses", "a b c", nil, nil, steps(deleting(0), answeredAgo(40*time.Second), deleting(1)), "admit db-1; settled"},
+		{"a grant counts before the pod shows it", "a b c", nil, nil,
+			steps(deleting(0), answeredAgo(39*time.Second), deleting(1)), "refuse db-1 (BudgetSpent); settled"},
+		{"until it lapses", "a b c", nil, nil, steps(deleting(0), answeredAgo(40*time.Second), deleting(1)),
+			"admit db-1; settled"},
 		{"a repeat renews it", "a b c", nil, nil,
 			steps(deleting(0), answeredAgo(20*time.Second), deleting(0), answeredAgo(30*time.Second), deleting(1)),
 			"refuse db-1 (BudgetSpent); settled"},
@@ -99,38 +106,47 @@ func TestRequests(t *testing.T) {
 		{"a grant for a member that is down counts once it is up", "a b c", nil, nil, steps(deletedWhileDown(0), deleting(1)),
 			"refuse db-1 (BudgetSpent); settled"},
 		{"a rollout waits for a grant", "a b c", nil, given.Env("1"), deleting(0), "admit db-0; wait RollingOut"},
-		{"a dry run spends nothing", "a b c", nil, nil, steps(dryRun(0, 1), answeredAgo(0), evicting(2)), "admit db-2; settled"},
+		{"a dry run spends nothing", "a b c", nil, nil, steps(dryRun(0, 1), answeredAgo(0), evicting(2)),
+			"admit db-2; settled"},
 		{"a member that is down can go", "a,down b,down c", nil, nil, deleting(0, 1, 2),
 			"admit db-0; admit db-1; refuse db-2 (MemberUnhealthy); wait MemberUnhealthy"},
-		{"one that is only unready is not down", "a,unready,wasReady,briefly b,unready,wasReady,briefly c", nil, nil, evicting(0, 1),
-			"refuse db-0 (MemberUnhealthy); refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
-		{"but goes if it is the only one out", "a,unready,briefly b c", nil, nil, evicting(0), "admit db-0; wait MemberUnhealthy"},
+		{"one that is only unready is not down", "a,unready,wasReady,briefly b,unready,wasReady,briefly c", nil, nil,
+			evicting(0, 1), "refuse db-0 (MemberUnhealthy); refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
+		{"but goes if it is the only one out", "a,unready,briefly b c", nil, nil, evicting(0),
+			"admit db-0; wait MemberUnhealthy"},
 		{"members that are all ill are deleted one at a time", "a,unready b,unready c,unready", nil, nil, deleting(0, 1),
 			"admit db-0; refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
-		{"but none in a second domain", "a,gone b,unready,wasReady c a c", domains, nil, steps(pass(2*time.Minute), deleting(1)),
+		{"but none in a second domain", "a,gone b,unready,wasReady c a c", domains, nil,
+			steps(pass(2*time.Minute), deleting(1)),
 			"close budget; create db-0 in a (new); refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
 		{"a set that spares nobody allows a delete, and no eviction", "a b", nil, nil, steps(evicting(0), deleting(1)),
 			"refuse db-0 (NoneSpare); admit db-1; settled"},
-		{"a loose budget opens nothing", "a b c", nil, nil, steps(loose, evicting(0, 1)), "admit db-0; refuse db-1 (BudgetSpent); settled"},
+		{"a loose budget opens nothing", "a b c", nil, nil, steps(loose, evicting(0, 1)),
+			"admit db-0; refuse db-1 (BudgetSpent); settled"},
 		{"a tight one gets no grant", "a b c", nil, nil, steps(chartsBudget(0), evicting(0), deleting(1)),
 			"refuse db-0 (BudgetSpent); admit db-1; settled"},
-		{"a domain goes together", "a b c a b c", domains, nil, deleting(0, 3, 1), "admit db-0; admit db-3; refuse db-1 (BudgetSpent); settled"},
+		{"a domain goes together", "a b c a b c", domains, nil, deleting(0, 3, 1),
+			"admit db-0; admit db-3; refuse db-1 (BudgetSpent); settled"},
 		{"a member that is Ready and cut off is out", "a,leader b c,lagging", given.Static, nil, steps(loose, evicting(1)),
 			"refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
 		{"an old view answers nothing", "a,leader b c", given.Static, nil, steps(oldView, deleting(1)), "settled"},
-		{"not even with a refusal", "a,leader b c,lagging", given.Static, nil, steps(oldView, deleting(1)), "wait MemberUnhealthy"},
+		{"not even with a refusal", "a,leader b c,lagging", given.Static, nil, steps(oldView, deleting(1)),
+			"wait MemberUnhealthy"},
 		{"a hold refuses both", "a,leader b c", given.Static, nil, steps(loose, hold, evicting(1), deleting(2)),
 			"close budget; refuse db-1 (ClusterUnhealthy); refuse db-2 (ClusterUnhealthy); wait ClusterUnhealthy"},
-		{"the leader hands off first", "a,leader b c", given.Static, nil, evicting(0), "refuse db-0 (ChangingMembership); HandOff db-1; settled"},
+		{"the leader hands off first", "a,leader b c", given.Static, nil, evicting(0),
+			"refuse db-0 (ChangingMembership); HandOff db-1; settled"},
 		{"but not for a dry run", "a,leader b c", given.Static, nil, dryRun(0), "admit db-0; settled"},
 		{"nor for a delete", "a,leader b c", given.Static, nil, deleting(0), "admit db-0; settled"},
 		{"and goes if that keeps failing", "a,leader b c", given.Static, nil,
-			steps(evicting(0), answeredAgo(time.Second), pass(30*time.Second), evicting(0), answeredAgo(5*time.Second), evicting(0)),
+			steps(evicting(0), answeredAgo(time.Second), pass(30*time.Second), evicting(0), answeredAgo(5*time.Second),
+				evicting(0)),
 			"admit db-0; settled"},
-		{"a pod that Quorate has yet to see waits", "a b c", nil, nil, requesting(member.Request{UID: "other"}, 0), "settled"},
+		{"a pod that Quorate has yet to see waits", "a b c", nil, nil, requesting(member.Request{UID: "other"}, 0),
+			"settled"},
 		{"a pod that is no member passes", "a,down b c", nil, nil, evicting(7), "admit db-7; wait MemberUnhealthy"},
-		{"a suspended set refuses nothing, and restarts nothing", "a b c", nil, given.Env("1"), steps(suspended, deleting(0, 1)),
-			"admit db-0; admit db-1; wait Suspended"},
+		{"a suspended set refuses nothing, and restarts nothing", "a b c", nil, given.Env("1"),
+			steps(suspended, deleting(0, 1)), "admit db-0; admit db-1; wait Suspended"},
 		{"not even a pod that has no node", "a b c,unschedulable,unbound", nil, nil, suspended, "wait Suspended"},
 	})
 }
@@ -149,7 +165,9 @@ func TestRefusalSaysWhoIsOutAndWhatToDo(t *testing.T) {
 	facts := given.Facts("a b c,down", nil, nil)
 	deleting(0)(&facts)
 	message := passing(facts).Answers[0].Refusal.Message
-	for _, part := range []string{"db-2 is not running", "kubectl quorate status db -n ns", "kubectl quorate force db-0 -n ns"} {
+	for _, part := range []string{
+		"db-2 is not running", "kubectl quorate status db -n ns", "kubectl quorate force db-0 -n ns",
+	} {
 		if !strings.Contains(message, part) {
 			t.Errorf("%q is missing from: %s", part, message)
 		}

@@ -23,7 +23,10 @@ type sight struct {
 }
 
 func (s sight) config() restarton.Config {
-	config := restarton.Config{ConfigRef: restarton.ConfigRef{Kind: restarton.Secret, Name: "tls"}, ChangedAt: given.Now.Add(-s.ago)}
+	config := restarton.Config{
+		ConfigRef: restarton.ConfigRef{Kind: restarton.Secret, Name: "tls"},
+		ChangedAt: given.Now.Add(-s.ago),
+	}
 	if s.sum != "" {
 		config.Digest = restarton.Digest{Key: s.key, Sum: s.key + s.sum}
 		config.Source.ResourceVersion = strconv.Itoa(s.version)
@@ -53,19 +56,26 @@ func mountsSecret(optional bool) given.Edit {
 
 func TestRestartOnAnObjectThatWasMissing(t *testing.T) {
 	const restarts = "evict db-2; wait RollingOut"
-	optional, required := all(restartOn, mountsSecret(true)), all(restartOn, mountsSecret(false))
-	first, again := sight{ago: time.Hour, sum: "a"}, sight{ago: 20 * time.Second, sum: "a"}
-	goneBefore, goneAfter := sight{ago: 10 * time.Minute}, sight{ago: 30 * time.Second}
+	optional := all(restartOn, mountsSecret(true))
+	required := all(restartOn, mountsSecret(false))
+	first := sight{ago: time.Hour, sum: "a"}
+	again := sight{ago: 20 * time.Second, sum: "a"}
+	goneBefore := sight{ago: 10 * time.Minute}
+	goneAfter := sight{ago: 30 * time.Second}
 	often := []sight{first}
 	for ago := 50 * time.Second; ago > 10*time.Second; ago -= 2 * time.Second {
 		often = append(often, sight{ago: ago}, sight{ago: ago - time.Second, sum: "a"})
 	}
 	run(t, []scenario{
 		{name: "members started without it", before: optional, and: saw(goneBefore, again), want: restarts, members: "a b c"},
-		{name: "members that read it by themselves", before: restartOn, and: saw(goneBefore, again), want: restarts, members: "a b c"},
-		{name: "members that waited for it", before: required, and: saw(goneBefore, again), want: "settled", members: "a b c"},
-		{name: "they started while it was away", before: optional, and: saw(first, goneBefore, again), want: restarts, members: "a b c"},
-		{name: "they started before it went", before: optional, and: saw(first, goneAfter, again), want: "settled", members: "a b c"},
+		{name: "members that read it by themselves", before: restartOn, and: saw(goneBefore, again), want: restarts,
+			members: "a b c"},
+		{name: "members that waited for it", before: required, and: saw(goneBefore, again), want: "settled",
+			members: "a b c"},
+		{name: "they started while it was away", before: optional, and: saw(first, goneBefore, again), want: restarts,
+			members: "a b c"},
+		{name: "they started before it went", before: optional, and: saw(first, goneAfter, again), want: "settled",
+			members: "a b c"},
 		{name: "it is often made anew", before: optional, and: saw(often...), want: "settled", members: "a b c"},
 		{
 			name: "it comes back with other data", before: required, members: "a b c", want: restarts,
@@ -75,8 +85,10 @@ func TestRestartOnAnObjectThatWasMissing(t *testing.T) {
 }
 
 func TestControllersWithDifferentKeysAgree(t *testing.T) {
-	one, two := sight{time.Hour, "1", "a", 5}, sight{time.Hour, "2", "a", 5}
-	oneChanged, twoChanged := sight{30 * time.Second, "1", "b", 6}, sight{30 * time.Second, "2", "b", 6}
+	one := sight{time.Hour, "1", "a", 5}
+	two := sight{time.Hour, "2", "a", 5}
+	oneChanged := sight{30 * time.Second, "1", "b", 6}
+	twoChanged := sight{30 * time.Second, "2", "b", 6}
 	for name, test := range map[string]struct {
 		sights []sight
 		want   string
@@ -84,9 +96,11 @@ func TestControllersWithDifferentKeysAgree(t *testing.T) {
 		"at rest":                     {[]sight{one, two}, "settled"},
 		"on a change":                 {[]sight{one, two, oneChanged, twoChanged}, "evict db-2; wait RollingOut"},
 		"while one has yet to see it": {[]sight{one, two, oneChanged, two}, "evict db-2; wait RollingOut"},
-		"or to see that it was made":  {[]sight{{ago: time.Hour}, oneChanged, {ago: time.Hour}, twoChanged}, "evict db-2; wait RollingOut"},
+		"or to see that it was made": {[]sight{{ago: time.Hour}, oneChanged, {ago: time.Hour}, twoChanged},
+			"evict db-2; wait RollingOut"},
 		"on a revert": {
-			[]sight{one, two, oneChanged, twoChanged, {20 * time.Second, "2", "a", 7}, {20 * time.Second, "1", "a", 7}}, "settled",
+			[]sight{one, two, oneChanged, twoChanged, {20 * time.Second, "2", "a", 7}, {20 * time.Second, "1", "a", 7}},
+			"settled",
 		},
 	} {
 		facts := given.Facts("a b c", restartOn, nil)

@@ -14,7 +14,8 @@ func (p *Plan) tendRoles() {
 		if !m.Live() || p.TakesPodOf(m) || m.Pod.Labels[v1alpha1.LabelRole] == role {
 			continue
 		}
-		deposed := m.Pod.Labels[v1alpha1.LabelRole] == strings.ToLower(string(v1alpha1.RoleLeader)) && p.LeaderOf(m.Shard) != nil
+		deposed := m.Pod.Labels[v1alpha1.LabelRole] == strings.ToLower(string(v1alpha1.RoleLeader)) &&
+			p.LeaderOf(m.Shard) != nil
 		if role != "" {
 			p.EditPod(m).Labels[v1alpha1.LabelRole] = role
 		} else if deposed || m.Down() || m.Answered || !p.Set.Spec.Driven() {

@@ -30,7 +30,10 @@ func TestEachShardHandsOffByItself(t *testing.T) {
 	const led = "a,leader b,leader c,leader b c a"
 	dryDelete := requesting(member.Request{DryRun: true}, 1)
 	failed := func(f *member.Facts) {
-		f.Observation.Last = driver.Outcome{Call: driver.Call{Verb: driver.HandOff, About: driver.Peer{Name: "db-4"}}, Err: "NOPERM"}
+		f.Observation.Last = driver.Outcome{
+			Call: driver.Call{Verb: driver.HandOff, About: driver.Peer{Name: "db-4"}},
+			Err:  "NOPERM",
+		}
 	}
 	unelectable := func(f *member.Facts) {
 		report := f.Observation.Reports["db-4"]
@@ -42,17 +45,20 @@ func TestEachShardHandsOffByItself(t *testing.T) {
 		{"an eviction hands off within the shard", led, sharded, nil, steps(inShards, evicting(1)),
 			"refuse db-1 (ChangingMembership); HandOff db-4; settled"},
 		{"a delete waits for that", led, sharded, nil, steps(inShards, deleting(1)), "HandOff db-4; settled"},
-		{"and so does one of the replica beside it", led, sharded, nil, steps(inShards, deleting(1, 4)), "HandOff db-4; settled"},
+		{"and so does one of the replica beside it", led, sharded, nil, steps(inShards, deleting(1, 4)),
+			"HandOff db-4; settled"},
 		{"a delete hears of a try that has failed", led, sharded, nil, steps(inShards, failed, deleting(1)),
 			"refuse db-1 (ChangingMembership); HandOff db-4; settled"},
 		{"a dry run hands nothing off", led, sharded, nil, steps(inShards, dryDelete), "admit db-1; settled"},
 		{"a replica is deleted at once", led, sharded, nil, steps(inShards, deleting(4)), "admit db-4; settled"},
 		{"a leader stays while its hand-off keeps failing", led, sharded, nil,
-			steps(inShards, evicting(1), answeredAgo(time.Second), pass(30*time.Second), evicting(1), answeredAgo(5*time.Second), evicting(1)),
+			steps(inShards, evicting(1), answeredAgo(time.Second), pass(30*time.Second), evicting(1),
+				answeredAgo(5*time.Second), evicting(1)),
 			"refuse db-1 (MemberCritical); settled"},
 		{"another shard's replica is no successor", led, sharded, nil, steps(inShards, unelectable, evicting(1), deleting(1)),
 			"refuse db-1 (MemberCritical); refuse db-1 (MemberCritical); settled"},
-		{"a leader is forced all the same", "a,leader b,leader,force c,leader b c a", sharded, nil, inShards, "force db-1; wait RollingOut"},
+		{"a leader is forced all the same", "a,leader b,leader,force c,leader b c a", sharded, nil, inShards,
+			"force db-1; wait RollingOut"},
 	})
 }
 
@@ -89,7 +95,8 @@ func TestRolloutChangesEachShardsLeaderOnce(t *testing.T) {
 	facts := given.Facts("a,leader b c,leader b c,leader a", sharded, env)
 	inShards(&facts)
 	facts.Set.Status = *status.Of(facts.Set, passing(facts), nil, facts.Now)
-	if s := facts.Set.Status; s.Leader != "" || !slices.Equal(s.Leaders(), []string{"db-0", "db-2", "db-4"}) || s.Members[4].Shard != "s1" {
+	s := facts.Set.Status
+	if s.Leader != "" || !slices.Equal(s.Leaders(), []string{"db-0", "db-2", "db-4"}) || s.Members[4].Shard != "s1" {
 		t.Fatalf("the status is %+v", s)
 	}
 	var acts []string

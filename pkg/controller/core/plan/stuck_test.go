@@ -22,19 +22,22 @@ import (
 func TestDriverThatIsRefused(t *testing.T) {
 	const refused = "a,refused b,refused c,refused"
 	run(t, []scenario{
-		{name: "a rollout goes by readiness", members: refused, before: given.Static, after: env, want: "evict db-2; wait RollingOut"},
+		{name: "a rollout goes by readiness", members: refused, before: given.Static, after: env,
+			want: "evict db-2; wait RollingOut"},
 		{name: "and waits for it", members: "a,refused b,refused c,new,refused,unready", before: given.Static, after: env,
 			want: "wait MemberUnhealthy"},
-		{name: "a change that shuts the driver out stops", members: "a,leader b c,new,refused", before: given.Static, after: env,
-			want: "stall DriverRefused"},
+		{name: "a change that shuts the driver out stops", members: "a,leader b c,new,refused", before: given.Static,
+			after: env, want: "stall DriverRefused"},
 		{name: "one that lets it in goes on", members: "a,refused b,refused c,new,leader", before: given.Static, after: env,
 			want: "evict db-1; wait RollingOut"},
 		{name: "a step that cannot be made is left out", members: refused, before: given.Static, after: env,
 			and: traits(driver.Traits{Verbs: []driver.Verb{driver.BeforeRestart}}), want: "evict db-2; wait RollingOut"},
-		{name: "nobody is replaced", members: "a,leader b,refused c,replace", before: given.Managed, and: observed, want: "stall DriverRefused"},
+		{name: "nobody is replaced", members: "a,leader b,refused c,replace", before: given.Managed, and: observed,
+			want: "stall DriverRefused"},
 	})
 	p := passing(given.Facts(refused+" a,refused b,refused", given.Static, nil))
-	if allowed := p.Budget.Allowed(p.Snapshot); allowed != 1 || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonDriverRefused {
+	allowed := p.Budget.Allowed(p.Snapshot)
+	if allowed != 1 || p.Degraded == nil || p.Degraded.Reason != v1alpha1.ReasonDriverRefused {
 		t.Errorf("of five members the budget allows %d, and the set is degraded by %v", allowed, p.Degraded)
 	}
 }
@@ -51,10 +54,10 @@ func TestHandOffThatCannotSucceed(t *testing.T) {
 	run(t, with(given.Static, []scenario{
 		{name: "it is tried again", members: last, after: env, and: steps(pass(29*time.Second), pass(time.Second)),
 			want: "HandOff db-1; wait ChangingMembership"},
-		{name: "and then the leader just restarts", members: last, after: env, and: steps(pass(30*time.Second), pass(time.Second)),
-			want: "evict db-0; wait RollingOut"},
-		{name: "a try of long ago does not count", members: last, after: env, and: steps(pass(5*time.Minute), pass(time.Second)),
-			want: "HandOff db-1; wait ChangingMembership"},
+		{name: "and then the leader just restarts", members: last, after: env,
+			and: steps(pass(30*time.Second), pass(time.Second)), want: "evict db-0; wait RollingOut"},
+		{name: "a try of long ago does not count", members: last, after: env,
+			and: steps(pass(5*time.Minute), pass(time.Second)), want: "HandOff db-1; wait ChangingMembership"},
 	}))
 }
 
@@ -78,8 +81,10 @@ func TestOrdinalsStartIsTakenBack(t *testing.T) {
 }
 
 func TestDomainsInWhichNoMemberRanCanBeRenamed(t *testing.T) {
-	for members, renamed := range map[string]bool{"a,unschedulable,unbound b,unschedulable,unbound c,unschedulable,unbound": true,
-		"a,unschedulable b c": false} {
+	for members, renamed := range map[string]bool{
+		"a,unschedulable,unbound b,unschedulable,unbound c,unschedulable,unbound": true,
+		"a,unschedulable b c": false,
+	} {
 		facts := given.Facts(members, given.Domains("a", "b", "c"), nil)
 		text, err := passing(facts).Roster.Encode()
 		if err != nil {
@@ -107,15 +112,18 @@ func TestWaitForASetThatIsNotAtWorkStalls(t *testing.T) {
 		f.Others = rotation.AwaitOthers(f.Set, func(string) *v1alpha1.QuorumSet { return other })
 	}
 	run(t, with(given.Rotation(func(r *rotationSpec) { r.After = []string{"zk"} }), []scenario{
-		{name: "not at once", members: "a b c", after: env, and: steps(after, pass(time.Minute), pass(time.Minute)), want: "wait AwaitingOthers"},
-		{name: "but at the deadline", members: "a b c", after: env, and: steps(after, pass(time.Minute), pass(10*time.Minute)),
-			want: "stall AwaitingOthers"},
+		{name: "not at once", members: "a b c", after: env, and: steps(after, pass(time.Minute), pass(time.Minute)),
+			want: "wait AwaitingOthers"},
+		{name: "but at the deadline", members: "a b c", after: env,
+			and: steps(after, pass(time.Minute), pass(10*time.Minute)), want: "stall AwaitingOthers"},
 	}))
 }
 
 func TestAdviceNamesNothingThatAGuardRefuses(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), all(), given.StatefulSet("db", 3))
-	claim := &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data-db-0", DeletionTimestamp: new(metav1.Now())}}
+	claim := &corev1.PersistentVolumeClaim{
+		ObjectMeta: metav1.ObjectMeta{Name: "data-db-0", DeletionTimestamp: new(metav1.Now())},
+	}
 	facts.Claims = map[string][]*corev1.PersistentVolumeClaim{"db-0": {claim}}
 	if advice := passing(facts).Wait.Message; strings.Contains(advice, "replace") || !strings.Contains(advice, "force") {
 		t.Errorf("it says: %s", advice)

@@ -36,14 +36,17 @@ func TestSetRestartsTogether(t *testing.T) {
 		{"whatever their health", "a,down b,unready c", nil, env, together, allForced},
 		{"and in a pause", "a b c", nil, all(env, paused), together, allForced},
 		{"but not in a suspension", "a b c", nil, nil, steps(suspended, together), "wait Suspended"},
-		{"after a crash the rest go", "a b c", nil, nil, steps(together, renewed(2)), "force db-1; force db-0; wait RollingOut"},
+		{"after a crash the rest go", "a b c", nil, nil, steps(together, renewed(2)),
+			"force db-1; force db-0; wait RollingOut"},
 		{"and nobody goes twice", "a b c", nil, nil, steps(together, renewed(0, 1, 2)), "settled"},
-		{"an emptyDir keeps all, even with no profile", "a b c", emptyDir, env, steps(unannotated, together), "stall DataNotKept"},
+		{"an emptyDir keeps all, even with no profile", "a b c", emptyDir, env, steps(unannotated, together),
+			"stall DataNotKept"},
 		{"and where the others would copy it", "a,leader b c", all(emptyDir, given.Profile("mongodb")), nil,
 			steps(unannotated, together), "stall DataNotKept"},
 		{"so does one member's memory", "a,leader b c,volatile", given.Profile("valkey"), nil, together, "stall DataNotKept"},
 		{"unless the loss is accepted", "a b c", all(emptyDir, acceptLoss), nil, together, allForced},
-		{"so does a claim that is being deleted", "a b c", nil, nil, steps(claimGoes, together), "close budget; stall ClaimTerminating"},
+		{"so does a claim that is being deleted", "a b c", nil, nil, steps(claimGoes, together),
+			"close budget; stall ClaimTerminating"},
 		{"and a partition that would part them", "a b c", partitioned(1), env, together, "stall RestartNeeded"},
 		{"one above them all does not", "a b c", partitioned(3), env, together, allForced},
 		{"Valkey Cluster's nodes would not find each other", "a,leader b c", given.Profile("valkey-cluster"), nil, together,
@@ -71,7 +74,8 @@ func TestNobodyRestartsTogetherIfOneCouldNotStartAgain(t *testing.T) {
 	together(&facts)
 	trials := plan.For(facts).Trials
 	facts.Verdicts = map[member.Attempt]member.Verdict{trials[len(trials)-1].Attempt: {
-		Until: facts.Now.Add(time.Minute), Objection: member.StallOn(v1alpha1.ReasonReferenceMissing, "there is no Secret ca"),
+		Until: facts.Now.Add(time.Minute), Objection: member.StallOn(v1alpha1.ReasonReferenceMissing,
+			"there is no Secret ca"),
 	}}
 	if p := passing(facts); len(takenPods(p)) > 0 || !strings.Contains(p.Wait.Message, "together: there is no Secret ca") {
 		t.Errorf("%s: %+v", transcript(p), p.Wait)

@@ -21,16 +21,20 @@ var shutWindow = given.Rotation(func(r *rotationSpec) {
 // startedAgo makes a member's pod, and its container, so old.
 func startedAgo(ago time.Duration, ordinal int) func(*member.Facts) {
 	return func(f *member.Facts) {
-		pod, at := f.Pods[given.Name(ordinal)], metav1.NewTime(f.Now.Add(-ago))
-		pod.CreationTimestamp, pod.Status.Conditions[0].LastTransitionTime = at, at
+		pod := f.Pods[given.Name(ordinal)]
+		at := metav1.NewTime(f.Now.Add(-ago))
+		pod.CreationTimestamp = at
+		pod.Status.Conditions[0].LastTransitionTime = at
 		pod.Status.ContainerStatuses[0].State.Running.StartedAt = at
 	}
 }
 
 // twoCutOff has the driver list db-0 and db-1 as out of touch with a quorum.
 func twoCutOff(f *member.Facts) {
-	f.Observation.List = []driver.ListEntry{{Name: "db-0", Voter: true, Down: true}, {Name: "db-1", Voter: true, Down: true},
-		{Name: "db-2", Voter: true}}
+	f.Observation.List = []driver.ListEntry{
+		{Name: "db-0", Voter: true, Down: true}, {Name: "db-1", Voter: true, Down: true},
+		{Name: "db-2", Voter: true},
+	}
 }
 
 func nodeLost(name string) func(*member.Facts) {
@@ -41,51 +45,60 @@ func TestUnreadyIsNotDown(t *testing.T) {
 	const waits = "wait MemberUnhealthy"
 	deletes := func(name string) string { return "close budget; delete " + name + "; wait RollingOut" }
 	run(t, []scenario{
-		{name: "a blip passes no window", members: "a,unready,briefly b,unready,briefly c", before: shutWindow, after: env, and: observed,
+		{name: "a blip passes no window", members: "a,unready,briefly b,unready,briefly c", before: shutWindow, after: env,
+			and: observed, want: waits},
+		{name: "nor does a crash of a moment", members: "a,down,briefly b,down,briefly c", before: shutWindow, after: env,
 			want: waits},
-		{name: "nor does a crash of a moment", members: "a,down,briefly b,down,briefly c", before: shutWindow, after: env, want: waits},
-		{name: "nor a sidecar's fault", members: "a,sidecar b c", before: shutWindow, after: env, and: observed, want: "wait OutsideWindow"},
-		{name: "a fault that has lasted does", members: "a,unready b c", before: shutWindow, after: env, and: observed, want: deletes("db-0")},
+		{name: "nor a sidecar's fault", members: "a,sidecar b c", before: shutWindow, after: env, and: observed,
+			want: "wait OutsideWindow"},
+		{name: "a fault that has lasted does", members: "a,unready b c", before: shutWindow, after: env, and: observed,
+			want: deletes("db-0")},
 		{name: "nor does a blip on a member that has long lagged", members: "a,unready,wasReady,briefly,lagging b c,leader",
 			before: all(given.Static, shutWindow), after: env, and: observed, want: "wait OutsideWindow"},
-		{name: "a blip on two restarts neither", members: "a,unready,briefly b,unready,briefly c", after: env, and: observed, want: waits},
-		{name: "of two that have just crashed, one tries the revision", members: "a,down,briefly b,down,briefly c", after: env,
-			want: "delete db-1; wait RollingOut"},
+		{name: "a blip on two restarts neither", members: "a,unready,briefly b,unready,briefly c", after: env, and: observed,
+			want: waits},
+		{name: "of two that have just crashed, one tries the revision", members: "a,down,briefly b,down,briefly c",
+			after: env, want: "delete db-1; wait RollingOut"},
 		{name: "a node that is out of touch shows nothing of its server", members: "a,sidecar b,sidecar c", after: env,
 			and: steps(nodeLost("a1"), nodeLost("b1"), observed), want: deletes("db-1")},
 
-		{name: "sidecars are mended one server at a time", members: "a,sidecar b,sidecar c,sidecar", after: env, and: observed,
-			want: deletes("db-2")},
+		{name: "sidecars are mended one server at a time", members: "a,sidecar b,sidecar c,sidecar", after: env,
+			and: observed, want: deletes("db-2")},
 		{name: "the next waits for the last", members: "a,sidecar b,sidecar c,new,gone", after: env, and: observed,
 			want: "create db-2 in c (new); " + waits},
-		{name: "and for the edit to have mended it", members: "a,sidecar b,sidecar c,new,sidecar", after: env, and: observed, want: waits},
+		{name: "and for the edit to have mended it", members: "a,sidecar b,sidecar c,new,sidecar", after: env, and: observed,
+			want: waits},
 		{name: "and then goes", members: "a,sidecar b,sidecar c,new", after: env, and: observed, want: deletes("db-1")},
-		{name: "whatever a driver says of them", members: "a,sidecar,cutoff b,sidecar,cutoff c,leader", before: given.Static, after: env,
-			and: steps(twoCutOff, observed), want: "delete db-1; wait RollingOut"},
+		{name: "whatever a driver says of them", members: "a,sidecar,cutoff b,sidecar,cutoff c,leader", before: given.Static,
+			after: env, and: steps(twoCutOff, observed), want: "delete db-1; wait RollingOut"},
 		{name: "a server that works needs the others", members: "a,sidecar,restart b,unready c", and: observed, want: waits},
 		{name: "so does one that may", members: "a,unready,restart b,down c", and: observed, want: waits},
 
-		{name: "with no quorum, one goes first", members: "a,unready b,unready c,unready", after: env, and: observed, want: deletes("db-2")},
+		{name: "with no quorum, one goes first", members: "a,unready b,unready c,unready", after: env, and: observed,
+			want: deletes("db-2")},
 		{name: "and has time to start", members: "a,unready b,unready c,new,unready", after: env,
 			and: steps(startedAgo(time.Second, 2), observed), want: waits},
 		{name: "and may need the next for a quorum", members: "a,unready b,unready c,new,unready", after: env,
 			and: steps(startedAgo(40*time.Second, 2), observed), want: deletes("db-1")},
-		{name: "of servers that have worked, one tries an edit", members: "a,unready,wasReady b,unready,wasReady c,unready,wasReady", after: env,
-			and: observed, want: deletes("db-2")},
-		{name: "and the rest, which may be the quorum, do not follow", members: "a,unready,wasReady b,unready,wasReady c,new,unready", after: env,
+		{name: "of servers that have worked, one tries an edit",
+			members: "a,unready,wasReady b,unready,wasReady c,unready,wasReady", after: env, and: observed,
+			want: deletes("db-2")},
+		{name: "and the rest, which may be the quorum, do not follow",
+			members: "a,unready,wasReady b,unready,wasReady c,new,unready", after: env,
 			and: steps(startedAgo(40*time.Second, 2), observed), want: waits},
-		{name: "a second edit goes to the server that has not worked", members: "a,unready b,unready,wasReady c,unready,wasReady", after: env,
-			and: observed, want: deletes("db-0")},
-		{name: "and no request takes one of the others", members: "a,unready b,unready,wasReady c,unready,wasReady,restart", and: observed,
+		{name: "a second edit goes to the server that has not worked",
+			members: "a,unready b,unready,wasReady c,unready,wasReady", after: env, and: observed, want: deletes("db-0")},
+		{name: "and no request takes one of the others", members: "a,unready b,unready,wasReady c,unready,wasReady,restart",
+			and: observed, want: waits},
+		{name: "nor is one given up for a server whose node is lost",
+			members: "a,unready,wasReady b,unready,wasReady,restart c", and: steps(nodeLost("a1"), observed), want: waits},
+		{name: "but none follows one that crashes", members: "a,unready b,unready c,new,down", after: env, and: observed,
 			want: waits},
-		{name: "nor is one given up for a server whose node is lost", members: "a,unready,wasReady b,unready,wasReady,restart c",
-			and: steps(nodeLost("a1"), observed), want: waits},
-		{name: "but none follows one that crashes", members: "a,unready b,unready c,new,down", after: env, and: observed, want: waits},
 
 		{name: "leavers go one at a time", members: "a b c a,unready b,unready", after: given.Replicas(3), and: observed,
 			want: "close budget; delete db-4; wait Scaling"},
-		{name: "a stop needs no quorum", members: "a,unready,briefly b,unready,briefly", after: given.Replicas(0), and: observed,
-			want: "close budget; delete db-1; wait Scaling"},
+		{name: "a stop needs no quorum", members: "a,unready,briefly b,unready,briefly", after: given.Replicas(0),
+			and: observed, want: "close budget; delete db-1; wait Scaling"},
 	})
 }
 
@@ -124,12 +137,13 @@ func TestEvictionOfUnreadyPods(t *testing.T) {
 
 func TestFailedMemberMakesWayForADrain(t *testing.T) {
 	run(t, []scenario{
-		{name: "one that is Ready and does not serve", members: "a,lagging,cordoned b,leader c", before: given.Static, and: observed,
-			want: "close budget; delete db-0; wait MemberUnhealthy"},
-		{name: "but not beside another fault", members: "a,lagging,cordoned b,leader c,lagging", before: given.Static, and: observed,
-			want: "wait MemberUnhealthy"},
-		{name: "one that crashes while another is drained too", members: "a,down,cordoned b,leader c,cordoned", before: given.Static,
+		{name: "one that is Ready and does not serve", members: "a,lagging,cordoned b,leader c", before: given.Static,
+			and: observed, want: "close budget; delete db-0; wait MemberUnhealthy"},
+		{name: "but not beside another fault", members: "a,lagging,cordoned b,leader c,lagging", before: given.Static,
+			and: observed, want: "wait MemberUnhealthy"},
+		{name: "one that crashes while another is drained too", members: "a,down,cordoned b,leader c,cordoned",
+			before: given.Static, want: "delete db-0; wait MemberUnhealthy"},
+		{name: "one that crashes beside one that may work", members: "a,down,cordoned b,unready c",
 			want: "delete db-0; wait MemberUnhealthy"},
-		{name: "one that crashes beside one that may work", members: "a,down,cordoned b,unready c", want: "delete db-0; wait MemberUnhealthy"},
 	})
 }

@@ -23,19 +23,23 @@ func edited(edit given.Edit) func(*member.Facts) { return func(f *member.Facts) 
 
 func TestVoterCountsUntilItIsKnownToHaveLeft(t *testing.T) {
 	const counted = "stall StillAVoter"
-	etcd, three := given.Profile("etcd"), given.Replicas(3)
+	etcd := given.Profile("etcd")
+	three := given.Replicas(3)
 	run(t, []scenario{
-		{name: "a driver with no list", members: "a,leader b c a", before: given.Static, after: three, and: noList, want: counted},
+		{name: "a driver with no list", members: "a,leader b c a", before: given.Static, after: three, and: noList,
+			want: counted},
 		{name: "a profile with no driver", members: "a b c a", before: etcd, after: three, want: counted},
 		{name: "even if it is down", members: "a b c a,down", before: etcd, after: three, want: counted},
-		{name: "it gets its pod back", members: "a b c a,gone", before: etcd, after: three, want: "create db-3 in a (new); " + counted},
-		{name: "it goes once it is forgotten", members: "a b c a", before: etcd, after: all(three, forget("db-3")), and: observed,
-			want: "evict db-3; wait Scaling"},
+		{name: "it gets its pod back", members: "a b c a,gone", before: etcd, after: three,
+			want: "create db-3 in a (new); " + counted},
+		{name: "it goes once it is forgotten", members: "a b c a", before: etcd, after: all(three, forget("db-3")),
+			and: observed, want: "evict db-3; wait Scaling"},
 		{name: "but not for what was said while it was wanted", members: "a b c a", before: all(etcd, forget("db-3")),
 			and: steps(written, edited(three)), want: counted},
-		{name: "nor against the system's list", members: "a,leader b c a", before: given.Static, after: all(three, forget("db-3")),
-			want: counted},
-		{name: "a stop forgets nobody", members: "a b c", before: etcd, after: given.Replicas(0), want: "evict db-2; wait Scaling"},
+		{name: "nor against the system's list", members: "a,leader b c a", before: given.Static,
+			after: all(three, forget("db-3")), want: counted},
+		{name: "a stop forgets nobody", members: "a b c", before: etcd, after: given.Replicas(0),
+			want: "evict db-2; wait Scaling"},
 		{name: "nothing says that members vote", members: "a b c a", after: three, want: "evict db-3; wait Scaling"},
 		{name: "one that was forced out keeps its claim", members: "a,leader b c a,leaving,gone",
 			before: all(given.Static, given.DeleteClaimsWhenScaled), after: three,
@@ -44,7 +48,8 @@ func TestVoterCountsUntilItIsKnownToHaveLeft(t *testing.T) {
 			before: all(etcd, given.DeleteClaimsWhenScaled), after: all(three, forget("db-3")), want: counted},
 		{name: "or while another that was forced out may not have", members: "a b c a,leaving,gone b,leaving,gone",
 			before: all(etcd, given.DeleteClaimsWhenScaled), after: all(three, forget("db-3")), want: counted},
-		{name: "an earlier shrink holds a rollout", members: "a b c a,former b,former", before: all(etcd, three), after: env, want: counted},
+		{name: "an earlier shrink holds a rollout", members: "a b c a,former b,former", before: all(etcd, three), after: env,
+			want: counted},
 	})
 }
 
@@ -54,7 +59,8 @@ func TestVotersOutlastTheList(t *testing.T) {
 		driver.ListEntry{Name: "db-4", Voter: true})
 	steps(written, noList)(&facts)
 	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
-		t.Errorf("with the list gone, %d of five voters can be evicted beside two that are absent", p.Budget.Allowed(p.Snapshot))
+		t.Errorf("with the list gone, %d of five voters can be evicted beside two that are absent",
+			p.Budget.Allowed(p.Snapshot))
 	}
 }
 
@@ -71,7 +77,8 @@ func TestGuardCountsTheVotersThatAreScaledAway(t *testing.T) {
 		t.Fatalf("of %d pods and five voters, %d can be evicted", len(cluster.Pods), got)
 	}
 	p := cluster.Plan()
-	if cause := pdb.Undrainable(p.Snapshot, p.Budget); !strings.Contains(cause.Message, "kubectl quorate forget db-3") || p.Degraded == nil {
+	cause := pdb.Undrainable(p.Snapshot, p.Budget)
+	if !strings.Contains(cause.Message, "kubectl quorate forget db-3") || p.Degraded == nil {
 		t.Errorf("it is not drainable because %q, and degraded by %v", cause.Message, p.Degraded)
 	}
 	var got []int

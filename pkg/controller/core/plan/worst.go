@@ -32,7 +32,8 @@ func (p *Plan) followAvailability() {
 	}
 	accepted := len(out) > 0 && member.First(out, unplanned) == nil && !before.Unplanned
 	p.Availability.Unplanned = p.Availability.NoQuorum && !accepted
-	switch survivor := p.onlyCopy(); {
+	survivor := p.onlyCopy()
+	switch {
 	case p.Availability.NoQuorum && (!accepted || survivor != nil):
 		p.Worst = p.describeOutage(out, survivor)
 	case survivor != nil:
@@ -40,7 +41,8 @@ func (p *Plan) followAvailability() {
 	}
 }
 
-// isOut reports whether a voter is known not to serve. One that is starting for the first time, or is in an election, is not.
+// isOut reports whether a voter is known not to serve.
+// One that is starting for the first time, or is in an election, is not.
 func isOut(m *member.Member, before member.Availability) bool {
 	onlySilent := m.Unanswered && m.Ready()
 	if m.Serving() || m.NonVoter || m.Phase == phase.Leaving || onlySilent {
@@ -72,7 +74,8 @@ func (p *Plan) onlyCopy() *member.Member {
 }
 
 func mayHaveOnlyCopy(survivor *member.Member) string {
-	return survivor.Name + " may have the only copy of the data, since the others have lost their volumes, so keep its pod and its claims"
+	return survivor.Name +
+		" may have the only copy of the data, since the others have lost their volumes, so keep its pod and its claims"
 }
 
 func (p *Plan) describeOutage(out []*member.Member, survivor *member.Member) *member.Wait {
@@ -91,5 +94,6 @@ func (p *Plan) describeOutage(out []*member.Member, survivor *member.Member) *me
 	for _, m := range out[:min(len(out), mostCauses)] {
 		text += "; " + m.Name + " " + m.Why
 	}
-	return member.WaitFor(v1alpha1.ReasonQuorumLost, "%s; kubectl quorate diagnose %s shows the way back", text, p.Set.Name)
+	return member.WaitFor(v1alpha1.ReasonQuorumLost,
+		"%s; kubectl quorate diagnose %s shows the way back", text, p.Set.Name)
 }

@@ -34,15 +34,15 @@ func TestZooKeeperIDsDoNotCreepPast255(t *testing.T) {
 		f.StoredRoster.Vacancies = []roster.Vacancy{{Name: "db-300", Domain: "a"}}
 	}
 	run(t, []scenario{
-		{name: "the last id is given", members: three, before: managedZooKeeper, after: four, and: steps(leftoversUpTo(253), written),
-			want: "Join db-254; wait ChangingMembership"},
-		{name: "and no later one", members: three, before: managedZooKeeper, after: four, and: steps(leftoversUpTo(254), written),
-			want: "stall NoOrdinal"},
+		{name: "the last id is given", members: three, before: managedZooKeeper, after: four,
+			and: steps(leftoversUpTo(253), written), want: "Join db-254; wait ChangingMembership"},
+		{name: "and no later one", members: three, before: managedZooKeeper, after: four,
+			and: steps(leftoversUpTo(254), written), want: "stall NoOrdinal"},
 		{name: "unless the spec asks for it", members: three, before: managedZooKeeper, after: given.Replicas(256),
 			and: steps(leftoversUpTo(254), written), want: "Join db-255; wait ChangingMembership"},
-		{name: "or a replaced member had it", members: three, before: managedZooKeeper, after: four, and: steps(vacated, written),
-			want: "Join db-300; wait ChangingMembership"},
-		{name: "other systems have no limit", members: three, before: given.Managed, after: four, and: steps(leftoversUpTo(254), written),
-			want: "Join db-255; wait ChangingMembership"},
+		{name: "or a replaced member had it", members: three, before: managedZooKeeper, after: four,
+			and: steps(vacated, written), want: "Join db-300; wait ChangingMembership"},
+		{name: "other systems have no limit", members: three, before: given.Managed, after: four,
+			and: steps(leftoversUpTo(254), written), want: "Join db-255; wait ChangingMembership"},
 	})
 }

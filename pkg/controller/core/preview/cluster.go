@@ -1,4 +1,5 @@
-// Package preview shows what the controller would do, by carrying out its plans on a cluster in which everything works, and at once.
+// Package preview shows what the controller would do,
+// by carrying out its plans on a cluster in which everything works, and at once.
 package preview
 
 import (
@@ -120,7 +121,8 @@ func (c *Cluster) write(p *plan.Plan) {
 		c.Pods[edit.Old.Name] = kubelet(edit)
 	}
 	for _, edit := range p.Resizes {
-		if m := p.Member(edit.Old.Name); c.CannotResize {
+		m := p.Member(edit.Old.Name)
+		if c.CannotResize {
 			c.Refusals[member.Attempt{Member: m.Name, Revision: m.Update.Name}] = "the cluster cannot resize pods"
 		} else {
 			c.Pods[m.Name] = kubelet(edit)
@@ -161,7 +163,8 @@ func Observed(facts member.Facts, budget pdb.Budget) *policyv1.PodDisruptionBudg
 			counted++
 		}
 	}
-	live.Status.CurrentHealthy, live.Status.DisruptionsAllowed = int32(counted), int32(max(0, counted-budget.MinAvailable))
+	live.Status.CurrentHealthy = int32(counted)
+	live.Status.DisruptionsAllowed = int32(max(0, counted-budget.MinAvailable))
 	return live
 }
 
@@ -194,14 +197,17 @@ func (c *Cluster) longAgo() time.Time {
 func kubelet(edit plan.Edit[corev1.Pod]) *corev1.Pod {
 	pod := edit.New
 	for i, container := range pod.Spec.Containers {
-		j := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.Name == container.Name })
+		j := slices.IndexFunc(pod.Status.ContainerStatuses, func(s corev1.ContainerStatus) bool {
+			return s.Name == container.Name
+		})
 		if j < 0 {
 			continue
 		}
 		status := &pod.Status.ContainerStatuses[j]
 		status.Resources = container.Resources.DeepCopy()
 		if container.Image != edit.Old.Spec.Containers[i].Image {
-			status.Image, status.ContainerID = container.Image, status.ContainerID+"+"
+			status.Image = container.Image
+			status.ContainerID = status.ContainerID + "+"
 		}
 	}
 	return pod
@@ -225,13 +231,18 @@ func Run(pod *corev1.Pod, since time.Time) {
 }
 
 func bound(claim *corev1.PersistentVolumeClaim) *corev1.PersistentVolumeClaim {
-	claim.Status = corev1.PersistentVolumeClaimStatus{Phase: corev1.ClaimBound, Capacity: claim.Spec.Resources.Requests.DeepCopy()}
+	claim.Status = corev1.PersistentVolumeClaimStatus{
+		Phase:    corev1.ClaimBound,
+		Capacity: claim.Spec.Resources.Requests.DeepCopy(),
+	}
 	return claim
 }
 
 func (c *Cluster) replaceClaim(old *corev1.PersistentVolumeClaim, with ...*corev1.PersistentVolumeClaim) {
 	name := c.Set.MemberName(v1alpha1.Ordinal(old.Name))
-	others := slices.DeleteFunc(slices.Clone(c.Claims[name]), func(claim *corev1.PersistentVolumeClaim) bool { return claim == old })
+	others := slices.DeleteFunc(slices.Clone(c.Claims[name]), func(claim *corev1.PersistentVolumeClaim) bool {
+		return claim == old
+	})
 	c.Claims[name] = append(others, with...)
 	if len(c.Claims[name]) == 0 {
 		delete(c.Claims, name)
@@ -246,9 +257,15 @@ func (c *Cluster) Change(ref restarton.ConfigRef) {
 	}
 	for _, record := range c.StoredRoster.Config {
 		if record.ConfigRef == ref {
-			c.Config = slices.DeleteFunc(slices.Clone(c.Config), func(config restarton.Config) bool { return config.ConfigRef == ref })
+			c.Config = slices.DeleteFunc(slices.Clone(c.Config), func(config restarton.Config) bool {
+				return config.ConfigRef == ref
+			})
 			c.Config = append(c.Config,
-				restarton.Config{ConfigRef: ref, Digest: restarton.Digest{Key: record.Latest().Key, Sum: "planned"}, ChangedAt: c.Now})
+				restarton.Config{
+					ConfigRef: ref,
+					Digest:    restarton.Digest{Key: record.Latest().Key, Sum: "planned"},
+					ChangedAt: c.Now,
+				})
 		}
 	}
 }

@@ -29,8 +29,8 @@ func StillVoters(p *plan.Plan, meanwhile string) string {
 		return ""
 	}
 	return fmt.Sprintf("this change scales away %s; each still counts as a voter%s, "+
-		"until a driver shows that it is off the system's own list, or you run kubectl quorate forget %s", member.Names(voters), meanwhile,
-		voters[0].Name)
+		"until a driver shows that it is off the system's own list, or you run kubectl quorate forget %s",
+		member.Names(voters), meanwhile, voters[0].Name)
 }
 
 // doomedClaims names the claims that are deleted once all that a plan has pending is done.
@@ -55,16 +55,21 @@ func DeletesClaims(p *plan.Plan) string {
 // localDataWarning says what follows from keeping data outside claims, for pods of a template under
 // a set or a guard with the given spec. It returns "" if they keep none there, or its loss is accepted.
 // Unpinned is set if Quorate does not make the pods, and so cannot tie one to its node.
-func localDataWarning(spec *v1alpha1.QuorumSetSpec, unpinned bool, template *corev1.PodTemplateSpec, hasClaimTemplates bool) string {
+func localDataWarning(
+	spec *v1alpha1.QuorumSetSpec, unpinned bool, template *corev1.PodTemplateSpec, hasClaimTemplates bool,
+) string {
 	const wayOut = "keep the data on a claim, or set spec.disruption.acceptDataLoss"
-	profile, local := profiles.Of(spec.Profile), member.LocalData(template, hasClaimTemplates)
-	volume, membership := local.GoesWithPod(), profile.Membership(spec.Membership)
+	profile := profiles.Of(spec.Profile)
+	local := member.LocalData(template, hasClaimTemplates)
+	volume := local.GoesWithPod()
+	membership := profile.Membership(spec.Membership)
 	copied := profile.Data == system.DataCopied && membership.HasDriver()
 	switch {
 	case spec.Disruption.AcceptDataLoss || profile.Data == system.DataNone:
 		return ""
 	case volume != "" && profile.Data != system.DataUnknown && !copied:
-		return fmt.Sprintf("the members keep their data in %s, which goes with the pod, so none is restarted or evicted; %s", volume, wayOut)
+		return fmt.Sprintf("the members keep their data in %s, which goes with the pod, so none is restarted or evicted; %s",
+			volume, wayOut)
 	case local.HostPath != "" && unpinned:
 		return fmt.Sprintf("the members keep their data in hostPath %s, so one whose new pod could start "+
 			"on another node is neither restarted nor evicted; %s", local.HostPath, wayOut)

@@ -69,12 +69,14 @@ func TestShrinkSaysWhoStillVotesAndWhatIsDeleted(t *testing.T) {
 	} {
 		old, set := changed(c.base, given.Replicas(3))
 		warned := strings.Join(setowner.Warnings(old, set), "\n")
-		if strings.Contains(warned, "quorate forget db-3") != c.forget || strings.Contains(warned, "data-db-3 and data-db-4") != c.deletes {
+		if strings.Contains(warned, "quorate forget db-3") != c.forget ||
+			strings.Contains(warned, "data-db-3 and data-db-4") != c.deletes {
 			t.Errorf("%s: the warnings are %q", name, warned)
 		}
 		result := previewOf(t, old, set)
 		deletes := fmt.Sprint(result.DeletedClaims) == "[data-db-3 data-db-4]"
-		if result.Blocked != "" || (len(result.Waits) == 2) != c.forget || (len(result.Warnings) == 1) != c.forget || deletes != c.deletes {
+		if result.Blocked != "" || (len(result.Waits) == 2) != c.forget || (len(result.Warnings) == 1) != c.forget ||
+			deletes != c.deletes {
 			t.Errorf("%s: the preview is %+v", name, result)
 		}
 	}

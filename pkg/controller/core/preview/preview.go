@@ -53,9 +53,14 @@ func (c *Cluster) Run() Preview {
 	for _, m := range p.Members {
 		domains[m.Name] = m.Domain
 	}
-	result := Preview{Mode: v1alpha1.ActionNone, Changes: append([]v1alpha1.Change{}, p.Changes...), Members: []MemberAction{}}
+	result := Preview{
+		Mode:    v1alpha1.ActionNone,
+		Changes: append([]v1alpha1.Change{}, p.Changes...),
+		Members: []MemberAction{},
+	}
 	result.Warnings = Spoken(ownerOf(p).Losses(p))
-	deleted, ended := sets.New(doomedClaims(p)...), false
+	deleted := sets.New(doomedClaims(p)...)
+	ended := false
 	for range mostPlans(max(len(p.Members), c.Set.Spec.Size())) {
 		for _, m := range actedOn(p) {
 			result.note(ActionOn(m, cmp.Or(p.Pending[m.Name], v1alpha1.ActionRestart)))
@@ -89,7 +94,8 @@ func (c *Cluster) Run() Preview {
 	return result
 }
 
-// mostPlans bounds the time of a preview, since each plan goes over every member. It also ends one whose plans should ever undo each other.
+// mostPlans bounds the time of a preview, since each plan goes over every member.
+// It also ends one whose plans should ever undo each other.
 func mostPlans(members int) int {
 	const plansAMember, work = 50, 100_000
 	return min(plansAMember*(members+1), work/(members+1))
@@ -139,13 +145,16 @@ func ActionOn(m *member.Member, action v1alpha1.Action) MemberAction {
 // note keeps a member's first action, unless a restart takes the place of a change in place.
 func (p *Preview) note(action MemberAction) {
 	if action.Action == v1alpha1.ActionRestart {
-		p.Members = slices.DeleteFunc(p.Members, func(s MemberAction) bool { return s.Name == action.Name && s.Action == v1alpha1.ActionInPlace })
+		p.Members = slices.DeleteFunc(p.Members, func(s MemberAction) bool {
+			return s.Name == action.Name && s.Action == v1alpha1.ActionInPlace
+		})
 	}
 	if i := slices.IndexFunc(p.Members, func(s MemberAction) bool { return s.Name == action.Name }); i >= 0 {
 		p.Members[i].Domain = cmp.Or(action.Domain, p.Members[i].Domain)
 		return
 	}
-	p.Members, p.Mode = append(p.Members, action), v1alpha1.Costlier(p.Mode, action.Action)
+	p.Members = append(p.Members, action)
+	p.Mode = v1alpha1.Costlier(p.Mode, action.Action)
 }
 
 // actedOn lists the members whose pods a plan creates, changes to another revision, or takes away.

@@ -25,7 +25,8 @@ func TestMoreMemoryIsARestartWhereTheClusterCannotResize(t *testing.T) {
 
 func TestChangedLabelGoesToOneMemberAtATime(t *testing.T) {
 	withWaits := func(set *v1alpha1.QuorumSet) {
-		set.Spec.Rotation.PauseAfter, set.Spec.Rotation.After = 1, []string{"other"}
+		set.Spec.Rotation.PauseAfter = 1
+		set.Spec.Rotation.After = []string{"other"}
 	}
 	tier := func(value string) given.Edit {
 		return func(set *v1alpha1.QuorumSet) {
@@ -48,7 +49,9 @@ func TestPreviewOfAVeryLargeSetListsEveryMember(t *testing.T) {
 	old, set := changed(given.Replicas(300), given.Env("1"))
 	result := previewOf(t, old, set)
 	last := result.Members[len(result.Members)-1]
-	if len(result.Members) != 300 || last.Action != v1alpha1.ActionRestart || result.Blocked != "" || len(result.Warnings) != 1 {
-		t.Errorf("it has %d members, the last %v, and says %q and %q", len(result.Members), last, result.Blocked, result.Warnings)
+	if len(result.Members) != 300 || last.Action != v1alpha1.ActionRestart || result.Blocked != "" ||
+		len(result.Warnings) != 1 {
+		t.Errorf("it has %d members, the last %v, and says %q and %q",
+			len(result.Members), last, result.Blocked, result.Warnings)
 	}
 }

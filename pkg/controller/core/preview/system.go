@@ -57,7 +57,8 @@ func (s *model) answer(call *driver.Call) {
 	if call == nil {
 		return
 	}
-	switch name := call.About.Name; call.Verb {
+	name := call.About.Name
+	switch call.Verb {
 	case driver.Join:
 		s.votes[name] = call.About.IP != ""
 	case driver.Leave:
@@ -71,7 +72,11 @@ func (s *model) answer(call *driver.Call) {
 func traitsOf(spec *v1alpha1.MembershipSpec) driver.Traits {
 	if spec.Recipe != nil {
 		if r, errs := recipe.Of(spec.Recipe, nil); len(errs) == 0 {
-			return driver.Traits{NoHandOff: !r.Has(recipe.HandOff), NoHandOffInRollout: r.NoHandOffInRollout, LeavesOnStop: r.LeavesOnStop}
+			return driver.Traits{
+				NoHandOff:          !r.Has(recipe.HandOff),
+				NoHandOffInRollout: r.NoHandOffInRollout,
+				LeavesOnStop:       r.LeavesOnStop,
+			}
 		}
 	}
 	return driver.Traits{LeavesOnStop: spec.Valkey != nil || spec.Galera != nil || spec.MySQLGroup != nil}
@@ -95,7 +100,8 @@ func (s *model) observe(facts member.Facts) *driver.Observation {
 			report.Role = v1alpha1.RoleLeader
 		}
 		if peer.IP != "" {
-			o.Reports[peer.Name], o.Runs[peer.Name] = report, peer.Run
+			o.Reports[peer.Name] = report
+			o.Runs[peer.Name] = peer.Run
 		}
 	}
 	if facts.Owner.(Owner).RemovesVoters(spec) {

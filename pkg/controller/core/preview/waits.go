@@ -24,11 +24,17 @@ type Wait struct {
 func (c *Cluster) openWindow() (waits []Wait) {
 	rotation := &c.Set.Spec.Rotation
 	if len(rotation.After) > 0 && c.Others == nil {
-		waits = append(waits, Wait{Reason: v1alpha1.ReasonAwaitingOthers, Message: member.List(rotation.After) + " must have settled"})
+		waits = append(waits, Wait{
+			Reason:  v1alpha1.ReasonAwaitingOthers,
+			Message: member.List(rotation.After) + " must have settled",
+		})
 	}
 	if spec := rotation.Window; spec != nil {
 		if w, errs := window.Parse(spec, nil); len(errs) == 0 {
-			waits = append(waits, Wait{Reason: v1alpha1.ReasonOutsideWindow, Message: "the window must be open; it is " + w.State(c.Now)})
+			waits = append(waits, Wait{
+				Reason:  v1alpha1.ReasonOutsideWindow,
+				Message: "the window must be open; it is " + w.State(c.Now),
+			})
 			rotation.Window = nil
 		}
 	}
@@ -40,8 +46,11 @@ func (c *Cluster) approve(p *plan.Plan) []Wait {
 	if !p.Wait.Is(member.ForApproval) || len(p.Queue) == 0 {
 		return nil
 	}
-	metav1.SetMetaDataAnnotation(&c.Set.ObjectMeta, v1alpha1.AnnotationResume, c.Set.Annotations[v1alpha1.AnnotationResume]+"+")
-	return []Wait{{p.Queue[0].Name, p.Wait.Reason, fmt.Sprintf("the rollout pauses until kubectl quorate resume %s", c.Set.Name)}}
+	metav1.SetMetaDataAnnotation(&c.Set.ObjectMeta, v1alpha1.AnnotationResume,
+		c.Set.Annotations[v1alpha1.AnnotationResume]+"+")
+	return []Wait{
+		{p.Queue[0].Name, p.Wait.Reason, fmt.Sprintf("the rollout pauses until kubectl quorate resume %s", c.Set.Name)},
+	}
 }
 
 // forget takes the voters that a set waits for off the system's list, as its user has to, and returns those waits.
@@ -53,7 +62,10 @@ func (c *Cluster) forget(p *plan.Plan) (waits []Wait) {
 		key := v1alpha1.AnnotationForgetPrefix + m.Name
 		metav1.SetMetaDataAnnotation(&c.Set.ObjectMeta, key, c.Set.Annotations[key]+"+")
 		waits = append(waits,
-			Wait{m.Name, p.Wait.Reason, "it must be off the system's own list; unless a driver shows that, run kubectl quorate forget " + m.Name})
+			Wait{
+				m.Name, p.Wait.Reason,
+				"it must be off the system's own list; unless a driver shows that, run kubectl quorate forget " + m.Name,
+			})
 	}
 	return waits
 }

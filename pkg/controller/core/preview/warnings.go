@@ -19,7 +19,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// A warning looks at a valid set that names its driver, and at what it replaces, which may be nil. It returns "" if it has nothing to say.
+// A warning looks at a valid set that names its driver, and at what it replaces, which may be nil.
+// It returns "" if it has nothing to say.
 type warning func(old, set *v1alpha1.QuorumSet) string
 
 var warnings = []warning{
@@ -65,7 +66,8 @@ func Restarts(p *plan.Plan) string {
 	restarted := p.Where(p.Restarts)
 	var paths []string
 	for _, change := range p.Changes {
-		if change.Mode == v1alpha1.ActionRestart || (change.Mode == v1alpha1.ActionInPlace && strings.HasSuffix(change.Path, ".image")) {
+		if change.Mode == v1alpha1.ActionRestart ||
+			(change.Mode == v1alpha1.ActionInPlace && strings.HasSuffix(change.Path, ".image")) {
 			paths = append(paths, change.Path)
 		}
 	}
@@ -94,7 +96,8 @@ func replacesStorage(old, set *v1alpha1.QuorumSet) string {
 }
 
 func startsMoves(old, set *v1alpha1.QuorumSet) string {
-	if old == nil || old.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto || set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto {
+	if old == nil || old.Spec.Placement.Rebalance == v1alpha1.RebalanceAuto ||
+		set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto {
 		return ""
 	}
 	return "spec.placement.rebalance: members move until the domains are even, which deletes the claims that cannot follow them"
@@ -172,7 +175,8 @@ func overridesVariables(_, set *v1alpha1.QuorumSet) string {
 	template := &set.Spec.Template
 	for _, env := range template.Spec.Containers[v1alpha1.MainContainer(template)].Env {
 		if set.Spec.Managed() && strings.HasPrefix(env.Name, render.VariablePrefix) {
-			return "the template sets " + env.Name + " itself, which hides the value that Quorate gives a joining member; remove it"
+			return "the template sets " + env.Name +
+				" itself, which hides the value that Quorate gives a joining member; remove it"
 		}
 	}
 	return ""

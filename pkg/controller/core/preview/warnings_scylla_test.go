@@ -13,14 +13,18 @@ import (
 func TestWarnsOfFlagsThatScyllaDBLacks(t *testing.T) {
 	unset := func(set *v1alpha1.QuorumSet) { set.Spec.Settings = nil }
 	expectWarning(t, "--dc and --rack", given.Scylla(), map[string]warningCase{
-		"the setting on 6.2.3":     {given.All(), true},
-		"on 2025.3":                {given.Image("scylladb/scylla:2025.3"), true},
-		"on 2026.1":                {given.Image("scylladb/scylla:2026.1.0-rc1"), false},
-		"on latest":                {given.Image("scylladb/scylla:latest"), false},
-		"by spec.version":          {func(set *v1alpha1.QuorumSet) { set.Spec.Version = "2026.1.2" }, false},
-		"neither flag":             {unset, false},
-		"the rack as an argument":  {given.All(unset, onMain(func(c *corev1.Container) { c.Args = []string{"--rack", "a"} })), true},
-		"the rack in settings":     {func(set *v1alpha1.QuorumSet) { set.Spec.Settings = map[string]string{"args": "--rack=a"} }, true},
+		"the setting on 6.2.3": {given.All(), true},
+		"on 2025.3":            {given.Image("scylladb/scylla:2025.3"), true},
+		"on 2026.1":            {given.Image("scylladb/scylla:2026.1.0-rc1"), false},
+		"on latest":            {given.Image("scylladb/scylla:latest"), false},
+		"by spec.version":      {func(set *v1alpha1.QuorumSet) { set.Spec.Version = "2026.1.2" }, false},
+		"neither flag":         {unset, false},
+		"the rack as an argument": {given.All(unset, onMain(func(c *corev1.Container) {
+			c.Args = []string{"--rack", "a"}
+		})), true},
+		"the rack in settings": {func(set *v1alpha1.QuorumSet) {
+			set.Spec.Settings = map[string]string{"args": "--rack=a"}
+		}, true},
 		"an entrypoint of its own": {onMain(func(c *corev1.Container) { c.Command = []string{"/start"} }), false},
 	})
 }

@@ -21,6 +21,8 @@ func TestWarnsOfZooKeeperIDsAbove255(t *testing.T) {
 		"three from 252": {from(252), false},
 		"three from 253": {from(253), true},
 		"none from 300":  {given.All(from(300), given.Replicas(0)), false},
-		"another system": {given.All(from(300), func(set *v1alpha1.QuorumSet) { set.Spec.Membership.ZooKeeper = nil }), false},
+		"another system": {given.All(from(300), func(set *v1alpha1.QuorumSet) {
+			set.Spec.Membership.ZooKeeper = nil
+		}), false},
 	})
 }

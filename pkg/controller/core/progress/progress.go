@@ -1,4 +1,5 @@
-// Package progress tells a set that is getting somewhere from one that only changes, so that every wait can have a deadline.
+// Package progress tells a set that is getting somewhere from one that only changes,
+// so that every wait can have a deadline.
 package progress
 
 import (
@@ -10,7 +11,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/sets"
 )
 
-// Milestone is a state that is progress the first time that it is reached. A member that flaps between two states reaches no new one.
+// Milestone is a state that is progress the first time that it is reached.
+// A member that flaps between two states reaches no new one.
 type Milestone struct {
 	// Object is a name or a UID.
 	Object          string
@@ -65,7 +67,8 @@ func (h HandOff) Forgotten() time.Time { return h.last.Add(handOffGap + time.Sec
 // With is the record after the given milestones have been seen.
 func (r Record) With(now time.Time, milestones ...Milestone) Record {
 	if !r.suspendedAt.IsZero() {
-		r.At, r.suspendedAt = r.At.Add(now.Sub(r.suspendedAt)), time.Time{}
+		r.At = r.At.Add(now.Sub(r.suspendedAt))
+		r.suspendedAt = time.Time{}
 	}
 	if !r.At.IsZero() && r.reached.HasAll(milestones...) {
 		return r
@@ -75,7 +78,8 @@ func (r Record) With(now time.Time, milestones ...Milestone) Record {
 	}
 	reached := sets.New(milestones...)
 	maps.Copy(reached, r.reached)
-	r.At, r.reached = now, reached
+	r.At = now
+	r.reached = reached
 	return r
 }
 

@@ -45,7 +45,8 @@ func StorageOf(template *corev1.PersistentVolumeClaim) string {
 func ClaimOwners(set *v1alpha1.QuorumSet, current []metav1.OwnerReference) []metav1.OwnerReference {
 	owners := slices.DeleteFunc(slices.Clone(current), func(owner metav1.OwnerReference) bool {
 		prefix, _, _ := v1alpha1.SplitOrdinal(owner.Name)
-		return (owner.Kind == "Pod" && prefix == set.Name) || (owner.Kind == v1alpha1.QuorumSetKind.Kind && owner.Name == set.Name)
+		return (owner.Kind == "Pod" && prefix == set.Name) ||
+			(owner.Kind == v1alpha1.QuorumSetKind.Kind && owner.Name == set.Name)
 	})
 	if set.Spec.Retention().WhenDeleted == appsv1.DeletePersistentVolumeClaimRetentionPolicyType && len(owners) == 0 {
 		return set.ChildMeta("").OwnerReferences
@@ -60,7 +61,8 @@ const argoCompareOptions = "argocd.argoproj.io/compare-options"
 
 // tracked reports whether Argo CD may take an object that has no owner for part of an application.
 func tracked(object *metav1.ObjectMeta) bool {
-	return metav1.HasLabel(*object, "app.kubernetes.io/instance") || metav1.HasLabel(*object, "argocd.argoproj.io/instance")
+	return metav1.HasLabel(*object, "app.kubernetes.io/instance") ||
+		metav1.HasLabel(*object, "argocd.argoproj.io/instance")
 }
 
 // Prunable reports whether Argo CD may delete an object because it is not in Git. It knows a StatefulSet's

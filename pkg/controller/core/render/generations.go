@@ -24,11 +24,14 @@ func Generations(job *batchv1.CronJob) map[int]time.Time {
 	if json.Unmarshal([]byte(job.Annotations[v1alpha1.AnnotationGenerations]), &made) != nil || made == nil {
 		made = map[int]time.Time{}
 	}
-	current, last := generationOf(job), job.Status.LastSuccessfulTime
+	current := generationOf(job)
+	last := job.Status.LastSuccessfulTime
 	if current == nil || last == nil {
 		return made
 	}
-	recorded := slices.ContainsFunc(slices.Collect(maps.Values(made)), func(at time.Time) bool { return !at.Before(last.Time) })
+	recorded := slices.ContainsFunc(slices.Collect(maps.Values(made)), func(at time.Time) bool {
+		return !at.Before(last.Time)
+	})
 	if number, err := strconv.Atoi(current.Value); err == nil && !recorded {
 		made[number] = last.UTC()
 	}

@@ -19,22 +19,26 @@ func TestOnlyASuccessMovesOnToTheOldestGeneration(t *testing.T) {
 	wanted := func() *batchv1.CronJob {
 		return render.CronJob(given.Facts("a", nil, nil).Set, task, []driver.Peer{{}}, false)
 	}
-	live, now := wanted(), given.Now
+	live := wanted()
+	now := given.Now
 	var written []string
 	for _, succeeds := range []bool{true, false, false, true, true, true, true} {
 		env := live.Spec.JobTemplate.Spec.Template.Spec.Containers[0].Env
 		written = append(written, env[len(env)-1].Value)
-		if now = now.Add(time.Hour); succeeds {
+		now = now.Add(time.Hour)
+		if succeeds {
 			live.Status.LastSuccessfulTime = new(metav1.NewTime(now))
 		}
 		// A run wakes the controller more than once.
 		for range 2 {
 			next := wanted()
 			render.NextGeneration(next, live, 3)
-			next.Status, live = live.Status, next
+			next.Status = live.Status
+			live = next
 		}
 	}
-	if want := []string{"1", "2", "2", "2", "3", "1", "2"}; !slices.Equal(written, want) || !render.Generations(live)[2].Equal(now) {
+	want := []string{"1", "2", "2", "2", "3", "1", "2"}
+	if !slices.Equal(written, want) || !render.Generations(live)[2].Equal(now) {
 		t.Errorf("the runs wrote %v, want %v; the generations are %v", written, want, render.Generations(live))
 	}
 }

@@ -16,7 +16,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/revision"
 )
 
-// Template is what a revision makes of a pod in one domain, short of the member's identity. Two revisions are compared by their templates.
+// Template is what a revision makes of a pod in one domain, short of the member's identity.
+// Two revisions are compared by their templates.
 func Template(set string, inputs *revision.Inputs, layout placement.Layout, domain string) *corev1.PodTemplateSpec {
 	template := inputs.Template.DeepCopy()
 	layout.Constrain(template, set, domain)
@@ -25,14 +26,18 @@ func Template(set string, inputs *revision.Inputs, layout placement.Layout, doma
 }
 
 // Pod is a member's pod.
-func Pod(set *v1alpha1.QuorumSet, rev *revision.Revision, layout placement.Layout, ordinal int, domain string) *corev1.Pod {
+func Pod(
+	set *v1alpha1.QuorumSet, rev *revision.Revision, layout placement.Layout, ordinal int, domain string,
+) *corev1.Pod {
 	template := Template(set.Name, &rev.Inputs, layout, domain)
 	pod := &corev1.Pod{ObjectMeta: set.ChildMeta(set.MemberName(ordinal)), Spec: template.Spec}
 	pod.GenerateName = set.Name + "-"
-	pod.Annotations, pod.Finalizers = template.Annotations, template.Finalizers
+	pod.Annotations = template.Annotations
+	pod.Finalizers = template.Finalizers
 	pod.Labels = labels.Merge(template.Labels, Identity(set, ordinal, domain))
 	maps.Copy(pod.Labels, labels.Set{v1alpha1.LabelRevision: rev.Name, appsv1.ControllerRevisionHashLabelKey: rev.Name})
-	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, set.Spec.ServiceName
+	pod.Spec.Hostname = pod.Name
+	pod.Spec.Subdomain = set.Spec.ServiceName
 	pod.Spec.Volumes = volumes(set, ordinal, pod.Spec.Volumes)
 	return pod
 }
@@ -47,12 +52,17 @@ func StatefulSetPod(owner *appsv1.StatefulSet, rev *revision.Revision, ordinal i
 		Name: set.MemberName(ordinal), GenerateName: owner.Name + "-", Namespace: owner.Namespace,
 		Annotations: template.Annotations, Finalizers: template.Finalizers,
 	}}
-	pod.OwnerReferences = []metav1.OwnerReference{*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("StatefulSet"))}
+	pod.OwnerReferences = []metav1.OwnerReference{
+		*metav1.NewControllerRef(owner, appsv1.SchemeGroupVersion.WithKind("StatefulSet")),
+	}
 	pod.OwnerReferences[0].BlockOwnerDeletion = nil
 	pod.Labels = labels.Merge(template.Labels, labels.Set{
-		appsv1.StatefulSetPodNameLabel: pod.Name, appsv1.PodIndexLabel: strconv.Itoa(ordinal), appsv1.ControllerRevisionHashLabelKey: rev.Name,
+		appsv1.StatefulSetPodNameLabel:        pod.Name,
+		appsv1.PodIndexLabel:                  strconv.Itoa(ordinal),
+		appsv1.ControllerRevisionHashLabelKey: rev.Name,
 	})
-	pod.Spec.Hostname, pod.Spec.Subdomain = pod.Name, owner.Spec.ServiceName
+	pod.Spec.Hostname = pod.Name
+	pod.Spec.Subdomain = owner.Spec.ServiceName
 	pod.Spec.Volumes = volumes(set, ordinal, pod.Spec.Volumes)
 	return pod
 }

@@ -10,7 +10,8 @@ import (
 
 // applyProfile gives a template its settings and its resource policy.
 func applyProfile(template *corev1.PodTemplateSpec, inputs *revision.Inputs) {
-	profile, main := profiles.Of(inputs.Profile), &template.Spec.Containers[v1alpha1.MainContainer(template)]
+	profile := profiles.Of(inputs.Profile)
+	main := &template.Spec.Containers[v1alpha1.MainContainer(template)]
 	main.Args = append(main.Args, profile.Args(inputs.Settings)...)
 	switch profile.Resources(inputs.ResourcePolicy) {
 	case v1alpha1.ResourcesLimits:

@@ -25,8 +25,10 @@ func CronJob(set *v1alpha1.QuorumSet, task *v1alpha1.Task, peers []driver.Peer, 
 	}
 	job.Spec.JobTemplate.Spec = batchv1.JobSpec{
 		ActiveDeadlineSeconds: task.ActiveDeadlineSeconds,
-		Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: set.TaskLabels(task), Annotations: task.Annotations},
-			Spec: taskPod(set, task, peers)},
+		Template: corev1.PodTemplateSpec{
+			ObjectMeta: metav1.ObjectMeta{Labels: set.TaskLabels(task), Annotations: task.Annotations},
+			Spec:       taskPod(set, task, peers),
+		},
 	}
 	// The live object has defaults and injections, so only a digest can be compared.
 	data, _ := json.Marshal(job.Spec) // API types always encode.

@@ -136,7 +136,8 @@ func (r ConfigRecord) WhilePresent() ConfigRecord {
 	return r
 }
 
-// With adds what is seen now. The first sight is taken for what the members have, and the first under a new key for what was seen last.
+// With adds what is seen now.
+// The first sight is taken for what the members have, and the first under a new key for what was seen last.
 func (r ConfigRecord) With(seen Config, now time.Time) ConfigRecord {
 	if seen.Digest == (Digest{}) && !seen.Missing() {
 		return r
@@ -184,7 +185,8 @@ func (r ConfigRecord) withAlias(digest Digest) ConfigRecord {
 	return r
 }
 
-// bounded forgets an old absence before any data, so that an object which is often made anew with the same data restarts nobody.
+// bounded forgets an old absence before any data,
+// so that an object which is often made anew with the same data restarts nobody.
 func bounded(versions []ConfigVersion) []ConfigVersion {
 	if len(versions) <= mostVersions {
 		return versions

@@ -43,15 +43,19 @@ type Revision struct {
 // InputsOf picks the inputs out of a set.
 func InputsOf(set *v1alpha1.QuorumSet) Inputs {
 	inputs := Inputs{Template: set.Spec.Template, Profile: set.Spec.Profile, Placement: set.Spec.Placement}
-	inputs.Settings, inputs.ResourcePolicy = set.Spec.Settings, set.Spec.ResourcePolicy
+	inputs.Settings = set.Spec.Settings
+	inputs.ResourcePolicy = set.Spec.ResourcePolicy
 	inputs.Restart = set.Annotations[v1alpha1.AnnotationRestart]
-	inputs.Placement.ScaleIn, inputs.Placement.Rebalance = "", "" // They shape no pod.
+	inputs.Placement.ScaleIn = ""
+	inputs.Placement.Rebalance = "" // They shape no pod.
 	return inputs
 }
 
 // For names the revision that holds the given inputs, and counts the names
 // that it passed over because stored holds other inputs under them.
-func For(set string, inputs Inputs, stored []*appsv1.ControllerRevision) (revision *Revision, collisions int32, err error) {
+func For(
+	set string, inputs Inputs, stored []*appsv1.ControllerRevision,
+) (revision *Revision, collisions int32, err error) {
 	data, err := json.Marshal(inputs)
 	if err != nil {
 		return nil, 0, fmt.Errorf("encoding the revision: %w", err)
@@ -97,7 +101,8 @@ func Decode(object *appsv1.ControllerRevision) (*Revision, error) {
 
 // Object is the revision as it is stored, with the given place in history.
 func (r *Revision) Object(set *v1alpha1.QuorumSet, number int64) (*appsv1.ControllerRevision, error) {
-	// Keys must be sorted. The API server re-encodes the data on every patch, and refuses the patch if the bytes come out different.
+	// Keys must be sorted.
+	// The API server re-encodes the data on every patch, and refuses the patch if the bytes come out different.
 	sorted, err := runtime.DefaultUnstructuredConverter.ToUnstructured(&r.Inputs)
 	if err != nil {
 		return nil, err
@@ -106,7 +111,11 @@ func (r *Revision) Object(set *v1alpha1.QuorumSet, number int64) (*appsv1.Contro
 	if err != nil {
 		return nil, err
 	}
-	object := &appsv1.ControllerRevision{ObjectMeta: set.ChildMeta(r.Name), Data: runtime.RawExtension{Raw: data}, Revision: number}
+	object := &appsv1.ControllerRevision{
+		ObjectMeta: set.ChildMeta(r.Name),
+		Data:       runtime.RawExtension{Raw: data},
+		Revision:   number,
+	}
 	if cause, ok := set.Annotations[AnnotationChangeCause]; ok {
 		object.Annotations = map[string]string{AnnotationChangeCause: cause}
 	}
@@ -123,7 +132,8 @@ func (r *Revision) HasTemplate() bool { return len(r.Template.Spec.Containers) >
 // have none of its settings and none of its domains' resources, but wherever they are counts as where it put them.
 func Inherited(set *v1alpha1.QuorumSet, template *corev1.PodTemplateSpec) *v1alpha1.QuorumSet {
 	was := set.DeepCopy()
-	was.Spec.Template, was.Spec.Settings = *template.DeepCopy(), nil
+	was.Spec.Template = *template.DeepCopy()
+	was.Spec.Settings = nil
 	if was.Spec.ResourcePolicy == v1alpha1.ResourcesDedicatedCPU {
 		was.Spec.ResourcePolicy = ""
 	}

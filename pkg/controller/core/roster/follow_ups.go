@@ -6,7 +6,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// FollowUp is a call that an act makes necessary. It is recorded before that act, so that no crash leaves the system half changed.
+// FollowUp is a call that an act makes necessary.
+// It is recorded before that act, so that no crash leaves the system half changed.
 type FollowUp struct {
 	// ID tells its call from an earlier one of the same verb.
 	ID     int64       `json:"id"`
@@ -25,7 +26,8 @@ func (r *Roster) AddFollowUp(next FollowUp) {
 	r.FollowUps = append(slices.Clip(r.FollowUps), next)
 }
 
-// FinishFollowUps forgets the follow-up that the driver has just made, and those that there is nobody left to make or to make for.
+// FinishFollowUps forgets the follow-up that the driver has just made,
+// and those that there is nobody left to make or to make for.
 func (r *Roster) FinishFollowUps(seen *driver.Observation, hasDriver bool) {
 	r.FollowUps = without(r.FollowUps, func(f FollowUp) bool {
 		made := seen != nil && seen.Last.FollowUp == f.ID && seen.Last.Err == ""

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 
 	corev1 "k8s.io/api/core/v1"
@@ -13,7 +14,8 @@ import (
 // Key is the key of the roster in its ConfigMap.
 const Key = "roster.json"
 
-// format has to rise with any new field, so that an older controller refuses a roster that it would write back with less.
+// format has to rise with any new field,
+// so that an older controller refuses a roster that it would write back with less.
 const format = 2
 
 type stored struct {
@@ -34,7 +36,8 @@ func Read(configMap *corev1.ConfigMap, owner string) (*Roster, error) {
 	}
 	r, err := decode([]byte(configMap.Data[Key]), owner)
 	if err != nil {
-		return nil, fmt.Errorf("ConfigMap %s cannot be read: %w; restore it, or delete it to have it rebuilt from the pods", configMap.Name, err)
+		return nil, fmt.Errorf("ConfigMap %s cannot be read: %w; restore it, or delete it to have it rebuilt from the pods",
+			configMap.Name, err)
 	}
 	return r, nil
 }
@@ -46,6 +49,8 @@ func decode(data []byte, owner string) (*Roster, error) {
 	// The decoder goes on past a field that it does not know, so any roster that is JSON gives its format.
 	err := decoder.Decode(&read)
 	switch {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("it has no " + Key)
 	case read.Format == 1:
 		return migrate(data, owner)
 	case read.Format != format && (read.Format != 0 || err == nil):

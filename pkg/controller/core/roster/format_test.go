@@ -60,7 +60,11 @@ func TestFormat1OpensWhole(t *testing.T) {
 				Vacancies: []roster.Vacancy{{}, {Name: "db-5", Domain: "c"}},
 				Rebalance: roster.Rebalance{Unfit: []string{"c"}, Generation: 3, UnevenSince: at},
 				Hosts:     map[string]string{"db-1": "node"},
-				Voters:    roster.Voters{Absent: []string{"db-9"}, ClaimsCounted: true, SpentForgets: map[string]string{"db-1": "t"}},
+				Voters: roster.Voters{
+					Absent:        []string{"db-9"},
+					ClaimsCounted: true,
+					SpentForgets:  map[string]string{"db-1": "t"},
+				},
 			},
 		},
 		"a guard that has given up its first StatefulSet": {
@@ -70,7 +74,10 @@ func TestFormat1OpensWhole(t *testing.T) {
 			"earlierEdits":[{"statefulSet":"rack-a","revision":"a","resume":"r"}]}`,
 			roster.Roster{
 				StatefulSets: []string{"rack-b", "rack-a"}, Restart: "1",
-				Members:      map[string]*roster.Entry{"rack-b-2": {Pod: "uid", Restart: true, Restarted: true}, "rack-a-0": {Phase: phase.Removing}},
+				Members: map[string]*roster.Entry{
+					"rack-b-2": {Pod: "uid", Restart: true, Restarted: true},
+					"rack-a-0": {Phase: phase.Removing},
+				},
 				Rollout:      roster.Rollout{To: "a,b"},
 				FollowUps:    []roster.FollowUp{{ID: 5, Verb: driver.AfterRestart, Member: "rack-a-0"}},
 				EarlierEdits: []roster.EarlierEdit{{StatefulSet: "rack-a", Revision: "a", Resume: "r"}},
@@ -96,7 +103,9 @@ func TestRosterThatWouldLoseAFieldIsRefused(t *testing.T) {
 		`{"format":3}`:                                   "format 3",
 		`{"format":2,"later":true}`:                      "later",
 		`{"format":2,"entries":{"db-0":{"later":true}}}`: "later",
-		``: "unexpected end",
+		``:               "no roster.json",
+		`{"format":2,`:   "unexpected EOF",
+		`{"format":2}{}`: "other text",
 	} {
 		if _, err := read(text, "db"); err == nil || !strings.Contains(err.Error(), cause) {
 			t.Errorf("%q is read with error %v", text, err)

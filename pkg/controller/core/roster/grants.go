@@ -14,7 +14,8 @@ type Grant struct {
 }
 
 const (
-	// grantRepeats is how long the same pod is admitted again with no new grant. One request reaches the webhook several times.
+	// grantRepeats is how long the same pod is admitted again with no new grant.
+	// One request reaches the webhook several times.
 	grantRepeats = 10 * time.Second
 	// slowestAdmission is the longest that the API server waits for other webhooks before it acts.
 	slowestAdmission = 30 * time.Second

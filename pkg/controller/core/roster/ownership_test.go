@@ -34,9 +34,11 @@ func written(node ast.Node) []ast.Expr {
 
 func TestNoOtherPackageAssignsAField(t *testing.T) {
 	field := regexp.MustCompile(`Roster\.[A-Z]|^entry\.(Phase|Revision|Domain)`)
-	files, checked := token.NewFileSet(), 0
+	files := token.NewFileSet()
+	checked := 0
 	visit := func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") || filepath.Base(filepath.Dir(path)) == "roster" {
+		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") ||
+			filepath.Base(filepath.Dir(path)) == "roster" {
 			return err
 		}
 		file, err := parser.ParseFile(files, path, nil, parser.SkipObjectResolution)
@@ -53,7 +55,8 @@ func TestNoOtherPackageAssignsAField(t *testing.T) {
 		}
 		return nil
 	}
-	if err := errors.Join(filepath.WalkDir("../../..", visit), filepath.WalkDir("../../../../cmd", visit)); err != nil || checked == 0 {
+	if err := errors.Join(filepath.WalkDir("../../..", visit),
+		filepath.WalkDir("../../../../cmd", visit)); err != nil || checked == 0 {
 		t.Errorf("%d files were checked, with error %v", checked, err)
 	}
 }

@@ -46,7 +46,8 @@ var transitions = map[Event]struct {
 	Kept:         {[]phase.Phase{phase.Adding, phase.Joining, phase.Removing, phase.Leaving}, phase.Full},
 }
 
-// Follow applies an event, and returns the member's phase. An event that is not in the table for that phase changes nothing.
+// Follow applies an event, and returns the member's phase.
+// An event that is not in the table for that phase changes nothing.
 func (r *Roster) Follow(name string, event Event) phase.Phase {
 	entry := r.Members[name]
 	if transition := transitions[event]; slices.Contains(transition.from, entry.Phase) {
@@ -141,7 +142,8 @@ func (r *Roster) FollowFounding(works, mayServe bool) {
 	r.Served = r.Founding && (r.Served || mayServe)
 }
 
-// RecalledFounders forgets the stopped founders, which are members again, unless they may be stopped anew before the set works.
+// RecalledFounders forgets the stopped founders, which are members again,
+// unless they may be stopped anew before the set works.
 func (r *Roster) RecalledFounders() {
 	if !r.Founding {
 		r.StoppedFounders = nil

@@ -13,10 +13,11 @@ func TestPhasesFollowOnlyTheTable(t *testing.T) {
 		events []roster.Event
 		want   phase.Phase
 	}{
-		"a join":                     {phase.Adding, []roster.Event{roster.Announced, roster.GotVote}, phase.Full},
-		"a removal":                  {phase.Full, []roster.Event{roster.RemovalBegun, roster.Unlisted}, phase.Leaving},
-		"a list that was wrong":      {phase.Removing, []roster.Event{roster.Unlisted, roster.StillListed}, phase.Removing},
-		"no vote ends a removal":     {phase.Removing, []roster.Event{roster.GotVote, roster.FoundJoining, roster.Announced}, phase.Removing},
+		"a join":                {phase.Adding, []roster.Event{roster.Announced, roster.GotVote}, phase.Full},
+		"a removal":             {phase.Full, []roster.Event{roster.RemovalBegun, roster.Unlisted}, phase.Leaving},
+		"a list that was wrong": {phase.Removing, []roster.Event{roster.Unlisted, roster.StillListed}, phase.Removing},
+		"no vote ends a removal": {phase.Removing, []roster.Event{roster.GotVote, roster.FoundJoining, roster.Announced},
+			phase.Removing},
 		"a joiner is not yet listed": {phase.Joining, []roster.Event{roster.Unlisted}, phase.Joining},
 	} {
 		r := roster.Begun(0, nil)

@@ -16,7 +16,8 @@ import (
 
 // Roster is written, by compare-and-swap, before whatever it announces is done.
 type Roster struct {
-	// Members holds each member's record by name. No key has another type than in format 1, so an older controller gets as far as the format.
+	// Members holds each member's record by name.
+	// No key has another type than in format 1, so an older controller gets as far as the format.
 	Members map[string]*Entry `json:"entries,omitempty"`
 	// Founding is set from when a set starts from nothing until it is seen to work.
 	Founding bool `json:"founding,omitempty"`
@@ -123,7 +124,8 @@ func (r *Roster) Has(name string) bool { return r.Members[name] != nil }
 // Entry is a copy of a member's record, or zero.
 func (r *Roster) Entry(name string) Entry { return ptr.Deref(r.Members[name], Entry{}) }
 
-// without is a copy of a list with no item for which drop is true. It is nil if none is left, so that an empty list has one encoding.
+// without is a copy of a list with no item for which drop is true.
+// It is nil if none is left, so that an empty list has one encoding.
 func without[T any](list []T, drop func(T) bool) (kept []T) {
 	for _, item := range list {
 		if !drop(item) {

@@ -45,13 +45,14 @@ func AwaitOthers(set *v1alpha1.QuorumSet, find func(name string) *v1alpha1.Quoru
 func awaitSettled(other *v1alpha1.QuorumSet) *member.Wait {
 	ready := meta.FindStatusCondition(other.Status.Conditions, v1alpha1.ConditionReady)
 	if ready == nil || other.Status.ObservedGeneration != other.Generation {
-		return timed(member.ForOthers.Wait(v1alpha1.ReasonAwaitingOthers, "%s has yet to report on its latest change", other.Name))
+		return timed(member.ForOthers.Wait(v1alpha1.ReasonAwaitingOthers,
+			"%s has yet to report on its latest change", other.Name))
 	}
 	// A partition, OnDelete or another controller may have members left to update.
 	if status := &other.Status; ready.Status == metav1.ConditionTrue && status.UpdatedReplicas < status.Replicas {
 		return timed(member.ForOthers.Wait(v1alpha1.ReasonAwaitingOthers,
-			"only %d of the %d members of %s have its latest spec; update the rest, or take it out of rotation.after", status.UpdatedReplicas,
-			status.Replicas, other.Name))
+			"only %d of the %d members of %s have its latest spec; update the rest, or take it out of rotation.after",
+			status.UpdatedReplicas, status.Replicas, other.Name))
 	} else if ready.Status == metav1.ConditionTrue {
 		return nil
 	}
@@ -60,7 +61,8 @@ func awaitSettled(other *v1alpha1.QuorumSet) *member.Wait {
 		return member.ForOthers.Stall(v1alpha1.ReasonAwaitingOthers,
 			"%s has stalled with the reason %s; mend that, or take it out of rotation.after", other.Name, ready.Reason)
 	}
-	return member.ForOthers.Wait(v1alpha1.ReasonAwaitingOthers, "%s has yet to settle; see kubectl quorate status %[1]s", other.Name)
+	return member.ForOthers.Wait(v1alpha1.ReasonAwaitingOthers,
+		"%s has yet to settle; see kubectl quorate status %[1]s", other.Name)
 }
 
 // timed marks a wait for a set that is not at work, and so has no deadline of its own.

@@ -45,7 +45,9 @@ func (d Diff) Mode() v1alpha1.Action {
 
 // Touches reports whether anything has changed under one of the template's paths.
 func (d Diff) Touches(paths ...string) bool {
-	return slices.ContainsFunc(d.Changes, func(c v1alpha1.Change) bool { return hasPrefix(strings.TrimPrefix(c.Path, templatePath), paths) })
+	return slices.ContainsFunc(d.Changes, func(c v1alpha1.Change) bool {
+		return hasPrefix(strings.TrimPrefix(c.Path, templatePath), paths)
+	})
 }
 
 // change is one place in a template, on the way down to a field that differs.
@@ -85,7 +87,8 @@ func (c change) classify() (mode v1alpha1.Action, ruled bool) {
 
 // descend reports whether the values have parts that can be compared one by one.
 func (c change) descend(from, to reflect.Value) bool {
-	switch kind := from.Kind(); {
+	kind := from.Kind()
+	switch {
 	case kind == reflect.Pointer:
 		c.walk(from.Elem(), to.Elem())
 	case kind == reflect.Struct && !from.Type().Implements(marshaler):
@@ -108,7 +111,8 @@ func (c change) descend(from, to reflect.Value) bool {
 			keys.Insert(key.String())
 		}
 		for _, key := range sets.List(keys) {
-			item, typed := c.item(key), reflect.ValueOf(key).Convert(from.Type().Key())
+			item := c.item(key)
+			typed := reflect.ValueOf(key).Convert(from.Type().Key())
 			item.key = key
 			item.walk(from.MapIndex(typed), to.MapIndex(typed))
 		}
@@ -125,11 +129,13 @@ func (c change) child(name string) change {
 	if name != "" && c.path != "" {
 		name = "." + name
 	}
-	c.path, c.pattern = c.path+name, c.pattern+name
+	c.path = c.path + name
+	c.pattern = c.pattern + name
 	return c
 }
 
 func (c change) item(subscript string) change {
-	c.path, c.pattern = c.path+"["+subscript+"]", c.pattern+"[*]"
+	c.path = c.path + "[" + subscript + "]"
+	c.pattern = c.pattern + "[*]"
 	return c
 }

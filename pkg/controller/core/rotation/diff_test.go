@@ -42,33 +42,39 @@ func TestCompare(t *testing.T) {
 	const readsCPU = `env: [{name: A, valueFrom: {resourceFieldRef: {resource: limits.cpu}}}]`
 	const restartsForCPU = `resizePolicy: [{resourceName: cpu, restartPolicy: RestartContainer}]`
 	for _, test := range []struct{ name, from, to, want string }{
-		{"spelt-out defaults", ``, `spec: {dnsPolicy: ClusterFirst, securityContext: {}, volumes: []}, main: {imagePullPolicy: IfNotPresent}`,
-			``},
-		{"equal quantities", resources(`limits: {memory: 1Gi}`), resources(`limits: {memory: 1024Mi}, requests: {memory: 1Gi}`), ``},
+		{"spelt-out defaults", ``,
+			`spec: {dnsPolicy: ClusterFirst, securityContext: {}, volumes: []}, main: {imagePullPolicy: IfNotPresent}`, ``},
+		{"equal quantities", resources(`limits: {memory: 1Gi}`),
+			resources(`limits: {memory: 1024Mi}, requests: {memory: 1Gi}`), ``},
 		{"a grace period", ``, `spec: {terminationGracePeriodSeconds: 5}`, `spec.terminationGracePeriodSeconds Silent`},
 		{"a node selector", ``, `spec: {nodeSelector: {a: b}}`, `spec.nodeSelector Silent`},
 		{"a removed toleration", `spec: {tolerations: [{key: a}]}`, ``, `spec.tolerations Silent`},
 		{"an added toleration", ``, `spec: {tolerations: [{key: a}]}`, `spec.tolerations InPlace`},
 		{"labels", `metadata: {labels: {a: x, b: x}}`, `metadata: {labels: {b: z, c: x}}`,
 			`metadata.labels[a] InPlace, metadata.labels[b] InPlace, metadata.labels[c] InPlace`},
-		{"a label that an env var reads", readsLabel, readsLabel + `, metadata: {labels: {a: x}}`, `metadata.labels[a] Restart`},
-		{"an injector's label", ``, `metadata: {labels: {sidecar.istio.io/inject: "true"}}`, `metadata.labels[sidecar.istio.io/inject] Restart`},
+		{"a label that an env var reads", readsLabel, readsLabel + `, metadata: {labels: {a: x}}`,
+			`metadata.labels[a] Restart`},
+		{"an injector's label", ``, `metadata: {labels: {sidecar.istio.io/inject: "true"}}`,
+			`metadata.labels[sidecar.istio.io/inject] Restart`},
 		{"a checksum", ``, `metadata: {annotations: {checksum/config: x}}`, `metadata.annotations[checksum/config] Restart`},
 		{"live annotations", ``, `metadata: {annotations: {example.com/a: x, prometheus.io/port: "1"}}`,
 			`metadata.annotations[example.com/a] InPlace, metadata.annotations[prometheus.io/port] InPlace`},
 		{"an image", ``, `main: {image: "db:2"}`, `spec.containers[0].image Restart`},
-		{"an image of inPlaceImages", `spec: {containers: [{name: side, image: "s:1"}]}`, `spec: {containers: [{name: side, image: "s:2"}]}`,
-			`spec.containers[1].image InPlace`},
+		{"an image of inPlaceImages", `spec: {containers: [{name: side, image: "s:1"}]}`,
+			`spec: {containers: [{name: side, image: "s:2"}]}`, `spec.containers[1].image InPlace`},
 		{"a new container", ``, `spec: {containers: [{name: side}]}`, `spec.containers Restart`},
-		{"an env value", `main: {env: [{name: A, value: a}]}`, `main: {env: [{name: A, value: b}]}`, `spec.containers[0].env[0].value Restart`},
-		{"less CPU", resources(`requests: {cpu: 2}`), resources(`requests: {cpu: 1}`), `spec.containers[0].resources.requests[cpu] InPlace`},
+		{"an env value", `main: {env: [{name: A, value: a}]}`, `main: {env: [{name: A, value: b}]}`,
+			`spec.containers[0].env[0].value Restart`},
+		{"less CPU", resources(`requests: {cpu: 2}`), resources(`requests: {cpu: 1}`),
+			`spec.containers[0].resources.requests[cpu] InPlace`},
 		{"more memory", resources(`limits: {memory: 1Gi}`), resources(`limits: {memory: 2Gi}, requests: {memory: 1Gi}`),
 			`spec.containers[0].resources.limits[memory] InPlace`},
 		{"less memory", resources(`requests: {memory: 2Gi}`), resources(`requests: {memory: 1Gi}`),
 			`spec.containers[0].resources.requests[memory] Restart`},
-		{"a first memory limit", resources(`requests: {memory: 1Gi}`), resources(`limits: {memory: 2Gi}, requests: {memory: 1Gi}`),
-			`spec.containers[0].resources.limits[memory] Restart`},
-		{"a removed limit", resources(`limits: {cpu: 1}`), resources(`requests: {cpu: 1}`), `spec.containers[0].resources.limits[cpu] Restart`},
+		{"a first memory limit", resources(`requests: {memory: 1Gi}`),
+			resources(`limits: {memory: 2Gi}, requests: {memory: 1Gi}`), `spec.containers[0].resources.limits[memory] Restart`},
+		{"a removed limit", resources(`limits: {cpu: 1}`), resources(`requests: {cpu: 1}`),
+			`spec.containers[0].resources.limits[cpu] Restart`},
 		{"a new QoS class", ``, resources(`requests: {cpu: 1}`), `spec.containers[0].resources.requests[cpu] Restart`},
 		{"other resources", resources(`requests: {ephemeral-storage: 1Gi}`), resources(`requests: {ephemeral-storage: 2Gi}`),
 			`spec.containers[0].resources.requests[ephemeral-storage] Restart`},
@@ -138,7 +144,8 @@ func inside(value reflect.Value, path string, visit func(string)) {
 		})
 	case reflect.Struct:
 		for i := range value.NumField() {
-			if name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ","); value.Field(i).CanSet() && name != "metadata" {
+			name, _, _ := strings.Cut(value.Type().Field(i).Tag.Get("json"), ",")
+			if value.Field(i).CanSet() && name != "metadata" {
 				leaves(value.Field(i), strings.TrimSuffix(path+"."+name, "."), visit)
 			}
 		}
@@ -150,11 +157,13 @@ func TestEveryFieldWithNoRuleIsARestart(t *testing.T) {
 	// The member's identity replaces the first two, and the third is true by default.
 	inert := []string{"spec.hostname", "spec.subdomain", "spec.enableServiceLinks"}
 	var to corev1.PodTemplateSpec
-	fields, used := 0, map[string]bool{}
+	fields := 0
+	used := map[string]bool{}
 	leaves(reflect.ValueOf(&to.Spec).Elem(), "spec", func(path string) {
 		fields++
 		from := corev1.PodTemplateSpec{Spec: corev1.PodSpec{
-			Containers: make([]corev1.Container, len(to.Spec.Containers)), InitContainers: make([]corev1.Container, len(to.Spec.InitContainers)),
+			Containers:     make([]corev1.Container, len(to.Spec.Containers)),
+			InitContainers: make([]corev1.Container, len(to.Spec.InitContainers)),
 		}}
 		mode := rotation.Compare(&from, to.DeepCopy(), tuned).Mode()
 		i := slices.IndexFunc(rotation.Rules, func(r rotation.Rule) bool {
@@ -182,7 +191,8 @@ func TestManualListsEveryRule(t *testing.T) {
 		t.Fatal(err)
 	}
 	var documented, coded []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\| (InPlace|Silent) \\|").FindAllStringSubmatch(string(page), -1) {
+	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\| (InPlace|Silent) \\|").FindAllStringSubmatch(
+		string(page), -1) {
 		documented = append(documented, row[1]+" "+row[2])
 	}
 	for _, rule := range rotation.Rules {

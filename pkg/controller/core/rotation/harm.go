@@ -8,14 +8,15 @@ import (
 
 // informational are the labels and annotations that only describe a pod. Nothing is expected to act on them.
 var informational = []string{
-	"helm.sh/chart", "chart", "heritage", "app.kubernetes.io/version", "app.kubernetes.io/managed-by", "kubernetes.io/change-cause",
-	"kubernetes.io/description",
+	"helm.sh/chart", "chart", "heritage", "app.kubernetes.io/version", "app.kubernetes.io/managed-by",
+	"kubernetes.io/change-cause", "kubernetes.io/description",
 }
 
 // Harmful reports whether a change that is made in place can make a member ill: it takes
 // something away from the pod, or changes something that a Service or a policy may go by.
 func (d Diff) Harmful() bool {
-	return altered(d.From.Labels, d.To.Labels) || altered(d.From.Annotations, d.To.Annotations) || d.cutsResources() || d.cutsTolerations()
+	return altered(d.From.Labels, d.To.Labels) || altered(d.From.Annotations, d.To.Annotations) || d.cutsResources() ||
+		d.cutsTolerations()
 }
 
 func altered(from, to map[string]string) bool {
@@ -55,7 +56,8 @@ func (d Diff) cutsTolerations() bool {
 			return false
 		}
 		extends := func(old corev1.Toleration) bool {
-			return old.MatchToleration(&added) && old.TolerationSeconds != nil && *old.TolerationSeconds <= *added.TolerationSeconds
+			return old.MatchToleration(&added) && old.TolerationSeconds != nil &&
+				*old.TolerationSeconds <= *added.TolerationSeconds
 		}
 		return !slices.ContainsFunc(d.From.Spec.Tolerations, extends)
 	})

@@ -14,9 +14,14 @@ import (
 
 // Normalise applies the defaults that the API server gives a pod, so that spelling one out is no change.
 func Normalise(template *corev1.PodTemplateSpec) {
-	template.ObjectMeta = metav1.ObjectMeta{Labels: template.Labels, Annotations: template.Annotations, Finalizers: template.Finalizers}
+	template.ObjectMeta = metav1.ObjectMeta{
+		Labels:      template.Labels,
+		Annotations: template.Annotations,
+		Finalizers:  template.Finalizers,
+	}
 	spec := &template.Spec
-	spec.Hostname, spec.Subdomain = "", "" // The member's identity replaces both.
+	spec.Hostname = ""
+	spec.Subdomain = "" // The member's identity replaces both.
 	spec.ServiceAccountName = cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
 	spec.DeprecatedServiceAccount = ""
 	orValue(&spec.DNSPolicy, corev1.DNSClusterFirst)

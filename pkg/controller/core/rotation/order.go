@@ -48,11 +48,14 @@ func cheapest(s *member.Snapshot, waiting []*member.Member) []*member.Member {
 			ranks[m.Domain]--
 		}
 	}
-	domain := slices.MinFunc(due, func(a, b *member.Member) int { return cmp.Compare(ranks[a.Domain], ranks[b.Domain]) }).Domain
+	domain := slices.MinFunc(due, func(a, b *member.Member) int {
+		return cmp.Compare(ranks[a.Domain], ranks[b.Domain])
+	}).Domain
 	return member.Where(due, func(m *member.Member) bool { return m.Domain == domain })
 }
 
-// firstInOrder leaves out the healthy members that the driver puts after others. The leader goes last, so none waits for that.
+// firstInOrder leaves out the healthy members that the driver puts after others.
+// The leader goes last, so none waits for that.
 func firstInOrder(waiting []*member.Member) []*member.Member {
 	followers := member.Where(waiting, func(m *member.Member) bool { return m.Healthy() && !m.Leads() })
 	if len(followers) == 0 {
@@ -65,7 +68,9 @@ func firstInOrder(waiting []*member.Member) []*member.Member {
 // rank puts first the members whose restart costs least. Nobody healthy goes while another is not.
 func rank(m *member.Member) int {
 	unready := !m.Serving() && !m.Ready()
-	places := []bool{m.Down(), unready && !m.WasReady, unready, !m.Serving(), m.Unhealthy() && !m.Leads(), m.Unhealthy(), !m.Leads(), true}
+	places := []bool{
+		m.Down(), unready && !m.WasReady, unready, !m.Serving(), m.Unhealthy() && !m.Leads(), m.Unhealthy(), !m.Leads(), true,
+	}
 	return slices.Index(places, true)
 }
 
@@ -73,7 +78,8 @@ func rank(m *member.Member) int {
 func Queue(s *member.Snapshot, waiting []*member.Member, most int) (queue []*member.Member) {
 	for len(waiting) > 0 && len(queue) < most {
 		next := Next(s, waiting)
-		queue, waiting = append(queue, next...), member.Where(waiting, func(m *member.Member) bool { return !slices.Contains(next, m) })
+		queue = append(queue, next...)
+		waiting = member.Where(waiting, func(m *member.Member) bool { return !slices.Contains(next, m) })
 	}
 	return queue[:min(len(queue), most)]
 }

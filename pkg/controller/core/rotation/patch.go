@@ -13,7 +13,9 @@ import (
 
 // NewImage reports whether the change restarts a container even if it is made in place.
 func (d Diff) NewImage() bool {
-	return !slices.EqualFunc(d.From.Spec.Containers, d.To.Spec.Containers, func(a, b corev1.Container) bool { return a.Image == b.Image })
+	return !slices.EqualFunc(d.From.Spec.Containers, d.To.Spec.Containers, func(a, b corev1.Container) bool {
+		return a.Image == b.Image
+	})
 }
 
 // Patch makes a change that needs no new pod on a copy of the live one. It touches only what differs between
@@ -27,10 +29,12 @@ func (d Diff) Patch(pod *corev1.Pod, pending member.InPlace) member.InPlace {
 	replace := map[string]member.Container{}
 	maps.Copy(replace, pending.Replace)
 	for i, to := range d.To.Spec.Containers {
-		from, live := d.From.Spec.Containers[i], container(&pod.Spec, to.Name)
+		from := d.From.Spec.Containers[i]
+		live := container(&pod.Spec, to.Name)
 		if live != nil && from.Image != to.Image && live.Image != to.Image {
 			status := member.ContainerStatus(pod, to.Name)
-			live.Image, replace[to.Name] = to.Image, member.Container{ID: status.ContainerID, ImageID: status.ImageID}
+			live.Image = to.Image
+			replace[to.Name] = member.Container{ID: status.ContainerID, ImageID: status.ImageID}
 		}
 		if live != nil && !same(from.Resources, to.Resources) {
 			pending = withResize(pending, live, from.Resources, to.Resources)

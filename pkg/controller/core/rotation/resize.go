@@ -18,7 +18,9 @@ var resizableResources = []corev1.ResourceName{corev1.ResourceCPU, corev1.Resour
 
 // resizable reports whether a running container can take a new request or limit, and would notice.
 func resizable(c change) bool {
-	name, old, container := corev1.ResourceName(c.key), &c.From.Spec.Containers[c.index], &c.To.Spec.Containers[c.index]
+	name := corev1.ResourceName(c.key)
+	old := &c.From.Spec.Containers[c.index]
+	container := &c.To.Spec.Containers[c.index]
 	section := Requests
 	if strings.HasSuffix(c.pattern, "limits[*]") {
 		section = Limits
@@ -27,7 +29,9 @@ func resizable(c change) bool {
 	is, has := section.Of(container.Resources)[name]
 	lessMemory := name == corev1.ResourceMemory && (is.Cmp(was) < 0 || (!had && section == Limits))
 	// Normalising has left only the policies that restart the container.
-	restarts := slices.ContainsFunc(container.ResizePolicy, func(p corev1.ContainerResizePolicy) bool { return p.ResourceName == name })
+	restarts := slices.ContainsFunc(container.ResizePolicy, func(p corev1.ContainerResizePolicy) bool {
+		return p.ResourceName == name
+	})
 	return slices.Contains(resizableResources, name) && has && !lessMemory && !restarts && c.To.Spec.Resources == nil &&
 		c.spec.ResourcePolicy != v1alpha1.ResourcesDedicatedCPU &&
 		QOS(&c.From.Spec) == QOS(&c.To.Spec) && !readsResource(&c.To.Spec, container.Name, section.Field(name))
@@ -54,14 +58,18 @@ func QOS(spec *corev1.PodSpec) corev1.PodQOSClass {
 
 func readsResource(spec *corev1.PodSpec, container, field string) bool {
 	reads := func(ref *corev1.ResourceFieldSelector, within string) bool {
-		return ref != nil && ref.Resource == field && (ref.ContainerName == container || (ref.ContainerName == "" && within == container))
+		return ref != nil && ref.Resource == field &&
+			(ref.ContainerName == container || (ref.ContainerName == "" && within == container))
 	}
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		if slices.ContainsFunc(c.Env, func(e corev1.EnvVar) bool { return e.ValueFrom != nil && reads(e.ValueFrom.ResourceFieldRef, c.Name) }) {
+		if slices.ContainsFunc(c.Env,
+			func(e corev1.EnvVar) bool { return e.ValueFrom != nil && reads(e.ValueFrom.ResourceFieldRef, c.Name) }) {
 			return true
 		}
 	}
-	return slices.ContainsFunc(downwardFiles(spec), func(f corev1.DownwardAPIVolumeFile) bool { return reads(f.ResourceFieldRef, "") })
+	return slices.ContainsFunc(downwardFiles(spec), func(f corev1.DownwardAPIVolumeFile) bool {
+		return reads(f.ResourceFieldRef, "")
+	})
 }
 
 func downwardFiles(spec *corev1.PodSpec) []corev1.DownwardAPIVolumeFile {
@@ -86,7 +94,9 @@ func downwardFiles(spec *corev1.PodSpec) []corev1.DownwardAPIVolumeFile {
 func Resized(m *member.Member, template *corev1.PodTemplateSpec) *corev1.Pod {
 	pod := m.Pod.DeepCopy()
 	for _, name := range m.InPlace.Resize {
-		if live, wanted := container(&pod.Spec, name), container(&template.Spec, name); live != nil && wanted != nil {
+		live := container(&pod.Spec, name)
+		wanted := container(&template.Spec, name)
+		if live != nil && wanted != nil {
 			overlay(&live.Resources.Requests, wanted.Resources.Requests, Requests, m.InPlace.Keep[name])
 			overlay(&live.Resources.Limits, wanted.Resources.Limits, Limits, m.InPlace.Keep[name])
 		}
@@ -124,7 +134,9 @@ func withResize(pending member.InPlace, live *corev1.Container, from, to corev1.
 	var keep []string
 	for _, section := range []Section{Requests, Limits} {
 		for _, name := range resizableResources {
-			was, is, has := section.Of(from)[name], section.Of(to)[name], section.Of(live.Resources)[name]
+			was := section.Of(from)[name]
+			is := section.Of(to)[name]
+			has := section.Of(live.Resources)[name]
 			foreign := !has.Equal(was)
 			if resizing {
 				// The difference may be only the resize that it awaits.
@@ -170,12 +182,14 @@ func container(spec *corev1.PodSpec, name string) *corev1.Container {
 // ResizeDone reports whether the containers run with the resources that their pod asks for.
 func ResizeDone(m *member.Member) bool {
 	for _, name := range m.InPlace.Resize {
-		live, actual := container(&m.Pod.Spec, name), member.ContainerStatus(m.Pod, name).Resources
+		live := container(&m.Pod.Spec, name)
+		actual := member.ContainerStatus(m.Pod, name).Resources
 		if live == nil {
 			continue
 		}
 		if actual == nil || slices.ContainsFunc(resizableResources, func(r corev1.ResourceName) bool {
-			return !enforced(r, live.Resources.Requests[r], actual.Requests[r]) || !enforced(r, live.Resources.Limits[r], actual.Limits[r])
+			return !enforced(r, live.Resources.Requests[r], actual.Requests[r]) ||
+				!enforced(r, live.Resources.Limits[r], actual.Limits[r])
 		}) {
 			return false
 		}
@@ -187,7 +201,8 @@ func ResizeDone(m *member.Member) bool {
 func enforced(name corev1.ResourceName, asked, actual resource.Quantity) bool {
 	const leastMilliCPU = 10
 	if name == corev1.ResourceCPU {
-		return asked.MilliValue() == actual.MilliValue() || (asked.MilliValue() < actual.MilliValue() && actual.MilliValue() <= leastMilliCPU)
+		return asked.MilliValue() == actual.MilliValue() ||
+			(asked.MilliValue() < actual.MilliValue() && actual.MilliValue() <= leastMilliCPU)
 	}
 	return asked.Value() == actual.Value()
 }
@@ -199,7 +214,8 @@ const resizePatience = 30 * time.Second
 func ResizeRefusal(m *member.Member) (why string, final time.Time) {
 	for _, kind := range []corev1.PodConditionType{corev1.PodResizePending, corev1.PodResizeInProgress} {
 		c := member.PodCondition(m.Pod, kind)
-		if c.Status != corev1.ConditionTrue || c.Reason == "" || (c.ObservedGeneration > 0 && c.ObservedGeneration < m.Pod.Generation) {
+		if c.Status != corev1.ConditionTrue || c.Reason == "" ||
+			(c.ObservedGeneration > 0 && c.ObservedGeneration < m.Pod.Generation) {
 			continue
 		}
 		if c.Reason != corev1.PodReasonInfeasible {

@@ -45,8 +45,9 @@ var Rules = []Rule{
 
 // injectorLabels are the prefixes of labels that are read when a pod is created.
 var injectorLabels = []string{
-	"sidecar.istio.io/", "istio.io/", "service.istio.io/", "linkerd.io/", "kuma.io/", "consul.hashicorp.com/", "vault.hashicorp.com/",
-	"azure.workload.identity/", "admission.datadoghq.com/", "tags.datadoghq.com/", "sidecar.opentelemetry.io/", "spiffe.io/",
+	"sidecar.istio.io/", "istio.io/", "service.istio.io/", "linkerd.io/", "kuma.io/", "consul.hashicorp.com/",
+	"vault.hashicorp.com/", "azure.workload.identity/", "admission.datadoghq.com/", "tags.datadoghq.com/",
+	"sidecar.opentelemetry.io/", "spiffe.io/",
 }
 
 // liveAnnotations are the prefixes of annotations that are read from running pods.
@@ -58,12 +59,14 @@ var liveAnnotations = []string{
 func unreadLabel(c change) bool { return !hasPrefix(c.key, injectorLabels) && !c.readByEnv("labels") }
 
 func liveAnnotation(c change) bool {
-	return (hasPrefix(c.key, liveAnnotations) || hasPrefix(c.key, c.spec.Rotation.LiveAnnotations)) && !c.readByEnv("annotations")
+	return (hasPrefix(c.key, liveAnnotations) || hasPrefix(c.key, c.spec.Rotation.LiveAnnotations)) &&
+		!c.readByEnv("annotations")
 }
 
 // restartStamps are the annotations whose only purpose is to restart pods when they get a new value.
 var restartStamps = []string{
-	"kubectl.kubernetes.io/restartedAt", "cattle.io/timestamp", "reloader.stakater.com/last-reloaded-from", v1alpha1.AnnotationRestart,
+	"kubectl.kubernetes.io/restartedAt", "cattle.io/timestamp", "reloader.stakater.com/last-reloaded-from",
+	v1alpha1.AnnotationRestart,
 }
 
 // stampWithdrawn is true of a stamp that is removed, or set back to an earlier time. Neither asks for a restart.
@@ -108,6 +111,8 @@ func addedTolerations(from, to *corev1.PodTemplateSpec) []corev1.Toleration {
 
 // Displaces reports whether the change leaves a pod on a node that no longer suits it.
 func (d Diff) Displaces(node *corev1.Node) bool {
-	from, to := placement.NeedsOf(&d.From.Spec), placement.NeedsOf(&d.To.Spec)
-	return (d.Touches("spec.affinity", "spec.nodeSelector") && !to.Selects(node)) || (from.Tolerates(node) && !to.Tolerates(node))
+	from := placement.NeedsOf(&d.From.Spec)
+	to := placement.NeedsOf(&d.To.Spec)
+	return (d.Touches("spec.affinity", "spec.nodeSelector") && !to.Selects(node)) ||
+		(from.Tolerates(node) && !to.Tolerates(node))
 }

@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/rotation"
 )
 
-// followConfig records when each object under restartOn got the data that it has, and finds the members that are behind.
+// followConfig records when each object under restartOn got the data that it has,
+// and finds the members that are behind.
 func (s *State) followConfig() {
 	s.Roster.FollowConfig(restarton.ConfigRefs(&s.Set.Spec), s.Config, s.Now)
 	for _, m := range s.Members {
@@ -19,7 +20,8 @@ func (s *State) followConfig() {
 	}
 }
 
-// behindOn names an object that has changed since a member read it, or returns "". A member that is only starting may yet read the latest.
+// behindOn names an object that has changed since a member read it, or returns "".
+// A member that is only starting may yet read the latest.
 func (s *State) behindOn(m *member.Member) string {
 	if !m.Live() || !m.Scheduled() || (!s.Running(m) && !m.Failing) {
 		return ""
@@ -47,11 +49,15 @@ const filesLag = 90 * time.Second
 // readBetween bounds the time from which a member has an object's data. A container
 // reads it anew each time it starts, but init containers do not run again.
 func (s *State) readBetween(m *member.Member, ref restarton.ConfigRef) (from, to time.Time) {
-	readers, created := rotation.ReadersOf(&s.RevisionOf(m).Template.Spec, ref), m.Pod.CreationTimestamp.Time
+	readers := rotation.ReadersOf(&s.RevisionOf(m).Template.Spec, ref)
+	created := m.Pod.CreationTimestamp.Time
 	var starts []time.Time
 	for _, name := range append(readers.Containers, s.MainContainer(m)) {
 		state := member.ContainerStatus(m.Pod, name).State
-		if i := slices.IndexFunc(m.Pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool { return c.Name == name }); i >= 0 {
+		i := slices.IndexFunc(m.Pod.Status.InitContainerStatuses, func(c corev1.ContainerStatus) bool {
+			return c.Name == name
+		})
+		if i >= 0 {
 			state = m.Pod.Status.InitContainerStatuses[i].State
 		}
 		switch {

@@ -23,7 +23,8 @@ func unresized(own *revision.Revision, m *member.Member) *revision.Revision {
 			continue
 		}
 		for _, section := range []rotation.Section{rotation.Requests, rotation.Limits} {
-			values, live := section.Of(container.Resources), section.Of(m.Pod.Spec.Containers[i].Resources)
+			values := section.Of(container.Resources)
+			live := section.Of(m.Pod.Spec.Containers[i].Resources)
 			for name := range values {
 				if slices.Contains(m.InPlace.Keep[container.Name], section.Field(name)) {
 					continue

@@ -36,13 +36,15 @@ func (n Need) Harmful() bool {
 // Restarts reports whether a container of the member has yet to be stopped for a change.
 func (s *State) Restarts(m *member.Member) bool { return s.Needs[m.Name].Disruptive() }
 
-// RestartsNow leaves out a member whose new pod would lack the update that it restarts for, and one that is not to go alone.
+// RestartsNow leaves out a member whose new pod would lack the update that it restarts for,
+// and one that is not to go alone.
 func (s *State) RestartsNow(m *member.Member) bool {
 	inVain := m.OutOfOrder && s.Advances(m) && s.Needs[m.Name].Mode == v1alpha1.ActionRestart && !rollsBack(m)
 	return s.Restarts(m) && !inVain && !s.GoesTogether(m)
 }
 
-// rollsBack is true of a member that is down on an abandoned revision, and whose next pod is on the one that the others run.
+// rollsBack is true of a member that is down on an abandoned revision,
+// and whose next pod is on the one that the others run.
 func rollsBack(m *member.Member) bool { return m.Expendable() && m.Next.Name != m.Revision }
 
 // Patches reports whether the member has yet to take a change in place that can harm it.
@@ -73,7 +75,8 @@ func (s *State) needOf(m *member.Member) Need {
 	return need
 }
 
-// neededToLeave is true of a leaver that has failed, and without whose vote it cannot be removed. The update may be what mends it.
+// neededToLeave is true of a leaver that has failed, and without whose vote it cannot be removed.
+// The update may be what mends it.
 func (s *State) neededToLeave(m *member.Member) bool {
 	failed := (m.Down() && (m.Failing || !m.Live())) || (m.Impaired && !m.ServerReady)
 	return s.Set.Spec.Driven() && m.Phase != phase.Leaving && failed && s.Via(m) == nil

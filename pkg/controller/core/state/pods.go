@@ -39,7 +39,8 @@ func (s *State) DoubtedEvictions() (members []*member.Member) {
 	}
 	missing := s.ConfigMissing() != nil || (s.Any(s.awaitsStart) && pdb.Open(s.Snapshot).Allowed(s.Snapshot) > 0)
 	type place struct{ revision, domain string }
-	seen, proven := sets.New[place](), sets.New[string]()
+	seen := sets.New[place]()
+	proven := sets.New[string]()
 	for _, m := range s.Where((*member.Member).Healthy) {
 		proven.Insert(m.Revision)
 	}

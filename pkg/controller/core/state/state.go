@@ -26,7 +26,8 @@ type State struct {
 	Layout placement.Layout
 	// Leavers are the members that the spec has no room for, in the order in which they go.
 	Leavers []*member.Member
-	// Shortfall is how many members the set has yet to gain, and Vacancies how many of those come before any healthy member goes.
+	// Shortfall is how many members the set has yet to gain,
+	// and Vacancies how many of those come before any healthy member goes.
 	Shortfall, Vacancies int
 	// Replacements are the members whose replacement is due, and has yet to begin.
 	Replacements []*member.Member
@@ -38,7 +39,8 @@ type State struct {
 	Needs map[string]Need
 	// Changes are the fields in which members differ from the update revision.
 	Changes []v1alpha1.Change
-	// Halted is set while a failed rollout waits for the user, and Declined says why a request on a member is not followed.
+	// Halted is set while a failed rollout waits for the user,
+	// and Declined says why a request on a member is not followed.
 	Halted, Declined *member.Wait
 	// Unreliable says why there is no telling what would follow a pod that goes, or is nil.
 	Unreliable *member.Wait
@@ -52,7 +54,8 @@ type State struct {
 	Conditions []metav1.Condition
 	// Wake is when time alone changes the state, or zero.
 	Wake time.Time
-	// RebalanceAt is when a move that nobody asked for begins, if the domains stay as they are until then. Otherwise it is zero.
+	// RebalanceAt is when a move that nobody asked for begins, if the domains stay as they are until then.
+	// Otherwise it is zero.
 	RebalanceAt time.Time
 
 	owner   Owner
@@ -116,9 +119,12 @@ func (s *State) followEdits() {
 		return
 	}
 	spec := &s.Set.Spec.Rotation
-	s.Roster.FollowEdits(s.GathersEdits() || spec.Window != nil || spec.PauseAfter > 0, s.Update.Name, s.Set.Generation, s.Now)
+	s.Roster.FollowEdits(s.GathersEdits() || spec.Window != nil || spec.PauseAfter > 0, s.Update.Name, s.Set.Generation,
+		s.Now)
 	// Any that have the revision already are its canaries, as when the roster is older than the rollout.
-	s.Roster.BeginCanary(s.Uptake(), spec.PauseAfter, func(m roster.Sighting) bool { return m.Pod != "" && m.Revision == s.Update.Name })
+	s.Roster.BeginCanary(s.Uptake(), spec.PauseAfter, func(m roster.Sighting) bool {
+		return m.Pod != "" && m.Revision == s.Update.Name
+	})
 }
 
 // followRollout applies pauseAfter and onFailure.
@@ -126,7 +132,8 @@ func (s *State) followRollout() {
 	if s.Unreliable != nil {
 		return
 	}
-	spec, uptake := &s.Set.Spec.Rotation, s.Uptake()
+	spec := &s.Set.Spec.Rotation
+	uptake := s.Uptake()
 	s.Roster.CountCanaries(uptake, spec.PauseAfter, func(name string) bool {
 		return s.Advances(s.Member(name)) && !s.Needs[name].Disruptive()
 	})

@@ -53,7 +53,9 @@ func (s *State) followVoters(former FormerMembers) {
 // applyForgets takes the vote from each member that is on its way out, and that the user has said to have left.
 func (s *State) applyForgets() {
 	leaving := func(m *member.Member) bool { return s.Leaves(m) || m.Phase.Outbound() }
-	s.Roster.SpendForgets(s.Set.Annotations, func(name string) bool { return s.Roster.Has(name) && !leaving(s.Member(name)) })
+	s.Roster.SpendForgets(s.Set.Annotations, func(name string) bool {
+		return s.Roster.Has(name) && !leaving(s.Member(name))
+	})
 	for _, m := range s.Members {
 		if s.View.List == nil && s.Forgotten(m.Name) && leaving(m) {
 			m.NonVoter = true
@@ -61,7 +63,8 @@ func (s *State) applyForgets() {
 	}
 }
 
-// discountDeparted takes the vote from each member of which only claims are left, where the system never counted it or has let it go.
+// discountDeparted takes the vote from each member of which only claims are left,
+// where the system never counted it or has let it go.
 func (s *State) discountDeparted() {
 	for _, m := range s.Members {
 		if s.View.List == nil && m.Phase == phase.Leaving && m.Pod == nil && !s.MayBeListed(m) {

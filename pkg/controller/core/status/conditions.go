@@ -64,7 +64,9 @@ func (c conditions) setProgress(wait *member.Wait) {
 
 // setAvailable says whether enough members are healthy to serve.
 func (c conditions) setAvailable(s *member.Snapshot) {
-	healthy, quorum, reason := len(s.Where((*member.Member).Healthy)), pdb.Quorum(s), v1alpha1.ReasonQuorumHeld
+	healthy := len(s.Where((*member.Member).Healthy))
+	quorum := pdb.Quorum(s)
+	reason := v1alpha1.ReasonQuorumHeld
 	if healthy < quorum {
 		reason = v1alpha1.ReasonQuorumLost
 	}
@@ -84,11 +86,13 @@ func (c conditions) setUnless(kind string, cause *member.Wait) {
 // setGuarded claims only what has been seen to work. Until the webhook has been checked, the condition stays as it is.
 func (c conditions) setGuarded(p *plan.Plan) {
 	const kind = v1alpha1.ConditionDisruptionsGuarded
-	switch webhook := p.Admission.Webhook; {
+	webhook := p.Admission.Webhook
+	switch {
 	case p.Suspended() != nil:
 		c.setUnless(kind, p.Suspended())
 	case webhook.Fault != "":
-		message := "a plain delete of a member asks nobody, and an eviction only the PodDisruptionBudget, because " + webhook.Fault
+		message := "a plain delete of a member asks nobody, and an eviction only the PodDisruptionBudget, because " +
+			webhook.Fault
 		if p.Unheld != nil {
 			message += "; " + p.Unheld.Message
 		}

@@ -11,11 +11,13 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/plan"
 )
 
-// The Ready condition is what kubectl get shows, so it has the worst fact first. Progressing keeps what the set waits for.
+// The Ready condition is what kubectl get shows, so it has the worst fact first.
+// Progressing keeps what the set waits for.
 
 const noneSpare = "no member can be spared: "
 
-// setAtRest describes a set that has nothing to wait for. It is Ready, and has the reason Settled only if nothing is amiss.
+// setAtRest describes a set that has nothing to wait for.
+// It is Ready, and has the reason Settled only if nothing is amiss.
 func (c conditions) setAtRest(p *plan.Plan, updated int) {
 	switch {
 	case p.Degraded != nil:

@@ -41,10 +41,12 @@ func TestWorstFactComesFirst(t *testing.T) {
 		and     func(*member.Facts)
 		want    string
 	}{
-		"all is well":          {"a b c", nil, nil, "True Settled: every member is healthy"},
-		"one has failed":       {"a,down b c", nil, nil, "False MemberUnhealthy: no member can be spared: db-0 is not running"},
-		"one of five has":      {"a,down b c a b", nil, nil, "False MemberUnhealthy: db-0 is not running"},
-		"two have":             {"a,down b,down c", nil, nil, "False QuorumLost: there is no quorum; 2 of 3 are needed; db-0 is not running"},
+		"all is well": {"a b c", nil, nil, "True Settled: every member is healthy"},
+		"one has failed": {"a,down b c", nil, nil,
+			"False MemberUnhealthy: no member can be spared: db-0 is not running"},
+		"one of five has": {"a,down b c a b", nil, nil, "False MemberUnhealthy: db-0 is not running"},
+		"two have": {"a,down b,down c", nil, nil,
+			"False QuorumLost: there is no quorum; 2 of 3 are needed; db-0 is not running"},
 		"two pods are gone":    {"a,gone b,gone c", nil, wereHealthy, "False QuorumLost: there is no quorum"},
 		"two have yet to come": {"a,gone b,gone c", nil, nil, "False MemberUnhealthy: db-0"},
 		"a pause does not hide it": {"a,down b,down c", given.Annotate(v1alpha1.AnnotationPaused, "true"), nil,
@@ -59,7 +61,8 @@ func TestWorstFactComesFirst(t *testing.T) {
 		"a scale-down has left voters": {"a b c", given.Profile("etcd"), func(f *member.Facts) {
 			f.StoredRoster.CountAbsent([]string{"db-3", "db-4"}, true)
 		}, "True StillAVoter: no member can be spared: the system may still count db-3 and db-4"},
-		"a changed Secret": {"a,refused b,refused c,refused", vault, nil, "True DriverRefused: db-0 does not let the driver in"},
+		"a changed Secret": {"a,refused b,refused c,refused", vault, nil,
+			"True DriverRefused: db-0 does not let the driver in"},
 	} {
 		facts := given.Facts(c.members, c.edit, nil)
 		if c.and != nil {
@@ -71,7 +74,8 @@ func TestWorstFactComesFirst(t *testing.T) {
 			t.Errorf("%s:\n got: %s\nwant: %s", name, got, c.want)
 		}
 		for _, condition := range conditions {
-			if condition.Reason == string(v1alpha1.ReasonSettled) && meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
+			if condition.Reason == string(v1alpha1.ReasonSettled) &&
+				meta.IsStatusConditionTrue(conditions, v1alpha1.ConditionDegraded) {
 				t.Errorf("%s: it is degraded, and %s says Settled", name, condition.Type)
 			}
 		}

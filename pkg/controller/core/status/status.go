@@ -36,13 +36,15 @@ func Of(set *v1alpha1.QuorumSet, p *plan.Plan, obstacle *member.Wait, now time.T
 	if status.UpdateRevision != p.Update.Name || len(status.Changes) == 0 {
 		status.Changes = p.Changes[:min(len(p.Changes), mostChanges)]
 	}
-	status.UpdateRevision, status.CurrentRevision = p.Update.Name, p.CurrentRevision()
+	status.UpdateRevision = p.Update.Name
+	status.CurrentRevision = p.CurrentRevision()
 	status.Quorum = int32(pdb.Quorum(p.Snapshot))
 	status.DisruptionsAllowed = int32(p.Budget.Allowed(p.Snapshot))
 	status.AbsentVoters = p.AbsentVoters()
 	count(status, p)
 	status.Queue = member.NamesOf(p.Queue)
-	status.Members, status.Leader = nil, ""
+	status.Members = nil
+	status.Leader = ""
 	if leader := p.LeaderOf(""); leader != nil {
 		status.Leader = leader.Name
 	}

@@ -24,7 +24,8 @@ const ByQuorate = "Quorate"
 // permitLife is how long a pod that is still running is taken to be about to go, after a permit for it.
 const permitLife = 2 * time.Minute
 
-// seen is stored with the entries. So a controller that starts finds what it has missed, and what its predecessor had not written.
+// seen is stored with the entries.
+// So a controller that starts finds what it has missed, and what its predecessor had not written.
 type seen struct {
 	Members map[string]sighting `json:"members,omitempty"`
 	Outage  outage              `json:"outage,omitempty"`
@@ -72,7 +73,8 @@ type follower struct {
 	added []Entry
 }
 
-// Follow records what a plan shows to have happened, and its refusals, after those that no plan gave. It returns the new entries.
+// Follow records what a plan shows to have happened, and its refusals, after those that no plan gave.
+// It returns the new entries.
 func (t *Timeline) Follow(p *plan.Plan, refusals ...Refusal) []Entry {
 	f := &follower{Timeline: t, p: p}
 	f.followMembers()
@@ -123,7 +125,8 @@ func (f *follower) see(name string, now sighting) {
 	if f.Seen.Members == nil {
 		f.Seen.Members = map[string]sighting{}
 	}
-	f.Seen.Members[name], f.changed = now, true
+	f.Seen.Members[name] = now
+	f.changed = true
 }
 
 func (f *follower) followMembers() {
@@ -148,7 +151,8 @@ func (f *follower) followPod(m *member.Member) sighting {
 	var main corev1.ContainerStatus
 	if m.Live() {
 		main = member.ContainerStatus(m.Pod, f.p.MainContainer(m))
-		now.Pod, now.Restarts = m.Pod.UID, main.RestartCount
+		now.Pod = m.Pod.UID
+		now.Restarts = main.RestartCount
 	}
 	switch {
 	case was.Pod == "":
@@ -204,7 +208,8 @@ func (f *follower) followHealth(m *member.Member, now sighting) sighting {
 		now.Out = false
 	case !now.Out && m.Failing:
 		f.urgently(Entry{At: m.Since, Kind: Failed, Member: m.Name, Message: m.Why})
-		now.Out, now.Leads = true, false
+		now.Out = true
+		now.Leads = false
 	}
 	return now
 }
@@ -225,9 +230,12 @@ func (f *follower) followPermits() {
 	for _, granted := range f.p.Permits {
 		proposal := granted.Proposal()
 		asked := permit{At: f.p.Now.UTC().Truncate(time.Second), By: ByQuorate, Why: shorten(granted.Why())}
-		switch act := granted.Act(); {
+		act := granted.Act()
+		switch {
 		case act.Requested() && !proposal.Request.DryRun:
-			asked.By, asked.Verb, asked.Why = shorten(proposal.Request.User), proposal.Request.Verb(), ""
+			asked.By = shorten(proposal.Request.User)
+			asked.Verb = proposal.Request.Verb()
+			asked.Why = ""
 		case act == operation.Force:
 			f.dueBy(f.p.Now) // The roster need not change for that.
 		case granted.Pod() == nil && act != operation.RestartContainer:
@@ -240,7 +248,8 @@ func (f *follower) followPermits() {
 }
 
 func (f *follower) followQuorum() {
-	switch p, was := f.p, f.Seen.Outage; {
+	p, was := f.p, f.Seen.Outage
+	switch {
 	case p.Availability.NoQuorum && p.Worst != nil && was != unplanned:
 		f.urgently(Entry{Kind: QuorumLost, Message: p.Worst.Message})
 		f.Seen.Outage = unplanned
@@ -248,7 +257,8 @@ func (f *follower) followQuorum() {
 		f.note(Entry{Kind: QuorumLost, By: ByQuorate, Message: "the members restart"})
 		f.Seen.Outage = planned
 	// A controller that has just started may know of neither an outage nor a quorum.
-	case !p.Availability.NoQuorum && was != "" && (p.View.List != nil || len(p.Where((*member.Member).Serving)) >= pdb.Quorum(p.Snapshot)):
+	case !p.Availability.NoQuorum && was != "" &&
+		(p.View.List != nil || len(p.Where((*member.Member).Serving)) >= pdb.Quorum(p.Snapshot)):
 		f.note(Entry{Kind: QuorumBack})
 		f.Seen.Outage = ""
 	}
@@ -263,7 +273,8 @@ func (f *follower) followHold() {
 	if reason == f.Seen.Hold {
 		return
 	}
-	f.Seen.Hold, f.changed = reason, true
+	f.Seen.Hold = reason
+	f.changed = true
 	if reason != "" && reason != v1alpha1.ReasonQuorumLost {
 		f.note(Entry{Kind: Held, Reason: reason, Message: wait.Message})
 	}

@@ -127,7 +127,9 @@ func (t *Timeline) Due() time.Time { return t.due }
 
 // Stored notes that the timeline has been written.
 func (t *Timeline) Stored() {
-	t.changed, t.unwritten, t.due = false, false, time.Time{}
+	t.changed = false
+	t.unwritten = false
+	t.due = time.Time{}
 	for i := range t.Entries {
 		t.Entries[i].storedEnd = t.Entries[i].End()
 	}
@@ -151,16 +153,19 @@ func (t *Timeline) add(e Entry) (isNew bool) {
 		t.dueBy(first.storedEnd.Add(repeatDelay))
 		return false
 	}
-	t.changed, t.unwritten = true, true
+	t.changed = true
+	t.unwritten = true
 	e.storedEnd = e.At
 	t.Entries = append(t.Entries, e)
 	if over := len(t.Entries) - MostEntries; over > 0 {
-		t.Entries, t.Truncated = slices.Delete(t.Entries, 0, over), true
+		t.Entries = slices.Delete(t.Entries, 0, over)
+		t.Truncated = true
 	}
 	return true
 }
 
-// firstOf finds the entry that a refusal or a hold repeats, or returns nil. Once a member has gone, the next request is for another pod.
+// firstOf finds the entry that a refusal or a hold repeats, or returns nil.
+// Once a member has gone, the next request is for another pod.
 func (t *Timeline) firstOf(e Entry) *Entry {
 	if e.Kind != Refused && e.Kind != Held {
 		return nil

@@ -55,7 +55,8 @@ func (n *night) store() {
 
 func (n *night) see(members string, changes ...func(*member.Facts)) {
 	facts := given.Facts(members, nil, nil)
-	facts.Now, facts.Availability = n.now, n.availability
+	facts.Now = n.now
+	facts.Availability = n.availability
 	for _, change := range changes {
 		change(&facts)
 	}
@@ -170,7 +171,11 @@ func TestRecordIsBounded(t *testing.T) {
 	for i := range timeline.MostEntries + 10 {
 		cause := member.WaitFor(v1alpha1.ReasonBudgetSpent, "%s", strings.Repeat("long ", 1000))
 		request := member.Request{Pod: "db-0", User: fmt.Sprint(i, strings.Repeat("x", 1000))}
-		n.timeline.Follow(plan.For(given.Facts("a b c", nil, nil)), timeline.Refusal{At: n.now, Request: request, Cause: cause})
+		n.timeline.Follow(plan.For(given.Facts("a b c", nil, nil)), timeline.Refusal{
+			At:      n.now,
+			Request: request,
+			Cause:   cause,
+		})
 	}
 	n.store()
 	n.restartController()

@@ -14,7 +14,8 @@ import (
 
 // MayChange keeps a guard from pods that something else looks after, or that nothing is known to bring back.
 func (o *Owner) MayChange(r gate.Round, p operation.Proposal) *member.Wait {
-	m, set := p.Member, o.SetOf(p.Member.Name)
+	m := p.Member
+	set := o.SetOf(p.Member.Name)
 	// Whether a rollout is halted, or a revision has failed, is known only from all the StatefulSets.
 	if r.Unreliable != nil {
 		return r.Unreliable
@@ -41,7 +42,9 @@ func recreated(r gate.Round, p operation.Proposal) *member.Wait {
 		return nil
 	}
 	m := p.Member
-	for _, other := range r.Where(func(other *member.Member) bool { return other != m && other.Group == m.Group && !other.ScaledAway }) {
+	for _, other := range r.Where(func(other *member.Member) bool {
+		return other != m && other.Group == m.Group && !other.ScaledAway
+	}) {
 		if other.Below(m) && other.Obstructs {
 			return member.WaitFor(v1alpha1.ReasonRestartNeeded,
 				"%s goes after %s, whose pod lacks claim %s, since the StatefulSet creates no pod above such a one",
@@ -67,8 +70,9 @@ func recreated(r gate.Round, p operation.Proposal) *member.Wait {
 
 const noPodAbove = "since a StatefulSet that fails to create one may create none above it"
 
-// notCreated is true of a member whose pod its StatefulSet seems to fail at. Under Parallel too, an error ends the StatefulSet
-// controller's pass before its later batches of pods. Under OrderedReady, the rules for a pod that is not Ready cover this.
+// notCreated is true of a member whose pod its StatefulSet seems to fail at.
+// Under Parallel too, an error ends the StatefulSet controller's pass before its later batches of pods.
+// Under OrderedReady, the rules for a pod that is not Ready cover this.
 func notCreated(r gate.Round, m *member.Member) bool {
 	return !m.Ordered && !m.ScaledAway && r.LongWithoutPod(m)
 }
@@ -106,11 +110,13 @@ func (o *Owner) awaitStatefulSets(s *state.State) *member.Wait {
 	return nil
 }
 
-// MayEvict refuses while a StatefulSet would give an evicted member no pod at all, or nothing shows whether a bad template has been mended.
+// MayEvict refuses while a StatefulSet would give an evicted member no pod at all,
+// or nothing shows whether a bad template has been mended.
 func (o *Owner) MayEvict(r gate.Round) *member.Wait {
 	failed := map[string]*member.Member{}
 	for _, m := range r.Members {
-		switch below := failed[m.Group]; {
+		below := failed[m.Group]
+		switch {
 		case o.SetOf(m.Name).Object == nil && m.Ready():
 			return member.WaitFor(v1alpha1.ReasonStatefulSetMissing,
 				"no member can be evicted, because there is no StatefulSet %s to give it a new pod; create that, or delete the guard", m.Group)

@@ -60,7 +60,9 @@ func stillPending(s *state.State, set *StatefulSet, recorded string, covered boo
 		return "", false
 	}
 	revision = cmp.Or(recorded, set.Update.Name)
-	return revision, revision == set.Update.Name && s.Any(func(m *member.Member) bool { return set.Wants(m.Name) && m.Outdated() })
+	return revision, revision == set.Update.Name && s.Any(func(m *member.Member) bool {
+		return set.Wants(m.Name) && m.Outdated()
+	})
 }
 
 // awaitsResume reports whether a member lacks an earlier edit.

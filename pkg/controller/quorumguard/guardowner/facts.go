@@ -45,7 +45,8 @@ func (o *Objects) Complete(guard *v1alpha1.QuorumGuard, facts *member.Facts) (er
 		return err
 	}
 	owner := &Owner{Taken: sets.New[string]()}
-	facts.Set, facts.Owner = guard.AsSet(), owner
+	facts.Set = guard.AsSet()
+	facts.Owner = owner
 	// The core's Managed also adds members, and expects them to vote.
 	if guard.Spec.Membership.Mode == v1alpha1.MembershipManaged {
 		owner.removesVoters = true
@@ -58,14 +59,20 @@ func (o *Objects) Complete(guard *v1alpha1.QuorumGuard, facts *member.Facts) (er
 	size := 0
 	var updates []string
 	for _, name := range guard.StatefulSetNames() {
-		set := &StatefulSet{Name: name, rollouts: guard.Spec.Rollouts, withoutData: slices.Contains(guard.Spec.WithoutData, name)}
+		set := &StatefulSet{
+			Name:        name,
+			rollouts:    guard.Spec.Rollouts,
+			withoutData: slices.Contains(guard.Spec.WithoutData, name),
+		}
 		owner.StatefulSets = append(owner.StatefulSets, set)
 		if object := o.StatefulSet(name); object != nil && object.DeletionTimestamp == nil {
 			set.Object = object
 			first, end := set.Range()
 			size += end - first
 			if size > validation.MaxMembers {
-				return TooLargeError{fmt.Errorf("with StatefulSet %s the guard would have over %d members; guard fewer", name, validation.MaxMembers)}
+				return TooLargeError{
+					fmt.Errorf("with StatefulSet %s the guard would have over %d members; guard fewer", name, validation.MaxMembers),
+				}
 			}
 			facts.Set.Spec.MinReadySeconds = max(facts.Set.Spec.MinReadySeconds, object.Spec.MinReadySeconds)
 			updates = append(updates, object.Status.UpdateRevision)
@@ -184,7 +191,8 @@ func (o *Objects) sortBudgets(facts *member.Facts) {
 	slices.SortFunc(facts.ForeignBudgets, pdb.Compare)
 }
 
-// ReadRevision decodes the answer to a request for one of a StatefulSet's revisions. One that is gone, or does not decode, is nil.
+// ReadRevision decodes the answer to a request for one of a StatefulSet's revisions.
+// One that is gone, or does not decode, is nil.
 func ReadRevision(object *appsv1.ControllerRevision, err error) (*revision.Revision, error) {
 	if apierrors.IsNotFound(err) {
 		return nil, nil

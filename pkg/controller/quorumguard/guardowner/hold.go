@@ -13,7 +13,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/state"
 )
 
-// readHolds finds the StatefulSets that the admission policy holds. It goes by the guard's stored status, as the policy does.
+// readHolds finds the StatefulSets that the admission policy holds.
+// It goes by the guard's stored status, as the policy does.
 func (o *Owner) readHolds(guard *v1alpha1.QuorumGuard, facts *member.Facts) {
 	for _, set := range o.StatefulSets {
 		set.listed = slices.Contains(guard.Status.HeldStatefulSets, set.Name)
@@ -34,7 +35,8 @@ func (o *Owner) readHolds(guard *v1alpha1.QuorumGuard, facts *member.Facts) {
 	}
 }
 
-// Holds names the StatefulSets that the policy is to hold from now on. It reads a suspension itself, so that changes nothing here.
+// Holds names the StatefulSets that the policy is to hold from now on.
+// It reads a suspension itself, so that changes nothing here.
 func (o *Owner) Holds(s *member.Snapshot) (names []string) {
 	policy := s.Admission.Policy
 	for _, set := range o.StatefulSets {
@@ -58,7 +60,9 @@ func (s *StatefulSet) wantsHold(snapshot *member.Snapshot) bool {
 func (o *Owner) reportHolds(s *state.State) operation.Work {
 	for _, set := range o.StatefulSets {
 		if set.wantsHold(s.Snapshot) && !set.listed && s.Admission.Policy.Fault == "" && s.AllHealthy() {
-			return operation.Work{Wait: member.Observing("checking that Quorate's admission policy holds StatefulSet " + set.Name)}
+			return operation.Work{
+				Wait: member.Observing("checking that Quorate's admission policy holds StatefulSet " + set.Name),
+			}
 		}
 	}
 	return operation.Work{}
@@ -73,8 +77,8 @@ func unheld(s *member.Snapshot) *member.Wait {
 		s.Admission.Policy.Fault)
 }
 
-// labelHeld keeps the label on one pod of a StatefulSet for as long as the stored status holds that. Kubernetes waits up
-// to 17 minutes before it repeats a delete that was refused, unless one of the StatefulSet's pods is written.
+// labelHeld keeps the label on one pod of a StatefulSet for as long as the stored status holds that. Kubernetes waits
+// up to 17 minutes before it repeats a delete that was refused, unless one of the StatefulSet's pods is written.
 func labelHeld(p *plan.Plan, set *StatefulSet) {
 	members := p.Where(func(m *member.Member) bool { return m.Group == set.Name && m.Live() })
 	staying := member.Where(members, func(m *member.Member) bool { return !p.TakesPodOf(m) })
@@ -88,7 +92,8 @@ func labelHeld(p *plan.Plan, set *StatefulSet) {
 	if len(staying) == 0 || slices.ContainsFunc(members, labelled) {
 		return
 	}
-	// The lowest ordinal is the last to be restarted or scaled away. A patch of a pod that is starting would often conflict.
+	// The lowest ordinal is the last to be restarted or scaled away.
+	// A patch of a pod that is starting would often conflict.
 	first := cmp.Or(member.First(staying, (*member.Member).Healthy), staying[0])
 	p.EditPod(first).Labels[v1alpha1.LabelHeld] = "true"
 }

@@ -18,7 +18,8 @@ func (o *Owner) Operations(repairOnly bool) []operation.Operation {
 	}
 }
 
-// clearCordoned also reports a member that is in a drain's way. It may not be the guard's to delete, and then the drain waits for the user.
+// clearCordoned also reports a member that is in a drain's way.
+// It may not be the guard's to delete, and then the drain waits for the user.
 func clearCordoned(s *state.State) operation.Work {
 	work := operation.ClearCordoned(s)
 	if last := len(work.Proposals) - 1; last >= 0 && work.Proposals[last].Act == operation.Recreate {
@@ -37,5 +38,7 @@ func reportOrder(s *state.State) operation.Work {
 	if len(waiting) == 0 || !s.AllHealthy() {
 		return operation.Work{}
 	}
-	return operation.Work{Wait: member.RollingOut("Kubernetes would give %s the update only after the members above", member.Names(waiting))}
+	return operation.Work{
+		Wait: member.RollingOut("Kubernetes would give %s the update only after the members above", member.Names(waiting)),
+	}
 }

@@ -62,7 +62,9 @@ func (o *Owner) Unguarded() *member.Wait { return o.first((*StatefulSet).Unguard
 
 // Unobserved reports whether a StatefulSet exists and cannot be relied on yet.
 func (o *Owner) Unobserved() bool {
-	return slices.ContainsFunc(o.StatefulSets, func(set *StatefulSet) bool { return set.Object != nil && set.Unreliable() != nil })
+	return slices.ContainsFunc(o.StatefulSets, func(set *StatefulSet) bool {
+		return set.Object != nil && set.Unreliable() != nil
+	})
 }
 
 func (o *Owner) first(ask func(*StatefulSet) *member.Wait) (cause *member.Wait) {
@@ -82,7 +84,8 @@ func (o *Owner) Enlist(s *member.Snapshot) {
 	}
 	for name, entry := range s.Roster.Members {
 		// The members of a StatefulSet that has gone still count, for as long as any member runs.
-		if set := o.SetOf(name); set != nil && set.Object == nil && entry.Phase == phase.Full && len(s.Pods) > 0 && !o.Taken.Has(name) {
+		if set := o.SetOf(name); set != nil && set.Object == nil && entry.Phase == phase.Full && len(s.Pods) > 0 &&
+			!o.Taken.Has(name) {
 			members.Insert(name)
 		}
 	}
@@ -135,7 +138,8 @@ func (o *Owner) Describe(s *member.Snapshot, m *member.Member) {
 		m.Obstructs = !m.Changing() && !m.ScaledAway
 	}
 	// Only its template shows where a member that has no claim keeps its data.
-	if cause := set.Unreliable(); cause != nil && m.Live() && len(m.ClaimNames) == 0 && !own.HasTemplate() && s.KeepsData(m) {
+	cause := set.Unreliable()
+	if cause != nil && m.Live() && len(m.ClaimNames) == 0 && !own.HasTemplate() && s.KeepsData(m) {
 		m.DataUnknown = cause.Prefixed("no member can be evicted until the guard knows where " + m.Name + " keeps its data: ")
 	}
 }
@@ -193,11 +197,14 @@ func (*Owner) Template(_ *state.State, rev *revision.Revision, _ string) *corev1
 }
 
 // NextPod is the pod that the member's StatefulSet would make, along with any claims.
-func (o *Owner) NextPod(_ *state.State, m *member.Member, rev *revision.Revision) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
+func (o *Owner) NextPod(
+	_ *state.State, m *member.Member, rev *revision.Revision,
+) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
 	return render.StatefulSetPod(o.SetOf(m.Name).Object, rev, m.Ordinal), nil
 }
 
-// MarkUpdated gives the pod its hash last, since Kubernetes goes by that alone. Without the guard it would otherwise stay half changed.
+// MarkUpdated gives the pod its hash last, since Kubernetes goes by that alone.
+// Without the guard it would otherwise stay half changed.
 func (*Owner) MarkUpdated(m *member.Member, pod *corev1.Pod, pending member.InPlace) member.InPlace {
 	pod.Labels[appsv1.ControllerRevisionHashLabelKey] = m.Update.Name
 	if pending.Pending() {

@@ -21,8 +21,11 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/rotation"
 )
 
-// Preview is a live cluster in which the given StatefulSets have just been applied. The facts need only the time and the nodes.
-func Preview(guard *v1alpha1.QuorumGuard, objects Objects, facts member.Facts, applied []*appsv1.StatefulSet) (*preview.Cluster, error) {
+// Preview is a live cluster in which the given StatefulSets have just been applied.
+// The facts need only the time and the nodes.
+func Preview(
+	guard *v1alpha1.QuorumGuard, objects Objects, facts member.Facts, applied []*appsv1.StatefulSet,
+) (*preview.Cluster, error) {
 	for _, set := range applied {
 		objects = apply(objects, set, set.Name+"-planned")
 	}
@@ -36,10 +39,14 @@ func Preview(guard *v1alpha1.QuorumGuard, objects Objects, facts member.Facts, a
 	return preview.New(facts), nil
 }
 
-// PreviewFrom is Preview for a cluster in which the old StatefulSets have settled, and that has all of Quorate installed.
+// PreviewFrom is Preview for a cluster in which the old StatefulSets have settled,
+// and that has all of Quorate installed.
 // No node is known, so every node is taken to suit.
-func PreviewFrom(guard *v1alpha1.QuorumGuard, old, applied []*appsv1.StatefulSet, domains []string) (*preview.Cluster, error) {
-	now, pods := time.Unix(1<<30, 0), map[string][]*corev1.Pod{}
+func PreviewFrom(
+	guard *v1alpha1.QuorumGuard, old, applied []*appsv1.StatefulSet, domains []string,
+) (*preview.Cluster, error) {
+	now := time.Unix(1<<30, 0)
+	pods := map[string][]*corev1.Pod{}
 	objects := Objects{
 		StatefulSet: func(string) *appsv1.StatefulSet { return nil },
 		Pods:        func(name string) []*corev1.Pod { return pods[name] },
@@ -61,7 +68,8 @@ func PreviewFrom(guard *v1alpha1.QuorumGuard, old, applied []*appsv1.StatefulSet
 	settled.Roster.FollowConfig(restarton.ConfigRefs(&before.Set.Spec), preview.PresentConfig(before.Set), now)
 	for i, m := range settled.Members {
 		pod := render.StatefulSetPod(Of(before).SetOf(m.Name).Object, m.Update, m.Ordinal)
-		pod.UID, pod.Spec.NodeName = types.UID(pod.Name), "unknown"
+		pod.UID = types.UID(pod.Name)
+		pod.Spec.NodeName = "unknown"
 		preview.Run(pod, time.Unix(0, 0))
 		if len(pods[m.Group]) == 0 && slices.Contains(guard.Status.HeldStatefulSets, m.Group) {
 			pod.Labels[v1alpha1.LabelHeld] = "true"
@@ -77,7 +85,8 @@ func PreviewFrom(guard *v1alpha1.QuorumGuard, old, applied []*appsv1.StatefulSet
 	}
 	c, err := Preview(guard, objects, member.Facts{Now: now, AssumedDomains: domains, Admission: works}, applied)
 	if err == nil {
-		c.StoredRoster, c.Claims = settled.Roster, nil
+		c.StoredRoster = settled.Roster
+		c.Claims = nil
 	}
 	return c, err
 }
@@ -88,11 +97,15 @@ const restartedAt = "kubectl.kubernetes.io/restartedAt"
 func apply(objects Objects, set *appsv1.StatefulSet, name string) Objects {
 	find, read := objects.StatefulSet, objects.Revision
 	set, update := set.DeepCopy(), &revision.Revision{Name: name, Inputs: revision.Inputs{Template: set.Spec.Template}}
-	set.Generation, set.Status = 0, appsv1.StatefulSetStatus{UpdateRevision: name, CurrentRevision: name}
+	set.Generation = 0
+	set.Status = appsv1.StatefulSetStatus{UpdateRevision: name, CurrentRevision: name}
 	if was := find(set.Name); was != nil {
-		set.Namespace, set.UID, set.OwnerReferences = was.Namespace, was.UID, was.OwnerReferences
+		set.Namespace = was.Namespace
+		set.UID = was.UID
+		set.OwnerReferences = was.OwnerReferences
 		set.Labels = labels.Merge(was.Labels, set.Labels)
-		set.Spec.Replicas, set.Status.CurrentRevision = cmp.Or(set.Spec.Replicas, was.Spec.Replicas), was.Status.CurrentRevision
+		set.Spec.Replicas = cmp.Or(set.Spec.Replicas, was.Spec.Replicas)
+		set.Status.CurrentRevision = was.Status.CurrentRevision
 		// An apply leaves alone a strategy that was set by hand.
 		if set.Spec.UpdateStrategy == (appsv1.StatefulSetUpdateStrategy{}) {
 			set.Spec.UpdateStrategy = was.Spec.UpdateStrategy
@@ -100,9 +113,11 @@ func apply(objects Objects, set *appsv1.StatefulSet, name string) Objects {
 		own, _ := read(was.Status.UpdateRevision)
 		// Neither does it remove what kubectl rollout restart has added.
 		if own != nil && own.Template.Annotations[restartedAt] != "" {
-			update.Template.Annotations = labels.Merge(labels.Set{restartedAt: own.Template.Annotations[restartedAt]}, update.Template.Annotations)
+			update.Template.Annotations = labels.Merge(labels.Set{restartedAt: own.Template.Annotations[restartedAt]},
+				update.Template.Annotations)
 		}
-		if own != nil && len(rotation.Compare(own.Template.DeepCopy(), update.Template.DeepCopy(), &v1alpha1.QuorumSetSpec{}).Changes) == 0 {
+		if own != nil &&
+			len(rotation.Compare(own.Template.DeepCopy(), update.Template.DeepCopy(), &v1alpha1.QuorumSetSpec{}).Changes) == 0 {
 			set.Status.UpdateRevision = own.Name
 		}
 	}
@@ -124,7 +139,8 @@ func apply(objects Objects, set *appsv1.StatefulSet, name string) Objects {
 // Play does the next thing that the StatefulSet controller would.
 func (o *Owner) Play(c *preview.Cluster, p *plan.Plan) (actions []preview.MemberAction) {
 	for _, m := range slices.Backward(p.Members) {
-		set, action := o.SetOf(m.Name), v1alpha1.ActionCreate
+		set := o.SetOf(m.Name)
+		action := v1alpha1.ActionCreate
 		switch {
 		case set.Unreliable() != nil || (m.ScaledAway && set.Held):
 			continue
@@ -136,7 +152,10 @@ func (o *Owner) Play(c *preview.Cluster, p *plan.Plan) (actions []preview.Member
 		case c.Pods[m.Name] != nil:
 			continue
 		}
-		creation := plan.Creation{Member: m.Name, Pod: render.StatefulSetPod(set.Object, set.Next(m.Ordinal, c.Pods), m.Ordinal)}
+		creation := plan.Creation{
+			Member: m.Name,
+			Pod:    render.StatefulSetPod(set.Object, set.Next(m.Ordinal, c.Pods), m.Ordinal),
+		}
 		for _, name := range m.ClaimNames {
 			if c.Claims != nil && m.Claim(name) == nil {
 				creation.Claims = append(creation.Claims, &corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: name}})

@@ -19,7 +19,8 @@ func (o *Owner) shrink(s *state.State) operation.Work {
 	if len(live) == 0 {
 		return operation.Work{}
 	}
-	// One that has left and is down comes first, then a removal that has begun, and then a member that all the others would wait for.
+	// One that has left and is down comes first, then a removal that has begun,
+	// and then a member that all the others would wait for.
 	ended := member.First(live, func(m *member.Member) bool { return m.OffList() && m.Expendable() })
 	begun := member.First(live, func(m *member.Member) bool { return m.Phase == phase.Removing })
 	ill := member.First(live, func(m *member.Member) bool { return m.Impaired })
@@ -31,7 +32,8 @@ func (o *Owner) shrink(s *state.State) operation.Work {
 	if !o.removesVoters || !s.Set.Spec.Driven() || m.OffList() {
 		return operation.Proposing(s.AwaitGone(m), proposal)
 	}
-	proposal.Act, proposal.Via = operation.Leave, s.Via(m)
+	proposal.Act = operation.Leave
+	proposal.Via = s.Via(m)
 	if proposal.Via == nil {
 		return operation.Work{Wait: s.AwaitQuorum(m.Name + " leaves")}
 	}

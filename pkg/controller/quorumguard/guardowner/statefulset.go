@@ -19,7 +19,8 @@ type StatefulSet struct {
 	Name string
 	// Object is nil while there is none, or it is being deleted. It need not have a template.
 	Object *appsv1.StatefulSet
-	// Update and Current are the revisions that its status names. Each may be nil, and Current is read only where the strategy calls for it.
+	// Update and Current are the revisions that its status names.
+	// Each may be nil, and Current is read only where the strategy calls for it.
 	Update, Current *revision.Revision
 	// Unread is why one of its revisions could not be read, or nil.
 	Unread error
@@ -68,7 +69,8 @@ func (s *StatefulSet) Unreliable() *member.Wait {
 		return member.WaitFor(v1alpha1.ReasonStatefulSetMissing,
 			"there is no StatefulSet %s, so the guard restarts nothing; create it, or take it out of spec.statefulSets, or delete the guard", s.Name)
 	case s.Unread != nil:
-		return member.WaitFor(v1alpha1.ReasonStatefulSetUnobserved, "%v; the guard restarts nothing until it can read that", s.Unread)
+		return member.WaitFor(v1alpha1.ReasonStatefulSetUnobserved,
+			"%v; the guard restarts nothing until it can read that", s.Unread)
 	case s.Object.Status.ObservedGeneration < s.Object.Generation || s.Update == nil:
 		return member.WaitFor(v1alpha1.ReasonStatefulSetUnobserved,
 			"Kubernetes has yet to act on the last edit of StatefulSet %s; do nothing unless this lasts, and then see the StatefulSet's Events",
@@ -105,10 +107,12 @@ func (s *StatefulSet) OffLimits() *member.Wait {
 	}
 	const wayOut = "so the guard restarts none of its pods; if nothing else does either, set spec.rollouts to Always"
 	if owner := metav1.GetControllerOfNoCopy(s.Object); owner != nil {
-		return member.WaitFor(v1alpha1.ReasonDrivenElsewhere, "StatefulSet %s is controlled by %s %s, %s", s.Name, owner.Kind, owner.Name, wayOut)
+		return member.WaitFor(v1alpha1.ReasonDrivenElsewhere,
+			"StatefulSet %s is controlled by %s %s, %s", s.Name, owner.Kind, owner.Name, wayOut)
 	}
 	if _, grouped := s.Object.Labels[v1alpha1.LabelRolloutGroup]; grouped {
-		return member.WaitFor(v1alpha1.ReasonDrivenElsewhere, "StatefulSet %s has the label %s, %s", s.Name, v1alpha1.LabelRolloutGroup, wayOut)
+		return member.WaitFor(v1alpha1.ReasonDrivenElsewhere,
+			"StatefulSet %s has the label %s, %s", s.Name, v1alpha1.LabelRolloutGroup, wayOut)
 	}
 	return nil
 }
@@ -138,7 +142,8 @@ func (s *StatefulSet) BelowPartition(ordinal int) bool {
 	return ordinal-first < int(ptr.Deref(s.Object.Spec.UpdateStrategy.RollingUpdate.Partition, 0))
 }
 
-// onlyType reports whether the strategy is RollingUpdate with no rollingUpdate, which Kubernetes adds only where the type is left out.
+// onlyType reports whether the strategy is RollingUpdate with no rollingUpdate,
+// which Kubernetes adds only where the type is left out.
 func (s *StatefulSet) onlyType() bool {
 	bare := appsv1.StatefulSetUpdateStrategy{Type: appsv1.RollingUpdateStatefulSetStrategyType}
 	return s.Object != nil && s.Object.Spec.UpdateStrategy == bare
@@ -150,7 +155,8 @@ func (s *StatefulSet) outOfOrder(ordinal int, pods map[string]*corev1.Pod) bool 
 	if !s.onlyType() || s.Object.Status.CurrentRevision == s.Object.Status.UpdateRevision {
 		return false
 	}
-	own, current := s.MemberName(ordinal), 0
+	own := s.MemberName(ordinal)
+	current := 0
 	for name, pod := range pods {
 		counted := name != own && pod.DeletionTimestamp == nil
 		if counted && pod.Labels[appsv1.ControllerRevisionHashLabelKey] == s.Object.Status.CurrentRevision {

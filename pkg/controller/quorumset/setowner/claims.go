@@ -63,8 +63,10 @@ func (s set) blameClaims() {
 
 // unusable says why a claim cannot be mounted, or returns "".
 func (s set) unusable(m *member.Member, claim, template *corev1.PersistentVolumeClaim) string {
-	class, wanted := ptr.Deref(claim.Spec.StorageClassName, ""), template.Spec.StorageClassName
-	unbound, volume := claim.Spec.VolumeName == "", s.Volumes[claim.Spec.VolumeName]
+	class := ptr.Deref(claim.Spec.StorageClassName, "")
+	wanted := template.Spec.StorageClassName
+	unbound := claim.Spec.VolumeName == ""
+	volume := s.Volumes[claim.Spec.VolumeName]
 	reaches := func(node *corev1.Node) bool { return placement.Reaches(node, m.Volumes) }
 	switch {
 	case claim.Status.Phase == corev1.ClaimLost:
@@ -87,7 +89,8 @@ func (s set) unusable(m *member.Member, claim, template *corev1.PersistentVolume
 
 // wrongData says why what is on a claim may keep its member from working, or returns "".
 func (s set) wrongData(m *member.Member, claim *corev1.PersistentVolumeClaim) string {
-	entry, unlisted := s.Roster.Entry(m.Name), m.OffList() && m.Phase == phase.Full
+	entry := s.Roster.Entry(m.Name)
+	unlisted := m.OffList() && m.Phase == phase.Full
 	switch {
 	case !m.Scheduled() || (!m.Failing && !s.Overdue(m)):
 		return ""
@@ -157,7 +160,8 @@ func (t tending) tendOwners() {
 			if !member.Terminating(claim) && !takesOver && !equality.Semantic.DeepEqual(owners, claim.OwnerReferences) {
 				t.EditClaim(claim).OwnerReferences = owners
 			}
-			ours := t.Roster.Has(name) || labels.SelectorFromValidatedSet(t.Set.Spec.Selector.MatchLabels).Matches(labels.Set(claim.Labels))
+			ours := t.Roster.Has(name) ||
+				labels.SelectorFromValidatedSet(t.Set.Spec.Selector.MatchLabels).Matches(labels.Set(claim.Labels))
 			if ours && !member.Terminating(claim) && render.Prunable(&claim.ObjectMeta) {
 				render.KeepFromPruning(&t.EditClaim(claim).ObjectMeta)
 			}

@@ -70,7 +70,8 @@ func (o *Objects) sortBudgets(facts *member.Facts) {
 	slices.SortFunc(facts.ForeignBudgets, pdb.Compare)
 }
 
-// sortRevisions decodes only the revisions that some member is on, which in a settled set is none. One that does not decode counts as lost.
+// sortRevisions decodes only the revisions that some member is on, which in a settled set is none.
+// One that does not decode counts as lost.
 func (o *Objects) sortRevisions(facts *member.Facts) {
 	used := sets.New[string]()
 	for _, pod := range facts.Pods {

@@ -39,12 +39,15 @@ func addUnmanaged(s set) operation.Work {
 	if m := s.First(s.betweenPods); m != nil {
 		return operation.Work{Wait: cmp.Or(s.Paused(), s.Await(m, "the set grows once it has its new pod"))}
 	}
-	work, members := operation.Work{Wait: s.growing()}, slices.Clone(s.Members)
-	parallel := s.Set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement || (s.Set.Spec.Driven() && s.admitsFounders())
+	work := operation.Work{Wait: s.growing()}
+	members := slices.Clone(s.Members)
+	parallel := s.Set.Spec.PodManagementPolicy == appsv1.ParallelPodManagement ||
+		(s.Set.Spec.Driven() && s.admitsFounders())
 	for range s.Shortfall {
 		m := s.newMember(s.freeName(members))
 		// The others may need the vote of a former member to become ready.
-		if ill := member.First(members, (*member.Member).Unhealthy); ill != nil && !parallel && !s.wasMember(m) && !s.lacksVotes() {
+		ill := member.First(members, (*member.Member).Unhealthy)
+		if ill != nil && !parallel && !s.wasMember(m) && !s.lacksVotes() {
 			work.Wait = cmp.Or(s.Paused(), s.Await(ill, m.Name+" is created once "+ill.Name+" is healthy"))
 			break
 		}
@@ -71,7 +74,9 @@ func bringBack(s set) (work operation.Work) {
 	for range min(s.Shortfall, len(former)) {
 		next := former[0]
 		if s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
-			next = slices.MinFunc(former, func(a, b *member.Member) int { return cmp.Compare(counts[a.Domain], counts[b.Domain]) })
+			next = slices.MinFunc(former, func(a, b *member.Member) int {
+				return cmp.Compare(counts[a.Domain], counts[b.Domain])
+			})
 		}
 		counts[next.Domain]++
 		former = slices.DeleteFunc(former, next.Is)
@@ -111,7 +116,8 @@ func (s set) canFill(vacancy roster.Vacancy) bool {
 // awaitZooKeeperID keeps leftover claims from pushing a new member past ZooKeeper's
 // last id. A spec that itself goes past it gets a warning, and may be in force already.
 func (s set) awaitZooKeeperID(m *member.Member) *member.Wait {
-	spec, id := &s.Set.Spec, zookeeper.ID(s.Peer(m))
+	spec := &s.Set.Spec
+	id := zookeeper.ID(s.Peer(m))
 	if spec.Membership.ZooKeeper == nil || id <= zookeeper.MaxID || spec.FirstOrdinal()+spec.Size() > zookeeper.MaxID {
 		return nil
 	}
@@ -130,7 +136,8 @@ func join(s set) operation.Work {
 	switch {
 	case proposal.Via == nil:
 		return operation.Work{Wait: s.AwaitQuorum(m.Name + " joins")}
-	case m.Phase == phase.Joining && !s.Running(m) && (m.Listed || m.Pod == nil || s.LastCall(driver.Join, m.Name).Verb != ""):
+	case m.Phase == phase.Joining && !s.Running(m) &&
+		(m.Listed || m.Pod == nil || s.LastCall(driver.Join, m.Name).Verb != ""):
 		return operation.Work{Wait: s.Await(m, "it joins once it is running")}
 	}
 	return operation.Proposing(proposal.Calling(s.Snapshot), proposal)
@@ -141,7 +148,8 @@ func (s set) rollingOut() bool {
 	return len(s.Needs) > 0 || s.Any(func(m *member.Member) bool { return m.InPlace.Pending() })
 }
 
-// lacksVotes is true while every member runs, and says that it does not serve. Those that the set lacks may be its quorum.
+// lacksVotes is true while every member runs, and says that it does not serve.
+// Those that the set lacks may be its quorum.
 func (s set) lacksVotes() bool {
 	waits := s.Where(func(m *member.Member) bool { return m.Answered && m.Failing && !m.Serving() })
 	return len(waits) > 0 && len(waits) == len(s.Members)

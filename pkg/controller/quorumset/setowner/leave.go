@@ -10,7 +10,8 @@ import (
 )
 
 // finishRemovals sees through the removals that the roster has announced, and removes the leavers that are down or
-// impaired, for whom everything else would wait. An announced removal is never taken back, since a call may be on its way.
+// impaired, for whom everything else would wait.
+// An announced removal is never taken back, since a call may be on its way.
 func finishRemovals(s set) (work operation.Work) {
 	var down, up []operation.Proposal
 	for _, m := range s.Leavers {
@@ -43,7 +44,9 @@ func (s set) lacksVia(m *member.Member) bool {
 // shrink removes the next leaver that is not down, once the rest are as the spec has them.
 func shrink(s set) operation.Work {
 	// A member that has left may be stuck on a node that is gone, and keeps nobody waiting.
-	m := member.First(s.Leavers, func(m *member.Member) bool { return m.Phase != phase.Leaving || (m.Pod != nil && !m.Failing) })
+	m := member.First(s.Leavers, func(m *member.Member) bool {
+		return m.Phase != phase.Leaving || (m.Pod != nil && !m.Failing)
+	})
 	switch {
 	case m == nil || s.rollingOut() || s.ChangingMembers() || s.Shortfall > 0:
 		return operation.Work{}
@@ -61,14 +64,20 @@ func shrink(s set) operation.Work {
 // remove is the next act that takes a leaver out of the set. Under Managed
 // membership its pod is touched only once it has been seen to be off the list.
 func (s set) remove(m *member.Member) operation.Proposal {
-	proposal := operation.Proposal{Member: m, Act: operation.Stop, Why: "to scale the set down", NextLeader: operation.NextLeader(s.State, m)}
+	proposal := operation.Proposal{
+		Member:     m,
+		Act:        operation.Stop,
+		Why:        "to scale the set down",
+		NextLeader: operation.NextLeader(s.State, m),
+	}
 	switch {
 	case m.Phase == phase.Leaving:
 		proposal.Why = "because it has left the system"
 	case s.Replacing(m):
 		return s.replace(m)
 	case s.Set.Spec.Managed():
-		proposal.Act, proposal.Via = operation.Leave, s.Via(m)
+		proposal.Act = operation.Leave
+		proposal.Via = s.Via(m)
 	}
 	return proposal
 }

@@ -37,7 +37,8 @@ func (s set) works() bool {
 	return serves || allHealthy || s.View.List != nil || s.IgnoredList() != nil
 }
 
-// eventOf is what the facts show to have happened to a member. Only this ends a join or a leave: a call that succeeded does not.
+// eventOf is what the facts show to have happened to a member.
+// Only this ends a join or a leave: a call that succeeded does not.
 func (s set) eventOf(m *member.Member) roster.Event {
 	if m.Phase == phase.Leaving {
 		return s.eventOfLeaver(m)
@@ -85,17 +86,24 @@ func (s set) finishLeaving() {
 		} else if m.Pod == nil && s.claimsReleased(m) {
 			// Any other member that is stopped is found again by its claims.
 			unstarted := s.Roster.Founding || (entry.Stopped && entry.NewClaim && len(m.Claims) == 0)
-			s.Drop(m, roster.Departure{Listed: s.MayBeListed(m), Left: s.hasLeft(m) && s.Set.Spec.Managed(), Unstarted: unstarted && s.HasDriver()})
+			s.Drop(m, roster.Departure{
+				Listed:    s.MayBeListed(m),
+				Left:      s.hasLeft(m) && s.Set.Spec.Managed(),
+				Unstarted: unstarted && s.HasDriver(),
+			})
 		}
 	}
 }
 
-// returnBefore counts the former members that growth takes before a leaver, which must not leave a gap only because it was slow to stop.
+// returnBefore counts the former members that growth takes before a leaver,
+// which must not leave a gap only because it was slow to stop.
 func (s set) returnBefore(m *member.Member) int {
 	if m.Voter || s.Set.Spec.Placement.ScaleIn == v1alpha1.ScaleInFullestDomain {
 		return 0
 	}
-	return len(slices.DeleteFunc(s.former(), func(name string) bool { return v1alpha1.Ordinal(name) > m.Ordinal || !s.inRange(name) }))
+	return len(slices.DeleteFunc(s.former(), func(name string) bool {
+		return v1alpha1.Ordinal(name) > m.Ordinal || !s.inRange(name)
+	}))
 }
 
 // losesData reports whether the user has asked for a leaving member's claims to
@@ -110,7 +118,9 @@ func (s set) losesData(m *member.Member) bool {
 
 func (s set) claimsReleased(m *member.Member) bool {
 	if !s.losesData(m) {
-		return !s.hasLeft(m) || !slices.ContainsFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool { return !member.Left(claim) })
+		return !s.hasLeft(m) || !slices.ContainsFunc(m.Claims, func(claim *corev1.PersistentVolumeClaim) bool {
+			return !member.Left(claim)
+		})
 	}
 	// Managed growth can use the ordinal again only once its claims are gone.
 	return len(m.Claims) == 0 || (!s.Set.Spec.Managed() && !slices.ContainsFunc(m.Claims, lasting))
@@ -127,7 +137,8 @@ func (s set) hasLeft(m *member.Member) bool {
 func (s set) former() []string {
 	names := sets.KeySet(s.Claims).Union(sets.KeySet(s.Roster.Hosts))
 	return slices.DeleteFunc(byOrdinal(maps.Keys(names)), func(name string) bool {
-		return s.Roster.Has(name) || slices.ContainsFunc(s.Claims[name], member.Left) || slices.ContainsFunc(s.Claims[name], member.Terminating)
+		return s.Roster.Has(name) || slices.ContainsFunc(s.Claims[name], member.Left) ||
+			slices.ContainsFunc(s.Claims[name], member.Terminating)
 	})
 }
 
@@ -148,7 +159,8 @@ func (s set) recall() {
 	if s.Roster.Founding {
 		return
 	}
-	managed, former := s.Set.Spec.Managed(), s.former()
+	managed := s.Set.Spec.Managed()
+	former := s.former()
 	for _, listed := range s.View.List {
 		if !s.names(listed.Name) {
 			continue
@@ -181,7 +193,8 @@ func (s set) names(member string) bool {
 func (s set) removed(m *member.Member) bool {
 	unlisted := s.Set.Spec.Managed() && m.Phase == phase.Full && m.OffList()
 	ailing := func(other *member.Member) bool { return other.Unhealthy() && (other.Listed || other.Ready()) }
-	return unlisted && m.Failing && !m.Ready() && len(m.Claims) > 0 && s.Observation.Current && len(s.NonMembers()) == 0 && !s.Any(ailing)
+	return unlisted && m.Failing && !m.Ready() && len(m.Claims) > 0 && s.Observation.Current && len(s.NonMembers()) == 0 &&
+		!s.Any(ailing)
 }
 
 // returnRevision is the revision that a former member comes back on. An update that has failed must not spread to it.

@@ -15,7 +15,8 @@ func misfit(s *member.Snapshot, m *member.Member) string {
 	if namespace := copiedFrom(s, m); namespace != "" {
 		return "its pod names the members of the set in namespace " + namespace
 	}
-	if has, wanted := m.Pod.Spec.Subdomain, s.Set.Spec.ServiceName; has != wanted {
+	has, wanted := m.Pod.Spec.Subdomain, s.Set.Spec.ServiceName
+	if has != wanted {
 		return fmt.Sprintf("its pod is named under Service %q, and not %q", has, wanted)
 	}
 	if claim := m.UnmountedClaim(); claim != "" {
@@ -24,7 +25,8 @@ func misfit(s *member.Snapshot, m *member.Member) string {
 	return ""
 }
 
-// copiedFrom is the namespace that a member's pod was told it is in, if that is another than its own. Otherwise it is "".
+// copiedFrom is the namespace that a member's pod was told it is in, if that is another than its own.
+// Otherwise it is "".
 func copiedFrom(s *member.Snapshot, m *member.Member) string {
 	if !m.Live() || !s.Set.Spec.Introduces() {
 		return ""
@@ -53,7 +55,8 @@ func copiedFrom(s *member.Snapshot, m *member.Member) string {
 func (s set) distrustCopies() {
 	for _, m := range s.Members {
 		if namespace := copiedFrom(s.Snapshot, m); namespace != "" {
-			m.Copied, m.Available = true, false
+			m.Copied = true
+			m.Available = false
 			m.Condition = member.Condition{Health: v1alpha1.Down, Why: "was made for the set in namespace " + namespace}
 		}
 	}

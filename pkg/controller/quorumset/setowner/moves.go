@@ -7,7 +7,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/phase"
 )
 
-// chooseMoves finds the members that are to go to another domain. One whose claims can follow it only restarts. Any other is replaced.
+// chooseMoves finds the members that are to go to another domain.
+// One whose claims can follow it only restarts. Any other is replaced.
 func (s set) chooseMoves() {
 	for _, m := range s.Staying() {
 		if m.Live() {
@@ -17,7 +18,8 @@ func (s set) chooseMoves() {
 		if to == "" || to == m.Domain {
 			continue
 		}
-		switch why := s.immovable(m, to); {
+		why := s.immovable(m, to)
+		switch {
 		case why != "":
 			s.Declined = member.WaitFor(v1alpha1.ReasonCannotMove,
 				"%s cannot move to %s: %s; or remove its %s annotation", m.Name, to, why, v1alpha1.AnnotationMoveTo)
@@ -30,7 +32,8 @@ func (s set) chooseMoves() {
 	}
 }
 
-// rebalance applies placement.rebalance: Auto. It comes after all else, which must not wait for a move that cannot begin.
+// rebalance applies placement.rebalance: Auto.
+// It comes after all else, which must not wait for a move that cannot begin.
 func (s set) rebalance() {
 	s.Roster.ExpireUnfit(s.Set.Generation)
 	if s.Set.Spec.Placement.Rebalance != v1alpha1.RebalanceAuto {
@@ -41,7 +44,8 @@ func (s set) rebalance() {
 	if !s.whole() || len(s.Moves)+len(s.Replacements)+len(s.Needs) > 0 {
 		return
 	}
-	layout, unfit := s.Layout.DespiteTaints(s.Members), s.Roster.Rebalance.Unfit
+	layout := s.Layout.DespiteTaints(s.Members)
+	unfit := s.Roster.Rebalance.Unfit
 	if moves := layout.Rebalance(s.seed(), s.Snapshot, unfit...); len(moves) > 0 {
 		s.moveUnasked(moves[0])
 		return
@@ -75,11 +79,13 @@ func (s set) immovable(m *member.Member, to string) string {
 	if s.Layout.ClaimsFollow(s.Snapshot, m, to) && !(Owner{}).TakesUpdate(s.State, m, true) {
 		next = s.RevisionOf(m)
 	}
-	why, layout := s.Layout.Immovable(s.Snapshot, m, to), s.LayoutOf(next)
+	why := s.Layout.Immovable(s.Snapshot, m, to)
+	layout := s.LayoutOf(next)
 	if why != "" || (layout.Pinned && layout.Has(to)) {
 		return why
 	}
-	return "it would come back on revision " + next.Name + ", which does not have that domain; let the rollout reach it first"
+	return "it would come back on revision " + next.Name +
+		", which does not have that domain; let the rollout reach it first"
 }
 
 func (s set) move(m *member.Member, to string) {
@@ -91,7 +97,8 @@ func (s set) move(m *member.Member, to string) {
 
 // destination is the domain that a member's replacement has to be in, or "" for the emptiest.
 func (s set) destination(m *member.Member) string {
-	switch entry := s.Roster.Entry(m.Name); {
+	entry := s.Roster.Entry(m.Name)
+	switch {
 	case entry.Replace:
 		return entry.MoveTo
 	case s.Moves[m.Name] == "" && s.differing(m) != "" && s.Layout.Has(m.Domain):

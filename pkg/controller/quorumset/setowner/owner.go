@@ -50,7 +50,8 @@ func (Owner) Enlist(s *member.Snapshot) {
 	if !s.Blank() || !s.Set.Spec.Managed() {
 		return
 	}
-	// Managed growth would pass over the members of which only claims remain, and without them there may be no quorum to grow with.
+	// Managed growth would pass over the members of which only claims remain,
+	// and without them there may be no quorum to grow with.
 	for _, name := range byOrdinal(maps.Keys(s.Claims)) {
 		if len(s.Roster.Members) < s.Set.Spec.Size() && !slices.ContainsFunc(s.Claims[name], member.Left) {
 			s.Roster.Enlist(name, roster.Entry{})
@@ -67,7 +68,8 @@ func hasData(s *member.Snapshot) bool {
 	claims := slices.Concat(slices.Collect(maps.Values(s.Claims))...)
 	return slices.ContainsFunc(claims, func(claim *corev1.PersistentVolumeClaim) bool {
 		spec := &claim.Spec
-		return !member.Terminating(claim) && (member.Bound(claim) || spec.Selector != nil || spec.DataSource != nil || spec.DataSourceRef != nil)
+		return !member.Terminating(claim) &&
+			(member.Bound(claim) || spec.Selector != nil || spec.DataSource != nil || spec.DataSourceRef != nil)
 	})
 }
 

@@ -19,8 +19,11 @@ import (
 )
 
 // NextPod renders a member's pod, and the claims that it lacks.
-func (Owner) NextPod(current *state.State, m *member.Member, rev *revision.Revision) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
-	s, entry := set{current}, current.Roster.Entry(m.Name)
+func (Owner) NextPod(
+	current *state.State, m *member.Member, rev *revision.Revision,
+) (*corev1.Pod, []*corev1.PersistentVolumeClaim) {
+	s := set{current}
+	entry := current.Roster.Entry(m.Name)
 	layout, domain := s.LayoutOf(rev).Next(s.seed(), m, s.Staying(), s.Nodes)
 	pod := render.Pod(s.Set, rev, layout, m.Ordinal, domain)
 	annotate := func(key, value string) { metav1.SetMetaDataAnnotation(&pod.ObjectMeta, key, value) }
@@ -68,7 +71,8 @@ func (t tending) createMissing() {
 		t.Pending[m.Name] = v1alpha1.ActionCreate
 		if i := slices.IndexFunc(m.Claims, member.Terminating); i >= 0 {
 			t.Wait = member.WaitFor(v1alpha1.ReasonClaimTerminating,
-				"claim %s is being deleted; %s starts on a new one once it is gone, so check its finalizers if this lasts", m.Claims[i].Name, m.Name)
+				"claim %s is being deleted; %s starts on a new one once it is gone, so check its finalizers if this lasts",
+				m.Claims[i].Name, m.Name)
 			continue
 		}
 		if until := pdb.EvictionCountedBy(t.Snapshot, m); until.After(t.Now) {
@@ -77,7 +81,8 @@ func (t tending) createMissing() {
 		}
 		rev := t.RevisionOf(m)
 		pod, claims := t.Owner.NextPod(t.State, m, rev)
-		m.Revision, m.Domain = rev.Name, pod.Labels[v1alpha1.LabelDomain]
+		m.Revision = rev.Name
+		m.Domain = pod.Labels[v1alpha1.LabelDomain]
 		t.Roster.Create(m.Name, m.Revision)
 		t.Roster.Assign(m.Name, m.Domain, t.Set)
 		t.create(plan.Creation{Member: m.Name, Pod: pod, Claims: claims})
@@ -131,7 +136,8 @@ func (s set) recordHost(m *member.Member) {
 	}
 	m.Host = host
 	if m.Unschedulable() {
-		m.Why += " (its data is in a hostPath on node " + host + "; bring that node back, or force the member to start it empty elsewhere)"
+		m.Why += " (its data is in a hostPath on node " + host +
+			"; bring that node back, or force the member to start it empty elsewhere)"
 	}
 }
 

@@ -23,8 +23,14 @@ import (
 // set. Old may be nil. No node is known, so every node is taken to suit.
 func Preview(old, set *v1alpha1.QuorumSet, domains []string) (*preview.Cluster, error) {
 	c := preview.New(member.Facts{
-		Set: set, Owner: Owner{}, Now: time.Unix(1<<30, 0), AssumedDomains: domains, Revisions: map[string]*revision.Revision{},
-		Pods: map[string]*corev1.Pod{}, Claims: map[string][]*corev1.PersistentVolumeClaim{}, Update: &revision.Revision{},
+		Set:            set,
+		Owner:          Owner{},
+		Now:            time.Unix(1<<30, 0),
+		AssumedDomains: domains,
+		Revisions:      map[string]*revision.Revision{},
+		Pods:           map[string]*corev1.Pod{},
+		Claims:         map[string][]*corev1.PersistentVolumeClaim{},
+		Update:         &revision.Revision{},
 	})
 	if old == nil {
 		return c, want(c, set)
@@ -122,7 +128,8 @@ func Move(c *preview.Cluster, name, domain string) error {
 // Rebalance asks in a preview for the fewest moves that even out the domains. It returns each member's new domain.
 func Rebalance(c *preview.Cluster) (map[string]string, error) {
 	c.Observe()
-	s, moves := set{state.Of(Owner{}, c.Facts, state.Diffs{})}, map[string]string{}
+	s := set{state.Of(Owner{}, c.Facts, state.Diffs{})}
+	moves := map[string]string{}
 	if s.Shortfall+len(s.Leavers)+len(s.Moves) > 0 || s.Any((*member.Member).Changing) {
 		return nil, errors.New("members are joining, leaving or moving; try again once the set has settled")
 	}

@@ -68,5 +68,7 @@ func awaitRebalance(s set) operation.Work {
 	if s.RebalanceAt.IsZero() {
 		return operation.Work{}
 	}
-	return operation.Work{Wait: member.RollingOut("a member moves once the domains have been uneven for %s", member.Lasting)}
+	return operation.Work{
+		Wait: member.RollingOut("a member moves once the domains have been uneven for %s", member.Lasting),
+	}
 }

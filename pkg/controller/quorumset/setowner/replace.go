@@ -18,7 +18,8 @@ func (s set) chooseReplacements() {
 		}
 		if m.ReplaceAsked && (!s.Set.Spec.Managed() || len(s.Members) == 1) {
 			s.Declined = member.WaitFor(v1alpha1.ReasonCannotReplace,
-				"replacing %s takes Managed membership and another member; remove its %s annotation", m.Name, v1alpha1.AnnotationReplace)
+				"replacing %s takes Managed membership and another member; remove its %s annotation",
+				m.Name, v1alpha1.AnnotationReplace)
 		} else if m.ReplaceAsked || dead {
 			s.Replacements = append(s.Replacements, m)
 		}
@@ -64,7 +65,8 @@ func (s set) underMaintenance(m *member.Member) bool {
 	return slices.ContainsFunc(nodes, member.NodeCordoned)
 }
 
-// whole reports whether the set has just the members that it should, and all are healthy. Only then is one replaced that nobody has named.
+// whole reports whether the set has just the members that it should, and all are healthy.
+// Only then is one replaced that nobody has named.
 func (s set) whole() bool {
 	return len(s.Leavers) == 0 && s.Shortfall == 0 && s.AllHealthy() && !s.Any((*member.Member).Changing)
 }

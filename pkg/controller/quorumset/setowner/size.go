@@ -14,7 +14,8 @@ import (
 // inRange reports whether the spec allows a member's ordinal. Ordinals may have gaps,
 // so they have an upper bound only while ordinals.start is being changed.
 func (s set) inRange(name string) bool {
-	first, ordinal := s.Set.Spec.FirstOrdinal(), v1alpha1.Ordinal(name)
+	first := s.Set.Spec.FirstOrdinal()
+	ordinal := v1alpha1.Ordinal(name)
 	return ordinal >= first && (first == s.Roster.FirstOrdinal || ordinal < s.rangeEnd())
 }
 
@@ -49,7 +50,8 @@ func (s set) returning() []string {
 	}
 	names := sets.New[string]()
 	// Short of a sign that the system counts it, an old claim leaves no gap in the ordinals.
-	gapless := s.Set.Spec.Placement.ScaleIn != v1alpha1.ScaleInFullestDomain && (!s.Set.Spec.Driven() || s.View.List != nil)
+	gapless := s.Set.Spec.Placement.ScaleIn != v1alpha1.ScaleInFullestDomain &&
+		(!s.Set.Spec.Driven() || s.View.List != nil)
 	for _, name := range s.former() {
 		ordinal := v1alpha1.Ordinal(name)
 		below := len(s.Where(func(m *member.Member) bool { return s.inRange(m.Name) && m.Ordinal < ordinal }))
@@ -58,7 +60,9 @@ func (s set) returning() []string {
 		}
 	}
 	names.Insert(s.NonMembers()...)
-	return slices.DeleteFunc(byOrdinal(maps.Keys(names)), func(name string) bool { return !s.names(name) || !s.inRange(name) })
+	return slices.DeleteFunc(byOrdinal(maps.Keys(names)), func(name string) bool {
+		return !s.names(name) || !s.inRange(name)
+	})
 }
 
 // smallestTolerant is the fewest voters of whom one can be spared.
@@ -77,7 +81,8 @@ func (s set) vacancies() int {
 	return min(s.Shortfall, len(s.returning()))
 }
 
-// chooseLeavers settles who goes before anything is restarted, so that no restart is spent on a member that is about to be removed.
+// chooseLeavers settles who goes before anything is restarted,
+// so that no restart is spent on a member that is about to be removed.
 func (s set) chooseLeavers() {
 	wanted := s.wanted()
 	s.Leavers = s.Where(func(m *member.Member) bool { return !slices.Contains(wanted, m) })

@@ -32,18 +32,21 @@ func (s set) differing(m *member.Member) (how string) {
 func difference(claim, template *corev1.PersistentVolumeClaim) string {
 	size, class, recorded := strings.Cut(claim.Annotations[v1alpha1.AnnotationStorage], "/")
 	// A template that names no class is content with any.
-	hasClass, wantedClass := ptr.Deref(claim.Spec.StorageClassName, ""), template.Spec.StorageClassName
+	hasClass := ptr.Deref(claim.Spec.StorageClassName, "")
+	wantedClass := template.Spec.StorageClassName
 	if wantedClass != nil && hasClass != *wantedClass && (!recorded || class != *wantedClass) {
 		return fmt.Sprintf("claim %s has StorageClass %q where its template has %q", claim.Name, hasClass, *wantedClass)
 	}
-	has, wanted := claim.Spec.Resources.Requests.Storage(), template.Spec.Resources.Requests.Storage()
+	has := claim.Spec.Resources.Requests.Storage()
+	wanted := template.Spec.Resources.Requests.Storage()
 	if was, err := resource.ParseQuantity(size); has.Cmp(*wanted) > 0 && (err != nil || was.Cmp(*wanted) > 0) {
 		return fmt.Sprintf("claim %s asks for %s where its template has %s", claim.Name, has, wanted)
 	}
 	return ""
 }
 
-// chooseRebuilds applies rotation.storage: Replace. Until the set is whole, a member that is down has to be free to take an update.
+// chooseRebuilds applies rotation.storage: Replace.
+// Until the set is whole, a member that is down has to be free to take an update.
 func (s set) chooseRebuilds() {
 	if s.Set.Spec.Rotation.Storage != v1alpha1.StorageReplace || s.Layout.Irreplaceable(s.Snapshot) != "" {
 		return
@@ -84,13 +87,15 @@ func (t tending) recordStorage(claim, template *corev1.PersistentVolumeClaim) {
 }
 
 func (t tending) differing(m *member.Member) *member.Wait {
-	switch how := t.set.differing(m); {
+	how := t.set.differing(m)
+	switch {
 	case how == "":
 		return nil
 	case t.Rebuilt.Has(m.Name):
 		return member.WaitFor(v1alpha1.ReasonClaimsDiffer, "%s; the members are being replaced in turn", how)
 	case t.Set.Spec.Rotation.Storage == v1alpha1.StorageReplace:
-		return member.WaitFor(v1alpha1.ReasonClaimsDiffer, "%s, and is kept, because %s", how, t.Layout.Irreplaceable(t.Snapshot))
+		return member.WaitFor(v1alpha1.ReasonClaimsDiffer,
+			"%s, and is kept, because %s", how, t.Layout.Irreplaceable(t.Snapshot))
 	default:
 		return member.WaitFor(v1alpha1.ReasonClaimsDiffer,
 			"%s, and is kept as it is; to change the claims, set rotation.storage to Replace, "+
@@ -100,7 +105,8 @@ func (t tending) differing(m *member.Member) *member.Wait {
 
 func (t tending) growClaim(m *member.Member, claim, template *corev1.PersistentVolumeClaim) *member.Wait {
 	wanted := template.Spec.Resources.Requests.Storage()
-	requested, has := claim.Spec.Resources.Requests.Storage(), claim.Status.Capacity.Storage()
+	requested := claim.Spec.Resources.Requests.Storage()
+	has := claim.Status.Capacity.Storage()
 	class := ptr.Deref(claim.Spec.StorageClassName, "")
 	expandable := t.StorageClasses[class] != nil && ptr.Deref(t.StorageClasses[class].AllowVolumeExpansion, false)
 	asks := requested.Cmp(*wanted) < 0
@@ -123,7 +129,8 @@ func (t tending) growClaim(m *member.Member, claim, template *corev1.PersistentV
 		return c.Type == corev1.PersistentVolumeClaimFileSystemResizePending
 	}) {
 		return member.WaitFor(v1alpha1.ReasonClaimGrowing,
-			"the file system of claim %s has yet to grow; if its storage cannot do that while it is mounted, restart %s", claim.Name, m.Name)
+			"the file system of claim %s has yet to grow; if its storage cannot do that while it is mounted, restart %s",
+			claim.Name, m.Name)
 	}
 	return member.WaitFor(v1alpha1.ReasonClaimGrowing,
 		"claim %s is growing from %s to %s; if this lasts, see its Events", claim.Name, has, wanted)

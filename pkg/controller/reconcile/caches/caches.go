@@ -45,8 +45,11 @@ func (all Informers) Shutdown() {
 }
 
 // Selecting makes informers of only the objects that match a label selector, so that the rest cost nothing.
-func Selecting(kube kubernetes.Interface, namespace, selector string, trim cache.TransformFunc) informers.SharedInformerFactory {
-	return informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithNamespace(namespace), informers.WithTransform(trim),
+func Selecting(
+	kube kubernetes.Interface, namespace, selector string, trim cache.TransformFunc,
+) informers.SharedInformerFactory {
+	return informers.NewSharedInformerFactoryWithOptions(kube, 0, informers.WithNamespace(namespace),
+		informers.WithTransform(trim),
 		informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.LabelSelector = selector }))
 }
 
@@ -68,7 +71,8 @@ type Cluster struct {
 
 // NewCluster builds the informers, for one namespace or, if that is empty, for all.
 func NewCluster(kube kubernetes.Interface, namespace string) (*Cluster, error) {
-	all, records := Selecting(kube, namespace, "", Trim), Selecting(kube, namespace, v1alpha1.LabelFollowUp, Trim)
+	all := Selecting(kube, namespace, "", Trim)
+	records := Selecting(kube, namespace, v1alpha1.LabelFollowUp, Trim)
 	c := &Cluster{
 		Informers:    Informers{all, records},
 		Budgets:      Of(all.Policy().V1().PodDisruptionBudgets().TypedInformer()),

@@ -1,4 +1,5 @@
-// Package caches holds informers: typed look-ups and event handlers for any kind, and the informers that both controllers read.
+// Package caches holds informers: typed look-ups and event handlers for any kind,
+// and the informers that both controllers read.
 package caches
 
 import (
@@ -76,7 +77,8 @@ func (s *Store[T]) Index(index string, names func(T) []string) error {
 	}})
 }
 
-// OnChange calls touch with every state that an object is known to have been in, since a change may have moved it from one set to another.
+// OnChange calls touch with every state that an object is known to have been in,
+// since a change may have moved it from one set to another.
 func (s *Store[T]) OnChange(touch func(T)) error {
 	return s.onEvent(func(old, current T) { touchBoth(old, current, touch) })
 }
@@ -100,7 +102,8 @@ func Edited[T Object](old, current T) bool {
 		len(old.GetOwnerReferences()) != len(current.GetOwnerReferences()) || Present(old) != Present(current)
 }
 
-// OnPacedChange is OnChange that also gives touch how long the change may wait. Patience gets nil for a state in which there is no object.
+// OnPacedChange is OnChange that also gives touch how long the change may wait.
+// Patience gets nil for a state in which there is no object.
 func (s *Store[T]) OnPacedChange(patience func(old, current T) time.Duration, touch func(T, time.Duration)) error {
 	return s.onEvent(func(old, current T) {
 		delay := patience(old, current)

@@ -27,7 +27,8 @@ func Trim(item any) (any, error) {
 	case *corev1.Node:
 		trimNode(object)
 	case *corev1.PersistentVolume:
-		object.Annotations, object.Status = nil, corev1.PersistentVolumeStatus{}
+		object.Annotations = nil
+		object.Status = corev1.PersistentVolumeStatus{}
 		object.Spec = corev1.PersistentVolumeSpec{
 			ClaimRef: object.Spec.ClaimRef, NodeAffinity: object.Spec.NodeAffinity,
 			PersistentVolumeSource: corev1.PersistentVolumeSource{HostPath: object.Spec.HostPath},
@@ -45,7 +46,12 @@ func Trim(item any) (any, error) {
 }
 
 func nameOnly(meta *metav1.ObjectMeta) metav1.ObjectMeta {
-	return metav1.ObjectMeta{Name: meta.Name, Namespace: meta.Namespace, UID: meta.UID, ResourceVersion: meta.ResourceVersion}
+	return metav1.ObjectMeta{
+		Name:            meta.Name,
+		Namespace:       meta.Namespace,
+		UID:             meta.UID,
+		ResourceVersion: meta.ResourceVersion,
+	}
 }
 
 func trimPod(pod *corev1.Pod) {
@@ -55,35 +61,50 @@ func trimPod(pod *corev1.Pod) {
 			pod.Spec.Containers[i].Env = []corev1.EnvVar{c.Env[j]}
 		}
 	}
-	claimed := slices.Clone(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool { return v.PersistentVolumeClaim == nil }))
+	claimed := slices.Clone(slices.DeleteFunc(pod.Spec.Volumes, func(v corev1.Volume) bool {
+		return v.PersistentVolumeClaim == nil
+	}))
 	pod.Spec = corev1.PodSpec{
 		NodeName: pod.Spec.NodeName, Subdomain: pod.Spec.Subdomain, Tolerations: pod.Spec.Tolerations,
 		Containers: pod.Spec.Containers, Volumes: claimed,
 	}
 	for i := range pod.Status.ContainerStatuses {
 		status := &pod.Status.ContainerStatuses[i]
-		status.VolumeMounts, status.User, status.AllocatedResources = nil, nil, nil
+		status.VolumeMounts = nil
+		status.User = nil
+		status.AllocatedResources = nil
 		if ended := status.LastTerminationState.Terminated; ended != nil {
-			*ended = corev1.ContainerStateTerminated{ExitCode: ended.ExitCode, Reason: ended.Reason, FinishedAt: ended.FinishedAt}
+			*ended = corev1.ContainerStateTerminated{
+				ExitCode:   ended.ExitCode,
+				Reason:     ended.Reason,
+				FinishedAt: ended.FinishedAt,
+			}
 		}
 	}
 	pod.Status.Conditions = slices.Clone(slices.DeleteFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodInitialized || c.Type == corev1.ContainersReady || c.Type == corev1.PodReadyToStartContainers
+		return c.Type == corev1.PodInitialized || c.Type == corev1.ContainersReady ||
+			c.Type == corev1.PodReadyToStartContainers
 	}))
-	pod.Status.PodIPs, pod.Status.HostIPs = nil, nil
+	pod.Status.PodIPs = nil
+	pod.Status.HostIPs = nil
 }
 
 // trimStatefulSet drops the templates. A guard reads those from revisions, and only for its own.
 func trimStatefulSet(set *appsv1.StatefulSet) {
 	meta := nameOnly(&set.ObjectMeta)
-	meta.Generation, meta.DeletionTimestamp, meta.OwnerReferences = set.Generation, set.DeletionTimestamp, set.OwnerReferences
+	meta.Generation = set.Generation
+	meta.DeletionTimestamp = set.DeletionTimestamp
+	meta.OwnerReferences = set.OwnerReferences
 	if group, grouped := set.Labels[v1alpha1.LabelRolloutGroup]; grouped {
 		meta.Labels = map[string]string{v1alpha1.LabelRolloutGroup: group}
 	}
 	for i, claim := range set.Spec.VolumeClaimTemplates {
 		set.Spec.VolumeClaimTemplates[i] = corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: claim.Name}}
 	}
-	set.ObjectMeta, set.Spec.Template, set.Spec.Selector, set.Status.Conditions = meta, corev1.PodTemplateSpec{}, nil, nil
+	set.ObjectMeta = meta
+	set.Spec.Template = corev1.PodTemplateSpec{}
+	set.Spec.Selector = nil
+	set.Status.Conditions = nil
 }
 
 // trimNode leaves nothing that a heartbeat changes.
@@ -94,7 +115,8 @@ func trimNode(node *corev1.Node) {
 		Status:     corev1.NodeStatus{Allocatable: node.Status.Allocatable},
 	}
 	trimmed.Labels = node.Labels
-	if i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady }); i >= 0 {
+	i := slices.IndexFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool { return c.Type == corev1.NodeReady })
+	if i >= 0 {
 		ready := node.Status.Conditions[i]
 		kept := corev1.NodeCondition{Type: ready.Type, Status: ready.Status, LastTransitionTime: ready.LastTransitionTime}
 		trimmed.Status.Conditions = []corev1.NodeCondition{kept}

@@ -10,9 +10,11 @@ import (
 
 func TestStatefulSetsAreCachedWithNoTemplate(t *testing.T) {
 	set := given.StatefulSet("kv", 3)
-	set.Labels, set.Annotations = map[string]string{"rollout-group": "kv", "app": "kv"}, map[string]string{"note": "long"}
+	set.Labels = map[string]string{"rollout-group": "kv", "app": "kv"}
+	set.Annotations = map[string]string{"note": "long"}
 	trimStatefulSet(set)
-	if len(set.Spec.Template.Spec.Containers)+len(set.Annotations)+len(set.Spec.VolumeClaimTemplates[0].Spec.AccessModes) > 0 ||
+	if len(set.Spec.Template.Spec.Containers)+len(set.Annotations)+
+		len(set.Spec.VolumeClaimTemplates[0].Spec.AccessModes) > 0 ||
 		len(set.Labels) != 1 || *set.Spec.Replicas != 3 {
 		t.Errorf("it is cached as %+v", set)
 	}
@@ -21,7 +23,9 @@ func TestStatefulSetsAreCachedWithNoTemplate(t *testing.T) {
 func TestPodsKeepWhyAContainerLastEnded(t *testing.T) {
 	ended := &corev1.ContainerStateTerminated{ExitCode: 137, Reason: "OOMKilled", Message: "a long log"}
 	pod := &corev1.Pod{}
-	pod.Status.ContainerStatuses = []corev1.ContainerStatus{{LastTerminationState: corev1.ContainerState{Terminated: ended}}}
+	pod.Status.ContainerStatuses = []corev1.ContainerStatus{
+		{LastTerminationState: corev1.ContainerState{Terminated: ended}},
+	}
 	trimPod(pod)
 	kept := pod.Status.ContainerStatuses[0].LastTerminationState.Terminated
 	if kept == nil || kept.ExitCode != 137 || kept.Reason != "OOMKilled" || kept.Message != "" {

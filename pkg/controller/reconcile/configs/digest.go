@@ -16,7 +16,9 @@ import (
 
 // describe gives an object's digest, and the time at which its data was last written as far as it says.
 // A Secret's digest has a secret key, so that nobody who can read a roster can test a guess against it.
-func describe(ctx context.Context, object metav1.Object, from *Key) (digest restarton.Digest, changedAt time.Time, err error) {
+func describe(
+	ctx context.Context, object metav1.Object, from *Key,
+) (digest restarton.Digest, changedAt time.Time, err error) {
 	var data, key []byte
 	switch object := object.(type) {
 	case *corev1.ConfigMap:
@@ -41,7 +43,8 @@ func lastWritten(object metav1.Object) (last time.Time) {
 		if entry.Time == nil || entry.FieldsV1 == nil || json.Unmarshal(entry.FieldsV1.GetRawBytes(), &fields) != nil {
 			continue
 		}
-		if (fields["f:data"] != nil || fields["f:binaryData"] != nil || fields["f:stringData"] != nil) && entry.Time.After(last) {
+		if (fields["f:data"] != nil || fields["f:binaryData"] != nil || fields["f:stringData"] != nil) &&
+			entry.Time.After(last) {
 			last = entry.Time.Time
 		}
 	}

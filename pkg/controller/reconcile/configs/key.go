@@ -48,10 +48,12 @@ func (k *Key) get(ctx context.Context) (_ []byte, err error) {
 
 func (k *Key) load(ctx context.Context) ([]byte, error) {
 	const field = "key"
-	secrets, fresh := k.kube.CoreV1().Secrets(k.namespace), map[string][]byte{field: []byte(rand.Text() + rand.Text())}
+	secrets := k.kube.CoreV1().Secrets(k.namespace)
+	fresh := map[string][]byte{field: []byte(rand.Text() + rand.Text())}
 	secret, err := secrets.Get(ctx, KeyName, metav1.GetOptions{})
 	if apierrors.IsNotFound(err) {
-		secret, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: KeyName}, Data: fresh}, metav1.CreateOptions{})
+		secret, err = secrets.Create(ctx, &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: KeyName}, Data: fresh},
+			metav1.CreateOptions{})
 	} else if err == nil && len(secret.Data[field]) == 0 {
 		secret.Data = fresh
 		secret, err = secrets.Update(ctx, secret, metav1.UpdateOptions{})

@@ -72,10 +72,13 @@ func (f *reader) round(ctx context.Context) {
 		f.read(ctx)
 		return
 	}
-	events, err := f.watch(ctx, metav1.ListOptions{FieldSelector: fields.OneTermEqualSelector("metadata.name", f.seen.Name).String()})
+	events, err := f.watch(ctx, metav1.ListOptions{
+		FieldSelector: fields.OneTermEqualSelector("metadata.name", f.seen.Name).String(),
+	})
 	f.seen.Lag = 0
 	if apierrors.IsForbidden(err) {
-		f.seen.Lag, f.refusedAt = PollInterval, time.Now()
+		f.seen.Lag = PollInterval
+		f.refusedAt = time.Now()
 	}
 	if err != nil {
 		f.read(ctx)
@@ -99,14 +102,18 @@ func (f *reader) round(ctx context.Context) {
 func (f *reader) read(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	began, next := time.Now(), restarton.Config{ConfigRef: f.seen.ConfigRef, Lag: f.seen.Lag}
+	began := time.Now()
+	next := restarton.Config{ConfigRef: f.seen.ConfigRef, Lag: f.seen.Lag}
 	found, err := f.get(ctx)
 	switch {
 	case apierrors.IsNotFound(err):
 		err = nil
 	case err == nil:
 		next.Digest, next.ChangedAt, err = describe(ctx, found, f.key)
-		next.Source = restarton.ConfigSource{Created: found.GetCreationTimestamp().UTC(), ResourceVersion: found.GetResourceVersion()}
+		next.Source = restarton.ConfigSource{
+			Created:         found.GetCreationTimestamp().UTC(),
+			ResourceVersion: found.GetResourceVersion(),
+		}
 	}
 	if err != nil {
 		// A passing failure says nothing of an object that has been read before.
@@ -123,7 +130,8 @@ func (f *reader) read(ctx context.Context) bool {
 	case f.unchangedAt.After(next.ChangedAt):
 		next.ChangedAt = time.Now() // The object does not say when, and a time that is too late costs a restart at worst.
 	}
-	f.seen, f.unchangedAt = next, began
+	f.seen = next
+	f.unchangedAt = began
 	f.publish(next)
 	return err == nil
 }

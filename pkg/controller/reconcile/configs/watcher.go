@@ -41,7 +41,12 @@ type object struct {
 
 // NewWatcher watches nothing yet.
 func NewWatcher(kube kubernetes.Interface, key *Key) *Watcher {
-	return &Watcher{kube: kube, key: key, objects: map[objectKey]*object{}, named: map[cache.ObjectName][]restarton.ConfigRef{}}
+	return &Watcher{
+		kube:    kube,
+		key:     key,
+		objects: map[objectKey]*object{},
+		named:   map[cache.ObjectName][]restarton.ConfigRef{},
+	}
 }
 
 // Start has to come before Watch. The function that it returns waits, once ctx is done, for all watches to end.

@@ -27,7 +27,10 @@ var (
 )
 
 func secret(value string) *corev1.Secret {
-	return &corev1.Secret{ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "tls"}, Data: map[string][]byte{"key": []byte(value)}}
+	return &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Namespace: "ns", Name: "tls"},
+		Data:       map[string][]byte{"key": []byte(value)},
+	}
 }
 
 // watching returns what a new watcher knows of the Secret, whenever it has nothing more to do.
@@ -57,9 +60,11 @@ func TestDigestFollowsDataAloneAndNeedsTheKey(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kube := fake.NewSimpleClientset(secret("1"))
 		_, latest := watching(t, kube)
-		first, labelled := latest(), secret("1")
+		first := latest()
+		labelled := secret("1")
 		labelled.Labels = map[string]string{"a": "b"}
-		if store(t, kube, labelled); latest() != first || first.Digest.Sum == "" {
+		store(t, kube, labelled)
+		if latest() != first || first.Digest.Sum == "" {
 			t.Errorf("a label turned %v into %v", first, latest())
 		}
 		if _, again := watching(t, kube); again().Digest != first.Digest {
@@ -68,7 +73,8 @@ func TestDigestFollowsDataAloneAndNeedsTheKey(t *testing.T) {
 		if _, elsewhere := watching(t, fake.NewSimpleClientset(secret("1"))); elsewhere().Digest.Sum == first.Digest.Sum {
 			t.Error("the digest can be made with no key")
 		}
-		if store(t, kube, secret("2")); latest().Digest == first.Digest || !latest().ChangedAt.Equal(time.Now()) {
+		store(t, kube, secret("2"))
+		if latest().Digest == first.Digest || !latest().ChangedAt.Equal(time.Now()) {
 			t.Errorf("new data gave %v", latest())
 		}
 		if slices.ContainsFunc(kube.Actions(), func(a clienttesting.Action) bool { return a.GetVerb() == "list" }) {
@@ -80,16 +86,20 @@ func TestDigestFollowsDataAloneAndNeedsTheKey(t *testing.T) {
 func TestSecretThatMayNotBeWatchedIsPolledUntilNobodyNamesIt(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kube := fake.NewSimpleClientset(secret("1"))
-		kube.PrependWatchReactor("*", func(clienttesting.Action) (bool, watch.Interface, error) { return true, nil, forbidden })
+		kube.PrependWatchReactor("*", func(clienttesting.Action) (bool, watch.Interface, error) {
+			return true, nil, forbidden
+		})
 		w, latest := watching(t, kube)
 		first := latest()
 		store(t, kube, secret("2"))
-		if <-time.After(PollInterval); latest().Digest == first.Digest || first.Lag != PollInterval {
+		<-time.After(PollInterval)
+		if latest().Digest == first.Digest || first.Lag != PollInterval {
 			t.Errorf("it went from %v to %v", first, latest())
 		}
 		w.Watch(user, nil)
 		kube.ClearActions()
-		if <-time.After(time.Hour); len(kube.Actions()) > 0 {
+		<-time.After(time.Hour)
+		if len(kube.Actions()) > 0 {
 			t.Errorf("it went on with %v", kube.Actions())
 		}
 	})
@@ -101,7 +111,9 @@ func TestMissingIsToldFromUnreadable(t *testing.T) {
 			t.Errorf("a missing Secret is %v", latest())
 		}
 		kube := fake.NewSimpleClientset(secret("1"))
-		kube.PrependReactor("get", "secrets", func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, forbidden })
+		kube.PrependReactor("get", "secrets", func(clienttesting.Action) (bool, runtime.Object, error) {
+			return true, nil, forbidden
+		})
 		if _, latest := watching(t, kube); latest().Unreadable != forbidden.Error() {
 			t.Errorf("a forbidden Secret is %v", latest())
 		}

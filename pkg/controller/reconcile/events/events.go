@@ -33,7 +33,9 @@ func (r recorder) Event(object runtime.Object, eventType, reason, message string
 }
 
 // Start sends Events until stop is called.
-func Start(ctx context.Context, client typedcorev1.EventsGetter, scheme *runtime.Scheme, component string) (_ Recorder, stop func()) {
+func Start(
+	ctx context.Context, client typedcorev1.EventsGetter, scheme *runtime.Scheme, component string,
+) (_ Recorder, stop func()) {
 	start := func(options record.CorrelatorOptions) (Recorder, func()) {
 		broadcaster := record.NewBroadcaster(record.WithContext(ctx), record.WithCorrelatorOptions(options))
 		broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: client.Events("")})

@@ -22,7 +22,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/prober"
 )
 
-// EnqueueFollowUps queues the records whose owner has a name, or whose members are a set's or a StatefulSet's of that name.
+// EnqueueFollowUps queues the records whose owner has a name,
+// or whose members are a set's or a StatefulSet's of that name.
 func (l *Leftovers) EnqueueFollowUps(namespace, name string) {
 	for _, record := range l.Cluster.Records.By(caches.BySet, namespace, name) {
 		l.followUpQueue.Add(cache.MetaObjectToName(record))
@@ -65,7 +66,8 @@ func (l *Leftovers) syncFollowUp(ctx context.Context, key cache.ObjectName) erro
 	if _, err := client.Get(ctx, key.Name, metav1.GetOptions{}); err != nil {
 		return writer.IgnoreNotFound(err)
 	}
-	signed, err := l.Signer.Verify(ctx, key.Namespace, stored.Data[reconcile.RecordKey], stored.Data[reconcile.SignatureKey])
+	signed, err := l.Signer.Verify(ctx, key.Namespace, stored.Data[reconcile.RecordKey],
+		stored.Data[reconcile.SignatureKey])
 	if err != nil {
 		return err
 	}
@@ -93,7 +95,9 @@ func (l *Leftovers) warnOf(ctx context.Context, record *corev1.ConfigMap, format
 }
 
 // abandonedBy gives the key of a record's owner, if that will not make the follow-up.
-func (l *Leftovers) abandonedBy(ctx context.Context, namespace string, record reconcile.Record) (cache.ObjectName, bool, error) {
+func (l *Leftovers) abandonedBy(
+	ctx context.Context, namespace string, record reconcile.Record,
+) (cache.ObjectName, bool, error) {
 	for _, kind := range l.kinds {
 		if key, own := kind.KeyOf(namespace, record); own {
 			abandoned, err := kind.Abandoned(ctx, namespace, record)
@@ -121,7 +125,11 @@ func (l *Leftovers) finish(ctx context.Context, owner cache.ObjectName, record r
 	if !slices.ContainsFunc(target.Members, func(peer driver.Peer) bool { return peer.IP != "" }) {
 		return false, nil
 	}
-	err = l.Finisher.Finish(ctx, owner, target, driver.Call{Verb: record.Verb, About: locate(record.About, pods.Items), FollowUp: record.ID})
+	err = l.Finisher.Finish(ctx, owner, target, driver.Call{
+		Verb:     record.Verb,
+		About:    locate(record.About, pods.Items),
+		FollowUp: record.ID,
+	})
 	return err == nil, err
 }
 

@@ -23,7 +23,8 @@ func (l *Leftovers) EnqueueRoles(namespace, name string) {
 // syncRoles takes the role label off the pods of a set or a StatefulSet once nothing has it
 // follow the leader. A Service that selects by it would go on sending writes to a former leader.
 func (l *Leftovers) syncRoles(ctx context.Context, key cache.ObjectName) error {
-	pods := slices.Concat(l.setPods.By(caches.BySet, key.Namespace, key.Name), l.rolePods.By(caches.ByStatefulSet, key.Namespace, key.Name))
+	pods := slices.Concat(l.setPods.By(caches.BySet, key.Namespace, key.Name),
+		l.rolePods.By(caches.ByStatefulSet, key.Namespace, key.Name))
 	pods = slices.DeleteFunc(pods, func(pod *corev1.Pod) bool {
 		return !metav1.HasLabel(pod.ObjectMeta, v1alpha1.LabelRole) || !caches.Present(pod)
 	})

@@ -21,10 +21,12 @@ func RegisterClient(registry prometheus.Registerer) {
 		return latency{factory.NewHistogramVec(options, []string{"verb", "host"})}
 	}
 	clientmetrics.Register(clientmetrics.RegisterOpts{
-		RequestLatency:     seconds("rest_client_request_duration_seconds", "How long requests to the API server took."),
-		RateLimiterLatency: seconds("rest_client_rate_limiter_duration_seconds", "How long requests waited for the client's own rate limit."),
+		RequestLatency: seconds("rest_client_request_duration_seconds", "How long requests to the API server took."),
+		RateLimiterLatency: seconds("rest_client_rate_limiter_duration_seconds",
+			"How long requests waited for the client's own rate limit."),
 		RequestResult: results{factory.NewCounterVec(
-			prometheus.CounterOpts{Name: "rest_client_requests_total", Help: "Requests to the API server."}, []string{"code", "method", "host"})},
+			prometheus.CounterOpts{Name: "rest_client_requests_total",
+				Help: "Requests to the API server."}, []string{"code", "method", "host"})},
 	})
 }
 
@@ -57,7 +59,11 @@ func (q queues) counter(queue, name, help string) prometheus.Counter {
 func (q queues) histogram(queue, name, help string) prometheus.Histogram {
 	o := queueOptions(queue, name, help)
 	return q.NewHistogram(prometheus.HistogramOpts{
-		Subsystem: o.Subsystem, Name: o.Name, Help: o.Help, ConstLabels: o.ConstLabels, Buckets: prometheus.ExponentialBuckets(0.0001, 4, 11),
+		Subsystem:   o.Subsystem,
+		Name:        o.Name,
+		Help:        o.Help,
+		ConstLabels: o.ConstLabels,
+		Buckets:     prometheus.ExponentialBuckets(0.0001, 4, 11),
 	})
 }
 

@@ -17,12 +17,13 @@ import (
 )
 
 var (
-	members   = gauge("members", "Members that the set has, with or without a pod.")
-	healthy   = gauge("healthy_members", "Members that are healthy.")
-	quorum    = gauge("quorum", "Members that must be healthy for the set to serve.")
-	spare     = gauge("spare_members", "Healthy members that can be evicted now.")
-	leader    = gauge("leader", "1 for the member that leads, or for each that leads a shard.", "member")
-	state     = gauge("member_state", "0 if a member is down, 1 if that is unknown, 2 if it is healthy, 3 if it also leads.", "member")
+	members = gauge("members", "Members that the set has, with or without a pod.")
+	healthy = gauge("healthy_members", "Members that are healthy.")
+	quorum  = gauge("quorum", "Members that must be healthy for the set to serve.")
+	spare   = gauge("spare_members", "Healthy members that can be evicted now.")
+	leader  = gauge("leader", "1 for the member that leads, or for each that leads a shard.", "member")
+	state   = gauge("member_state",
+		"0 if a member is down, 1 if that is unknown, 2 if it is healthy, 3 if it also leads.", "member")
 	condition = gauge("condition", "1 if the condition is true, else 0.", "condition", "reason")
 	updates   = counter("member_updates_total", "Members that were restarted or otherwise updated, by mode.", "mode")
 	waiting   = counter("waiting_seconds_total", "Time for which the set has not been Ready, by reason.", "reason")
@@ -52,7 +53,11 @@ func (s *Sets) record(key cache.ObjectName) *record {
 		s.records = map[cache.ObjectName]*record{}
 	}
 	if s.records[key] == nil {
-		s.records[key] = &record{status: &v1alpha1.QuorumSetStatus{}, updates: map[v1alpha1.Action]float64{}, waited: map[string]time.Duration{}}
+		s.records[key] = &record{
+			status:  &v1alpha1.QuorumSetStatus{},
+			updates: map[v1alpha1.Action]float64{},
+			waited:  map[string]time.Duration{},
+		}
 	}
 	return s.records[key]
 }
@@ -63,11 +68,13 @@ func (s *Sets) Report(key cache.ObjectName, status *v1alpha1.QuorumSetStatus, no
 	defer s.mu.Unlock()
 	r := s.record(key)
 	r.addWait(r.waited, now)
-	r.status, r.at = status, now
+	r.status = status
+	r.at = now
 }
 
 func (r *record) addWait(totals map[string]time.Duration, now time.Time) {
-	if ready := meta.FindStatusCondition(r.status.Conditions, v1alpha1.ConditionReady); ready != nil && ready.Status != metav1.ConditionTrue {
+	ready := meta.FindStatusCondition(r.status.Conditions, v1alpha1.ConditionReady)
+	if ready != nil && ready.Status != metav1.ConditionTrue {
 		totals[ready.Reason] += max(0, now.Sub(r.at))
 	}
 }

@@ -22,11 +22,14 @@ var checks = []check{dryRun, dryRunClaims, references, room}
 
 // Check says why a trial's pod could not start, or returns nil. It stores nothing.
 // The objection is inconclusive if a check could not be made.
-func Check(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (objection *member.Wait, inconclusive bool) {
+func Check(
+	ctx context.Context, kube kubernetes.Interface, trial member.Trial,
+) (objection *member.Wait, inconclusive bool) {
 	for _, check := range checks {
 		objection, err := check(ctx, kube, trial)
 		if objection != nil {
-			objection.Message = fmt.Sprintf("%s could not start on revision %s: %s", trial.Pod.Name, trial.Revision, objection.Message)
+			objection.Message = fmt.Sprintf("%s could not start on revision %s: %s",
+				trial.Pod.Name, trial.Revision, objection.Message)
 			return objection, err != nil
 		}
 		if err != nil {
@@ -39,7 +42,8 @@ func Check(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (
 
 var storeNothing = metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}
 
-// dryRun uses the pod's real name. Validation and admission come before the name is found to be taken, so that answer is a pass.
+// dryRun uses the pod's real name.
+// Validation and admission come before the name is found to be taken, so that answer is a pass.
 func dryRun(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (*member.Wait, error) {
 	// Each member that asks for more, or has no pod to give up, may be the one that a quota has no room for.
 	if trial.Admitted && trial.Replaces && equality.Semantic.DeepEqual(usage(trial.Pod), usage(trial.Old)) {

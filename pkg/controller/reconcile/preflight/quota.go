@@ -29,15 +29,20 @@ func overQuota(err error) bool {
 
 // netOfOldPod judges a refusal by a quota, which counted the old pod as well as
 // the new. Quota is the last admission step, so the pod passed all the others.
-func netOfOldPod(ctx context.Context, kube kubernetes.Interface, trial member.Trial, refusal error) (*member.Wait, error) {
+func netOfOldPod(
+	ctx context.Context, kube kubernetes.Interface, trial member.Trial, refusal error,
+) (*member.Wait, error) {
 	if !trial.Replaces {
 		return member.ForTemplate.Stall(v1alpha1.ReasonQuotaExceeded, "%v; raise the quota, or ask for less", refusal), nil
 	}
-	return exchange{namespace: trial.Pod.Namespace, what: "pod", next: usage(trial.Pod), old: usage(trial.Old)}.judge(ctx, kube, refusal)
+	return exchange{namespace: trial.Pod.Namespace, what: "pod", next: usage(trial.Pod), old: usage(trial.Old)}.judge(ctx,
+		kube, refusal)
 }
 
 // netOfOldClaims is netOfOldPod for claims, which a replaced member gives up first.
-func netOfOldClaims(ctx context.Context, kube kubernetes.Interface, trial member.Trial, refusal error) (*member.Wait, error) {
+func netOfOldClaims(
+	ctx context.Context, kube kubernetes.Interface, trial member.Trial, refusal error,
+) (*member.Wait, error) {
 	e := exchange{namespace: trial.Pod.Namespace, what: "claims", next: corev1.ResourceList{}, old: corev1.ResourceList{}}
 	for _, claim := range trial.NewClaims {
 		old, err := kube.CoreV1().PersistentVolumeClaims(e.namespace).Get(ctx, claim.Name, metav1.GetOptions{})
@@ -92,9 +97,12 @@ func usage(pod *corev1.Pod) corev1.ResourceList {
 	pod = rotation.Normalised(pod)
 	one := resource.MustParse("1")
 	used := corev1.ResourceList{corev1.ResourcePods: one, "count/pods": one}
-	requests, limits := placement.Requests(pod), resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
+	requests := placement.Requests(pod)
+	limits := resourcehelper.PodLimits(pod, resourcehelper.PodResourcesOptions{})
 	for _, name := range append(slices.Collect(maps.Keys(requests)), corev1.ResourceCPU, corev1.ResourceMemory) {
-		used[name], used["requests."+name], used["limits."+name] = requests[name], requests[name], limits[name]
+		used[name] = requests[name]
+		used["requests."+name] = requests[name]
+		used["limits."+name] = limits[name]
 	}
 	return used
 }
@@ -105,7 +113,8 @@ func addUsage(used corev1.ResourceList, claim *corev1.PersistentVolumeClaim) {
 		amount.Add(used[name])
 		used[name] = amount
 	}
-	one, size := resource.MustParse("1"), claim.Spec.Resources.Requests.Storage()
+	one := resource.MustParse("1")
+	size := claim.Spec.Resources.Requests.Storage()
 	add("count/persistentvolumeclaims", one)
 	prefixes := []corev1.ResourceName{""}
 	if class := claim.Spec.StorageClassName; class != nil {

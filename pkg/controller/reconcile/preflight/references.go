@@ -30,7 +30,8 @@ type needs struct {
 }
 
 func references(ctx context.Context, kube kubernetes.Interface, trial member.Trial) (*member.Wait, error) {
-	next, old := needsOf(&trial.Pod.Spec), needsOf(&trial.Old.Spec)
+	next := needsOf(&trial.Pod.Spec)
+	old := needsOf(&trial.Old.Spec)
 	for _, needed := range next.objects {
 		if needed.Kind == claim && slices.Contains(trial.OwnClaims, needed.Name) {
 			continue
@@ -55,14 +56,16 @@ func references(ctx context.Context, kube kubernetes.Interface, trial member.Tri
 			return nil, err
 		case missing.Len() > 0:
 			return member.ForTemplate.Stall(v1alpha1.ReasonReferenceMissing,
-				"%s %s has no key %s; add it, or correct the template", needed.Kind, needed.Name, member.List(sets.List(missing))), nil
+				"%s %s has no key %s; add it, or correct the template",
+				needed.Kind, needed.Name, member.List(sets.List(missing))), nil
 		}
 	}
 	return nil, nil
 }
 
 func keysOf(ctx context.Context, kube kubernetes.Interface, namespace string, o object) (sets.Set[string], error) {
-	switch core := kube.CoreV1(); o.Kind {
+	core := kube.CoreV1()
+	switch o.Kind {
 	case podconfig.ConfigMap:
 		found, err := core.ConfigMaps(namespace).Get(ctx, o.Name, metav1.GetOptions{})
 		if err != nil {

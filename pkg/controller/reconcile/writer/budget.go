@@ -23,7 +23,9 @@ type Budgets struct {
 }
 
 // NewBudgets returns the writer for one namespace. List needs no informer and no expectations.
-func NewBudgets(kube kubernetes.Interface, namespace string, informer cache.SharedInformer, expectations *Expectations) Budgets {
+func NewBudgets(
+	kube kubernetes.Interface, namespace string, informer cache.SharedInformer, expectations *Expectations,
+) Budgets {
 	client := kube.PolicyV1().PodDisruptionBudgets(namespace)
 	return Budgets{client, New("PodDisruptionBudget", client, informer, expectations)}
 }
@@ -41,7 +43,9 @@ func (b Budgets) Create(ctx context.Context, meta metav1.ObjectMeta, set *v1alph
 }
 
 // Change makes the live budget the wanted one.
-func (b Budgets) Change(ctx context.Context, live *policyv1.PodDisruptionBudget, set *v1alpha1.QuorumSet, wanted pdb.Budget) error {
+func (b Budgets) Change(
+	ctx context.Context, live *policyv1.PodDisruptionBudget, set *v1alpha1.QuorumSet, wanted pdb.Budget,
+) error {
 	return b.writer.Update(ctx, live, func(budget *policyv1.PodDisruptionBudget) { wanted.Apply(set, budget) })
 }
 
@@ -54,7 +58,9 @@ func (b Budgets) Withdraw(ctx context.Context, live *policyv1.PodDisruptionBudge
 }
 
 // SetOwners adopts a budget.
-func (b Budgets) SetOwners(ctx context.Context, live *policyv1.PodDisruptionBudget, owners []metav1.OwnerReference) error {
+func (b Budgets) SetOwners(
+	ctx context.Context, live *policyv1.PodDisruptionBudget, owners []metav1.OwnerReference,
+) error {
 	return b.writer.SetOwners(ctx, live, owners)
 }
 

@@ -9,7 +9,8 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// Expectations are one object's writes that the caches may not show yet. It must not be planned for again until they do.
+// Expectations are one object's writes that the caches may not show yet.
+// It must not be planned for again until they do.
 type Expectations struct {
 	// unseen has a test for each write, and unanswered a read for each whose outcome is not known.
 	unseen     []func() bool

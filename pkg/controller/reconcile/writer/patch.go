@@ -27,7 +27,8 @@ func conditionalPatch(old, edited Object) ([]byte, error) {
 func differing(old, edited Object) (from, to Object) {
 	switch was := old.(type) {
 	case *corev1.Pod:
-		if is, _ := edited.(*corev1.Pod); reflect.DeepEqual(&was.Spec, &is.Spec) && reflect.DeepEqual(&was.Status, &is.Status) {
+		if is, _ := edited.(*corev1.Pod); reflect.DeepEqual(&was.Spec, &is.Spec) &&
+			reflect.DeepEqual(&was.Status, &is.Status) {
 			return &corev1.Pod{ObjectMeta: was.ObjectMeta}, &corev1.Pod{ObjectMeta: is.ObjectMeta}
 		}
 	case *corev1.ConfigMap:

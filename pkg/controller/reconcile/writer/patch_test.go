@@ -21,15 +21,18 @@ func TestPatchHasTheVersionAndOnlyWhatChanges(t *testing.T) {
 		old, edited Object
 		want        string
 	}{
-		"a key changes": {configMap(data{"a": "1", "b": "1"}), configMap(data{"a": "1", "b": "2"}), `{"data":{"b":"2"},` + version + `}`},
-		"a key goes":    {configMap(data{"a": "1", "b": "1"}), configMap(data{"a": "1"}), `{"data":{"b":null},` + version + `}`},
+		"a key changes": {configMap(data{"a": "1", "b": "1"}), configMap(data{"a": "1", "b": "2"}),
+			`{"data":{"b":"2"},` + version + `}`},
+		"a key goes": {configMap(data{"a": "1", "b": "1"}), configMap(data{"a": "1"}),
+			`{"data":{"b":null},` + version + `}`},
 		"one for another": {configMap(data{"a": "1", "b": "1"}), configMap(data{"a": "1", "c": ""}),
 			`{"data":{"b":null,"c":""},` + version + `}`},
 		"a pod's label": {pod(nil, "1"), pod(data{"a": "1"}, "1"), `{"metadata":{"labels":{"a":"1"},"resourceVersion":"7"}}`},
 		"a pod's own spec": {pod(nil, "1"), pod(nil, "2"),
 			`{` + version + `,"spec":{"$setElementOrder/containers":[{"name":"db"}],"containers":[{"image":"2","name":"db"}]}}`},
 	} {
-		if got, err := conditionalPatch(test.old, test.edited); err != nil || string(got) != test.want || test.old.GetResourceVersion() != "7" {
+		if got, err := conditionalPatch(test.old,
+			test.edited); err != nil || string(got) != test.want || test.old.GetResourceVersion() != "7" {
 			t.Errorf("%s: %s, with error %v", name, got, err)
 		}
 	}

@@ -44,7 +44,8 @@ func TakePod(ctx context.Context, pods Writer[*corev1.Pod], evict EvictFunc, per
 	case !permit.Evicts():
 		return pods.delete(ctx, pod)
 	}
-	switch err := evict(ctx, pod); {
+	err := evict(ctx, pod)
+	switch {
 	case apierrors.IsNotFound(err):
 		return ErrStale
 	case err != nil:
@@ -56,7 +57,9 @@ func TakePod(ctx context.Context, pods Writer[*corev1.Pod], evict EvictFunc, per
 }
 
 // RestartContainers is Patch for a pod that gets new images.
-func RestartContainers(ctx context.Context, pods Writer[*corev1.Pod], old, edited *corev1.Pod, permit gate.Permit) error {
+func RestartContainers(
+	ctx context.Context, pods Writer[*corev1.Pod], old, edited *corev1.Pod, permit gate.Permit,
+) error {
 	if !permit.RestartsContainersOf(old) {
 		return ErrNoPermit
 	}
@@ -77,5 +80,7 @@ func DeleteClaim(
 func stopsContainers(old, edited Object) bool {
 	from, isPod := old.(*corev1.Pod)
 	to, _ := edited.(*corev1.Pod)
-	return isPod && !slices.EqualFunc(from.Spec.Containers, to.Spec.Containers, func(a, b corev1.Container) bool { return a.Image == b.Image })
+	return isPod && !slices.EqualFunc(from.Spec.Containers, to.Spec.Containers, func(a, b corev1.Container) bool {
+		return a.Image == b.Image
+	})
 }

@@ -16,10 +16,13 @@ import (
 )
 
 func TestNothingIsTakenAwayWithoutItsPermit(t *testing.T) {
-	s, kube := state.Of(setowner.Owner{}, given.Facts("a b c", nil, nil), state.Diffs{}), fake.NewSimpleClientset()
+	s := state.Of(setowner.Owner{}, given.Facts("a b c", nil, nil), state.Diffs{})
+	kube := fake.NewSimpleClientset()
 	pods := writer.New[*corev1.Pod]("pod", kube.CoreV1().Pods("ns"), nil, &writer.Expectations{})
-	claims := writer.New[*corev1.PersistentVolumeClaim]("claim", kube.CoreV1().PersistentVolumeClaims("ns"), nil, &writer.Expectations{})
-	m, edited := s.Members[0], s.Members[0].Pod.DeepCopy()
+	claims := writer.New[*corev1.PersistentVolumeClaim]("claim", kube.CoreV1().PersistentVolumeClaims("ns"), nil,
+		&writer.Expectations{})
+	m := s.Members[0]
+	edited := s.Members[0].Pod.DeepCopy()
 	edited.Spec.Containers[0].Image = "other"
 	update := gate.Authorize(setowner.Owner{}, s, []operation.Proposal{{Member: m, Act: operation.Update}}).Permits[0]
 	for _, permit := range []gate.Permit{{}, update} {

@@ -96,7 +96,8 @@ func (w Writer[T]) patch(ctx context.Context, old, edited T, subresources ...str
 	var patched T
 	data, err := conditionalPatch(old, edited)
 	if err == nil {
-		patched, err = w.client.Patch(ctx, old.GetName(), types.StrategicMergePatchType, data, metav1.PatchOptions{}, subresources...)
+		patched, err = w.client.Patch(ctx, old.GetName(), types.StrategicMergePatchType, data, metav1.PatchOptions{},
+			subresources...)
 	}
 	if apierrors.IsNotFound(err) && len(subresources) == 0 {
 		return ErrStale
@@ -147,7 +148,8 @@ func (w Writer[T]) delete(ctx context.Context, doomed T) error {
 // readBack has an object read before the next plan, if a write that failed may have
 // gone through all the same. Its cache is then waited for as after any write.
 func (w Writer[T]) readBack(written T, err error) {
-	if answer, ok := errors.AsType[*apierrors.StatusError](err); ok && answer.Status().Code < http.StatusInternalServerError {
+	answer, ok := errors.AsType[*apierrors.StatusError](err)
+	if ok && answer.Status().Code < http.StatusInternalServerError {
 		return
 	}
 	w.expectations.unanswered = append(w.expectations.unanswered, func(ctx context.Context) error {

@@ -17,10 +17,17 @@ var Family = system.Family{
 	Profiles: []system.Profile{
 		{Name: "arangodb-agent", Votes: true, Data: system.DataNotCopied},
 		{Name: "arangodb-dbserver", Policy: v1alpha1.PolicyOneAtATime, Data: system.DataNotCopied, Recipe: recipe},
-		{Name: "arangodb-coordinator", Policy: v1alpha1.PolicyOneAtATime, WhenNoneSpare: v1alpha1.NoneSpareAllow, Data: system.DataNone},
+		{
+			Name:          "arangodb-coordinator",
+			Policy:        v1alpha1.PolicyOneAtATime,
+			WhenNoneSpare: v1alpha1.NoneSpareAllow,
+			Data:          system.DataNone,
+		},
 	},
-	Products: []system.Product{{Name: "ArangoDB", Images: []string{"arangodb"}, Port: 8529, DataPath: "/var/lib/arangodb3"}},
-	Parts:    parts,
+	Products: []system.Product{
+		{Name: "ArangoDB", Images: []string{"arangodb"}, Port: 8529, DataPath: "/var/lib/arangodb3"},
+	},
+	Parts: parts,
 	Disguised: func(e *system.Evidence) bool {
 		return strings.Contains(strings.ToLower(e.Container.Image), "arangodb/enterprise")
 	},
@@ -28,9 +35,24 @@ var Family = system.Family{
 }
 
 var parts = []system.Part{
-	{Role: "agents", Profile: "arangodb-agent", Replication: system.Majority, Words: []string{"agent", "agents", "agency"}},
-	{Role: "DB-Servers", Profile: "arangodb-dbserver", Replication: system.Shards, Words: []string{"dbserver", "dbservers", "primary"}},
-	{Role: "coordinators", Profile: "arangodb-coordinator", Replication: system.Stateless, Words: []string{"coordinator", "coordinators"}},
+	{
+		Role:        "agents",
+		Profile:     "arangodb-agent",
+		Replication: system.Majority,
+		Words:       []string{"agent", "agents", "agency"},
+	},
+	{
+		Role:        "DB-Servers",
+		Profile:     "arangodb-dbserver",
+		Replication: system.Shards,
+		Words:       []string{"dbserver", "dbservers", "primary"},
+	},
+	{
+		Role:        "coordinators",
+		Profile:     "arangodb-coordinator",
+		Replication: system.Stateless,
+		Words:       []string{"coordinator", "coordinators"},
+	},
 }
 
 func refine(id *system.Identity, e *system.Evidence) bool {

@@ -29,7 +29,11 @@ var Family = system.Family{
 
 func stateless(name string, hosts v1alpha1.Hosts) system.Profile {
 	return system.Profile{
-		Name: name, Policy: v1alpha1.PolicyOneAtATime, WhenNoneSpare: v1alpha1.NoneSpareAllow, Hosts: hosts, Data: system.DataNone,
+		Name:          name,
+		Policy:        v1alpha1.PolicyOneAtATime,
+		WhenNoneSpare: v1alpha1.NoneSpareAllow,
+		Hosts:         hosts,
+		Data:          system.DataNone,
 	}
 }
 

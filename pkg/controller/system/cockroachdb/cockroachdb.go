@@ -19,7 +19,10 @@ var Family = system.Family{
 	}},
 	Products: []system.Product{
 		{
-			Name: "CockroachDB", Images: []string{"cockroach", "cockroachdb"}, Port: 26257, DataPath: "/cockroach/cockroach-data",
+			Name:     "CockroachDB",
+			Images:   []string{"cockroach", "cockroachdb"},
+			Port:     26257,
+			DataPath: "/cockroach/cockroach-data",
 			Programs: []string{"cockroach"},
 		},
 	},
@@ -27,7 +30,8 @@ var Family = system.Family{
 	Connect:     connect,
 	Replication: system.Majority,
 	Refine: func(id *system.Identity, e *system.Evidence) bool {
-		id.AnySize, id.Sharded = true, true
+		id.AnySize = true
+		id.Sharded = true
 		return !e.Runs("start-single-node") || e.Set.Spec.Replicas == nil || *e.Set.Spec.Replicas <= 1
 	},
 	QuorumProbe: system.ProbeSigns{With: []string{"ready=1"}},

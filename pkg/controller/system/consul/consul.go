@@ -20,7 +20,14 @@ var Family = system.Family{
 		},
 	},
 	Products: []system.Product{
-		{Name: "Consul", Images: []string{"consul"}, Port: 8500, DataPath: "/consul/data", Programs: []string{"consul"}, PeerPort: 8300},
+		{
+			Name:     "Consul",
+			Images:   []string{"consul"},
+			Port:     8500,
+			DataPath: "/consul/data",
+			Programs: []string{"consul"},
+			PeerPort: 8300,
+		},
 	},
 	Profile:     "consul",
 	Replication: system.Majority,
@@ -37,5 +44,6 @@ func isServer(_ *system.Identity, e *system.Evidence) bool {
 	if e.Value("server") != "" && !e.Runs("-server") {
 		return e.On("server")
 	}
-	return e.Runs("-server", "-bootstrap-expect") || e.Called("server") || (!e.Called("agent", "client") && !e.Runs("connect"))
+	return e.Runs("-server", "-bootstrap-expect") || e.Called("server") ||
+		(!e.Called("agent", "client") && !e.Runs("connect"))
 }

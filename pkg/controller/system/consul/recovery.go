@@ -39,7 +39,8 @@ printf '[{"id": "%s", "address": "127.0.0.1:8300", "non_voter": false}]' "$id" >
 sync
 `
 
-// fromBackup restores into a server of its own on loopback. That has no ACLs, so it needs no token, and it leaves the mesh's CA alone.
+// fromBackup restores into a server of its own on loopback.
+// That has no ACLs, so it needs no token, and it leaves the mesh's CA alone.
 const fromBackup = `for name in $(env | sed -n 's/^\(CONSUL_[A-Z_]*\)=.*/\1/p' | grep -v LICENSE); do unset "$name"; done
 consul snapshot inspect "$source" >/dev/null
 start_server consul agent -server -bootstrap -bind=127.0.0.1 -data-dir="$data" -node-id="$1" -datacenter="$2" \

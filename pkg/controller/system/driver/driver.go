@@ -80,8 +80,9 @@ func HostOf(address string) string {
 	return strings.TrimSuffix(host, ".")
 }
 
-// NameOf names the member that a system knows by a pod's name, a DNS name or an IP address, with or without a scheme, a user
-// and a port. A pod under the same Service gets its name even if it is not a member now. Anything else is left as it is.
+// NameOf names the member that a system knows by a pod's name, a DNS name or an IP address, with or without a scheme,
+// a user and a port. A pod under the same Service gets its name even if it is not a member now.
+// Anything else is left as it is.
 func NameOf(address string, members []Peer) string {
 	host := HostOf(address)
 	pod, domain, qualified := strings.Cut(host, ".")
@@ -113,7 +114,9 @@ type Answer[T any] struct {
 }
 
 // AskEach asks the members that are running, several at once, and gives each the same time to answer.
-func AskEach[T any](ctx context.Context, members []Peer, timeout time.Duration, ask func(context.Context, Peer) (T, error)) []*Answer[T] {
+func AskEach[T any](
+	ctx context.Context, members []Peer, timeout time.Duration, ask func(context.Context, Peer) (T, error),
+) []*Answer[T] {
 	var answers []*Answer[T]
 	var asking errgroup.Group
 	asking.SetLimit(mostAtOnce)

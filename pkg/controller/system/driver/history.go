@@ -52,7 +52,8 @@ func (h *History) need() {
 	h.needed = true
 }
 
-// Prune ends an observation. If every member answered it, and none refused the current access, the earlier ones are forgotten.
+// Prune ends an observation.
+// If every member answered it, and none refused the current access, the earlier ones are forgotten.
 func (h *History) Prune(allAnswered bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()

@@ -35,7 +35,8 @@ type Inspector interface {
 // ErrNoPosition is the answer of a driver that cannot tell a position.
 var ErrNoPosition = errors.New("the driver cannot tell a member's position")
 
-// Forcer is a driver that can make one running member a cluster of its own. That may lose writes, so only a person starts it.
+// Forcer is a driver that can make one running member a cluster of its own.
+// That may lose writes, so only a person starts it.
 type Forcer interface {
 	// Configuration is the survivor's list of members before it is forced, in a form that only Readmit reads.
 	Configuration(ctx context.Context, survivor Peer) (string, error)

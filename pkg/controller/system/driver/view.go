@@ -42,7 +42,8 @@ type Report struct {
 	// Silent is set if the member gave no answer.
 	Silent bool
 	// Refused is set, with Silent, if the driver was not let in: its password or token was refused, a certificate was not
-	// accepted by either side, or its Secret cannot be read. That is a fact about the driver, and says nothing of the member.
+	// accepted by either side, or its Secret cannot be read.
+	// That is a fact about the driver, and says nothing of the member.
 	Refused bool
 	// Volatile is set if the member keeps its data only in memory, whatever volumes it has,
 	// or will not show that it keeps it elsewhere too.
@@ -89,7 +90,8 @@ type View struct {
 type Traits struct {
 	// Verbs lists the optional ones that the driver has.
 	Verbs []Verb
-	// NoHandOff is set if leadership cannot be moved, and NoHandOffInRollout if it must not be while members differ in their revisions.
+	// NoHandOff is set if leadership cannot be moved,
+	// and NoHandOffInRollout if it must not be while members differ in their revisions.
 	NoHandOff, NoHandOffInRollout bool
 	// NeedsHandOff is set if a leader that just stops can lose writes. While leadership can
 	// be moved, a leader then goes only after a hand-off, even for a plain delete.
@@ -127,7 +129,8 @@ const (
 	HandOff Verb = "HandOff"
 )
 
-// These are optional, and are what a driver does around the other acts. Each is safe to repeat too. All but the first are follow-ups.
+// These are optional, and are what a driver does around the other acts.
+// Each is safe to repeat too. All but the first are follow-ups.
 const (
 	BeforeRestart Verb = "BeforeRestart"
 	// AfterRestart also undoes a BeforeRestart that no restart followed.

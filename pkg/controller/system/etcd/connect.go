@@ -30,7 +30,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 		// A CA to check clients against is enough for etcd to ask them for a certificate.
 		ClientCertificate: e.On(option("client-cert-auth")...) || e.Value(option("trusted-ca-file")...) != "",
 	}
-	switch secure := strings.HasPrefix(clients, "https:") || (clients == "" && files.Certificate != ""); {
+	secure := strings.HasPrefix(clients, "https:") || (clients == "" && files.Certificate != "")
+	switch {
 	case secure && files.Certificate == "" && e.On(option("auto-tls")...):
 		c.NeedsTLS = true
 		c.Lacks = append(c.Lacks, "a CA, since under auto-tls each member signs its own certificate")

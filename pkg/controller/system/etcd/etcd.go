@@ -18,13 +18,23 @@ import (
 var Family = system.Family{
 	Profiles: []system.Profile{
 		{
-			Name: "etcd", Votes: true, Data: system.DataNotCopied, OptionalDriver: v1alpha1.MembershipSpec{Etcd: &v1alpha1.EtcdDriver{}},
-			Remove:   "etcdctl member remove ID, with the ID that etcdctl member list shows for MEMBER",
-			Recovery: recovery,
+			Name:           "etcd",
+			Votes:          true,
+			Data:           system.DataNotCopied,
+			OptionalDriver: v1alpha1.MembershipSpec{Etcd: &v1alpha1.EtcdDriver{}},
+			Remove:         "etcdctl member remove ID, with the ID that etcdctl member list shows for MEMBER",
+			Recovery:       recovery,
 		},
 	},
 	Products: []system.Product{
-		{Name: "etcd", Images: []string{"etcd"}, Port: 2379, DataPath: "/var/lib/etcd", Programs: []string{"etcd"}, PeerPort: 2380},
+		{
+			Name:     "etcd",
+			Images:   []string{"etcd"},
+			Port:     2379,
+			DataPath: "/var/lib/etcd",
+			Programs: []string{"etcd"},
+			PeerPort: 2380,
+		},
 	},
 	Profile:     "etcd",
 	Replication: system.Majority,
@@ -41,7 +51,8 @@ var Family = system.Family{
 
 func refine(id *system.Identity, e *system.Evidence) bool {
 	// A list that has a variable in it may stand for other members in each StatefulSet.
-	if peers := e.Value("--initial-cluster", "ETCD_INITIAL_CLUSTER"); strings.Contains(peers, ",") && !strings.Contains(peers, "$") {
+	peers := e.Value("--initial-cluster", "ETCD_INITIAL_CLUSTER")
+	if strings.Contains(peers, ",") && !strings.Contains(peers, "$") {
 		id.Peers = peers
 	}
 	return !e.Runs("grpc-proxy", "gateway")
@@ -86,7 +97,8 @@ func removesOnStop(pod *corev1.PodSpec) string {
 		}
 		text := "the preStop hook of container " + c.Name +
 			" removes the member from etcd, so each restart or eviction changes the quorum; take the hook out"
-		switch command := strings.Join(c.Lifecycle.PreStop.Exec.Command, " "); {
+		command := strings.Join(c.Lifecycle.PreStop.Exec.Command, " ")
+		switch {
 		case strings.Contains(command, bitnamiPreStop) && !slices.ContainsFunc(c.Env, disablesPreStop):
 			return text + ", which in Bitnami's chart is removeMemberOnContainerTermination=false"
 		case memberRemove.MatchString(command):

@@ -41,7 +41,8 @@ func wouldNotJoin(e *system.Evidence) string {
 const revisionMargin = 1_000_000_000
 
 // restore makes a cluster with a new ID, which shuts out any old member, and with every member in its list. The
-// others start empty and take that list, so they can vote and cannot be elected. It needs no shell, which etcd's image lacks.
+// others start empty and take that list, so they can vote and cannot be elected.
+// It needs no shell, which etcd's image lacks.
 func restore(s system.Seed, file string) []string {
 	urlOf := func(peer driver.Peer) string { return PeerURL(s.Membership.Etcd, peer) }
 	var cluster []string
@@ -50,7 +51,8 @@ func restore(s system.Seed, file string) []string {
 	}
 	command := []string{
 		"etcdutl", "snapshot", "restore", file,
-		// It refuses a directory that has anything in it, even lost+found, unless the path leads through one that does not exist.
+		// It refuses a directory that has anything in it, even lost+found,
+		// unless the path leads through one that does not exist.
 		"--data-dir=" + s.DataDir + "/absent/..",
 		"--name=" + s.Self.Name, "--initial-advertise-peer-urls=" + urlOf(s.Self),
 		"--initial-cluster=" + strings.Join(cluster, ","), "--initial-cluster-token=" + s.ID,

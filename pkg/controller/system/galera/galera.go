@@ -20,14 +20,19 @@ var Family = system.Family{
 		}},
 	}},
 	Products: []system.Product{{
-		Name: "Galera", Images: []string{"galera", "mariadb-galera", "percona-xtradb-cluster"}, Port: 3306, DataPath: "/var/lib/mysql",
+		Name:     "Galera",
+		Images:   []string{"galera", "mariadb-galera", "percona-xtradb-cluster"},
+		Port:     3306,
+		DataPath: "/var/lib/mysql",
 		PeerPort: 4567,
 	}},
 	Profile:     "galera",
 	Replication: system.Majority,
 	Disguised:   builtIn,
 	Connect:     connect,
-	QuorumProbe: system.ProbeSigns{With: []string{"wsrep_ready", "wsrep_local_state", "wsrep_cluster_status", "clustercheck"}},
+	QuorumProbe: system.ProbeSigns{
+		With: []string{"wsrep_ready", "wsrep_local_state", "wsrep_cluster_status", "clustercheck"},
+	},
 }
 
 // Galera is built into the usual images of MariaDB, and is on once it has the cluster's address.
@@ -35,6 +40,7 @@ func builtIn(e *system.Evidence) bool {
 	if !system.HasWord(e.Image, "mariadb", "mysql") {
 		return false
 	}
-	address := e.Value("--wsrep-cluster-address", "--wsrep_cluster_address", "wsrep_cluster_address", "wsrep-cluster-address")
+	address := e.Value("--wsrep-cluster-address", "--wsrep_cluster_address", "wsrep_cluster_address",
+		"wsrep-cluster-address")
 	return address != "" || e.ListensOn(4567)
 }

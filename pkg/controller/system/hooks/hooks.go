@@ -57,7 +57,8 @@ func (h *hooks) Observe(ctx context.Context, members []driver.Peer) driver.View 
 		}
 	}
 	if len(leaders) > 1 {
-		view.List, view.Hold = nil, driver.Rivals(leaders)
+		view.List = nil
+		view.Hold = driver.Rivals(leaders)
 	}
 	return view
 }
@@ -97,7 +98,8 @@ func (h *hooks) call(ctx context.Context, name string, hook *v1alpha1.Hook, via,
 	}
 	ctx, cancel := context.WithTimeout(ctx, h.timeout())
 	defer cancel()
-	if _, err := h.run(ctx, name, hook, via, &subject{Name: about.Name, Host: about.Host, Index: about.Ordinal, IP: about.IP}); err != nil {
+	if _, err := h.run(ctx, name, hook, via,
+		&subject{Name: about.Name, Host: about.Host, Index: about.Ordinal, IP: about.IP}); err != nil {
 		return fmt.Errorf("%s hook on %s: %w", name, via.Name, err)
 	}
 	return nil
@@ -112,7 +114,9 @@ type subject struct {
 }
 
 // run runs a hook on a member. Observe is about nobody.
-func (h *hooks) run(ctx context.Context, name string, hook *v1alpha1.Hook, on driver.Peer, about *subject) ([]byte, error) {
+func (h *hooks) run(
+	ctx context.Context, name string, hook *v1alpha1.Hook, on driver.Peer, about *subject,
+) ([]byte, error) {
 	out, err := wire.Exchange(ctx, on, name, func() (wire.Reply, error) { return h.send(ctx, hook, on, about) })
 	switch {
 	case err != nil && !errors.Is(err, wire.ErrCrowded) && errors.Is(ctx.Err(), context.DeadlineExceeded):

@@ -17,7 +17,12 @@ import (
 
 func peer(ordinal int) driver.Peer {
 	name := fmt.Sprint("db-", ordinal)
-	return driver.Peer{Ordinal: ordinal, Name: name, Host: name + ".db.ns.svc", Run: driver.Run{IP: "127.0.0.1", Container: "main"}}
+	return driver.Peer{
+		Ordinal: ordinal,
+		Name:    name,
+		Host:    name + ".db.ns.svc",
+		Run:     driver.Run{IP: "127.0.0.1", Container: "main"},
+	}
 }
 
 func podless(ordinal int) driver.Peer {
@@ -33,8 +38,13 @@ func command(words ...string) *v1alpha1.Hook {
 func commands(exec driver.ExecFunc) driver.Driver {
 	handOff := command("transfer")
 	handOff.Exec.Container = "sidecar"
-	spec := &v1alpha1.HooksDriver{Observe: *command("observe"), Join: command("sh", "-c", `add "$1"`, "-"), Leave: command("remove"),
-		HandOff: handOff, TimeoutSeconds: 10}
+	spec := &v1alpha1.HooksDriver{
+		Observe:        *command("observe"),
+		Join:           command("sh", "-c", `add "$1"`, "-"),
+		Leave:          command("remove"),
+		HandOff:        handOff,
+		TimeoutSeconds: 10,
+	}
 	return &hooks{spec, driver.Access{}, "ns", exec}
 }
 
@@ -56,7 +66,8 @@ func expectError(t *testing.T, err error, cause string) {
 func expectSilent(t *testing.T, d driver.Driver, cause string) {
 	t.Helper()
 	view := d.Observe(t.Context(), []driver.Peer{peer(0)})
-	if report := view.Reports["db-0"]; !report.Silent || report.Healthy || view.List != nil || !strings.Contains(report.Message, cause) {
+	report := view.Reports["db-0"]
+	if !report.Silent || report.Healthy || view.List != nil || !strings.Contains(report.Message, cause) {
 		t.Errorf("got %+v, want silence that says %s", view, cause)
 	}
 }
@@ -83,7 +94,8 @@ func TestWhoseListCounts(t *testing.T) {
 		deposed  = `{"healthy": false, "role": "Leader", "members": [{"name": "d"}]}`
 		listless = `{"healthy": true, "role": "Leader", "members": []}`
 	)
-	followers, leaders := []driver.ListEntry{{Name: "f", Voter: true}}, []driver.ListEntry{{Name: "l", Down: true}}
+	followers := []driver.ListEntry{{Name: "f", Voter: true}}
+	leaders := []driver.ListEntry{{Name: "l", Down: true}}
 	for _, test := range []struct {
 		first, second string
 		want          []driver.ListEntry
@@ -111,7 +123,8 @@ func TestCommandsAndTheirArguments(t *testing.T) {
 	ctx := t.Context()
 	d.Observe(ctx, []driver.Peer{peer(0)})
 	if err := errors.Join(d.Do(ctx, driver.Call{Verb: driver.Join, Via: peer(0), About: podless(3)}, nil),
-		d.Do(ctx, driver.Call{Verb: driver.Join, Via: peer(0), About: peer(3)}, nil), d.Do(ctx, driver.Call{Verb: driver.Leave, Via: peer(1),
+		d.Do(ctx, driver.Call{Verb: driver.Join, Via: peer(0), About: peer(3)}, nil),
+		d.Do(ctx, driver.Call{Verb: driver.Leave, Via: peer(1),
 			About: peer(4)}, nil), d.Do(ctx, driver.Call{Verb: driver.HandOff, Via: peer(2), About: peer(1)}, nil)); err != nil {
 		t.Fatal(err)
 	}
@@ -142,7 +155,8 @@ func TestFailedCommandIsNotBelieved(t *testing.T) {
 }
 
 func TestCommandThatPrintsTooMuch(t *testing.T) {
-	expectSilent(t, commands(printing(map[string]string{"db-0": fullReply + strings.Repeat(" ", maxReply)})), "over 64 KiB")
+	expectSilent(t, commands(printing(map[string]string{"db-0": fullReply + strings.Repeat(" ", maxReply)})),
+		"over 64 KiB")
 }
 
 func TestCommandThatHangs(t *testing.T) {
@@ -159,6 +173,7 @@ func TestCommandThatHangs(t *testing.T) {
 func TestHooksThatCannotRun(t *testing.T) {
 	d := &hooks{&v1alpha1.HooksDriver{Leave: command("remove"), TimeoutSeconds: 10}, driver.Access{}, "ns", nil}
 	expectSilent(t, d, "neither exec nor http")
-	expectError(t, d.Do(t.Context(), driver.Call{Verb: driver.HandOff, Via: peer(0), About: peer(1)}, nil), "hooks.handOff is not set")
+	expectError(t, d.Do(t.Context(), driver.Call{Verb: driver.HandOff, Via: peer(0), About: peer(1)}, nil),
+		"hooks.handOff is not set")
 	expectError(t, d.Do(t.Context(), driver.Call{Verb: driver.Leave, Via: podless(0), About: peer(1)}, nil), "not running")
 }

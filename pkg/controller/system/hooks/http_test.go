@@ -69,13 +69,15 @@ func TestEscapedSlashStaysEscapedBesideACharacterThatIsNot(t *testing.T) {
 		answer(w, r)
 	})
 	expectHealthy(t, requests(server, "/a|é/..%2Fb", driver.Access{}), peer(0))
-	if got, want := <-seen, "/a%7C%C3%A9/..%2Fb"; got != want {
+	got, want := <-seen, "/a%7C%C3%A9/..%2Fb"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
 
 func TestPathCannotNameAnotherHost(t *testing.T) {
-	server, other := serve(t, answer), bystander(t).Listener.Addr().String()
+	server := serve(t, answer)
+	other := bystander(t).Listener.Addr().String()
 	for _, path := range []string{"//" + other + "/", "/@" + other, "/?@" + other} {
 		expectHealthy(t, requests(server, path, driver.Access{}), peer(0))
 	}
@@ -85,16 +87,19 @@ func TestPathCannotNameAnotherHost(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowed(t *testing.T) {
-	d := requests(serve(t, http.RedirectHandler(bystander(t).URL, http.StatusTemporaryRedirect).ServeHTTP), "/", driver.Access{})
+	d := requests(serve(t, http.RedirectHandler(bystander(t).URL, http.StatusTemporaryRedirect).ServeHTTP), "/",
+		driver.Access{})
 	expectSilent(t, d, "HTTP status 307")
 	expectError(t, d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)}, nil), "HTTP status 307")
 }
 
 func TestBadResponses(t *testing.T) {
 	for cause, handler := range map[string]http.HandlerFunc{
-		"HTTP status 503": func(w http.ResponseWriter, _ *http.Request) { http.Error(w, "starting", http.StatusServiceUnavailable) },
-		"empty":           func(http.ResponseWriter, *http.Request) {},
-		"timed out":       func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"HTTP status 503": func(w http.ResponseWriter, _ *http.Request) {
+			http.Error(w, "starting", http.StatusServiceUnavailable)
+		},
+		"empty":     func(http.ResponseWriter, *http.Request) {},
+		"timed out": func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
 		"over 64 KiB": func(w http.ResponseWriter, _ *http.Request) {
 			for err := error(nil); err == nil; {
 				_, err = io.WriteString(w, strings.Repeat(" ", 1024))
@@ -114,7 +119,8 @@ func TestTLSChecksTheMembersName(t *testing.T) {
 	certified := peer(0)
 	certified.Host = server.Certificate().DNSNames[0]
 	expectHealthy(t, d, certified)
-	if err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)}, nil); !errors.As(err, new(x509.HostnameError)) {
+	if err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)},
+		nil); !errors.As(err, new(x509.HostnameError)) {
 		t.Errorf("a certificate for another name gave %v", err)
 	}
 }

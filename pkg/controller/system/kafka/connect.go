@@ -37,7 +37,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 	// Controllers are asked themselves only where there is no broker to ask.
 	if roles := setting(e, "process.roles"); roles != "" && !system.HasWord(roles, "broker") {
 		c = connectTo(e, controller)
-		c.Indirect, c.Driver.Kafka.Port = true, 0
+		c.Indirect = true
+		c.Driver.Kafka.Port = 0
 	}
 	// A broker shows the controllers' port only where it names them.
 	voters := itemsOf(cmp.Or(setting(e, "controller.quorum.voters"), setting(e, "controller.quorum.bootstrap.servers")))
@@ -114,21 +115,27 @@ func logIn(c *system.Connection, e *system.Evidence, l listener) {
 	c.RequirePassword(user(e, l))
 }
 
-// jaasUser matches a user of PLAIN whose password is a variable. It gives the name, or else the variable that has the name.
+// jaasUser matches a user of PLAIN whose password is a variable.
+// It gives the name, or else the variable that has the name.
 var jaasUser = regexp.MustCompile(`\buser_(?:([\w.-]+)|\$[({]?(\w+)[)}]?)\s*=\s*"?\$(?:\(|\{(?:env:)?)?(\w+)[)}]?(?:["; ]|$)`)
 
 // user is the first of Bitnami's clients, or else one of the listener's JAAS configuration.
 func user(e *system.Evidence, l listener) (*v1alpha1.CredentialSource, system.Credential) {
-	clients, passwords := itemsOf(e.Value("KAFKA_CLIENT_USERS")), e.Credential("KAFKA_CLIENT_PASSWORDS")
+	clients := itemsOf(e.Value("KAFKA_CLIENT_USERS"))
+	passwords := e.Credential("KAFKA_CLIENT_PASSWORDS")
 	if len(clients) == 1 && passwords.Ref != nil {
 		return system.User(clients[0]), passwords
 	}
 	// One key has all their passwords, and the chart repeats the first under another.
 	if len(clients) > 1 && passwords.Ref != nil && len(e.Read(system.Secret, passwords.Ref.Name)[firstPasswordKey]) > 0 {
-		return system.User(clients[0]), system.InSecret(&v1alpha1.SecretKeyRef{Name: passwords.Ref.Name, Key: firstPasswordKey})
+		return system.User(clients[0]), system.InSecret(&v1alpha1.SecretKeyRef{
+			Name: passwords.Ref.Name,
+			Key:  firstPasswordKey,
+		})
 	}
 	for _, found := range jaasUser.FindAllStringSubmatch(l.own(e, "plain.sasl.jaas.config"), -1) {
-		name, password := system.User(found[1]), e.Credential(found[3])
+		name := system.User(found[1])
+		password := e.Credential(found[3])
 		if found[2] != "" {
 			name = e.Username(found[2])
 		}

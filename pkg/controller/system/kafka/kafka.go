@@ -14,17 +14,27 @@ import (
 // Family is its entry in the catalogue.
 var Family = system.Family{
 	Profiles: []system.Profile{{
-		Name: "kafka", Votes: true, Data: system.DataNotCopied, Driver: v1alpha1.MembershipSpec{Kafka: &v1alpha1.KafkaDriver{}},
+		Name:   "kafka",
+		Votes:  true,
+		Data:   system.DataNotCopied,
+		Driver: v1alpha1.MembershipSpec{Kafka: &v1alpha1.KafkaDriver{}},
 		Remove: "kafka-reassign-partitions.sh for the replicas on MEMBER, and kafka-metadata-quorum.sh remove-controller if it votes",
 	}},
 	Products: []system.Product{
-		{Name: "Kafka", Images: []string{"kafka", "kafka-native", "cp-kafka", "cp-server"}, Port: 9092, DataPath: "/var/lib/kafka/data"},
+		{
+			Name:     "Kafka",
+			Images:   []string{"kafka", "kafka-native", "cp-kafka", "cp-server"},
+			Port:     9092,
+			DataPath: "/var/lib/kafka/data",
+		},
 	},
-	Profile:     "kafka",
-	Refine:      refine,
-	Connect:     connect,
-	Validate:    validate,
-	QuorumProbe: system.ProbeSigns{With: []string{"tcp 9092", "kafka-topics", "kafka-broker-api-versions", "kafka-metadata-quorum"}},
+	Profile:  "kafka",
+	Refine:   refine,
+	Connect:  connect,
+	Validate: validate,
+	QuorumProbe: system.ProbeSigns{
+		With: []string{"tcp 9092", "kafka-topics", "kafka-broker-api-versions", "kafka-metadata-quorum"},
+	},
 }
 
 // setting reads a property as the makers' image, Bitnami's and a file give it.

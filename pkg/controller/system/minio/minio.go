@@ -11,7 +11,13 @@ import (
 //go:embed recipe.yaml
 var recipe []byte
 
-var product = system.Product{Name: "MinIO", Images: []string{"minio"}, Port: 9000, DataPath: "/data", Programs: []string{"minio"}}
+var product = system.Product{
+	Name:     "MinIO",
+	Images:   []string{"minio"},
+	Port:     9000,
+	DataPath: "/data",
+	Programs: []string{"minio"},
+}
 
 // Family is its entry in the catalogue.
 var Family = system.Family{

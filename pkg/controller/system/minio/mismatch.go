@@ -16,14 +16,16 @@ import (
 // mismatch follows what a server checks when it starts. It does not serve until enough peers have its
 // own binary, its list of pools and its MINIO_ variables, and it reaches them with the root credentials.
 func mismatch(a, b *corev1.PodTemplateSpec) string {
-	one, other := serverOf(a), serverOf(b)
+	one := serverOf(a)
+	other := serverOf(b)
 	if !sameImage(one.Image, other.Image) {
 		return "the image"
 	}
 	if !slices.Equal(poolsOf(one), poolsOf(other)) {
 		return "the list of servers"
 	}
-	ones, others := sharedOf(a), sharedOf(b)
+	ones := sharedOf(a)
+	others := sharedOf(b)
 	for _, name := range slices.Concat(slices.Sorted(maps.Keys(ones)), slices.Sorted(maps.Keys(others))) {
 		if ones[name] != others[name] {
 			return name
@@ -64,7 +66,8 @@ var ownVariables = []string{
 
 // sharedOf has the settings that all servers must share, each under its name in a sentence. No value is "".
 func sharedOf(template *corev1.PodTemplateSpec) map[string]string {
-	shared, server := map[string]string{}, serverOf(template)
+	shared := map[string]string{}
+	server := serverOf(template)
 	for _, v := range server.Env {
 		if strings.HasPrefix(v.Name, variablePrefix) && !slices.Contains(ownVariables, v.Name) {
 			shared["the variable "+v.Name] = sourceOf(v)
@@ -92,7 +95,8 @@ func sharedOf(template *corev1.PodTemplateSpec) map[string]string {
 
 // sourceOf leaves out the fields that Kubernetes gives defaults.
 func sourceOf(v corev1.EnvVar) string {
-	switch from := v.ValueFrom; {
+	from := v.ValueFrom
+	switch {
 	case from == nil:
 		return "value " + v.Value
 	case from.SecretKeyRef != nil:

@@ -58,15 +58,20 @@ func TestMismatch(t *testing.T) {
 		{"one", "two", "the Secret behind the annotation checksum/secrets"},
 		{"first", "second", ""},
 	} {
-		before, after := parsed(t, template), parsed(t, strings.Replace(template, test.from, test.to, 1))
-		if got, back := mismatch(before, after), mismatch(after, before); got != test.want || back != test.want {
+		before := parsed(t, template)
+		after := parsed(t, strings.Replace(template, test.from, test.to, 1))
+		got := mismatch(before, after)
+		back := mismatch(after, before)
+		if got != test.want || back != test.want {
 			t.Errorf("from %s to %s: got %q, and back %q, want %q", test.from, test.to, got, back, test.want)
 		}
 	}
 }
 
 func TestImagesThatMayHaveAnotherBinary(t *testing.T) {
-	for _, pair := range [][2]string{{"a/minio", "b/minio"}, {"a/minio:latest", "b/minio:latest"}, {"minio:1@sha256:1", "minio:1@sha256:2"}} {
+	for _, pair := range [][2]string{
+		{"a/minio", "b/minio"}, {"a/minio:latest", "b/minio:latest"}, {"minio:1@sha256:1", "minio:1@sha256:2"},
+	} {
 		if sameImage(pair[0], pair[1]) {
 			t.Errorf("%s is taken for %s", pair[0], pair[1])
 		}

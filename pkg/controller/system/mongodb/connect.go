@@ -12,10 +12,16 @@ func connect(e *system.Evidence) (c system.Connection) {
 	c.Driver.MongoDB = &v1alpha1.MongoDBDriver{Port: port}
 	// A server has its certificate and its key in one file.
 	pem := e.Value("--tlsCertificateKeyFile", "--sslPEMKeyFile", "net.tls.certificateKeyFile", "net.ssl.PEMKeyFile")
-	files := system.TLSFiles{CA: e.Value("--tlsCAFile", "--sslCAFile", "net.tls.CAFile", "net.ssl.CAFile"), Certificate: pem, Key: pem}
-	files.ClientCertificate = files.CA != "" && !e.On("--tlsAllowConnectionsWithoutCertificates", "--sslAllowConnectionsWithoutCertificates",
-		"net.tls.allowConnectionsWithoutCertificates", "net.ssl.allowConnectionsWithoutCertificates")
-	switch mode := e.Value("--tlsMode", "--sslMode", "net.tls.mode", "net.ssl.mode"); {
+	files := system.TLSFiles{
+		CA:          e.Value("--tlsCAFile", "--sslCAFile", "net.tls.CAFile", "net.ssl.CAFile"),
+		Certificate: pem,
+		Key:         pem,
+	}
+	files.ClientCertificate = files.CA != "" &&
+		!e.On("--tlsAllowConnectionsWithoutCertificates", "--sslAllowConnectionsWithoutCertificates",
+			"net.tls.allowConnectionsWithoutCertificates", "net.ssl.allowConnectionsWithoutCertificates")
+	mode := e.Value("--tlsMode", "--sslMode", "net.tls.mode", "net.ssl.mode")
+	switch {
 	case system.HasWord(mode, "requiretls", "requiressl"):
 		c.RequireTLS(e, files)
 	case system.HasWord(mode, "prefertls", "preferssl", "allowtls", "allowssl"):
@@ -40,7 +46,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 // The variables may also have one of the given prefixes.
 func administrator(e *system.Evidence, prefixes ...string) (*v1alpha1.CredentialSource, system.Credential) {
 	for _, prefix := range append([]string{
-		"MONGO_INITDB_ROOT_", "MONGODB_INITDB_ROOT_", "MONGODB_ROOT_", "MONGODB_INITIAL_PRIMARY_ROOT_", "MONGODB_CLUSTER_ADMIN_",
+		"MONGO_INITDB_ROOT_", "MONGODB_INITDB_ROOT_", "MONGODB_ROOT_", "MONGODB_INITIAL_PRIMARY_ROOT_",
+		"MONGODB_CLUSTER_ADMIN_",
 	}, prefixes...) {
 		if password := e.Credential(prefix + "PASSWORD"); password.Given {
 			return cmp.Or(e.Username(prefix+"USERNAME", prefix+"USER"), system.User("root")), password

@@ -14,7 +14,10 @@ import (
 // Family is its entry in the catalogue.
 var Family = system.Family{
 	Profiles: []system.Profile{{
-		Name: "mongodb", Votes: true, Data: system.DataCopied, Driver: v1alpha1.MembershipSpec{MongoDB: &v1alpha1.MongoDBDriver{}},
+		Name:     "mongodb",
+		Votes:    true,
+		Data:     system.DataCopied,
+		Driver:   v1alpha1.MembershipSpec{MongoDB: &v1alpha1.MongoDBDriver{}},
 		Remove:   "rs.remove(HOST) on the primary, with the host that rs.conf() shows for MEMBER",
 		NotAlone: "the driver needs a replica set, which a single server may not be",
 		Recovery: system.Recovery{Steps: []string{
@@ -26,7 +29,8 @@ var Family = system.Family{
 	Products: []system.Product{{
 		Name: "MongoDB", Port: 27017, DataPath: "/data/db", Programs: []string{"mongod", "mongos"},
 		Images: []string{
-			"mongo", "mongodb", "mongodb-sharded", "mongodb-community-server", "mongodb-enterprise-server", "percona-server-mongodb",
+			"mongo", "mongodb", "mongodb-sharded", "mongodb-community-server", "mongodb-enterprise-server",
+			"percona-server-mongodb",
 		},
 	}},
 	Profile:     "mongodb",
@@ -58,7 +62,8 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 	// A hidden member votes unless it is told not to.
 	switch {
 	case e.Called("arbiter", "arb") || e.Env("MONGODB_REPLICA_SET_MODE") == "arbiter":
-		id.Storage, id.Arbiter = system.DiskUnused, true
+		id.Storage = system.DiskUnused
+		id.Arbiter = true
 	case e.Called("nonvoting", "nv"):
 		id.Become("non-voting members", system.Standby)
 	}
@@ -66,7 +71,8 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 }
 
 func replicaSet(e *system.Evidence) string {
-	return cmp.Or(e.Label("app.kubernetes.io/replset"), e.Value("MONGODB_REPLICA_SET_NAME", "--replSet", "replication.replSetName"))
+	return cmp.Or(e.Label("app.kubernetes.io/replset"),
+		e.Value("MONGODB_REPLICA_SET_NAME", "--replSet", "replication.replSetName"))
 }
 
 func validate(spec *v1alpha1.MembershipSpec, at *field.Path) field.ErrorList {

@@ -27,7 +27,8 @@ func Options(names ...string) (spellings []string) {
 // variables are those of one meaning in the images of MariaDB and of MySQL.
 func variables(name string) []string { return []string{"MARIADB_" + name, "MYSQL_" + name} }
 
-// AsRoot is the way in to a server of MySQL or MariaDB, as the user that its image makes. The port is 0 for the usual one.
+// AsRoot is the way in to a server of MySQL or MariaDB, as the user that its image makes.
+// The port is 0 for the usual one.
 func AsRoot(e *system.Evidence) (c system.Connection, port int32) {
 	port = cmp.Or(e.Port(variables("PORT_NUMBER")...), e.NamedPort("mysql", "mariadb"), e.Port(Options("port")...))
 

@@ -10,7 +10,8 @@ import (
 
 // Family is its entry in the catalogue.
 var Family = system.Family{
-	// A server that starts with no data has a new identity, and neither the user nor the settings with which it would join.
+	// A server that starts with no data has a new identity,
+	// and neither the user nor the settings with which it would join.
 	Profiles: []system.Profile{{
 		Name: "mysql-group", Data: system.DataNotCopied, Driver: v1alpha1.MembershipSpec{MySQLGroup: &v1alpha1.MySQLDriver{}},
 		NotTogether: "a replication group does not start again by itself once all its members have stopped; " +
@@ -33,6 +34,7 @@ func inGroup(e *system.Evidence) bool {
 	if !system.HasWord(e.Image, "mysql", "percona") && !strings.Contains(e.Container.Image, "mysql/") {
 		return false
 	}
-	group := e.Value(Options("group_replication_group_name", "loose_group_replication_group_name", "loose-group_replication_group_name")...)
+	group := e.Value(Options("group_replication_group_name", "loose_group_replication_group_name",
+		"loose-group_replication_group_name")...)
 	return group != "" || e.ListensOn(33061) || e.Label("mysql.oracle.com/cluster") != ""
 }

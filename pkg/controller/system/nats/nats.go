@@ -22,7 +22,12 @@ var Family = system.Family{
 		}},
 	}},
 	Products: []system.Product{{
-		Name: "NATS", Images: []string{"nats", "nats-server"}, Port: 4222, DataPath: "/data", Programs: []string{"nats-server"}, PeerPort: 6222,
+		Name:     "NATS",
+		Images:   []string{"nats", "nats-server"},
+		Port:     4222,
+		DataPath: "/data",
+		Programs: []string{"nats-server"},
+		PeerPort: 6222,
 	}},
 	Profile:     "nats",
 	Replication: system.Majority,
@@ -39,9 +44,11 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 	id.Sharded = true // A stream has a few replicas, however many servers there are.
 	switch {
 	case !hasJetStream(e) && seenWhole(e):
-		id.Replication, id.Storage = system.Standby, system.DiskUnused
+		id.Replication = system.Standby
+		id.Storage = system.DiskUnused
 	case !hasJetStream(e):
-		id.Replication, id.Storage = system.Standby, system.DiskOptional
+		id.Replication = system.Standby
+		id.Storage = system.DiskOptional
 	case e.Value("jetstream.max_file_store", "jetstream.max_file") == "0":
 		id.Storage = system.DiskOptional // Its streams are in memory on purpose.
 	}

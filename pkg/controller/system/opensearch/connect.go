@@ -25,7 +25,10 @@ func connect(e *system.Evidence) (c system.Connection) {
 // connectUnderOperator names the Secrets that Elastic's operator publishes for clients.
 func connectUnderOperator(c *system.Connection, e *system.Evidence) {
 	prefix := e.Label(eck+"cluster-name") + "-es-"
-	c.RequirePassword(system.User("elastic"), system.InSecret(&v1alpha1.SecretKeyRef{Name: prefix + "elastic-user", Key: "elastic"}))
+	c.RequirePassword(system.User("elastic"), system.InSecret(&v1alpha1.SecretKeyRef{
+		Name: prefix + "elastic-user",
+		Key:  "elastic",
+	}))
 	if e.Label(eck+"http-scheme") != "http" {
 		c.NeedsTLS = true
 		c.Access.TLS = &v1alpha1.TLS{SecretName: prefix + "http-certs-public", ServerName: prefix + "http"}
@@ -68,7 +71,8 @@ func connectToOpenSearch(c *system.Connection, e *system.Evidence) {
 		Key:               inConfig(e, ssl+"pemkey_filepath", "opensearch"),
 		ClientCertificate: system.HasWord(e.Value(ssl+"clientauth_mode"), "require"),
 	}
-	switch secure := e.On(ssl+"enabled", "OPENSEARCH_ENABLE_REST_TLS"); {
+	secure := e.On(ssl+"enabled", "OPENSEARCH_ENABLE_REST_TLS")
+	switch {
 	case demo || (secure && strings.HasSuffix(files.Certificate, "/esnode.pem") && e.SecretAt(files.Certificate) == nil):
 		c.NeedsTLS = true
 		c.Lacks = append(c.Lacks, "the CA of OpenSearch's demo certificates, which is in no Secret: "+
@@ -87,7 +91,8 @@ func connectToOpenSearch(c *system.Connection, e *system.Evidence) {
 	}
 }
 
-// inConfig is the first file that a setting names, or "". A relative path begins at the product's directory for configuration.
+// inConfig is the first file that a setting names, or "".
+// A relative path begins at the product's directory for configuration.
 func inConfig(e *system.Evidence, setting, product string) string {
 	file, _, _ := strings.Cut(e.Value(setting), ",")
 	if file == "" || strings.HasPrefix(file, "/") {

@@ -27,8 +27,20 @@ var Family = system.Family{
 		},
 	},
 	Products: []system.Product{
-		{Name: "OpenSearch", Images: []string{"opensearch"}, Port: 9200, PeerPort: 9300, DataPath: "/usr/share/opensearch/data"},
-		{Name: "Elasticsearch", Images: []string{"elasticsearch"}, Port: 9200, PeerPort: 9300, DataPath: "/usr/share/elasticsearch/data"},
+		{
+			Name:     "OpenSearch",
+			Images:   []string{"opensearch"},
+			Port:     9200,
+			PeerPort: 9300,
+			DataPath: "/usr/share/opensearch/data",
+		},
+		{
+			Name:     "Elasticsearch",
+			Images:   []string{"elasticsearch"},
+			Port:     9200,
+			PeerPort: 9300,
+			DataPath: "/usr/share/elasticsearch/data",
+		},
 	},
 	Profile:     "opensearch",
 	Replication: system.Majority,
@@ -64,7 +76,8 @@ func cluster(e *system.Evidence) string {
 	if name := e.Env("ELASTICSEARCH_CLUSTER_NAME", "OPENSEARCH_CLUSTER_NAME"); name != "" {
 		return e.Release() + "/" + name
 	}
-	named := cmp.Or(e.Label(eck+"cluster-name"), e.Label("opster.io/opensearch-cluster"), e.Value("cluster.name", "discovery.seed_hosts"))
+	named := cmp.Or(e.Label(eck+"cluster-name"), e.Label("opster.io/opensearch-cluster"),
+		e.Value("cluster.name", "discovery.seed_hosts"))
 	if strings.Contains(named, "$") {
 		return ""
 	}
@@ -83,7 +96,8 @@ func tier(e *system.Evidence) int {
 }
 
 func listedRoles(e *system.Evidence) (listed string, given bool) {
-	if listed, given = e.LookupEnv("node.roles", "ELASTICSEARCH_NODE_ROLES", "OPENSEARCH_NODE_ROLES"); !given {
+	listed, given = e.LookupEnv("node.roles", "ELASTICSEARCH_NODE_ROLES", "OPENSEARCH_NODE_ROLES")
+	if !given {
 		listed, given = e.Settings().Lookup("node.roles")
 	}
 	return listed, given && !strings.Contains(listed, "$")

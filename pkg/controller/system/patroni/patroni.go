@@ -18,7 +18,11 @@ var recipe []byte
 var Family = system.Family{
 	Profiles: []system.Profile{
 		{
-			Name: "patroni", Policy: v1alpha1.PolicyOneAtATime, Data: system.DataCopied, Recipe: recipe, Driver: system.ByRecipe("patroni"),
+			Name:   "patroni",
+			Policy: v1alpha1.PolicyOneAtATime,
+			Data:   system.DataCopied,
+			Recipe: recipe,
+			Driver: system.ByRecipe("patroni"),
 			Recovery: system.Recovery{Steps: []string{
 				"Run patronictl failover, with the replica that has the highest timeline and position as the candidate.",
 				"Run patronictl reinit for each member that does not follow it afterwards.",

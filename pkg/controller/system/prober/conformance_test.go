@@ -80,7 +80,8 @@ func (s subject) driver(r *recording.Recording) driver.Driver {
 // observe fails if the driver runs into the deadline that the prober gives it.
 func (s subject) observe(r *recording.Recording, route wire.Route) driver.View {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(wire.With(s.Context(), route), Timeout(new(profiles.Of("").Membership(r.Membership))))
+	ctx, cancel := context.WithTimeout(wire.With(s.Context(), route),
+		Timeout(new(profiles.Of("").Membership(r.Membership))))
 	defer cancel()
 	view := s.driver(r).Observe(ctx, r.Members)
 	if ctx.Err() != nil {
@@ -208,7 +209,8 @@ func misbehaving(r *recording.Recording, name string, serve func(net.Conn)) wire
 func (s subject) expectUnknown(r *recording.Recording, view driver.View, name string) {
 	s.Helper()
 	report := view.Reports[name]
-	if report.Healthy || report.Message == "" || report.Role == v1alpha1.RoleLeader || len(view.Reports) != len(r.Members) {
+	if report.Healthy || report.Message == "" || report.Role == v1alpha1.RoleLeader ||
+		len(view.Reports) != len(r.Members) {
 		s.Errorf("%s is not reported as unknown in %+v", name, view)
 	}
 	s.expectNobodyDown(view, "")
@@ -276,8 +278,10 @@ func TestConformanceWithNoLeader(t *testing.T) {
 
 func TestConformanceWithTwoClaimedLeaders(t *testing.T) {
 	forEachDriver(t, func(s subject) {
-		before, r := s.at("settled"), s.at("rolled")
-		deposed, leader := s.leader(before), s.leader(r)
+		before := s.at("settled")
+		r := s.at("rolled")
+		deposed := s.leader(before)
+		leader := s.leader(r)
 		r.Replies[deposed.Name] = before.Replies[deposed.Name]
 		view := s.view(r)
 		undecided := view.Hold != "" && view.List == nil
@@ -298,17 +302,23 @@ func TestConformanceWithACallRepeatedAfterACrash(t *testing.T) {
 			s.Skip("its calls read and write in one session, so its own TestJoin and TestLeaveEndsWithAWrite repeat them on a stand-in server")
 		}
 		r := s.at("rolled")
-		d, ctx, view := s.driver(r), wire.With(s.Context(), r.Player()), s.view(r)
+		d := s.driver(r)
+		ctx := wire.With(s.Context(), r.Player())
+		view := s.view(r)
 		via := r.Members[max(0,
-			slices.IndexFunc(r.Members, func(peer driver.Peer) bool { return view.Reports[peer.Name].Role == v1alpha1.RoleLeader }))]
+			slices.IndexFunc(r.Members, func(peer driver.Peer) bool {
+				return view.Reports[peer.Name].Role == v1alpha1.RoleLeader
+			}))]
 		other := r.Members[(via.Ordinal+1)%3]
 		if s.name == "opensearch" { // Its shards are counted only while a member leaves.
 			r.Replies[via.Name]["allocation"] = recording.Reply{Reply: wire.Reply{Body: []byte("[]")}}
 		}
 		left := driver.Peer{Name: "left-9", Ordinal: 9, Host: "left-9.example", Phase: phase.Removing}
-		for call, err := range map[string]error{"Join": d.Do(ctx, driver.Call{Verb: driver.Join, Via: via, About: other}, nil),
+		for call, err := range map[string]error{
+			"Join":    d.Do(ctx, driver.Call{Verb: driver.Join, Via: via, About: other}, nil),
 			"Leave":   d.Do(ctx, driver.Call{Verb: driver.Leave, Via: via, About: left}, nil),
-			"HandOff": d.Do(ctx, driver.Call{Verb: driver.HandOff, Via: other, About: via}, nil)} {
+			"HandOff": d.Do(ctx, driver.Call{Verb: driver.HandOff, Via: other, About: via}, nil),
+		} {
 			if err != nil {
 				s.Errorf("%s, repeated after it has taken effect: %v", call, err)
 			}

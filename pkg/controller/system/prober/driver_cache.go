@@ -30,7 +30,9 @@ func (w *worker) renew(ctx context.Context, target Target) bool {
 	w.read(ctx, target)
 	if old.err == nil && (c.err != nil || c.digest == old.digest) {
 		// What was read before may still do, although a Secret has gone.
-		c.made, c.digest, c.err = old.made, old.digest, nil
+		c.made = old.made
+		c.digest = old.digest
+		c.err = nil
 	}
 	return c.digest != old.digest
 }
@@ -38,7 +40,8 @@ func (w *worker) renew(ctx context.Context, target Target) bool {
 func (w *worker) read(ctx context.Context, target Target) {
 	ctx, cancel := context.WithTimeout(ctx, Timeout(&target.Spec))
 	defer cancel()
-	w.cached.spec, w.cached.readAt = &target.Spec, time.Now()
+	w.cached.spec = &target.Spec
+	w.cached.readAt = time.Now()
 	defer driver.Recover(ctx, &w.cached.err)
 	w.cached.made, w.cached.digest, w.cached.err = w.drivers(ctx, w.key.Namespace, w.cached.spec)
 }

@@ -136,9 +136,12 @@ func (c *confined) Observe(ctx context.Context, members []driver.Peer) (view dri
 		view = allSilent(members, err)
 	}
 	view = withRefusal(view)
-	view.Hold, view.Alarm, view.Refusal = c.text(ctx, view.Hold), c.text(ctx, view.Alarm), c.text(ctx, view.Refusal)
+	view.Hold = c.text(ctx, view.Hold)
+	view.Alarm = c.text(ctx, view.Alarm)
+	view.Refusal = c.text(ctx, view.Refusal)
 	for name, report := range view.Reports {
-		report.Message, report.Critical = c.text(ctx, report.Message), c.text(ctx, report.Critical)
+		report.Message = c.text(ctx, report.Message)
+		report.Critical = c.text(ctx, report.Critical)
 		view.Reports[name] = report
 	}
 	for i, listed := range view.List {

@@ -23,7 +23,8 @@ type incident struct {
 func reword(request, from, to string, names ...string) func(*recording.Recording) {
 	return func(r *recording.Recording) {
 		for name, replies := range r.Replies {
-			if reply := replies[request]; len(names) == 0 || slices.Contains(names, name) {
+			reply := replies[request]
+			if len(names) == 0 || slices.Contains(names, name) {
 				reply.Body = bytes.ReplaceAll(reply.Body, []byte(from), []byte(to))
 				replies[request] = reply
 			}

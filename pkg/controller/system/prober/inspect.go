@@ -7,14 +7,16 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// Inspect asks each running member for its position. An answer has [driver.ErrNoPosition] if the driver cannot tell one.
+// Inspect asks each running member for its position.
+// An answer has [driver.ErrNoPosition] if the driver cannot tell one.
 func Inspect(ctx context.Context, c driver.Config, members []driver.Peer) ([]*driver.Answer[driver.Position], error) {
 	d, err := confine(c, nil)
 	if err != nil {
 		return nil, err
 	}
 	inspector, can := d.inner.(driver.Inspector)
-	return driver.AskEach(ctx, members, Timeout(c.Spec), func(ctx context.Context, peer driver.Peer) (driver.Position, error) {
+	return driver.AskEach(ctx, members, Timeout(
+		c.Spec), func(ctx context.Context, peer driver.Peer) (driver.Position, error) {
 		if !can {
 			return driver.Position{}, driver.ErrNoPosition
 		}

@@ -101,14 +101,17 @@ func commanded(t *testing.T, recipe, reply string) driver.Driver {
 		t.Fatal(err)
 	}
 	spec := &v1alpha1.MembershipSpec{Recipe: &v1alpha1.RecipeDriver{Inline: &runtime.RawExtension{Raw: inline}}}
-	d, err := New(driver.Config{Spec: spec, Exec: func(_ context.Context, _, _, _ string, command []string, stdout, stderr io.Writer) error {
-		if command[0] == "show" {
-			_, err := io.WriteString(stdout, reply)
-			return err
-		}
-		fmt.Fprintln(stderr, "+ login", private)
-		return errors.New("exit code 1")
-	}})
+	d, err := New(driver.Config{
+		Spec: spec,
+		Exec: func(_ context.Context, _, _, _ string, command []string, stdout, stderr io.Writer) error {
+			if command[0] == "show" {
+				_, err := io.WriteString(stdout, reply)
+				return err
+			}
+			fmt.Fprintln(stderr, "+ login", private)
+			return errors.New("exit code 1")
+		},
+	})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -125,12 +128,13 @@ member: {unhealthy: [{if: %q, why: "${a.body.v == '' ? '' : a.body.password} at 
 cluster: {list: {of: "[1, 2]", name: a.body.v, voter: true}}
 actions: {afterJoin: [{exec: [fail, "${a.body.v}"]}]}`
 	for _, rule := range []string{
-		"a.body[a.body.v] == 1", "int(a.body.v) == 1", "timestamp(a.body.v) > timestamp(0)", "duration(a.body.v) > duration('1s')",
-		"'x'.matches('(' + a.body.v)", "'%d'.format([a.body.v]) == ''", "timestamp(0).getHours(a.body.v) == 1",
-		"failing.text == ''", "option.text == ''", "a.body.v != ''", "a.body.v == ''",
+		"a.body[a.body.v] == 1", "int(a.body.v) == 1", "timestamp(a.body.v) > timestamp(0)",
+		"duration(a.body.v) > duration('1s')", "'x'.matches('(' + a.body.v)",
+		"'%d'.format([a.body.v]) == ''", "timestamp(0).getHours(a.body.v) == 1", "failing.text == ''", "option.text == ''", "a.body.v != ''", "a.body.v == ''",
 	} {
 		d := commanded(t, fmt.Sprintf(recipe, rule), `{"v": "hunter2", "password": "hunter2", "url": "https://u:hunter2@db"}`)
-		view, peer := d.Observe(t.Context(), target.Members), target.Members[0]
+		view := d.Observe(t.Context(), target.Members)
+		peer := target.Members[0]
 		err := d.Do(t.Context(), driver.Call{Verb: driver.AfterJoin, Via: peer, About: peer}, target.Members)
 		if view.Reports[peer.Name].Healthy || err == nil {
 			t.Errorf("with %s nothing failed: %+v", rule, view)
@@ -140,23 +144,30 @@ actions: {afterJoin: [{exec: [fail, "${a.body.v}"]}]}`
 }
 
 func TestHookRepeatsNoCredential(t *testing.T) {
-	spec := &v1alpha1.MembershipSpec{Hooks: &v1alpha1.HooksDriver{Observe: v1alpha1.Hook{Exec: &v1alpha1.ExecHook{}}, TimeoutSeconds: 60}}
+	spec := &v1alpha1.MembershipSpec{
+		Hooks: &v1alpha1.HooksDriver{Observe: v1alpha1.Hook{Exec: &v1alpha1.ExecHook{}}, TimeoutSeconds: 60},
+	}
 	for answer, failure := range map[string]error{
 		`{"healthy": false, "message": "no route to db://u:hunter2@db", "hold": "PGPASSWORD=hunter2 psql runs"}`: nil,
 		`{"healthy": true, "members": [{"name": "db://u:hunter2@db"}]}`:                                          nil,
 		`{"healthy": true, "token=hunter2": 1}`:                                                                  nil,
-		"+ login hunter2":                                                                                        errors.New("exit code 1"),
+		"+ login hunter2": errors.New(
+			"exit code 1"),
 	} {
-		d, _ := New(driver.Config{Spec: spec, Exec: func(_ context.Context, _, _, _ string, _ []string, stdout, stderr io.Writer) error {
-			fmt.Fprint(io.MultiWriter(stdout, stderr), answer)
-			return failure
-		}})
+		d, _ := New(driver.Config{
+			Spec: spec,
+			Exec: func(_ context.Context, _, _, _ string, _ []string, stdout, stderr io.Writer) error {
+				fmt.Fprint(io.MultiWriter(stdout, stderr), answer)
+				return failure
+			},
+		})
 		expectNoLeak(t, d.Observe(t.Context(), target.Members))
 	}
 }
 
 func TestRecordingKeepsTheStandardErrorOfACommand(t *testing.T) {
-	kept, dir := &recording.Recording{Members: target.Members}, t.TempDir()
+	kept := &recording.Recording{Members: target.Members}
+	dir := t.TempDir()
 	d := commanded(t, strings.Replace(anyReply, "show", "fail", 1), "")
 	d.Observe(wire.With(t.Context(), wire.Route{Tap: kept.Recorder(driver.Access{})}), target.Members)
 	if err := kept.Write(dir); err != nil {

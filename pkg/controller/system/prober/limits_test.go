@@ -71,7 +71,9 @@ func BenchmarkLargeRepliesOfManySets(b *testing.B) {
 		var observing sync.WaitGroup
 		for objects, sets := range map[int]int{2000: mostRounds - 80, 17000: 50, 140000: 20, 550000: 10} {
 			text := strings.Replace(inline, `"path": "/"`, fmt.Sprintf(`"path": "/?%d", "timeoutSeconds": 25`, objects), 1)
-			spec := &v1alpha1.MembershipSpec{Recipe: &v1alpha1.RecipeDriver{Port: int32(port), Inline: &runtime.RawExtension{Raw: []byte(text)}}}
+			spec := &v1alpha1.MembershipSpec{
+				Recipe: &v1alpha1.RecipeDriver{Port: int32(port), Inline: &runtime.RawExtension{Raw: []byte(text)}},
+			}
 			for range sets {
 				d, _ := New(driver.Config{Spec: spec})
 				observing.Go(func() { d.Observe(b.Context(), onLoopback(5)) })

@@ -17,7 +17,8 @@ func mongoConfig(settings ...string) func(*recording.Recording) {
 	for id, more := range settings {
 		members += fmt.Sprintf(`,{"_id": %d, "host": "mongodb-%[1]d.mongodb:27017", "votes": 1, %s}`, id, more)
 	}
-	return answer("replSetGetConfig", 0, `{"commitmentStatus": true, "config": {"version": 1, "members": [`+members[1:]+`]}}`)
+	return answer("replSetGetConfig", 0,
+		`{"commitmentStatus": true, "config": {"version": 1, "members": [`+members[1:]+`]}}`)
 }
 
 func TestMongoDBCountsOnlyMembersThatCanStandIn(t *testing.T) {
@@ -30,7 +31,8 @@ func TestMongoDBCountsOnlyMembersThatCanStandIn(t *testing.T) {
 	})
 }
 
-// outsideHosts has the members listed under one address, with a port each, in another order than that of their ordinals.
+// outsideHosts has the members listed under one address,
+// with a port each, in another order than that of their ordinals.
 func outsideHosts(r *recording.Recording) {
 	for ordinal, port := range []string{"30002", "30001", "30000"} {
 		for _, request := range []string{"hello", "replSetGetConfig"} {
@@ -104,7 +106,8 @@ func TestMongoDBAsksForNamesOnlyWhereItNeedsThem(t *testing.T) {
 				return r.Player().Tap(peer, request, send)
 			}
 			// A recording takes no change, so the call may fail.
-			_ = s.driver(r).Do(wire.With(t.Context(), route), driver.Call{Verb: verb, Via: r.Members[2], About: r.Members[0]}, r.Members)
+			_ = s.driver(r).Do(wire.With(t.Context(), route), driver.Call{Verb: verb, Via: r.Members[2], About: r.Members[0]},
+				r.Members)
 			if asked.Load() != test.asked {
 				t.Errorf("%s under %s asks %d members for their names", verb, name, asked.Load())
 			}

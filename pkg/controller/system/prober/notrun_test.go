@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/wire/recording"
 )
 
-// These systems' replies are written from their source, so the tests show what a driver makes of a reply, and not that a server gives it.
+// These systems' replies are written from their source,
+// so the tests show what a driver makes of a reply, and not that a server gives it.
 
 // only leaves the set with its first members.
 func only(count int) func(*recording.Recording) {
@@ -25,7 +26,8 @@ func TestCockroachDBIncidents(t *testing.T) {
 			reword("vars", "# TYPE "+name+" gauge", fmt.Sprintf("%s{store=\"9\"} 0\n%[1]s %d", name, value), nodes...))
 	}
 	play(t, "cockroachdb", map[string]incident{
-		"a node that drains":   {answer("ready", 503, "{}", "cockroachdb-0"), "cockroachdb-0: it is starting, draining or not live; " + spares},
+		"a node that drains": {answer("ready", 503, "{}", "cockroachdb-0"),
+			"cockroachdb-0: it is starting, draining or not live; " + spares},
 		"one that is not live": {gauge("liveness_livenodes", 0, "cockroachdb-0"), "cockroachdb-0: it is not live; " + spares},
 		"one that has yet to count": {gauge("sys_uptime", 10, "cockroachdb-0"),
 			"cockroachdb-0: it has run for less than 30 seconds; " + spares},
@@ -37,8 +39,10 @@ func TestCockroachDBIncidents(t *testing.T) {
 		},
 		"one with no quorum": {gauge("ranges_unavailable", 1, "cockroachdb-2"),
 			"hold: cockroachdb-2 has ranges that are unavailable; " + spares},
-		"a node's doubt": {gauge("liveness_livenodes", 2, "cockroachdb-1"), "hold: cockroachdb-1 counts only 2 nodes as live; " + spares},
-		"two nodes":      {inTurn(only(2), gauge("liveness_livenodes", 2), gauge("ranges_underreplicated", 9)), "spares 0 of 0"},
+		"a node's doubt": {gauge("liveness_livenodes", 2, "cockroachdb-1"),
+			"hold: cockroachdb-1 counts only 2 nodes as live; " + spares},
+		"two nodes": {inTurn(only(2), gauge("liveness_livenodes", 2), gauge("ranges_underreplicated", 9)),
+			"spares 0 of 0"},
 	})
 }
 
@@ -65,9 +69,11 @@ func TestRedpandaIncidents(t *testing.T) {
 			"redpanda-2: it is in maintenance mode; " + spares},
 		"lag that the probes allow": {lagging, spares},
 		"no probes":                 {old, spares},
-		"no probes, and lag":        {inTurn(old, lagging), "hold: some partitions have no leader, or are under-replicated; " + spares},
-		"a full disk":               {listing("health", "high_disk_usage_nodes", "2"), "alarm: a broker is short of disk space; " + spares},
-		"a broker's former self":    {reword("brokers", "[", ghost), "spares 1 of 4"},
+		"no probes, and lag": {inTurn(old, lagging),
+			"hold: some partitions have no leader, or are under-replicated; " + spares},
+		"a full disk": {listing("health", "high_disk_usage_nodes", "2"),
+			"alarm: a broker is short of disk space; " + spares},
+		"a broker's former self": {reword("brokers", "[", ghost), "spares 1 of 4"},
 	})
 }
 
@@ -78,7 +84,8 @@ func TestQdrantIncidents(t *testing.T) {
 		for _, ordinal := range ordinals {
 			failures = append(failures, fmt.Sprintf(`"http://qdrant-%d.qdrant:6335/":{"count":1}`, ordinal))
 		}
-		return reword("cluster", `"message_send_failures":{}`, `"message_send_failures":{`+strings.Join(failures, ",")+"}", "qdrant-1")
+		return reword("cluster", `"message_send_failures":{}`, `"message_send_failures":{`+strings.Join(failures, ",")+"}",
+			"qdrant-1")
 	}
 	const replica = `{"shard_id":0,"peer_id":1001,"state":"Active"}`
 	becomes := func(state string) func(*recording.Recording) {
@@ -96,9 +103,12 @@ func TestQdrantIncidents(t *testing.T) {
 		"a peer that is behind": {reword("cluster", `"commit":40`, `"commit":20`, "qdrant-2"),
 			"qdrant-2: it is behind the leader's Raft log; " + spares},
 		"one that is cut off": {unreached(2), "qdrant-2: the leader is out of touch with it; " + spares},
-		"a leader that is":    {unreached(0, 2), "qdrant-1: it is out of touch with most peers; hold: no healthy member leads"},
-		"no leader":           {reword("cluster", `"leader":1002`, `"leader":null`, "qdrant-0"), "qdrant-0: it knows of no leader; " + spares},
-		"a stopped thread":    {reword("cluster", "working", "stopped", "qdrant-0"), "qdrant-0: its consensus thread has stopped; " + spares},
+		"a leader that is": {unreached(0, 2),
+			"qdrant-1: it is out of touch with most peers; hold: no healthy member leads"},
+		"no leader": {reword("cluster", `"leader":1002`, `"leader":null`, "qdrant-0"),
+			"qdrant-0: it knows of no leader; " + spares},
+		"a stopped thread": {reword("cluster", "working", "stopped", "qdrant-0"),
+			"qdrant-0: its consensus thread has stopped; " + spares},
 	})
 }
 
@@ -111,18 +121,24 @@ func TestQdrantRecipeReadsManyCollectionsAndShards(t *testing.T) {
 			}
 		}
 		layout := `{"result":{"local_shards":[],"shard_transfers":[],"remote_shards":[` + strings.Join(replicas, ",") + "]}}"
-		changes := []func(*recording.Recording){reword("collections", "[", "["+strings.Repeat(`{"name":"more"},`, collections-1))}
+		changes := []func(*recording.Recording){
+			reword("collections", "[", "["+strings.Repeat(`{"name":"more"},`, collections-1)),
+		}
 		for i := range collections {
 			changes = append(changes, answer(fmt.Sprint("layouts-", i), 200, layout))
 		}
 		return inTurn(changes...)
 	}
-	play(t, "qdrant", map[string]incident{"collections": {grown(500, 3), "spares 1 of 3"}, "shards": {grown(1, 100), "spares 1 of 3"}})
+	play(t, "qdrant", map[string]incident{
+		"collections": {grown(500, 3), "spares 1 of 3"},
+		"shards":      {grown(1, 100), "spares 1 of 3"},
+	})
 }
 
 func TestRqliteIncidents(t *testing.T) {
 	play(t, "rqlite", map[string]incident{
-		"a node that catches up": {answer("ready", 503, "", "rqlite-0"), "rqlite-0: it is starting, reaches no leader, or has not caught up"},
+		"a node that catches up": {answer("ready", 503, "", "rqlite-0"),
+			"rqlite-0: it is starting, reaches no leader, or has not caught up"},
 		"one that has yet to apply": {reword("status", `"applied_index":5000`, `"applied_index":10`, "rqlite-0"),
 			"rqlite-0: it has yet to apply the Raft log"},
 		"one that is cut off": {reword("nodes", `"reachable":true,"leader":false}]`, `"reachable":false,"leader":false}]`),
@@ -139,7 +155,8 @@ func TestClickHouseKeeperIncidents(t *testing.T) {
 			"keeper-0: is more than 10000 entries behind the leader"},
 		"one with no leader": {answer("mntr", 0, "This instance is not currently serving requests", "keeper-0"),
 			"keeper-0: is not serving: it is starting, or knows of no leader"},
-		"one by itself":      {alone, "keeper-2: runs standalone, apart from the other members; list them all in raft_configuration"},
+		"one by itself": {alone,
+			"keeper-2: runs standalone, apart from the other members; list them all in raft_configuration"},
 		"a learner":          {inTurn(alone, reword("config", last+"participant", last+"learner")), ""},
 		"a leader that died": {stopped(1), "hold: no member leads"},
 	})
@@ -162,7 +179,11 @@ func TestClickHouseKeeperHandsOffThroughTheSuccessor(t *testing.T) {
 			asked = append(asked, peer.Name+" "+request)
 			return r.Player().Tap(peer, request, send)
 		}
-		err := s.driver(r).Do(wire.With(t.Context(), route), driver.Call{Verb: driver.HandOff, Via: r.Members[1], About: r.Members[2]}, nil)
+		err := s.driver(r).Do(wire.With(t.Context(), route), driver.Call{
+			Verb:  driver.HandOff,
+			Via:   r.Members[1],
+			About: r.Members[2],
+		}, nil)
 		if (err == nil) != works || !slices.Contains(asked, "keeper-2 rqld") {
 			t.Errorf("it asked %q, was told %q, and gave %v", asked, said, err)
 		}

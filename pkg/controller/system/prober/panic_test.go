@@ -24,7 +24,9 @@ func (p panicking) Observe(ctx context.Context, members []driver.Peer) driver.Vi
 	if !p.inGoroutine {
 		_, _ = ask(ctx, members[0])
 	}
-	return driver.View{Reports: map[string]driver.Report{"db-0": driver.Silent(driver.AskEach(ctx, members, time.Second, ask)[0].Err)}}
+	return driver.View{
+		Reports: map[string]driver.Report{"db-0": driver.Silent(driver.AskEach(ctx, members, time.Second, ask)[0].Err)},
+	}
 }
 
 func TestPanicInADriverIsAMemberThatDoesNotAnswer(t *testing.T) {
@@ -37,7 +39,8 @@ func TestPanicInADriverIsAMemberThatDoesNotAnswer(t *testing.T) {
 			p.Watch(db, target)
 			p.Call(db, driver.Call{Verb: driver.Leave})
 			synctest.Wait()
-			if o := p.Watch(db, target); o == nil || !o.Reports["db-0"].Silent || !strings.Contains(o.Reports["db-0"].Message, "no header") ||
+			o := p.Watch(db, target)
+			if o == nil || !o.Reports["db-0"].Silent || !strings.Contains(o.Reports["db-0"].Message, "no header") ||
 				o.Last.Err == "" {
 				t.Errorf("in a goroutine %t: %+v", inGoroutine, o)
 			}

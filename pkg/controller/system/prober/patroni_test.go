@@ -14,7 +14,8 @@ func tagged(tags string) func(*recording.Recording) {
 func TestPatroniSettingsAndTags(t *testing.T) {
 	config := func(settings string) func(*recording.Recording) { return answer("config", 200, "{"+settings+"}") }
 	const strictMode = `"synchronous_mode": true, "synchronous_mode_strict": true`
-	strict, notStreaming := config(strictMode), reword("leader", `"application_name": "patroni-2"`, `"application_name": "other"`)
+	strict := config(strictMode)
+	notStreaming := reword("leader", `"application_name": "patroni-2"`, `"application_name": "other"`)
 	play(t, "patroni", map[string]incident{
 		"strict":                 {strict, "spares 1 of 3"},
 		"strict as text":         {config(`"synchronous_mode": "ON", "synchronous_mode_strict": "yes"`), "spares 1 of 3"},
@@ -37,10 +38,17 @@ func TestPatroniSettingsAndTags(t *testing.T) {
 
 func TestPatroniHandsOffOnlyToWhomItWouldPromote(t *testing.T) {
 	for tags, unelectable := range map[string]bool{
-		`"nofailover": true`: true, `"nofailover": "yes"`: true, `"failover_priority": 0`: true, `"failover_priority": "-1"`: true,
-		`"nostream": true`: true, `"failover_priority": 2`: false, `"nofailover": false, "failover_priority": 0`: false, ``: false,
+		`"nofailover": true`:                          true,
+		`"nofailover": "yes"`:                         true,
+		`"failover_priority": 0`:                      true,
+		`"failover_priority": "-1"`:                   true,
+		`"nostream": true`:                            true,
+		`"failover_priority": 2`:                      false,
+		`"nofailover": false, "failover_priority": 0`: false,
+		``: false,
 	} {
-		if report := viewAfter(t, "patroni", tagged(tags)).Reports["patroni-2"]; !report.Healthy || report.Unelectable != unelectable {
+		report := viewAfter(t, "patroni", tagged(tags)).Reports["patroni-2"]
+		if !report.Healthy || report.Unelectable != unelectable {
 			t.Errorf("the tags {%s} give %+v", tags, report)
 		}
 	}

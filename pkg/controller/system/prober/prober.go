@@ -30,7 +30,8 @@ type Target struct {
 // Prober keeps an observation of each set that has a driver.
 type Prober struct {
 	drivers Drivers
-	// mayAct is asked just before each call, since a call is no API write and nothing else would stop a deposed leader from making it.
+	// mayAct is asked just before each call,
+	// since a call is no API write and nothing else would stop a deposed leader from making it.
 	mayAct func() bool
 	slots  chan struct{}
 
@@ -44,8 +45,14 @@ type Prober struct {
 
 // NewProber returns a prober that does nothing until Run.
 func NewProber(drivers Drivers, mayAct func() bool) *Prober {
-	p := &Prober{drivers: drivers, mayAct: mayAct, slots: make(chan struct{}, mostRounds), workers: map[cache.ObjectName]*worker{}}
-	p.start, p.calling = p.park, map[*worker]bool{}
+	p := &Prober{
+		drivers: drivers,
+		mayAct:  mayAct,
+		slots:   make(chan struct{}, mostRounds),
+		workers: map[cache.ObjectName]*worker{},
+	}
+	p.start = p.park
+	p.calling = map[*worker]bool{}
 	return p
 }
 
@@ -102,7 +109,8 @@ func (p *Prober) Disrupted(key cache.ObjectName) { p.with(key, (*worker).outdate
 // Call is Disrupted, and has the driver act before it observes again.
 func (p *Prober) Call(key cache.ObjectName, call driver.Call) {
 	p.with(key, func(w *worker) {
-		w.call, p.calling[w] = &call, true
+		w.call = &call
+		p.calling[w] = true
 		w.outdate()
 	})
 }

@@ -69,7 +69,8 @@ func bubble(t *testing.T, leading bool, test func(*testing.T, *Prober, *door)) {
 
 func TestHungMemberDelaysNoOtherSet(t *testing.T) {
 	bubble(t, true, func(t *testing.T, p *Prober, _ *door) {
-		hung, other := cache.NewObjectName("hung", "db"), cache.NewObjectName("ns", "other")
+		hung := cache.NewObjectName("hung", "db")
+		other := cache.NewObjectName("ns", "other")
 		p.Watch(hung, target)
 		p.Watch(other, target)
 		synctest.Wait()

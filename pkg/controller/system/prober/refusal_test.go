@@ -83,15 +83,24 @@ func TestConformanceWithACertificateThatIsNotAccepted(t *testing.T) {
 	valid, trusted := certificate(t, time.Now().Add(time.Hour))
 	expired, lapsed := certificate(t, time.Now().Add(-time.Hour))
 	demanding := func(version uint16) *tls.Config {
-		return &tls.Config{Certificates: valid, ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: lapsed, MaxVersion: version}
+		return &tls.Config{
+			Certificates: valid,
+			ClientAuth:   tls.RequireAndVerifyClientCert,
+			ClientCAs:    lapsed,
+			MaxVersion:   version,
+		}
 	}
 	type sides struct{ server, client *tls.Config }
 	faults := map[string]sides{
 		"the member's has expired": {&tls.Config{Certificates: expired}, &tls.Config{RootCAs: lapsed, ServerName: "db"}},
 		"its authority is another": {&tls.Config{Certificates: valid}, &tls.Config{RootCAs: lapsed, ServerName: "db"}},
-		"the driver's has expired": {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db", Certificates: expired}},
-		"the driver has none":      {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db"}},
-		"nor under TLS 1.2":        {demanding(tls.VersionTLS12), &tls.Config{RootCAs: trusted, ServerName: "db"}},
+		"the driver's has expired": {demanding(tls.VersionTLS13), &tls.Config{
+			RootCAs:      trusted,
+			ServerName:   "db",
+			Certificates: expired,
+		}},
+		"the driver has none": {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db"}},
+		"nor under TLS 1.2":   {demanding(tls.VersionTLS12), &tls.Config{RootCAs: trusted, ServerName: "db"}},
 	}
 	forEachDriver(t, func(s subject) {
 		r := s.at("rolled")
@@ -127,7 +136,9 @@ func TestConformanceWithAPasswordThatIsRefused(t *testing.T) {
 		case "clickhouseKeeper":
 			s.Skip("only its session takes a password, and that is ZooKeeper's")
 		case "valkey", "valkeyCluster":
-			for _, said := range []string{"WRONGPASS invalid username-password pair", "NOAUTH Authentication required", "NOPERM no"} {
+			for _, said := range []string{
+				"WRONGPASS invalid username-password pair", "NOAUTH Authentication required", "NOPERM no",
+			} {
 				servers = append(servers, valkeyServer(func(string) string { return "-" + said + "\r\n" }))
 			}
 		default:
@@ -178,7 +189,8 @@ func TestWhatTheOthersSayCountsBesideARefusal(t *testing.T) {
 	reword("jsz", `"current": true`, `"current": false`)(r)
 	r.Replies[follower]["healthz"] = recording.Reply{Reply: wire.Reply{Status: http.StatusUnauthorized}}
 	view := s.view(r)
-	if report := view.Reports[follower]; report.Refused || report.Healthy || !strings.Contains(view.Hold, "has not caught up") {
+	report := view.Reports[follower]
+	if report.Refused || report.Healthy || !strings.Contains(view.Hold, "has not caught up") {
 		t.Errorf("the view is %+v", view)
 	}
 }
@@ -186,13 +198,19 @@ func TestWhatTheOthersSayCountsBesideARefusal(t *testing.T) {
 func TestCommandSaysThatItWasRefusedByItsExitCode(t *testing.T) {
 	const byCommand = `{"requests": {"health": {"exec": ["check"]}}, "member": {"unhealthy": [{"if": "health.text == ''", "why": "no"}]}}`
 	for _, spec := range []v1alpha1.MembershipSpec{
-		{Hooks: &v1alpha1.HooksDriver{Observe: v1alpha1.Hook{Exec: &v1alpha1.ExecHook{Command: []string{"check"}}}, TimeoutSeconds: 60}},
+		{Hooks: &v1alpha1.HooksDriver{
+			Observe:        v1alpha1.Hook{Exec: &v1alpha1.ExecHook{Command: []string{"check"}}},
+			TimeoutSeconds: 60,
+		}},
 		{Recipe: &v1alpha1.RecipeDriver{Inline: &runtime.RawExtension{Raw: []byte(byCommand)}}},
 	} {
 		for code, refused := range map[int]bool{1: false, 77: true} {
-			d, _ := New(driver.Config{Spec: &spec, Exec: func(_ context.Context, _, _, _ string, _ []string, _, _ io.Writer) error {
-				return utilexec.CodeExitError{Err: fmt.Errorf("exit code %d", code), Code: code}
-			}})
+			d, _ := New(driver.Config{
+				Spec: &spec,
+				Exec: func(_ context.Context, _, _, _ string, _ []string, _, _ io.Writer) error {
+					return utilexec.CodeExitError{Err: fmt.Errorf("exit code %d", code), Code: code}
+				},
+			})
 			if report := d.Observe(t.Context(), target.Members).Reports["db-0"]; !report.Silent || report.Refused != refused {
 				t.Errorf("%s, after the code %d: %+v", spec.Driver().Name, code, report)
 			}
@@ -302,7 +320,8 @@ func TestRefusalIsNews(t *testing.T) {
 	reporting := func(r driver.Report) *driver.Observation {
 		return &driver.Observation{View: driver.View{Reports: map[string]driver.Report{"db-0": r}}}
 	}
-	silent, refusal := reporting(driver.Report{Silent: true}), reporting(driver.Report{Silent: true})
+	silent := reporting(driver.Report{Silent: true})
+	refusal := reporting(driver.Report{Silent: true})
 	refusal.Refusal = "no"
 	for _, other := range []*driver.Observation{refusal, reporting(driver.Report{Silent: true, Refused: true}),
 		reporting(driver.Report{Silent: true, Volatile: true})} {

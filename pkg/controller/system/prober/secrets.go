@@ -20,7 +20,9 @@ import (
 )
 
 // ReadAccess reads the Secrets that a defaulted spec names. The digest changes when they do.
-func ReadAccess(ctx context.Context, secrets typedcorev1.SecretInterface, spec *v1alpha1.MembershipSpec) (driver.Access, string, error) {
+func ReadAccess(
+	ctx context.Context, secrets typedcorev1.SecretInterface, spec *v1alpha1.MembershipSpec,
+) (driver.Access, string, error) {
 	var access driver.Access
 	var err error
 	reader := secretReader{client: secrets, seen: map[string]map[string][]byte{}}
@@ -73,7 +75,8 @@ func (r *secretReader) required(ctx context.Context, name, key string) (string, 
 	return value, nil
 }
 
-// secretText allows for the file that a Secret was made from, which usually ends in a newline and may begin with a byte order mark.
+// secretText allows for the file that a Secret was made from,
+// which usually ends in a newline and may begin with a byte order mark.
 func secretText(value []byte) string {
 	return strings.TrimPrefix(strings.TrimRight(string(value), "\r\n"), "\ufeff")
 }
@@ -108,7 +111,9 @@ func (r *secretReader) credentials(ctx context.Context, spec *v1alpha1.Credentia
 }
 
 // credentialsSecret reads the short form, whose keys are fixed.
-func (r *secretReader) credentialsSecret(ctx context.Context, name string, login v1alpha1.Login) (driver.Access, error) {
+func (r *secretReader) credentialsSecret(
+	ctx context.Context, name string, login v1alpha1.Login,
+) (driver.Access, error) {
 	data, err := r.data(ctx, name)
 	if err != nil {
 		return driver.Access{}, err
@@ -133,7 +138,8 @@ func (r *secretReader) credentialsSecret(ctx context.Context, name string, login
 	case v1alpha1.LoginPassword:
 	}
 	if i := slices.IndexFunc(required, func(key string) bool { return value(key) == "" }); i >= 0 {
-		return access, driver.Refused(fmt.Errorf("the Secret %s has no key %s%s; credentials can name other keys", name, required[i], other))
+		return access, driver.Refused(fmt.Errorf("the Secret %s has no key %s%s; credentials can name other keys",
+			name, required[i], other))
 	}
 	return access, nil
 }

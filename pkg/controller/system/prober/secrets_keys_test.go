@@ -31,8 +31,11 @@ func TestCredentialsComeFromTheKeysThatTheSpecNames(t *testing.T) {
 		refusal string
 	}{
 		"a username in the spec": {
-			given: v1alpha1.Credentials{Username: &v1alpha1.CredentialSource{Value: "root"}, Password: keyOf("db", "root-password")},
-			want:  driver.Access{Username: "root", Password: "p"}, gets: 1,
+			given: v1alpha1.Credentials{
+				Username: &v1alpha1.CredentialSource{Value: "root"},
+				Password: keyOf("db", "root-password"),
+			},
+			want: driver.Access{Username: "root", Password: "p"}, gets: 1,
 		},
 		"two Secrets": {
 			given: v1alpha1.Credentials{
@@ -41,11 +44,15 @@ func TestCredentialsComeFromTheKeysThatTheSpecNames(t *testing.T) {
 			},
 			want: driver.Access{Username: "u", Password: "p", SentinelUsername: "u", SentinelPassword: "w"}, gets: 2,
 		},
-		"a token":          {given: v1alpha1.Credentials{Token: keyOf("other", "word")}, want: driver.Access{Token: "w"}, gets: 1},
-		"a missing key":    {given: v1alpha1.Credentials{Password: keyOf("db", "password")}, gets: 1, refusal: "Secret db has no key password"},
-		"a missing Secret": {given: v1alpha1.Credentials{Password: keyOf("gone", "password")}, gets: 1, refusal: "reading Secret gone"},
+		"a token": {given: v1alpha1.Credentials{Token: keyOf("other", "word")}, want: driver.Access{Token: "w"},
+			gets: 1},
+		"a missing key": {given: v1alpha1.Credentials{Password: keyOf("db", "password")}, gets: 1,
+			refusal: "Secret db has no key password"},
+		"a missing Secret": {given: v1alpha1.Credentials{Password: keyOf("gone", "password")}, gets: 1,
+			refusal: "reading Secret gone"},
 	} {
-		kube := fake.NewClientset(secretCalled("db", "user", "u", "root-password", "\ufeffp\r\n"), secretCalled("other", "word", "w"))
+		kube := fake.NewClientset(secretCalled("db", "user", "u", "root-password", "\ufeffp\r\n"),
+			secretCalled("other", "word", "w"))
 		spec := v1alpha1.MembershipSpec{Valkey: &v1alpha1.ValkeyDriver{Access: v1alpha1.Access{Credentials: &test.given}}}
 		got, _, err := ReadAccess(t.Context(), kube.CoreV1().Secrets(db.Namespace), &spec)
 		if got != test.want || (err == nil) != (test.refusal == "") || !strings.Contains(fmt.Sprint(err), test.refusal) {
@@ -62,7 +69,8 @@ func TestAClientCertificateIsLoadedOnlyWhereThereIsAKey(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	chain, key := string(chainPEM), string(keyPEM)
+	chain := string(chainPEM)
+	key := string(keyPEM)
 	kube := fake.NewClientset(
 		secretCalled("public", "ca.crt", chain, "tls.crt", chain),
 		secretCalled("authority", "tls.crt", "\ufeff"+chain),
@@ -79,7 +87,8 @@ func TestAClientCertificateIsLoadedOnlyWhereThereIsAKey(t *testing.T) {
 		{given: v1alpha1.TLS{SecretName: "authority", CAKey: "tls.crt"}},
 		{given: v1alpha1.TLS{SecretName: "whole"}, certificates: 1},
 		{given: v1alpha1.TLS{SecretName: "public", ClientSecretName: "whole"}, certificates: 1},
-		{given: v1alpha1.TLS{SecretName: "joined", CAKey: "ca", CertKey: "client.pem", KeyKey: "client.pem"}, certificates: 1},
+		{given: v1alpha1.TLS{SecretName: "joined", CAKey: "ca", CertKey: "client.pem", KeyKey: "client.pem"},
+			certificates: 1},
 		{given: v1alpha1.TLS{SecretName: "authority"}, refusal: "Secret authority has no key ca.crt"},
 		{given: v1alpha1.TLS{SecretName: "whole", CAKey: "tls.key"}, refusal: "tls.key of Secret whole holds no certificate"},
 		{given: v1alpha1.TLS{SecretName: "whole", ClientSecretName: "public"}, refusal: "Secret public has no key tls.key"},

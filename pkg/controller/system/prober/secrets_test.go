@@ -44,14 +44,16 @@ func TestEachDriverTakesItsOwnKeys(t *testing.T) {
 		want    driver.Access
 		refusal string
 	}{
-		{etcd, secret("username", "u\r\n", "password", "\ufeffp\n", "token", "t"), driver.Access{Username: "u", Password: "p"}, ""},
+		{etcd, secret("username", "u\r\n", "password", "\ufeffp\n", "token", "t"),
+			driver.Access{Username: "u", Password: "p"}, ""},
 		{etcd, secret("token", "t"), driver.Access{}, "has no key username"},
 		{recipe, secret("token", "t\n"), driver.Access{Token: "t"}, ""},
 		{recipe, secret("username", "u"), driver.Access{}, "has no key password, and no key token"},
 		{valkey, secret("password", "p", "sentinel-password", "s"), driver.Access{Password: "p", SentinelPassword: "s"}, ""},
 	} {
 		got, _, err := ReadAccess(t.Context(), fake.NewClientset(test.secret).CoreV1().Secrets(db.Namespace), &test.spec)
-		if (err == nil) != (test.refusal == "") || (err == nil && got != test.want) || !strings.Contains(fmt.Sprint(err), test.refusal) {
+		if (err == nil) != (test.refusal == "") || (err == nil && got != test.want) ||
+			!strings.Contains(fmt.Sprint(err), test.refusal) {
 			t.Errorf("%s with %q: got %+v and %v", test.spec.Driver().Name, test.secret.Data, got, err)
 		}
 	}
@@ -74,7 +76,9 @@ func guarded(t *testing.T, token string) (v1alpha1.Access, int32, []driver.Peer,
 	}))
 	t.Cleanup(server.Close)
 	address := netip.MustParseAddrPort(server.Listener.Addr().String())
-	peers := []driver.Peer{{Name: "db-0", Host: server.Certificate().DNSNames[0], Run: driver.Run{IP: address.Addr().String()}}}
+	peers := []driver.Peer{
+		{Name: "db-0", Host: server.Certificate().DNSNames[0], Run: driver.Run{IP: address.Addr().String()}},
+	}
 	return v1alpha1.Access{TLS: &v1alpha1.TLS{SecretName: "s"}, CredentialsSecret: "s"}, int32(address.Port()), peers,
 		string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}))
 }
@@ -85,7 +89,9 @@ func TestCredentialsReachNoMessageAndNoRecording(t *testing.T) {
 	recipe := v1alpha1.MembershipSpec{Recipe: &v1alpha1.RecipeDriver{Access: access, Port: port,
 		Inline: &runtime.RawExtension{Raw: []byte(inline)}}}
 	hook := v1alpha1.Hook{HTTP: &v1alpha1.HTTPHook{Port: port, Path: "/"}}
-	hooks := v1alpha1.MembershipSpec{Hooks: &v1alpha1.HooksDriver{Access: access, Observe: hook, Join: &hook, TimeoutSeconds: 60}}
+	hooks := v1alpha1.MembershipSpec{
+		Hooks: &v1alpha1.HooksDriver{Access: access, Observe: hook, Join: &hook, TimeoutSeconds: 60},
+	}
 	byPassword := secret("ca.crt", ca, "username", "u", "password", credential)
 	for _, test := range []struct {
 		spec   v1alpha1.MembershipSpec

@@ -76,9 +76,11 @@ func mongoServer(answer bson.M) func(net.Conn) {
 			if in.Op == opQuery || bytes.Contains(request, []byte("hello")) {
 				reply = bson.M{"ok": 1, "isWritablePrimary": true, "ismaster": true, "setName": "rs", "maxWireVersion": 21}
 			}
-			op, body := int32(opMsg), make([]byte, 5)
+			op := int32(opMsg)
+			body := make([]byte, 5)
 			if in.Op == opQuery {
-				op, body = opReply, binary.LittleEndian.AppendUint32(make([]byte, 16), 1)
+				op = opReply
+				body = binary.LittleEndian.AppendUint32(make([]byte, 16), 1)
 			}
 			document, _ := bson.Marshal(reply)
 			body = append(body, document...)

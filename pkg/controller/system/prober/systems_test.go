@@ -56,12 +56,15 @@ func (s subject) edited(edits []edit) driver.View {
 		changed := false
 		for _, replies := range r.Replies {
 			body := e.to
-			if old := string(replies[e.request].Body); e.from != "" {
-				if body = strings.ReplaceAll(old, e.from, e.to); body == old {
+			old := string(replies[e.request].Body)
+			if e.from != "" {
+				body = strings.ReplaceAll(old, e.from, e.to)
+				if body == old {
 					continue
 				}
 			}
-			replies[e.request], changed = recording.Reply{Reply: wire.Reply{Status: e.status, Body: []byte(body)}}, true
+			replies[e.request] = recording.Reply{Reply: wire.Reply{Status: e.status, Body: []byte(body)}}
+			changed = true
 		}
 		if !changed {
 			s.Fatalf("no reply to %s has %s", e.request, e.from)
@@ -82,22 +85,30 @@ func TestWhatEachSystemHoldsAndSpares(t *testing.T) {
 		spare  int
 	}{
 		"an arbiter": {"mongodb",
-			[]edit{{"replSetGetConfig", `2.mongodb:27017","arbiterOnly":false`, `2.mongodb:27017","arbiterOnly":true`, 0}}, "", 0},
-		"a new configuration": {"mongodb", []edit{{"replSetGetConfig", `"commitmentStatus":true`, `"commitmentStatus":false`, 0}},
-			"committed", 1},
+			[]edit{{"replSetGetConfig", `2.mongodb:27017","arbiterOnly":false`, `2.mongodb:27017","arbiterOnly":true`, 0}}, "",
+			0},
+		"a new configuration": {"mongodb",
+			[]edit{{"replSetGetConfig", `"commitmentStatus":true`, `"commitmentStatus":false`, 0}}, "committed", 1},
 		"a shard that is missing": {"opensearch", yellow, "yellow", 0},
-		"one with no node":        {"opensearch", append(yellow, edit{"health", `"number_of_replicas":1`, `"number_of_replicas":3`, 0}), "", 0},
-		"an index with one copy":  {"opensearch", []edit{{"health", `"number_of_replicas":1`, `"number_of_replicas":0`, 0}}, "", 0},
-		"no index":                {"opensearch", []edit{{"health", `"indices"`, `"other"`, 0}}, "", 1},
-		"a pause":                 {"patroni", []edit{{"cluster", `{"members"`, `{"pause": true, "members"`, 0}}, "paused", 2},
+		"one with no node": {"opensearch",
+			append(yellow, edit{"health", `"number_of_replicas":1`, `"number_of_replicas":3`, 0}), "", 0},
+		"an index with one copy": {"opensearch", []edit{{"health", `"number_of_replicas":1`, `"number_of_replicas":0`, 0}},
+			"", 0},
+		"no index": {"opensearch", []edit{{"health", `"indices"`, `"other"`, 0}}, "", 1},
+		"a pause": {"patroni", []edit{{"cluster", `{"members"`, `{"pause": true, "members"`, 0}}, "paused",
+			2},
 		"strict standbys": {"patroni",
-			[]edit{{"config", "", `{"synchronous_mode": true, "synchronous_mode_strict": true, "synchronous_node_count": 2}`, 0}}, "", 0},
-		"an alarm":                {"rabbitmq", []edit{{"alarms", "", `{}`, 503}}, "alarm", 1},
-		"a stream with one copy":  {"nats", []edit{{"jsz", `"stream_detail": [`, `"stream_detail": [{"name": "single"},`, 0}}, "", 0},
+			[]edit{{"config", "", `{"synchronous_mode": true, "synchronous_mode_strict": true, "synchronous_node_count": 2}`,
+				0}}, "", 0},
+		"an alarm": {"rabbitmq", []edit{{"alarms", "", `{}`, 503}}, "alarm", 1},
+		"a stream with one copy": {"nats",
+			[]edit{{"jsz", `"stream_detail": [`, `"stream_detail": [{"name": "single"},`, 0}}, "", 0},
 		"a Sentinel out of touch": {"valkey", []edit{{"ckquorum", "OK 3", "OK 2", 0}}, "not yet in touch", 1},
 		"a quorum of all":         {"valkey", []edit{{"primaries", `"quorum":2`, `"quorum":3`, 0}}, "", 0},
-		"no tolerance":            {"vault", []edit{{"autopilot", `"failure_tolerance":1`, `"failure_tolerance":0`, 0}}, "tolerance", uncapped},
-		"none in Consul":          {"consul", []edit{{"autopilot", `"FailureTolerance":1`, `"FailureTolerance":0`, 429}}, "tolerance", 1},
+		"no tolerance": {"vault", []edit{{"autopilot", `"failure_tolerance":1`, `"failure_tolerance":0`, 0}},
+			"tolerance", uncapped},
+		"none in Consul": {"consul", []edit{{"autopilot", `"FailureTolerance":1`, `"FailureTolerance":0`, 429}},
+			"tolerance", 1},
 	} {
 		t.Run(name, func(t *testing.T) {
 			view := subjectOf(t, test.system).edited(test.edits)
@@ -131,8 +142,12 @@ func TestValkeyWithNoPersistenceIsVolatile(t *testing.T) {
 }
 
 func TestOpenSearchKeepsTheVotingExclusionsOfItsUser(t *testing.T) {
-	s, excluded := subjectOf(t, "opensearch"), `"voting_config_exclusions":[{"node_name":"other"}]`
-	for unelectable, edits := range map[bool][]edit{false: nil, true: {{"state", `"voting_config_exclusions":[]`, excluded, 0}}} {
+	s := subjectOf(t, "opensearch")
+	excluded := `"voting_config_exclusions":[{"node_name":"other"}]`
+	for unelectable, edits := range map[bool][]edit{
+		false: nil,
+		true:  {{"state", `"voting_config_exclusions":[]`, excluded, 0}},
+	} {
 		for name, report := range s.edited(edits).Reports {
 			if !report.Healthy || report.Unelectable != unelectable {
 				t.Errorf("after the edits %v, %s has the report %+v", edits, name, report)

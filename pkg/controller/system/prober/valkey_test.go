@@ -18,7 +18,9 @@ func TestValkeyCountsTheSentinelsThatAFailoverNeeds(t *testing.T) {
 		"run SENTINEL RESET on each Sentinel, 30 seconds apart, to have it forget those that are gone; spares 0 of 3"
 	leaving := func(r *recording.Recording) {
 		fourth := r.Members[2]
-		fourth.Name, fourth.IP, fourth.Phase = "valkey-3", "", phase.Leaving
+		fourth.Name = "valkey-3"
+		fourth.IP = ""
+		fourth.Phase = phase.Leaving
 		r.Members = append(r.Members, fourth)
 	}
 	play(t, "valkey", map[string]incident{
@@ -56,19 +58,22 @@ func TestValkeyMembersUnderOtherNames(t *testing.T) {
 	const nobodyLeads = "valkey-0: " + unled + "; valkey-1: " + unled + "; valkey-2: " + unled
 	unheard := reword("replicas", `"10.96.7.9","flags":["slave"]`, `"10.96.7.9","flags":["slave","disconnected"]`)
 	play(t, "valkey", map[string]incident{
-		"by run ID":                         {inTurn(withRunIDs, behindServices), "spares 1 of 3"},
-		"with one down":                     {inTurn(withRunIDs, behindServices, stopped(0)), "spares 1 of 3"},
-		"with no run IDs":                   {behindServices, nobodyLeads},
-		"in an earlier recording":           {inTurn(behindServices, savedAndRead(t)), "spares 1 of 3"},
-		"in one that has no run IDs at all": {inTurn(behindServices, reword("info", "run_id:", "other:"), savedAndRead(t)), "spares 1 of 3"},
-		"in one that is not at rest":        {inTurn(behindServices, unheard, savedAndRead(t)), nobodyLeads},
-		"in one of today, with no run IDs": {inTurn(behindServices, reword("primaries", `"flags"`, `"port":"6379","flags"`), savedAndRead(t)),
+		"by run ID":               {inTurn(withRunIDs, behindServices), "spares 1 of 3"},
+		"with one down":           {inTurn(withRunIDs, behindServices, stopped(0)), "spares 1 of 3"},
+		"with no run IDs":         {behindServices, nobodyLeads},
+		"in an earlier recording": {inTurn(behindServices, savedAndRead(t)), "spares 1 of 3"},
+		"in one that has no run IDs at all": {inTurn(behindServices, reword("info", "run_id:", "other:"), savedAndRead(t)),
+			"spares 1 of 3"},
+		"in one that is not at rest": {inTurn(behindServices, unheard, savedAndRead(t)), nobodyLeads},
+		"in one of today, with no run IDs": {inTurn(behindServices, reword("primaries", `"flags"`, `"port":"6379","flags"`),
+			savedAndRead(t)),
 			nobodyLeads},
 		"one out of touch": {inTurn(withRunIDs, behindServices, unheard),
 			"valkey-0: the Sentinel of valkey-1 is not in touch with it; spares 1 of 3"},
 		"one that follows another server": {inTurn(withRunIDs, behindServices,
 			reword("info", "master_host:10.96.7.8", "master_host:10.9.9.9", "valkey-0")),
 			"valkey-0: it is not in sync with valkey-1; spares 1 of 3"},
-		"a primary that is another run": {inTurn(withRunIDs, behindServices, reword("info", "run_id:", "run_id:f", "valkey-1")), nobodyLeads},
+		"a primary that is another run": {inTurn(withRunIDs, behindServices,
+			reword("info", "run_id:", "run_id:f", "valkey-1")), nobodyLeads},
 	})
 }

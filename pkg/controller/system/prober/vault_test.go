@@ -36,8 +36,9 @@ func TestVaultOnOtherStorage(t *testing.T) {
 	play(t, "vault", map[string]incident{
 		"one server on files":   {inTurn(noToken, alone), ""},
 		"the same with a token": {inTurn(alone, noRaft), ""},
-		"the same, sealed":      {inTurn(alone, reword("health", `"sealed":false`, `"sealed":true`)), "vault-2: it is sealed"},
-		"on Consul":             {inTurn(reword("leader", `"raft_`, `"other_`), noRaft), ""},
+		"the same, sealed": {inTurn(alone, reword("health", `"sealed":false`, `"sealed":true`)),
+			"vault-2: it is sealed"},
+		"on Consul": {inTurn(reword("leader", `"raft_`, `"other_`), noRaft), ""},
 	})
 }
 
@@ -46,12 +47,14 @@ func TestVaultEnterpriseUpgradeMigration(t *testing.T) {
 	migration := func(status string) func(*recording.Recording) {
 		return reword("autopilot", `"data":{`, `"data":{"upgrade_info":{"status":"`+status+`"},`)
 	}
-	enterprise, upgraded := reword("health", `"2.0.1"`, `"2.0.1+ent"`), reword("health", `"2.0.1`, `"2.0.2`, "vault-0")
+	enterprise := reword("health", `"2.0.1"`, `"2.0.1+ent"`)
+	upgraded := reword("health", `"2.0.1`, `"2.0.2`, "vault-0")
 	play(t, "vault", map[string]incident{
 		"switched off": {inTurn(enterprise, upgraded, migration("disabled")), ""},
 		"at rest":      {migration("idle"), "alarm: autopilot would take votes away in an upgrade in place; " + switchOff},
-		"under way":    {migration("await-new-voters"), "hold: autopilot is moving votes from one version to another; " + switchOff},
-		"ended":        {migration("await-server-removal"), ""},
+		"under way": {migration("await-new-voters"),
+			"hold: autopilot is moving votes from one version to another; " + switchOff},
+		"ended": {migration("await-server-removal"), ""},
 		"unseen": {inTurn(noToken, enterprise, upgraded),
 			"hold: versions differ, and with no token nothing shows whether autopilot has taken votes away; give the driver a token"},
 		"one version":       {inTurn(noToken, enterprise), ""},

@@ -91,8 +91,13 @@ func (w *worker) run(ctx context.Context, wake func(cache.ObjectName)) {
 // round makes the call that is waiting, if any, and then observes.
 func (w *worker) round(ctx context.Context) (pause time.Duration, news bool) {
 	w.mu.Lock()
-	target, call, epoch, awaited, before := w.target, w.call, w.epoch, w.awaited, w.latest
-	w.call, w.awaited = nil, false
+	target := w.target
+	call := w.call
+	epoch := w.epoch
+	awaited := w.awaited
+	before := w.latest
+	w.call = nil
+	w.awaited = false
 	w.mu.Unlock()
 
 	if call != nil {
@@ -105,7 +110,8 @@ func (w *worker) round(ctx context.Context) (pause time.Duration, news bool) {
 	}
 
 	w.mu.Lock()
-	w.latest, w.seen = after, epoch
+	w.latest = after
+	w.seen = epoch
 	if w.call == nil {
 		delete(w.calling, w)
 	}
@@ -135,7 +141,9 @@ func (w *worker) act(ctx context.Context, target Target, call driver.Call) {
 }
 
 // withDriver bounds the time that the set's driver takes, and turns its panic into an error.
-func (w *worker) withDriver(ctx context.Context, target Target, use func(context.Context, driver.Driver) error) (err error) {
+func (w *worker) withDriver(
+	ctx context.Context, target Target, use func(context.Context, driver.Driver) error,
+) (err error) {
 	defer driver.Recover(ctx, &err)
 	if w.cached.spec == nil || !equality.Semantic.DeepEqual(*w.cached.spec, target.Spec) {
 		w.read(ctx, target)
@@ -211,7 +219,8 @@ func sameView(a, b *driver.Observation) bool {
 
 func sameReport(a, b driver.Report) bool {
 	sameCritical := (a.Critical == "") == (b.Critical == "")
-	a.Message, a.Critical = b.Message, b.Critical
+	a.Message = b.Message
+	a.Critical = b.Critical
 	return sameCritical && a == b
 }
 

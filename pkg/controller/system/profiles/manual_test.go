@@ -23,7 +23,8 @@ func cells(p system.Profile) string {
 	if p.Votes {
 		voters = "yes"
 	}
-	return fmt.Sprintf("%s | %s | %s | %s | %s | %s", driver, p.Policy, p.WhenNoneSpare, p.Hosts, voters, whenEmpty[p.Data])
+	return fmt.Sprintf("%s | %s | %s | %s | %s | %s",
+		driver, p.Policy, p.WhenNoneSpare, p.Hosts, voters, whenEmpty[p.Data])
 }
 
 func TestManualShowsTheProfiles(t *testing.T) {

@@ -23,7 +23,8 @@ var byName = func() map[string]system.Profile {
 // Names lists the profiles in order.
 func Names() []string { return slices.Sorted(maps.Keys(byName)) }
 
-// Of is the named profile. What it leaves out is cautious, and is all that a set gets which names none, or an unknown one.
+// Of is the named profile.
+// What it leaves out is cautious, and is all that a set gets which names none, or an unknown one.
 func Of(name string) system.Profile {
 	profile := byName[name]
 	profile.Policy = cmp.Or(profile.Policy, v1alpha1.PolicyQuorum)
@@ -35,7 +36,8 @@ func Of(name string) system.Profile {
 // Defaulted is a shallow copy of a set with Quorate's own fields filled in. Explicit fields win over the profile.
 func Defaulted(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	copied := *set
-	spec, profile := &copied.Spec, Of(set.Spec.Profile)
+	spec := &copied.Spec
+	profile := Of(set.Spec.Profile)
 	spec.Disruption.Policy = cmp.Or(spec.Disruption.Policy, profile.Policy)
 	spec.Disruption.WhenNoneSpare = cmp.Or(spec.Disruption.WhenNoneSpare, profile.WhenNoneSpare)
 	spec.ResourcePolicy = profile.Resources(spec.ResourcePolicy)

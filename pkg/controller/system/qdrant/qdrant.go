@@ -18,7 +18,14 @@ var Family = system.Family{
 		Remove: "move its shards, then DELETE /cluster/peer/ID, with the peer ID of MEMBER",
 	}},
 	Products: []system.Product{
-		{Name: "Qdrant", Images: []string{"qdrant"}, Port: 6333, DataPath: "/qdrant/storage", Programs: []string{"qdrant"}, PeerPort: 6335},
+		{
+			Name:     "Qdrant",
+			Images:   []string{"qdrant"},
+			Port:     6333,
+			DataPath: "/qdrant/storage",
+			Programs: []string{"qdrant"},
+			PeerPort: 6335,
+		},
 	},
 	Profile:     "qdrant",
 	Connect:     connect,

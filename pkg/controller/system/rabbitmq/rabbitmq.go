@@ -33,7 +33,9 @@ var Family = system.Family{
 	Connect:     connect,
 	SetWarning:  noCredentials,
 	// A node that restarts does not finish booting until it has reached its peers, and only a ping passes before that.
-	QuorumProbe: system.ProbeSigns{With: []string{" check_", "node_health_check", "await_startup", "/api/", "tcp 5672", "tcp 5671"}},
+	QuorumProbe: system.ProbeSigns{
+		With: []string{" check_", "node_health_check", "await_startup", "/api/", "tcp 5672", "tcp 5671"},
+	},
 }
 
 // A quorum queue has three members by default, however many nodes there are.

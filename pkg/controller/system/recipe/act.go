@@ -35,7 +35,8 @@ func (s *Session) Act(ctx context.Context, c driver.Call, members []driver.Peer)
 	in := report.said.scope().with(varSelf, valueOf(fieldsOf(c.Via, report)))
 	in = in.with(varMembers, membersOf(members, map[string]Report{c.Via.Name: report}))
 	if c.Verb == driver.HandOff {
-		in, c.About = in.with(varSuccessor, valueOf(fieldsOf(c.About, Report{}))), c.Via
+		in = in.with(varSuccessor, valueOf(fieldsOf(c.About, Report{})))
+		c.About = c.Via
 	}
 	a := acting{scope: in, Call: c, members: members}
 	if stage := s.Recipe.Cluster; stage != nil {

@@ -37,19 +37,21 @@ var (
 )
 
 func bounds() []cel.EnvOption {
-	return []cel.EnvOption{read.function(), copied.function(), searched.function(), repeated.function(), paired.function(), cel.Macros(
-		operator(operators.Add, copied, copied),
-		operator(operators.In, read, searched),
-		comparison(operators.Equals),
-		comparison(operators.NotEquals),
-		method("replace", repeated, read),
-		method("join", repeated, read),
-		method("split", repeated, read),
-		method("format", read, read),
-		method("flatten", read, copied),
-		method("sort", read, read),
-		method("distinct", read, paired, read),
-	)}
+	return []cel.EnvOption{
+		read.function(), copied.function(), searched.function(), repeated.function(), paired.function(), cel.Macros(
+			operator(operators.Add, copied, copied),
+			operator(operators.In, read, searched),
+			comparison(operators.Equals),
+			comparison(operators.NotEquals),
+			method("replace", repeated, read),
+			method("join", repeated, read),
+			method("split", repeated, read),
+			method("format", read, read),
+			method("flatten", read, copied),
+			method("sort", read, read),
+			method("distinct", read, paired, read),
+		),
+	}
 }
 
 func operator(name string, left, right bound) cel.Macro {
@@ -83,14 +85,15 @@ func method(name string, ofArguments bound, ofTarget ...bound) cel.Macro {
 
 func (b bound) function() cel.EnvOption {
 	same := cel.TypeParamType("T")
-	return cel.Function(b.name, cel.Overload(b.name+"_T", []*cel.Type{same}, same, cel.UnaryBinding(func(value ref.Val) ref.Val {
-		if b.remaining(value, b.most+1) < 0 {
-			// This is how CEL itself stops at the limit on cost. A loop would go on after a mere error.
-			message := fmt.Sprintf("an operand has more than %d %s", b.most, b.unit)
-			panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: message})
-		}
-		return value
-	})))
+	return cel.Function(b.name,
+		cel.Overload(b.name+"_T", []*cel.Type{same}, same, cel.UnaryBinding(func(value ref.Val) ref.Val {
+			if b.remaining(value, b.most+1) < 0 {
+				// This is how CEL itself stops at the limit on cost. A loop would go on after a mere error.
+				message := fmt.Sprintf("an operand has more than %d %s", b.most, b.unit)
+				panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: message})
+			}
+			return value
+		})))
 }
 
 func lessEverything(value ref.Val, allowance int) int {

@@ -20,7 +20,8 @@ type compiler struct {
 	env  *cel.Env
 	root *field.Path
 	errs field.ErrorList
-	// stage lists the variables that the part at hand may use. It is nil in requests and let, which are judged where they are used.
+	// stage lists the variables that the part at hand may use.
+	// It is nil in requests and let, which are judged where they are used.
 	stage []string
 	// uses holds what each request and each let names.
 	uses map[string][]string
@@ -81,7 +82,8 @@ func (c *compiler) names() {
 	taken := sortedKeys(variables)
 	check := func(section string, names []string) {
 		for _, name := range names {
-			if at := c.root.Child(section, name); !identifier.MatchString(name) {
+			at := c.root.Child(section, name)
+			if !identifier.MatchString(name) {
 				c.invalid(at, name, "use letters and digits, and start in lower case")
 			} else if slices.Contains(taken, name) {
 				c.invalid(at, name, "this name is taken; choose another")
@@ -103,7 +105,9 @@ func (c *compiler) atMost(at *field.Path, has, most int) {
 
 func (c *compiler) definitions() {
 	for _, c.defining = range sortedKeys(c.Requests) {
-		if at, r := c.root.Child("requests", c.defining), c.Requests[c.defining]; c.require(r != nil, at, "give it a path") {
+		at := c.root.Child("requests", c.defining)
+		r := c.Requests[c.defining]
+		if c.require(r != nil, at, "give it a path") {
 			c.request(at, r)
 			c.each(at.Child("each"), r.Each)
 		}
@@ -122,7 +126,9 @@ func (c *compiler) definitions() {
 			c.invalid(c.root.Child(section, name), name, "it depends on itself")
 		}
 		if let := c.Let[name]; let != nil {
-			let.fixed = !slices.ContainsFunc(sortedKeys(variables), func(v string) bool { return reached[v] && v != varAuthenticated })
+			let.fixed = !slices.ContainsFunc(sortedKeys(variables), func(v string) bool {
+				return reached[v] && v != varAuthenticated
+			})
 		}
 	}
 }
@@ -140,7 +146,8 @@ func (c *compiler) reach(names []string) map[string]bool {
 	reached := map[string]bool{}
 	for queue := slices.Clone(names); len(queue) > 0; queue = queue[1:] {
 		if !reached[queue[0]] {
-			reached[queue[0]], queue = true, append(queue, c.uses[queue[0]]...)
+			reached[queue[0]] = true
+			queue = append(queue, c.uses[queue[0]]...)
 		}
 	}
 	return reached
@@ -183,7 +190,8 @@ func (c *compiler) clusterStage(at *field.Path) {
 
 func (c *compiler) actions(at *field.Path) {
 	for _, action := range sortedKeys(c.Actions) {
-		at, calls := at.Child(string(action)), c.Actions[action]
+		at := at.Child(string(action))
+		calls := c.Actions[action]
 		c.stage = []string{varSelf, varAuthenticated, varMember}
 		targets := []target{toLeader, toMember}
 		if c.Cluster != nil && c.Cluster.List != nil {
@@ -196,7 +204,8 @@ func (c *compiler) actions(at *field.Path) {
 			c.stage = append(c.stage, varSuccessor)
 			c.require(c.Member.Leader != nil, c.root.Child("member", "leader"), "a hand-off needs to know who leads")
 		case action != Join && action != Leave:
-			c.stage, targets = append(c.stage, varMembers), append(targets, toEveryone)
+			c.stage = append(c.stage, varMembers)
+			targets = append(targets, toEveryone)
 		}
 		c.atMost(at, len(calls), maxRequests)
 		for i := range calls {
@@ -212,7 +221,8 @@ func (c *compiler) call(at *field.Path, call *call, targets []target) {
 	c.optional(at.Child("if"), call.If, cel.BoolType)
 	c.body(at.Child("body"), call.Body)
 	if call.Each != nil {
-		c.errs = append(c.errs, field.Forbidden(at.Child("each"), "each goes with a request under requests, and not with one of an action"))
+		c.errs = append(c.errs,
+			field.Forbidden(at.Child("each"), "each goes with a request under requests, and not with one of an action"))
 	}
 	if call.To != "" && !slices.Contains(targets, call.To) {
 		c.errs = append(c.errs, field.NotSupported(at.Child("to"), call.To, targets))
@@ -233,8 +243,10 @@ func (c *compiler) request(at *field.Path, r *request) {
 	case r.Path != nil:
 		c.template(at.Child("path"), r.Path)
 		c.require(r.Port != 0 || c.Port != 0, at.Child("port"), "give this request a port, or the whole recipe")
-		if _, err := url.ParseRequestURI(strings.Join(r.Path.literals, "x")); err != nil || !strings.HasPrefix(r.Path.source, "/") {
-			c.invalid(at.Child("path"), r.Path.source, "give a path that begins with a slash; the request goes to the member's own address")
+		if _, err := url.ParseRequestURI(strings.Join(r.Path.literals, "x")); err != nil ||
+			!strings.HasPrefix(r.Path.source, "/") {
+			c.invalid(at.Child("path"), r.Path.source,
+				"give a path that begins with a slash; the request goes to the member's own address")
 		}
 	}
 	c.port(at.Child("port"), r.Port)

@@ -44,7 +44,8 @@ func (c *compiler) optional(at *field.Path, e *expression, want *cel.Type) {
 	checked, issues := c.env.Parse(e.source)
 	if issues.Err() == nil {
 		if typeDepth(ast.NavigateAST(checked.NativeRep())) > maxTypeDepth {
-			c.invalid(at, e.source, fmt.Sprintf("it has lists, maps and loops more than %d deep; move a part of it to let", maxTypeDepth))
+			c.invalid(at, e.source,
+				fmt.Sprintf("it has lists, maps and loops more than %d deep; move a part of it to let", maxTypeDepth))
 			return
 		}
 		untypeKeys(checked.NativeRep())
@@ -53,7 +54,8 @@ func (c *compiler) optional(at *field.Path, e *expression, want *cel.Type) {
 	if issues.Err() != nil {
 		first := issues.Errors()[0] // The rest tend to follow from it.
 		cause := strings.TrimSuffix(first.Message, " (in container '')")
-		c.invalid(at, e.source, fmt.Sprintf("at line %d, column %d: %s", max(first.Location.Line(), 1), max(first.Location.Column(), 0)+1, cause))
+		c.invalid(at, e.source,
+			fmt.Sprintf("at line %d, column %d: %s", max(first.Location.Line(), 1), max(first.Location.Column(), 0)+1, cause))
 		return
 	}
 	if got := checked.OutputType(); want != cel.DynType && !got.IsExactType(want) && !got.IsExactType(cel.DynType) {
@@ -84,7 +86,8 @@ func (c *compiler) scope(at *field.Path, e *expression, checked *cel.Ast) {
 	}
 	for _, name := range sortedKeys(c.reach(e.uses)) {
 		if variables[name] != nil && !slices.Contains(c.stage, name) {
-			c.invalid(at, e.source, fmt.Sprintf("%s has no value here; this part of a recipe has %s", name, strings.Join(c.stage, ", ")))
+			c.invalid(at, e.source,
+				fmt.Sprintf("%s has no value here; this part of a recipe has %s", name, strings.Join(c.stage, ", ")))
 		}
 	}
 }
@@ -117,8 +120,11 @@ const (
 
 // replyFields are the variables that each request defines, as in health.status.
 var replyFields = map[string]*cel.Type{
-	partStatus: cel.IntType, partBody: cel.DynType, partText: cel.StringType,
-	partHeaders: cel.MapType(cel.StringType, cel.StringType), partMetrics: cel.MapType(cel.StringType, cel.ListType(cel.DynType)),
+	partStatus:  cel.IntType,
+	partBody:    cel.DynType,
+	partText:    cel.StringType,
+	partHeaders: cel.MapType(cel.StringType, cel.StringType),
+	partMetrics: cel.MapType(cel.StringType, cel.ListType(cel.DynType)),
 }
 
 var memberFields = map[string]*cel.Type{
@@ -138,7 +144,8 @@ func (p memberProvider) FindStructType(name string) (*types.Type, bool) {
 }
 
 func (p memberProvider) FindStructFieldType(name, field string) (*types.FieldType, bool) {
-	if kind := memberFields[field]; name == memberType.TypeName() {
+	kind := memberFields[field]
+	if name == memberType.TypeName() {
 		return &types.FieldType{Type: kind}, kind != nil
 	}
 	return p.Provider.FindStructFieldType(name, field)
@@ -146,8 +153,8 @@ func (p memberProvider) FindStructFieldType(name, field string) (*types.FieldTyp
 
 // baseEnvironment is made on first use, so that a controller with no recipe pays nothing for it.
 var baseEnvironment = sync.OnceValues(func() (*cel.Env, error) {
-	env, err := cel.NewEnv(cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true), cel.ParserExpressionSizeLimit(maxExpression),
-		ext.Strings(), ext.Lists(), ext.Math())
+	env, err := cel.NewEnv(cel.OptionalTypes(), cel.CrossTypeNumericComparisons(true),
+		cel.ParserExpressionSizeLimit(maxExpression), ext.Strings(), ext.Lists(), ext.Math())
 	if err != nil {
 		return nil, err
 	}
@@ -193,11 +200,13 @@ func typeDepth(e ast.NavigableExpr) int {
 	}
 	slices.Sort(depths)
 	deepest := depths[len(depths)-1]
-	switch kind := e.Kind(); {
+	kind := e.Kind()
+	switch {
 	case kind == ast.ComprehensionKind:
 		// One part of a loop may wrap a variable that has the type of another.
 		return deepest + depths[len(depths)-2]
-	case kind == ast.ListKind, kind == ast.MapKind, kind == ast.CallKind && slices.Contains(wrappers, e.AsCall().FunctionName()):
+	case kind == ast.ListKind, kind == ast.MapKind,
+		kind == ast.CallKind && slices.Contains(wrappers, e.AsCall().FunctionName()):
 		return deepest + 1
 	}
 	return deepest
@@ -206,7 +215,8 @@ func typeDepth(e ast.NavigableExpr) int {
 // untypeKeys wraps each computed key of a map in dyn. Otherwise {a: a} has a type twice the size
 // of a's, and the checker takes hours over an expression that does that again and again.
 func untypeKeys(parsed *ast.AST) {
-	factory, id := ast.NewExprFactory(), ast.MaxID(parsed)
+	factory := ast.NewExprFactory()
+	id := ast.MaxID(parsed)
 	ast.PostOrderVisit(parsed.Expr(), ast.NewExprVisitor(func(e ast.Expr) {
 		if e.Kind() != ast.MapKind {
 			return

@@ -44,14 +44,16 @@ func manyLets(count int) (text string) {
 
 func TestExclamationMarkThatIsNoTagIsKept(t *testing.T) {
 	const lets = "let:\n  a: true && ! false # ! here\n  b: '! a'\n  c: >-\n    ! a\n  d: a !=\n    ! b\nmember:"
-	if _, errs := recipe.Compile([]byte(strings.Replace(smallest, "member:", lets, 1)), field.NewPath("r")); len(errs) > 0 {
+	if _, errs := recipe.Compile([]byte(strings.Replace(smallest, "member:", lets, 1)),
+		field.NewPath("r")); len(errs) > 0 {
 		t.Error(errs)
 	}
 }
 
 // Each step would multiply the size of the expression's type, and so the time that it takes to check.
 func TestTypesDoNotGrowExponentially(t *testing.T) {
-	text := strings.Replace(smallest, "!health.body.ok", "size([1]"+strings.Repeat(".map(a, {{a: a}: {a: a}})", 10)+") == 0", 1)
+	text := strings.Replace(smallest, "!health.body.ok",
+		"size([1]"+strings.Repeat(".map(a, {{a: a}: {a: a}})", 10)+") == 0", 1)
 	if _, errs := recipe.Compile([]byte(text), field.NewPath("r")); len(errs) > 0 {
 		t.Error(errs)
 	}
@@ -87,9 +89,11 @@ var faults = []struct{ from, to, want string }{
 	{"member:", "cluster: {list: {of: '[]', name: entry}}\nmember:", "r.cluster.list.voter: Required"},
 	{"member:", "actions: {stop: []}\nmember:", `r.actions.stop: Unsupported value`},
 	{"member:", "actions: {join: [{path: /}]}\nmember:", `r.actions.join[0].method: Unsupported value`},
-	{"member:", "actions: {join: [{method: PUT, path: /, to: everyone}]}\nmember:", `r.actions.join[0].to: Unsupported value`},
+	{"member:", "actions: {join: [{method: PUT, path: /, to: everyone}]}\nmember:",
+		`r.actions.join[0].to: Unsupported value`},
 	{"member:", "actions: {handOff: [{method: PUT, path: /}]}\nmember:", "r.member.leader: Required"},
-	{"member:", "actions: {leave: [{method: PUT, path: /, body: {a: ['${x}']}}]}\nmember:", "r.actions.leave[0].body[a][0]: Invalid value"},
+	{"member:", "actions: {leave: [{method: PUT, path: /, body: {a: ['${x}']}}]}\nmember:",
+		"r.actions.leave[0].body[a][0]: Invalid value"},
 	{`"!health.body.ok"`, "! has(health.body.ok)", "line 6: YAML takes a ! at the start of a value for a tag"},
 	{`"!health.body.ok"`, "&a ! has(health.body.ok)", "for a tag"},
 	{`"!health.body.ok"`, "!health.body.ok", "for a tag"},
@@ -99,7 +103,8 @@ var faults = []struct{ from, to, want string }{
 	{"member:", "let:\n  a: !(health.body.ok) || true\nmember:", "line 5: YAML takes a !"},
 	{"{path: /health}", "{exec: ['${self.name}']}", "r.requests.health.exec[0]: Invalid value"},
 	{"{path: /health}", "{exec: [env, /bin/bash, -o, pipefail, -ec, ' ${self.name} x']}", "exec[5]: Invalid value"},
-	{"member:", "actions: {join: [{method: PUT, path: /, body: " + strings.Repeat("[", 100) + strings.Repeat("]", 100) + "}]}\nmember:",
+	{"member:", "actions: {join: [{method: PUT, path: /, body: " + strings.Repeat("[", 100) + strings.Repeat("]", 100) +
+		"}]}\nmember:",
 		"nested more than 100 deep"},
 	{"member:", "let: {a: &a '" + strings.Repeat("1+", 2000) + "1', b: &b [*a, *a, *a], c: [*b, *b, *b]}\nmember:",
 		"once its aliases are written out"},

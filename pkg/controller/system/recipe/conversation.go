@@ -58,7 +58,8 @@ type exchange struct {
 	parts map[string]ref.Val
 }
 
-// conversation is what one member has said in one observation or action. A request is sent when an expression first needs its reply.
+// conversation is what one member has said in one observation or action.
+// A request is sent when an expression first needs its reply.
 type conversation struct {
 	*Session
 	ctx     context.Context
@@ -101,7 +102,11 @@ func (c *conversation) send(to driver.Peer, request Request, statuses []int) *ex
 		cause := errors.New("check credentialsSecret or credentials, and the rights that they give")
 		c.failure = &Failure{Request: request.written, Status: reply.Status, Cause: cause, Refused: true}
 	default:
-		c.failure = &Failure{Request: request.written, Status: reply.Status, Cause: errors.New("the recipe does not expect that")}
+		c.failure = &Failure{
+			Request: request.written,
+			Status:  reply.Status,
+			Cause:   errors.New("the recipe does not expect that"),
+		}
 	}
 	return nil
 }
@@ -112,7 +117,8 @@ func (c *conversation) fail(e *expression, cause error) {
 	}
 	c.failure = &Failure{Field: e.field, Expression: e.source, Cause: cause}
 	if c.read != nil {
-		c.failure.Request, c.failure.Status = c.read.request, c.read.status
+		c.failure.Request = c.read.request
+		c.failure.Status = c.read.status
 	}
 }
 

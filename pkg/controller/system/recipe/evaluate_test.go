@@ -18,8 +18,10 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/recipe"
 )
 
-var members = []driver.Peer{{Name: "db-0", Run: driver.Run{IP: "a"}}, {Name: "db-1", Ordinal: 1, Run: driver.Run{IP: "b"}},
-	{Name: "db-2", Ordinal: 2}}
+var members = []driver.Peer{
+	{Name: "db-0", Run: driver.Run{IP: "a"}}, {Name: "db-1", Ordinal: 1, Run: driver.Run{IP: "b"}},
+	{Name: "db-2", Ordinal: 2},
+}
 
 // server answers by the names of requests, and keeps a line for each.
 type server struct {
@@ -38,7 +40,8 @@ func (s *server) session(t *testing.T, text string) *recipe.Session {
 	return &recipe.Session{Recipe: compiled, Resolve: strings.ToLower,
 		Send: func(_ context.Context, to driver.Peer, r recipe.Request) (recipe.Reply, error) {
 			s.sent = append(s.sent,
-				strings.TrimSpace(fmt.Sprintf("%s %s %s", to.Name, cmp.Or(strings.Join(r.Command, " "), r.Method+" "+r.Path), r.Body)))
+				strings.TrimSpace(fmt.Sprintf("%s %s %s",
+					to.Name, cmp.Or(strings.Join(r.Command, " "), r.Method+" "+r.Path), r.Body)))
 			if reply, has := s.replies[r.Name]; has {
 				return reply, nil
 			}
@@ -61,12 +64,15 @@ func TestReplyThatDoesNotFitNamesRequestStatusAndExpression(t *testing.T) {
 		{"", recipe.Reply{Status: 403}, "check credentialsSecret"},
 		{hidden, recipe.Reply{Status: 500}, "gave status 500"},
 		{`"health.text.replace('', health.text) == ''"`, ok(strings.Repeat("x", 1<<19)), "more than 32 items or bytes"},
-		{`"[[1]]` + strings.Repeat(".map(a, a + a)", 24) + `[0].exists(a, a == 2)"`, ok("{}"), "more than 1048576 items or bytes"},
-		{`"size([dyn(1)]` + strings.Repeat(".map(a, [a, a, a, a])", 14) + `.flatten(99)) == 0"`, ok("{}"), "more than 1048576 items or bytes"},
+		{`"[[1]]` + strings.Repeat(".map(a, a + a)", 24) + `[0].exists(a, a == 2)"`, ok("{}"),
+			"more than 1048576 items or bytes"},
+		{`"size([dyn(1)]` + strings.Repeat(".map(a, [a, a, a, a])", 14) + `.flatten(99)) == 0"`, ok("{}"),
+			"more than 1048576 items or bytes"},
 		{`"size(lists.range(9999999999)) == 0"`, ok("{}"), "range"},
 		{`"size(lists.range(5000).distinct()) == 0"`, ok("{}"), "more than 1000 items"},
 		{"false", ok(`{}`), "no rule looked at a reply"},
-		{`"health.body.all(a, health.body.all(b, size(lists.range(100000)) > 0))"`, ok("[1, 1, 1, 1, 1]"), "cost limit exceeded"},
+		{`"health.body.all(a, health.body.all(b, size(lists.range(100000)) > 0))"`, ok("[1, 1, 1, 1, 1]"),
+			"cost limit exceeded"},
 	} {
 		s := server{replies: map[string]recipe.Reply{"health": test.reply}}
 		const rule = `"!health.body.ok"`
@@ -99,7 +105,8 @@ actions:
 func cluster(leader, key string) (*server, string) {
 	return &server{replies: map[string]recipe.Reply{
 		"health": ok(fmt.Sprintf(`{"ok": true, "leader": %q, "word": %q}`, leader, key)),
-		"list":   ok(fmt.Sprintf(`{"x": {"id": "db-1", "votes": true, "key": %q}, "y": {"id": "DB-0", "votes": false}}`, key)),
+		"list": ok(fmt.Sprintf(`{"x": {"id": "db-1", "votes": true, "key": %q}, "y": {"id": "DB-0", "votes": false}}`,
+			key)),
 
 		"handOff-0": ok(""), "leave-0": ok(""), "join-0": ok(""), "afterRemoval-1": ok(""),
 	}}, strings.Replace(clustered, "requests:\n", "requests:\n  list: {path: /list}\n", 1)
@@ -107,7 +114,8 @@ func cluster(leader, key string) (*server, string) {
 
 func TestOnlyTheLeaderIsAskedAboutTheCluster(t *testing.T) {
 	s, text := cluster("db-1", "")
-	session, reports := s.session(t, text), map[string]recipe.Report{}
+	session := s.session(t, text)
+	reports := map[string]recipe.Report{}
 	for _, m := range members[:2] {
 		reports[m.Name] = session.Ask(t.Context(), m)
 	}
@@ -132,7 +140,8 @@ func TestActions(t *testing.T) {
 		{"a hand-off", "db-0", "", driver.HandOff, 1, `db-0 POST /to/db-1 {"count":1,"from":"db-0","gone":null,"to":1}`, ""},
 		{"is not repeated", "db-1", "", driver.HandOff, 1, "", ""},
 		{"a value stays text", "db-0", nasty, driver.Leave, 1,
-			"db-0 DELETE /node/" + url.PathEscape(nasty) + "?why=" + url.QueryEscape(nasty) + ` ["\u003ca/../b?c=d\u0026e#\"\u003e"]`, ""},
+			"db-0 DELETE /node/" + url.PathEscape(nasty) + "?why=" + url.QueryEscape(nasty) +
+				` ["\u003ca/../b?c=d\u0026e#\"\u003e"]`, ""},
 		{"and cannot climb", "db-0", "..", driver.Leave, 1, "", "another resource"},
 		{"or vanish", "db-0", "", driver.Leave, 1, "", "another resource"},
 		{"a leave is not repeated", "db-0", "x", driver.Leave, 2, "", ""},
@@ -144,9 +153,13 @@ func TestActions(t *testing.T) {
 			"db-0 POST /flush; db-0 POST /reset/db-0; db-1 POST /reset/db-1", ""},
 	} {
 		s, text := cluster(test.leader, test.key)
-		failure := s.session(t, text).Act(t.Context(), driver.Call{Verb: test.action, Via: members[0], About: members[test.about]}, members)
-		sent := strings.Join(slices.DeleteFunc(s.sent, func(line string) bool { return strings.Contains(line, " GET ") }), "; ")
-		if sent != test.want || (failure == nil) != (test.failure == "") || (failure != nil && !strings.Contains(failure.Error(), test.failure)) {
+		failure := s.session(t, text).Act(t.Context(),
+			driver.Call{Verb: test.action, Via: members[0], About: members[test.about]}, members)
+		sent := strings.Join(slices.DeleteFunc(s.sent, func(line string) bool {
+			return strings.Contains(line, " GET ")
+		}), "; ")
+		if sent != test.want || (failure == nil) != (test.failure == "") ||
+			(failure != nil && !strings.Contains(failure.Error(), test.failure)) {
 			t.Errorf("%s: sent %s, with failure %v\nwant %s, with %q", test.name, sent, failure, test.want, test.failure)
 		}
 	}
@@ -174,7 +187,8 @@ func TestValueInACommandStaysText(t *testing.T) {
 	} {
 		text := strings.Replace(smallest, "requests:\n", "let: {v: a.text}\nrequests:\n  a: {path: /}\n", 1)
 		s := server{replies: map[string]recipe.Reply{"a": ok(test.value), "health": ok(`{"ok": true}`)}}
-		report := s.session(t, strings.Replace(text, "{path: /health}", "{exec: "+test.command+"}", 1)).Ask(t.Context(), members[0])
+		report := s.session(t, strings.Replace(text, "{path: /health}", "{exec: "+test.command+"}", 1)).Ask(t.Context(),
+			members[0])
 		if report.Healthy() != test.sent || (len(s.sent) == 2) != test.sent {
 			t.Errorf("%s with %q: sent %q, and the failure is %v", test.command, test.value, s.sent, report.Failure)
 		}
@@ -192,7 +206,8 @@ func TestExpressionsWorkOnTheLargePartsOfAReply(t *testing.T) {
 		"health.body.exists(k, !(k in health.body))",
 		"size([health.body.map(k, health.body[k])].flatten() + [1]) != 20001",
 	} {
-		if report := s.session(t, strings.Replace(smallest, "!health.body.ok", rule, 1)).Ask(t.Context(), members[0]); !report.Healthy() {
+		report := s.session(t, strings.Replace(smallest, "!health.body.ok", rule, 1)).Ask(t.Context(), members[0])
+		if !report.Healthy() {
 			t.Errorf("%s: %v", rule, report.Failure)
 		}
 	}
@@ -218,7 +233,8 @@ func FuzzRecipe(f *testing.F) {
 		sent := 0
 		session := &recipe.Session{Recipe: compiled, Authenticated: true, Resolve: strings.ToLower}
 		session.Send = func(_ context.Context, to driver.Peer, r recipe.Request) (recipe.Reply, error) {
-			if sent++; to.IP == "" || (r.Command == nil && !strings.HasPrefix(r.Path, "/")) {
+			sent++
+			if to.IP == "" || (r.Command == nil && !strings.HasPrefix(r.Path, "/")) {
 				t.Errorf("%+v goes to %+v", r, to)
 			}
 			return recipe.Reply{Status: status, Body: body}, nil
@@ -232,7 +248,8 @@ func FuzzRecipe(f *testing.F) {
 			t.Errorf("after %d requests and the report %+v, the cluster is %+v", sent, report, c)
 		}
 		for _, action := range []driver.Verb{driver.HandOff, driver.Join, driver.Leave, driver.AfterRemoval} {
-			if failure := session.Act(t.Context(), driver.Call{Verb: action, Via: members[0], About: members[2]}, members); failure != nil &&
+			failure := session.Act(t.Context(), driver.Call{Verb: action, Via: members[0], About: members[2]}, members)
+			if failure != nil &&
 				failure.Error() == "" {
 				t.Error("a failure says nothing")
 			}
@@ -242,7 +259,8 @@ func FuzzRecipe(f *testing.F) {
 
 func TestNATSAsksForEveryAccount(t *testing.T) {
 	// The server gives the first 1,024 unless it is asked for more. The last account has a stream with one copy.
-	accounts := append(slices.Repeat([]string{`{"stream_detail": [{"cluster": {"replicas": [{}, {}]}}]}`}, 1024), `{"stream_detail": [{}]}`)
+	accounts := append(slices.Repeat([]string{`{"stream_detail": [{"cluster": {"replicas": [{}, {}]}}]}`}, 1024),
+		`{"stream_detail": [{}]}`)
 	session := new(server).session(t, string(profiles.Of("nats").Recipe))
 	session.Send = func(_ context.Context, _ driver.Peer, r recipe.Request) (recipe.Reply, error) {
 		asked, err := url.Parse(r.Path)
@@ -250,7 +268,8 @@ func TestNATSAsksForEveryAccount(t *testing.T) {
 			return recipe.Reply{}, err
 		}
 		limit, err := strconv.Atoi(cmp.Or(asked.Query().Get("limit"), "1024"))
-		return ok(`{"status": "ok", "account_details": [` + strings.Join(accounts[:min(limit, len(accounts))], ",") + `]}`), err
+		return ok(`{"status": "ok", "account_details": [` + strings.Join(accounts[:min(limit, len(accounts))], ",") +
+			`]}`), err
 	}
 	reports := map[string]recipe.Report{"db-0": session.Ask(t.Context(), members[0])}
 	if cluster := session.Survey(t.Context(), members[:1], reports); cluster.Spare == nil || *cluster.Spare != 0 {

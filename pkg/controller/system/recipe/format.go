@@ -131,10 +131,13 @@ const (
 	Leave   Action = "leave"
 )
 
-var actions = []Action{HandOff, Join, Leave, "beforeRestart", "afterRestart", "afterHandOff", "afterJoin", "afterRemoval", "afterRollout"}
+var actions = []Action{
+	HandOff, Join, Leave, "beforeRestart", "afterRestart", "afterHandOff", "afterJoin", "afterRemoval", "afterRollout",
+}
 
 var optionalVerbs = []driver.Verb{
-	driver.AfterHandOff, driver.AfterJoin, driver.AfterRemoval, driver.AfterRestart, driver.AfterRollout, driver.BeforeRestart,
+	driver.AfterHandOff, driver.AfterJoin, driver.AfterRemoval, driver.AfterRestart, driver.AfterRollout,
+	driver.BeforeRestart,
 }
 
 // actionOf is a verb as a recipe spells it, or "".

@@ -32,7 +32,8 @@ type Session struct {
 	// Rehearse, if it is set, is given each request of an action in place of its member.
 	Rehearse func(driver.Peer, Request)
 
-	// working is held except while a request is awaited, so that a set takes one core at most, and the memory of one expression.
+	// working is held except while a request is awaited,
+	// so that a set takes one core at most, and the memory of one expression.
 	working sync.Mutex
 }
 
@@ -72,7 +73,8 @@ func (r Report) Refused() bool { return r.Failure != nil && r.Failure.Refused }
 func (s *Session) Ask(ctx context.Context, m driver.Peer) Report {
 	s.working.Lock()
 	defer s.working.Unlock()
-	stage, said := &s.Recipe.Member, s.converse(ctx, m)
+	stage := &s.Recipe.Member
+	said := s.converse(ctx, m)
 	in := said.scope()
 	r := Report{said: said, Unhealthy: in.reason(stage.Unhealthy)}
 	if len(said.replies) == 0 {
@@ -84,7 +86,8 @@ func (s *Session) Ask(ctx context.Context, m driver.Peer) Report {
 		} else if stage.Leader != nil {
 			r.Role = v1alpha1.RoleFollower
 		}
-		r.Critical, r.facts = in.reason(stage.Critical), map[string]ref.Val{}
+		r.Critical = in.reason(stage.Critical)
+		r.facts = map[string]ref.Val{}
 		r.Unelectable = stage.Electable != nil && !in.isTrue(stage.Electable)
 		r.Order = int(as[types.Int](in, stage.Order))
 		for _, name := range sortedKeys(stage.Facts) {
@@ -136,7 +139,8 @@ func membersOf(members []driver.Peer, reports map[string]Report) ref.Val {
 func (s *Session) Survey(ctx context.Context, members []driver.Peer, reports map[string]Report) Cluster {
 	s.working.Lock()
 	defer s.working.Unlock()
-	stage, everyone := s.Recipe.Cluster, membersOf(members, reports)
+	stage := s.Recipe.Cluster
+	everyone := membersOf(members, reports)
 	var leaders, others []string
 	for _, m := range members {
 		if r := reports[m.Name]; r.Role == v1alpha1.RoleLeader {
@@ -193,7 +197,12 @@ func (s *scope) compare(stage comparedStage, members []driver.Peer, reports map[
 }
 
 func (s *scope) survey(stage *clusterStage) Cluster {
-	c := Cluster{From: s.member.Name, List: s.entries(stage.List), Hold: s.reason(stage.Holds), Alarm: s.reason(stage.Alarms)}
+	c := Cluster{
+		From:  s.member.Name,
+		List:  s.entries(stage.List),
+		Hold:  s.reason(stage.Holds),
+		Alarm: s.reason(stage.Alarms),
+	}
 	if stage.Spare != nil {
 		c.Spare = new(int(as[types.Int](s, stage.Spare)))
 	}
@@ -203,7 +212,8 @@ func (s *scope) survey(stage *clusterStage) Cluster {
 	return c
 }
 
-// entries is nil for an empty list too. No system with a healthy member is empty, and to believe so would confirm every leave.
+// entries is nil for an empty list too.
+// No system with a healthy member is empty, and to believe so would confirm every leave.
 func (s *scope) entries(l *list) (entries []Entry) {
 	if l == nil || s.failure != nil {
 		return nil
@@ -211,7 +221,13 @@ func (s *scope) entries(l *list) (entries []Entry) {
 	for _, source := range s.items(l.Of) {
 		in := s.with(varEntry, source)
 		name := s.Resolve(string(as[types.String](in, l.Name)))
-		e := Entry{Name: name, Voter: in.isTrue(l.Voter), Down: in.isTrue(l.Down), Behind: in.reason(l.Behind), source: source}
+		e := Entry{
+			Name:   name,
+			Voter:  in.isTrue(l.Voter),
+			Down:   in.isTrue(l.Down),
+			Behind: in.reason(l.Behind),
+			source: source,
+		}
 		e.Observer = !e.Voter && in.isTrue(l.Observer)
 		if e.Name == "" || slices.ContainsFunc(entries, func(other Entry) bool { return other.Name == e.Name }) {
 			s.fail(l.Name, errors.New("each entry needs a name of its own"))

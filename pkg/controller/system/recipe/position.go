@@ -24,7 +24,8 @@ func (c *compiler) positionStage(at *field.Path) {
 func (s *Session) Inspect(ctx context.Context, m driver.Peer) (driver.Position, *Failure) {
 	s.working.Lock()
 	defer s.working.Unlock()
-	stage, said := s.Recipe.Position, s.converse(ctx, m)
+	stage := s.Recipe.Position
+	said := s.converse(ctx, m)
 	in := said.scope()
 	position := driver.Position{KnowsLeader: in.isTrue(stage.KnowsLeader), Empty: in.isTrue(stage.Empty)}
 	if !position.Empty {

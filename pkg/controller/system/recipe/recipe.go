@@ -66,10 +66,17 @@ func Compile(text []byte, at *field.Path) (*Recipe, field.ErrorList) {
 		return nil, errs
 	}
 	r := &Recipe{document: d}
-	r.Traits = driver.Traits{NoHandOff: !r.Has(HandOff), NoHandOffInRollout: d.NoHandOffInRollout, LeavesOnStop: d.LeavesOnStop}
-	r.Traits.Verbs = slices.DeleteFunc(slices.Clone(optionalVerbs), func(verb driver.Verb) bool { return !r.Has(actionOf(verb)) })
+	r.Traits = driver.Traits{
+		NoHandOff:          !r.Has(HandOff),
+		NoHandOffInRollout: d.NoHandOffInRollout,
+		LeavesOnStop:       d.LeavesOnStop,
+	}
+	r.Traits.Verbs = slices.DeleteFunc(slices.Clone(optionalVerbs), func(verb driver.Verb) bool {
+		return !r.Has(actionOf(verb))
+	})
 	if d.Cluster == nil || d.Cluster.List == nil || (!r.Has(Leave) && !d.LeavesOnStop) {
-		r.Unmanaged = cmp.Or(r.Unmanaged, "the recipe cannot remove a member, which takes cluster.list, and actions.leave or leavesOnStop")
+		r.Unmanaged = cmp.Or(r.Unmanaged,
+			"the recipe cannot remove a member, which takes cluster.list, and actions.leave or leavesOnStop")
 	}
 	return r, nil
 }
@@ -95,7 +102,9 @@ func decode(text []byte, at *field.Path) (*document, field.ErrorList) {
 var builtins = func() map[string]func() (*Recipe, field.ErrorList) {
 	compilers := map[string]func() (*Recipe, field.ErrorList){}
 	for _, name := range Builtins() {
-		compilers[name] = sync.OnceValues(func() (*Recipe, field.ErrorList) { return Compile(profiles.Of(name).Recipe, field.NewPath(name)) })
+		compilers[name] = sync.OnceValues(func() (*Recipe, field.ErrorList) {
+			return Compile(profiles.Of(name).Recipe, field.NewPath(name))
+		})
 	}
 	return compilers
 }()
@@ -107,7 +116,8 @@ func Builtins() []string {
 
 // Of is the recipe that a set's spec names or holds, whose path is given.
 func Of(spec *v1alpha1.RecipeDriver, at *field.Path) (*Recipe, field.ErrorList) {
-	switch builtin := builtins[spec.Name]; {
+	builtin := builtins[spec.Name]
+	switch {
 	case spec.Inline != nil && spec.Name != "":
 		return nil, field.ErrorList{field.Invalid(at.Child("name"), spec.Name, "give one of name and inline")}
 	case spec.Inline != nil:
@@ -122,7 +132,8 @@ func Of(spec *v1alpha1.RecipeDriver, at *field.Path) (*Recipe, field.ErrorList) 
 	}
 }
 
-// ToJSON gives the one document of a recipe's file. It refuses what would otherwise be lost without a word: a second document, and a tag.
+// ToJSON gives the one document of a recipe's file.
+// It refuses what would otherwise be lost without a word: a second document, and a tag.
 func ToJSON(text []byte) ([]byte, error) {
 	if bytes.Contains(text, []byte("\r---")) {
 		return nil, errors.New("its lines end with a carriage return alone; save it with newlines")
@@ -130,7 +141,8 @@ func ToJSON(text []byte) ([]byte, error) {
 	if err := checkNodes(text); err != nil {
 		return nil, err
 	}
-	found, documents := []byte("null"), utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
+	found := []byte("null")
+	documents := utilyaml.NewYAMLReader(bufio.NewReader(bytes.NewReader(text)))
 	for {
 		data, err := documents.Read()
 		if errors.Is(err, io.EOF) {
@@ -158,7 +170,8 @@ var (
 )
 
 func tagError(line int) error {
-	return fmt.Errorf("line %d: YAML takes a ! at the start of a value for a tag, and drops it; put the value in quotes", line)
+	return fmt.Errorf("line %d: YAML takes a ! at the start of a value for a tag, and drops it; put the value in quotes",
+		line)
 }
 
 func checkNodes(text []byte) error {

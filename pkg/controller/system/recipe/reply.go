@@ -88,7 +88,8 @@ type itemParts struct{ *conversation }
 
 // NativeToValue implements [types.Adapter].
 func (p itemParts) NativeToValue(native any) ref.Val {
-	switch part, isPart := native.(itemPart); {
+	part, isPart := native.(itemPart)
+	switch {
 	case !isPart:
 		return valueOf(native)
 	case part.name == varEntry:

@@ -36,7 +36,8 @@ func weighJSON(text string) (weight int, _ error) {
 	type container struct{ start, items, weightEach int }
 	var stack []container
 	for i := 0; i < len(text); i++ {
-		switch c := text[i]; {
+		c := text[i]
+		switch {
 		case c == '"':
 			start := i
 			i = endOfString(text, i) - 1

@@ -20,7 +20,8 @@ const (
 	maxMetricBytes = 1 << 20
 	// maxLabels is for one line, since the parser compares each label with those before it.
 	maxLabels = 64
-	// These are about the bytes that the index takes for a name and for a run of lines, and that a sample and a label take once parsed.
+	// These are about the bytes that the index takes for a name and for a run of lines,
+	// and that a sample and a label take once parsed.
 	nameWeight, runWeight, sampleWeight, labelWeight = 160, 16, 600, 100
 )
 
@@ -43,7 +44,8 @@ var sampleName = regexp.MustCompile(`^([a-zA-Z_:][\w:]*)[ \t{]`)
 
 // openMetrics gives a map from each name to its samples.
 func openMetrics(text string, reserve func(bytes int) error) (ref.Val, error) {
-	byName, weight := map[string]*metric{}, 0
+	byName := map[string]*metric{}
+	weight := 0
 	var end uint32
 	for line := range strings.Lines(text) {
 		at := span{end, end + uint32(len(line))}

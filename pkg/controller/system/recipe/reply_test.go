@@ -55,7 +55,8 @@ func TestHeadersAreKeptOnlyForARecipeThatReadsThem(t *testing.T) {
 			kept = r.KeepHeaders
 			return ok(""), nil
 		}
-		if session.Ask(t.Context(), members[0]); kept != want {
+		session.Ask(t.Context(), members[0])
+		if kept != want {
 			t.Errorf("for %s, KeepHeaders is %t", expression, kept)
 		}
 	}
@@ -116,7 +117,8 @@ func TestMetricsUpToTheirLimitsAndNoFurther(t *testing.T) {
 
 func TestMetricsCountAgainstTheMemoryForReplies(t *testing.T) {
 	s := server{replies: map[string]recipe.Reply{"health": ok(numbered("up{id=\"%d\"} 1\n", 1000))}}
-	session, reserved := s.session(t, judging("size(health.metrics.up) + size(health.metrics.up) == 2000")), 0
+	session := s.session(t, judging("size(health.metrics.up) + size(health.metrics.up) == 2000"))
+	reserved := 0
 	session.Reserve = func(_ context.Context, bytes int) error {
 		reserved += bytes
 		return nil
@@ -127,7 +129,8 @@ func TestMetricsCountAgainstTheMemoryForReplies(t *testing.T) {
 }
 
 func FuzzMetrics(f *testing.F) {
-	compiled, errs := recipe.Compile([]byte(judging("health.metrics.all(name, size(health.metrics[name]) > 0)")), field.NewPath("r"))
+	compiled, errs := recipe.Compile([]byte(judging("health.metrics.all(name, size(health.metrics[name]) > 0)")),
+		field.NewPath("r"))
 	if len(errs) > 0 {
 		f.Fatal(errs)
 	}
@@ -136,7 +139,8 @@ func FuzzMetrics(f *testing.F) {
 		send := func(context.Context, driver.Peer, recipe.Request) (recipe.Reply, error) { return ok(text), nil }
 		report := (&recipe.Session{Recipe: compiled, Send: send}).Ask(t.Context(), members[0])
 		// CEL turns a panic into an error, whose cause is then the one for any function that fails.
-		if report.Unhealthy != "" || (report.Failure != nil && strings.Contains(report.Failure.Error(), "a function cannot")) {
+		if report.Unhealthy != "" ||
+			(report.Failure != nil && strings.Contains(report.Failure.Error(), "a function cannot")) {
 			t.Errorf("the report is %+v", report)
 		}
 	})
@@ -191,7 +195,8 @@ func TestEachIsRefusedWhereItCannotWork(t *testing.T) {
 		strings.Replace(looping, "each: tables.body", "each: states", 1):               "depends on itself",
 		looping + "actions: {afterJoin: [{each: tables.body, method: POST, path: /}]}": "not with one of an action",
 	} {
-		if _, errs := recipe.Compile([]byte(text), field.NewPath("r")); len(errs) == 0 || !strings.Contains(errs.ToAggregate().Error(), want) {
+		if _, errs := recipe.Compile([]byte(text),
+			field.NewPath("r")); len(errs) == 0 || !strings.Contains(errs.ToAggregate().Error(), want) {
 			t.Errorf("got %v, want %s", errs, want)
 		}
 	}

@@ -23,7 +23,10 @@ type scope struct {
 }
 
 func (c *conversation) scope() *scope {
-	values := map[string]ref.Val{varSelf: valueOf(fieldsOf(c.member, Report{})), varAuthenticated: types.Bool(c.Authenticated)}
+	values := map[string]ref.Val{
+		varSelf:          valueOf(fieldsOf(c.member, Report{})),
+		varAuthenticated: types.Bool(c.Authenticated),
+	}
 	return &scope{conversation: c, values: values, lets: map[string]ref.Val{}}
 }
 
@@ -47,7 +50,8 @@ func (s *scope) ResolveName(name string) (any, bool) {
 		return s.let(name, let), true
 	}
 	name, part, _ := strings.Cut(name, ".")
-	switch r := s.Recipe.Requests[name]; {
+	r := s.Recipe.Requests[name]
+	switch {
 	case r == nil:
 		return nil, false
 	case r.Each != nil:
@@ -75,7 +79,8 @@ func (s *scope) let(name string, e *expression) ref.Val {
 func (s *scope) reply(name string, r *request) *exchange {
 	if s.replies[name] == nil {
 		built := s.build(name, http.MethodGet, r)
-		built.Optional, built.KeepHeaders = r.Optional, r.keepsHeaders
+		built.Optional = r.Optional
+		built.KeepHeaders = r.keepsHeaders
 		s.replies[name] = s.send(s.member, built, r.Statuses)
 	}
 	return s.replies[name]
@@ -89,7 +94,9 @@ func (s *scope) build(name, method string, r *request) Request {
 		built.written = strings.TrimSpace(built.written + " " + argument.source)
 	}
 	if r.Path != nil {
-		built.Method, built.Path, built.Headers = method, s.fill(r.Path, inPath), map[string]string{}
+		built.Method = method
+		built.Path = s.fill(r.Path, inPath)
+		built.Headers = map[string]string{}
 		built.written = method + " " + r.Path.source
 	}
 	for name, value := range r.Headers {

@@ -36,7 +36,8 @@ func (t *template) UnmarshalJSON(data []byte) error {
 			t.fault = errors.New("a ${ has no }")
 			break
 		}
-		t.values, rest = append(t.values, &expression{source: source}), after
+		t.values = append(t.values, &expression{source: source})
+		rest = after
 	}
 	return nil
 }
@@ -161,7 +162,8 @@ func (c *compiler) command(at *field.Path, command []*template) {
 	}
 	for _, i := range slices.Compact([]int{0, shellScript(command)}) {
 		if strings.HasPrefix(strings.TrimSpace(command[i].source), "${") {
-			c.invalid(at.Index(i), command[i].source, "a value cannot choose what is run; name the program, and give it the value as an argument")
+			c.invalid(at.Index(i), command[i].source,
+				"a value cannot choose what is run; name the program, and give it the value as an argument")
 		}
 	}
 }

@@ -2,7 +2,8 @@ package redpanda
 
 import "quorate.dev/quorate/pkg/controller/system"
 
-// connect is for the Admin API. It goes by the settings of rpk, which charts point at the listener for the cluster's own use.
+// connect is for the Admin API.
+// It goes by the settings of rpk, which charts point at the listener for the cluster's own use.
 func connect(e *system.Evidence) system.Connection {
 	port := e.NamedPort("admin")
 	if port == 0 {

@@ -25,7 +25,8 @@ var Family = system.Family{
 	Connect:     connect,
 	Replication: system.Majority,
 	Refine: func(id *system.Identity, _ *system.Evidence) bool {
-		id.AnySize, id.Sharded = true, true
+		id.AnySize = true
+		id.Sharded = true
 		return true
 	},
 	QuorumProbe: system.ProbeSigns{With: []string{"rpk cluster health"}},

@@ -17,7 +17,14 @@ var Family = system.Family{
 		Remove: ".remove ID in rqlite's shell, with the node ID of MEMBER",
 	}},
 	Products: []system.Product{
-		{Name: "rqlite", Images: []string{"rqlite"}, Port: 4001, DataPath: "/rqlite", Programs: []string{"rqlited"}, PeerPort: 4002},
+		{
+			Name:     "rqlite",
+			Images:   []string{"rqlite"},
+			Port:     4001,
+			DataPath: "/rqlite",
+			Programs: []string{"rqlited"},
+			PeerPort: 4002,
+		},
 	},
 	Profile:     "rqlite",
 	Connect:     connect,

@@ -36,7 +36,11 @@ var profile = system.Profile{
 	Settings: []system.Setting{
 		{Key: "args", Since: "4.2.0"}, // First, so that the flags below win.
 		{Key: "datacenter", Flag: "--dc"},
-		{Key: "alternatorWriteIsolation", Flag: "--alternator-write-isolation", Values: []string{"always", "forbid_rmw", "only_rmw_uses_lwt"}},
+		{
+			Key:    "alternatorWriteIsolation",
+			Flag:   "--alternator-write-isolation",
+			Values: []string{"always", "forbid_rmw", "only_rmw_uses_lwt"},
+		},
 	},
 	Freezes: []system.Freeze{
 		system.FreezeRepository, system.FreezeDatacenter, system.FreezeStorage,
@@ -67,7 +71,8 @@ func unknownRackFlags(set *v1alpha1.QuorumSet) string {
 		return ""
 	}
 	return fmt.Sprintf("ScyllaDB %s may not start with --dc and --rack, which its image takes from %s; upgrade it, "+
-		"or put both in cassandra-rackdc.properties and leave out those arguments and spec.settings[datacenter]", running, withRackFlags)
+		"or put both in cassandra-rackdc.properties and leave out those arguments and spec.settings[datacenter]", running,
+		withRackFlags)
 }
 
 func isRackFlag(arg string) bool {

@@ -45,7 +45,8 @@ var extensions = []string{".cfg", ".cnf", ".conf", ".config", ".hcl", ".json", "
 
 // OfFile reads a file. One whose name is not that of a configuration has no settings.
 func OfFile(name, text string) Settings {
-	switch extension := path.Ext(name); {
+	extension := path.Ext(name)
+	switch {
 	case extension == ".yaml" || extension == ".yml":
 		return ofYAML(text)
 	case slices.Contains(extensions, extension):
@@ -109,7 +110,8 @@ func ofLines(text string) (found Settings) {
 			return
 		}
 		// JSON's outermost block has no name.
-		if name = strings.TrimLeft(strings.Join(append(slices.Clip(blocks), name), "."), "."); len(name) <= maxName {
+		name = strings.TrimLeft(strings.Join(append(slices.Clip(blocks), name), "."), ".")
+		if len(name) <= maxName {
 			found = append(found, Setting{name, value})
 		}
 	}

@@ -9,7 +9,8 @@ import (
 
 const clusterProfile = "valkey-cluster"
 
-// ClusterFamily is the catalogue's entry for cluster mode. That has the same images, so it is [Family] that recognises it.
+// ClusterFamily is the catalogue's entry for cluster mode.
+// That has the same images, so it is [Family] that recognises it.
 var ClusterFamily = system.Family{
 	Profiles: []system.Profile{{
 		Name: clusterProfile, Policy: v1alpha1.PolicyOneAtATime,
@@ -31,5 +32,7 @@ func validateCluster(m *v1alpha1.MembershipSpec, path *field.Path) field.ErrorLi
 	if m.ValkeyCluster == nil || m.Mode != v1alpha1.MembershipManaged {
 		return nil
 	}
-	return field.ErrorList{field.Invalid(path.Child("mode"), m.Mode, "Quorate moves no slots, so it cannot add or remove a node; use Static")}
+	return field.ErrorList{
+		field.Invalid(path.Child("mode"), m.Mode, "Quorate moves no slots, so it cannot add or remove a node; use Static"),
+	}
 }

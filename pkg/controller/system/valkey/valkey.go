@@ -12,14 +12,19 @@ import (
 
 // Family is its entry in the catalogue.
 var Family = system.Family{
-	Profiles: []system.Profile{{Name: "valkey", Data: system.DataCopied, Driver: v1alpha1.MembershipSpec{Valkey: &v1alpha1.ValkeyDriver{}}}},
+	Profiles: []system.Profile{
+		{Name: "valkey", Data: system.DataCopied, Driver: v1alpha1.MembershipSpec{Valkey: &v1alpha1.ValkeyDriver{}}},
+	},
 	Products: []system.Product{
 		{
 			Name: "Valkey", Images: []string{"valkey", "valkey-cluster", "valkey-sentinel"}, Port: 6379, DataPath: "/data",
 			Programs: []string{"valkey-server", "valkey-sentinel"},
 		},
 		{
-			Name: "Redis", Images: []string{"redis", "redis-cluster", "redis-sentinel", "redis-stack-server"}, Port: 6379, DataPath: "/data",
+			Name:     "Redis",
+			Images:   []string{"redis", "redis-cluster", "redis-sentinel", "redis-stack-server"},
+			Port:     6379,
+			DataPath: "/data",
 			Programs: []string{"redis-server", "redis-sentinel"},
 		},
 	},
@@ -31,9 +36,11 @@ var Family = system.Family{
 	QuorumProbe: system.ProbeSigns{With: []string{"ckquorum"}},
 }
 
-// Outside a cluster, Valkey votes only through Sentinels. The driver of the profile valkey expects one beside each server.
+// Outside a cluster, Valkey votes only through Sentinels.
+// The driver of the profile valkey expects one beside each server.
 func refine(id *system.Identity, e *system.Evidence) bool {
-	id.Profile, id.Storage = "", system.DiskOptional
+	id.Profile = ""
+	id.Storage = system.DiskOptional
 	server := slices.IndexFunc(e.Servers, func(other *system.Evidence) bool {
 		return system.HasWord(other.Image, "redis", "valkey") && !isSentinel(other)
 	})
@@ -43,7 +50,8 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 		return refine(id, e.Servers[server])
 	case isSentinel(e):
 		id.Become("Sentinels", system.Majority)
-		id.Storage, id.Port = system.DiskUnused, 26379
+		id.Storage = system.DiskUnused
+		id.Port = 26379
 	case slices.ContainsFunc(e.Servers, isSentinel):
 		id.Become("with Sentinel", system.Majority)
 		id.Profile = "valkey"
@@ -56,7 +64,8 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 	return true
 }
 
-// failoverOf takes a flag inside a script to hold for some pods only, since such a script tends to ask for the pod's ordinal.
+// failoverOf takes a flag inside a script to hold for some pods only,
+// since such a script tends to ask for the pod's ordinal.
 func failoverOf(e *system.Evidence) system.Failover {
 	isFlag := func(arg string) bool {
 		return strings.HasPrefix(arg, "--replicaof") || strings.HasPrefix(arg, "--slaveof")

@@ -18,7 +18,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 		secure = both || !e.On("listener.tcp.tls_disable")
 	}
 	if secure {
-		ca := e.Value("VAULT_CACERT", "BAO_CACERT", "storage.raft.retry_join.leader_ca_cert_file", "listener.tcp.tls_client_ca_file")
+		ca := e.Value("VAULT_CACERT", "BAO_CACERT", "storage.raft.retry_join.leader_ca_cert_file",
+			"listener.tcp.tls_client_ca_file")
 		c.RequireTLS(e, system.TLSFiles{
 			CA:                ca,
 			Certificate:       e.Value("listener.tcp.tls_cert_file"),
@@ -33,7 +34,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 			"spec.membership.recipe.credentials.token. With none it cannot see who votes, or what autopilot makes of each server."
 	}
 	const waits = "a rollout or a drain waits at each member until you have unsealed it."
-	switch sealType := e.Value("VAULT_SEAL_TYPE", "BAO_SEAL_TYPE"); {
+	sealType := e.Value("VAULT_SEAL_TYPE", "BAO_SEAL_TYPE")
+	switch {
 	case sealType != "" || (configured.Has("seal") && !configured.Has("seal.shamir")):
 	case configured.Has("storage"):
 		c.Advice = "The configuration has no auto-unseal, so " + waits + " A seal stanza ends that."

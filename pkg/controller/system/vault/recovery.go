@@ -35,7 +35,8 @@ func wouldNotJoin(e *system.Evidence) string {
 func seed(s system.Seed, script string) []string {
 	// The makers' chart puts the pod's name in for this word before it starts the server.
 	setting := func(name string) string { return strings.ReplaceAll(s.Value(name), "HOSTNAME", s.Self.Name) }
-	return s.Script(identity+script, setting("storage.raft.node_id"), cmp.Or(setting("cluster_addr"), "https://"+s.Self.Host+":8201"))
+	return s.Script(identity+script, setting("storage.raft.node_id"),
+		cmp.Or(setting("cluster_addr"), "https://"+s.Self.Host+":8201"))
 }
 
 // identity follows Vault, in which a variable wins over the configuration. With neither, the ID is in the file node-id.

@@ -21,8 +21,22 @@ var Family = system.Family{
 		Recovery: recovery,
 	}},
 	Products: []system.Product{
-		{Name: "Vault", Images: []string{"vault"}, Port: 8200, DataPath: "/vault/data", Programs: []string{"vault"}, PeerPort: 8201},
-		{Name: "OpenBao", Images: []string{"openbao"}, Port: 8200, DataPath: "/openbao/data", Programs: []string{"bao"}, PeerPort: 8201},
+		{
+			Name:     "Vault",
+			Images:   []string{"vault"},
+			Port:     8200,
+			DataPath: "/vault/data",
+			Programs: []string{"vault"},
+			PeerPort: 8201,
+		},
+		{
+			Name:     "OpenBao",
+			Images:   []string{"openbao"},
+			Port:     8200,
+			DataPath: "/openbao/data",
+			Programs: []string{"bao"},
+			PeerPort: 8201,
+		},
 	},
 	Profile:     "vault",
 	Replication: system.Majority,
@@ -43,19 +57,23 @@ var Family = system.Family{
 
 // Vault votes only on Raft storage. On any other, one server is active and the rest stand by.
 func refine(id *system.Identity, e *system.Evidence) bool {
-	switch configured := e.Settings(); {
+	configured := e.Settings()
+	switch {
 	case onRaft(e):
 	case configured.Has("storage.file"):
 		id.Replication = system.Standby
 	case configured.Has("storage"):
-		id.Replication, id.Storage = system.Standby, system.DiskUnused
+		id.Replication = system.Standby
+		id.Storage = system.DiskUnused
 	default:
-		id.Replication, id.Storage = system.Standby, system.DiskOptional
+		id.Replication = system.Standby
+		id.Storage = system.DiskOptional
 	}
 	return e.Runs("server") || (!e.Runs("agent", "proxy") && !e.Called("agent"))
 }
 
-// onRaft goes by the configuration. While that is unseen, a place for data is the sign, which a claim for the audit log is not.
+// onRaft goes by the configuration.
+// While that is unseen, a place for data is the sign, which a claim for the audit log is not.
 func onRaft(e *system.Evidence) bool {
 	if configured := e.Settings(); configured.Has("storage") {
 		return configured.Has("storage.raft") || configured.Has("ha_storage.raft")

@@ -54,7 +54,8 @@ func Run(ctx context.Context, limit int, run func(ctx context.Context, stdout, s
 	return Reply{}, &CommandError{Err: err, Stderr: said}
 }
 
-// capture keeps the start of a stream. It locks because client-go goes on copying for a moment after a cancelled exec has returned.
+// capture keeps the start of a stream.
+// It locks because client-go goes on copying for a moment after a cancelled exec has returned.
 type capture struct {
 	ctx      context.Context
 	whenFull func()
@@ -73,7 +74,8 @@ func (c *capture) Write(p []byte) (int, error) {
 		return len(p), nil
 	}
 	wanted := p[:min(len(p), room)]
-	if c.err = Reserve(c.ctx, len(wanted)); c.err == nil {
+	c.err = Reserve(c.ctx, len(wanted))
+	if c.err == nil {
 		c.kept = append(c.kept, wanted...)
 	}
 	if c.err != nil || len(wanted) == room {

@@ -137,7 +137,9 @@ func (h HTTP) request(ctx context.Context, access driver.Access, to driver.Peer)
 		return nil, fmt.Errorf("the path %q must begin with a slash, and be valid in a URL", h.Path)
 	}
 	target := &url.URL{Scheme: "http", Host: driver.Address(to, h.Port)}
-	target.Path, target.RawPath, target.RawQuery = given.Path, escapeRest(given.RawPath), given.RawQuery
+	target.Path = given.Path
+	target.RawPath = escapeRest(given.RawPath)
+	target.RawQuery = given.RawQuery
 	if access.TLS != nil {
 		target.Scheme = "https"
 	}

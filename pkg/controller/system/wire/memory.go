@@ -10,8 +10,9 @@ import (
 	"golang.org/x/sync/semaphore"
 )
 
-// Memory shares out what the replies of all sets may take at once. A set needs a place in the first class that is large enough,
-// and never has more than one. So those with small replies wait for nobody, and no set can use up what the others need.
+// Memory shares out what the replies of all sets may take at once.
+// A set needs a place in the first class that is large enough, and never has more than one.
+// So those with small replies wait for nobody, and no set can use up what the others need.
 type Memory struct{ classes []class }
 
 type class struct {
@@ -62,7 +63,8 @@ func Reserve(ctx context.Context, bytes int) error {
 // Expect waits for a place that is large enough for so many bytes, and counts none yet.
 func (s *Share) Expect(ctx context.Context, bytes int) error { return s.grow(ctx, 0, bytes) }
 
-// Missed is the size for which the share got no place in time, or for which Expect had to wait. It is zero if there was room.
+// Missed is the size for which the share got no place in time, or for which Expect had to wait.
+// It is zero if there was room.
 func (s *Share) Missed() int { return int(s.missed.Load()) }
 
 // grow only ever waits for a larger class than the one it has, so no two shares wait for each other.
@@ -74,7 +76,9 @@ func (s *Share) grow(ctx context.Context, bytes, expected int) error {
 	if s.closed {
 		return context.Canceled
 	}
-	classes, needed, next := s.memory.classes, max(s.used+bytes, expected), s.class
+	classes := s.memory.classes
+	needed := max(s.used+bytes, expected)
+	next := s.class
 	if most := classes[len(classes)-1].most; needed > most {
 		return fmt.Errorf("the replies of all the members together take more than %d MiB", most>>20)
 	}
@@ -107,7 +111,8 @@ func (s *Share) Close() {
 	_ = s.mu.Acquire(context.Background(), 1) // That context is never done.
 	defer s.mu.Release(1)
 	s.leave()
-	s.closed, s.class = true, 0
+	s.closed = true
+	s.class = 0
 }
 
 // Counted reserves memory for what is read through it.

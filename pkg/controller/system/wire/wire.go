@@ -57,7 +57,8 @@ var ErrNotRunning = errors.New("the member is not running")
 func Dial(ctx context.Context, peer driver.Peer, port int32) (net.Conn, error) {
 	var conn net.Conn
 	var err error
-	switch dial := routeOf(ctx).Dial; {
+	dial := routeOf(ctx).Dial
+	switch {
 	case peer.IP == "":
 		return nil, ErrNotRunning
 	case dial != nil:

@@ -22,6 +22,7 @@ func refine(id *system.Identity, e *system.Evidence) bool {
 	if e.Runs("yb-tserver") || e.Called("tserver") {
 		id.Become("tablet servers", system.Majority)
 	}
-	id.AnySize, id.Sharded = true, true
+	id.AnySize = true
+	id.Sharded = true
 	return true
 }

@@ -24,7 +24,9 @@ func connect(e *system.Evidence) (c system.Connection) {
 		files := system.TLSFiles{ClientCertificate: !system.HasWord(clientAuth, "none", "want")}
 		// Only a store in PEM is of use to the driver.
 		if system.HasWord(keystore+" "+e.Value("ssl.keyStore.type"), "pem") {
-			files.CA, files.Certificate, files.Key = e.Value("ssl.trustStore.location"), keystore, keystore
+			files.CA = e.Value("ssl.trustStore.location")
+			files.Certificate = keystore
+			files.Key = keystore
 		}
 		c.RequireTLS(e, files)
 	}

@@ -25,8 +25,12 @@ var Family = system.Family{
 		}},
 	}},
 	Products: []system.Product{{
-		Name: "ZooKeeper", Images: []string{"zookeeper", "cp-zookeeper", "kubernetes-zookeeper", "k8szk"}, Port: 2181, DataPath: "/data",
-		Programs: []string{"zkserver.sh", "zookeeper-server-start.sh"}, PeerPort: 2888,
+		Name:     "ZooKeeper",
+		Images:   []string{"zookeeper", "cp-zookeeper", "kubernetes-zookeeper", "k8szk"},
+		Port:     2181,
+		DataPath: "/data",
+		Programs: []string{"zkserver.sh", "zookeeper-server-start.sh"},
+		PeerPort: 2888,
 	}},
 	Profile:     "zookeeper",
 	Replication: system.Majority,
@@ -58,7 +62,8 @@ func highIDs(set *v1alpha1.QuorumSet) string {
 		return ""
 	}
 	return fmt.Sprintf("spec.replicas: %s gets the id %d, and ZooKeeper's ids end at %d; "+
-		"lower spec.ordinals.start or spec.replicas until their sum is at most that", set.MemberName(last.Ordinal), ID(last), MaxID)
+		"lower spec.ordinals.start or spec.replicas until their sum is at most that", set.MemberName(last.Ordinal), ID(last),
+		MaxID)
 }
 
 // Server is a member's line in ZooKeeper's dynamic configuration.
@@ -75,7 +80,9 @@ func variables(spec *v1alpha1.MembershipSpec, in system.Introduction) []corev1.E
 		return nil
 	}
 	// Joiners that listed themselves as participants could form a quorum of their own.
-	servers := in.EachPeer(func(p driver.Peer) string { return Server(spec.ZooKeeper, p, !in.Joining || p.Name != in.Self.Name) })
+	servers := in.EachPeer(func(p driver.Peer) string {
+		return Server(spec.ZooKeeper, p, !in.Joining || p.Name != in.Self.Name)
+	})
 	return []corev1.EnvVar{
 		{Name: "ZOOKEEPER_ID", Value: strconv.Itoa(ID(in.Self))},
 		{Name: "ZOOKEEPER_SERVERS", Value: strings.Join(servers, " ")},

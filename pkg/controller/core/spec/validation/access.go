@@ -15,7 +15,8 @@ func validateAccess(path *field.Path, d v1alpha1.DriverSpec) field.ErrorList {
 		errs = append(errs, validateCredentials(path.Child("credentials"), own.Credentials, d.Login)...)
 	}
 	if own.Credentials != nil && own.CredentialsSecret != "" {
-		errs = append(errs, field.Forbidden(path.Child("credentialsSecret"), "it is the short form of credentials; keep one of the two"))
+		errs = append(errs,
+			field.Forbidden(path.Child("credentialsSecret"), "it is the short form of credentials; keep one of the two"))
 	}
 	if own.TLS != nil {
 		errs = append(errs, validateTLS(path.Child("tls"), own.TLS)...)

@@ -30,7 +30,9 @@ var freezes = map[system.Freeze]func(from, to *v1alpha1.QuorumSetSpec) []differe
 }
 
 func frozen(set *v1alpha1.QuorumSet, from *v1alpha1.QuorumSetSpec) field.ErrorList {
-	lifted := strings.FieldsFunc(set.Annotations[v1alpha1.AnnotationUnfreeze], func(r rune) bool { return r == ',' || r == ' ' })
+	lifted := strings.FieldsFunc(set.Annotations[v1alpha1.AnnotationUnfreeze], func(r rune) bool {
+		return r == ',' || r == ' '
+	})
 	var errs field.ErrorList
 	for _, freeze := range profiles.Of(from.Profile).Freezes {
 		if slices.Contains(lifted, string(freeze)) || slices.Contains(lifted, "true") {
@@ -39,7 +41,8 @@ func frozen(set *v1alpha1.QuorumSet, from *v1alpha1.QuorumSetSpec) field.ErrorLi
 		for _, d := range freezes[freeze](from, &set.Spec) {
 			if d.was != d.is {
 				errs = append(errs, field.Invalid(d.path, d.is, fmt.Sprintf(
-					"the %s profile freezes this; keep %q, or annotate the set with %s=%s", from.Profile, d.was, v1alpha1.AnnotationUnfreeze, freeze)))
+					"the %s profile freezes this; keep %q, or annotate the set with %s=%s",
+					from.Profile, d.was, v1alpha1.AnnotationUnfreeze, freeze)))
 			}
 		}
 	}
@@ -60,9 +63,12 @@ func datacenter(from, to *v1alpha1.QuorumSetSpec) []difference {
 func storage(from, to *v1alpha1.QuorumSetSpec) (found []difference) {
 	for i, claim := range to.VolumeClaimTemplates {
 		if j := slices.Index(claimNames(from), claim.Name); j >= 0 {
-			was, is := from.VolumeClaimTemplates[j].Spec.Resources.Requests.Storage(), claim.Spec.Resources.Requests.Storage()
+			was := from.VolumeClaimTemplates[j].Spec.Resources.Requests.Storage()
+			is := claim.Spec.Resources.Requests.Storage()
 			if !was.Equal(*is) {
-				found = append(found, difference{claimsPath.Index(i).Child("spec", "resources", "requests").Key("storage"), was.String(), is.String()})
+				found = append(found, difference{
+					claimsPath.Index(i).Child("spec", "resources", "requests").Key("storage"), was.String(), is.String(),
+				})
 			}
 		}
 	}
@@ -81,9 +87,12 @@ func racks(from, to *v1alpha1.QuorumSetSpec) (found []difference) {
 func rackPlacement(from, to *v1alpha1.QuorumSetSpec) (found []difference) {
 	for i, rack := range to.Placement.Domains {
 		if j := domainIndex(from, rack.Name); j >= 0 {
-			old, path := from.Placement.Domains[j], domainsPath.Index(i)
+			old := from.Placement.Domains[j]
+			path := domainsPath.Index(i)
 			found = append(found,
-				difference{path.Child("nodeSelector"), labels.Set(old.NodeSelector).String(), labels.Set(rack.NodeSelector).String()},
+				difference{
+					path.Child("nodeSelector"), labels.Set(old.NodeSelector).String(), labels.Set(rack.NodeSelector).String(),
+				},
 				difference{path.Child("tolerations"), describeTolerations(old.Tolerations), describeTolerations(rack.Tolerations)})
 		}
 	}
@@ -110,7 +119,8 @@ func rackResources(from, to *v1alpha1.QuorumSetSpec) (found []difference) {
 	compare := func(old, current int) {
 		was, _ := resourcesIn(from, old)
 		is, path := resourcesIn(to, current)
-		was, is = v1alpha1.WithRequests(was), v1alpha1.WithRequests(is)
+		was = v1alpha1.WithRequests(was)
+		is = v1alpha1.WithRequests(is)
 		if !same(was, is) {
 			found = append(found, difference{path, describeResources(was), describeResources(is)})
 		}
@@ -127,5 +137,6 @@ func rackResources(from, to *v1alpha1.QuorumSetSpec) (found []difference) {
 }
 
 func describeResources(resources corev1.ResourceRequirements) string {
-	return fmt.Sprintf("limits %s; requests %s", v1alpha1.DescribeResources(resources.Limits), v1alpha1.DescribeResources(resources.Requests))
+	return fmt.Sprintf("limits %s; requests %s",
+		v1alpha1.DescribeResources(resources.Limits), v1alpha1.DescribeResources(resources.Requests))
 }

@@ -21,7 +21,8 @@ func ValidateGuard(guard *v1alpha1.QuorumGuard) field.ErrorList {
 		dnsLabel(field.NewPath("metadata", "name"), guard.Name),
 		names(specPath.Child("statefulSets"), guard.Spec.StatefulSets, MaxStatefulSets, validation.IsDNS1123Label),
 		notAfterItself(guard.AsSet()),
-		oneOf(specPath.Child("rollouts"), guard.Spec.Rollouts, v1alpha1.RolloutsAuto, v1alpha1.RolloutsAlways, v1alpha1.RolloutsNever),
+		oneOf(specPath.Child("rollouts"), guard.Spec.Rollouts, v1alpha1.RolloutsAuto, v1alpha1.RolloutsAlways,
+			v1alpha1.RolloutsNever),
 	)
 	guarded := sets.New(guard.StatefulSetNames()...)
 	if i := slices.IndexFunc(guard.Spec.WithoutData, func(name string) bool { return !guarded.Has(name) }); i >= 0 {
@@ -29,14 +30,16 @@ func ValidateGuard(guard *v1alpha1.QuorumGuard) field.ErrorList {
 		errs = append(errs, field.Invalid(at, guard.Spec.WithoutData[i], "name one of the guard's StatefulSets"))
 	}
 	if storage := spec.Rotation.Storage; storage != "" {
-		errs = append(errs, field.Invalid(rotationPath.Child("storage"), storage, "a guard touches no claim; remove it, or use a QuorumSet"))
+		errs = append(errs,
+			field.Invalid(rotationPath.Child("storage"), storage, "a guard touches no claim; remove it, or use a QuorumSet"))
 	}
 	if patience := spec.Membership.ReplaceAfter; patience != "" {
 		errs = append(errs, field.Invalid(membershipPath.Child("replaceAfter"), patience,
 			"a guard replaces no member; remove it, or use a QuorumSet"))
 	}
 	// What is left of the membership is as in a set, whose StatefulSets have the Service.
-	spec.ServiceName, spec.Membership.ReplaceAfter = guard.Name, ""
+	spec.ServiceName = guard.Name
+	spec.Membership.ReplaceAfter = ""
 	// A guard adds no member, so it needs no hook for that.
 	membership := slices.DeleteFunc(validateMembership(spec), func(err *field.Error) bool {
 		return err.Type == field.ErrorTypeRequired && err.Field == membershipPath.Child("hooks", "join").String()

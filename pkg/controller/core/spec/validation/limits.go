@@ -36,7 +36,8 @@ func pastLimits(spec *v1alpha1.QuorumSetSpec) (errs field.ErrorList) {
 		{domainsPath, len(spec.Placement.Domains), MaxDomains},
 		{specPath.Child("tasks"), len(spec.Tasks), MaxTasks},
 		{claimsPath, len(spec.VolumeClaimTemplates), MaxClaims},
-		{placementPath.Child("dedicatedNodes", "nodeSelectorTerms"), len(spec.Placement.DedicatedNodes.NodeSelectorTerms), MaxTerms},
+		{placementPath.Child("dedicatedNodes", "nodeSelectorTerms"), len(spec.Placement.DedicatedNodes.NodeSelectorTerms),
+			MaxTerms},
 	} {
 		if limit.has > limit.most {
 			errs = append(errs, field.TooMany(limit.path, limit.has, limit.most))

@@ -21,11 +21,13 @@ func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	own := new(profiles.Of(spec.Profile).Membership(spec.Membership))
 	errs := oneOf(membershipPath.Child("mode"), own.Mode,
 		v1alpha1.MembershipStatic, v1alpha1.MembershipManaged, v1alpha1.MembershipReadiness)
-	errs = append(errs, oneOf(membershipPath.Child("route"), own.Route, v1alpha1.RouteDirect, v1alpha1.RoutePortForward)...)
+	errs = append(errs,
+		oneOf(membershipPath.Child("route"), own.Route, v1alpha1.RouteDirect, v1alpha1.RoutePortForward)...)
 	var drivers []string
 	for _, d := range own.Drivers() {
 		path := membershipPath.Child(d.Name)
-		drivers, errs = append(drivers, d.Name), append(errs, validateAccess(path, d)...)
+		drivers = append(drivers, d.Name)
+		errs = append(errs, validateAccess(path, d)...)
 		for _, port := range d.Ports {
 			if number := *port.Value; number != 0 {
 				errs = append(errs, invalid(path.Child(port.Name), number, validation.IsValidPortNum(int(number)))...)
@@ -51,9 +53,11 @@ func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	case len(drivers) > 1:
 		errs = append(errs, field.Invalid(membershipPath, strings.Join(drivers, ", "), "keep one driver"))
 	case len(drivers) == 1 && own.Mode == v1alpha1.MembershipReadiness:
-		errs = append(errs, field.Invalid(membershipPath.Child("mode"), own.Mode, "it uses no driver; take out either mode or "+drivers[0]))
+		errs = append(errs,
+			field.Invalid(membershipPath.Child("mode"), own.Mode, "it uses no driver; take out either mode or "+drivers[0]))
 	case len(drivers) == 1 && spec.ServiceName == "":
-		errs = append(errs, field.Required(specPath.Child("serviceName"), "a driver knows members by their DNS names; name a headless Service"))
+		errs = append(errs,
+			field.Required(specPath.Child("serviceName"), "a driver knows members by their DNS names; name a headless Service"))
 	case len(drivers) == 0 && own.Mode == v1alpha1.MembershipManaged:
 		errs = append(errs, field.Required(membershipPath, "Managed needs a driver; name one, or a profile that has one"))
 	}
@@ -65,11 +69,14 @@ func validateMembership(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 }
 
 func validateReplaceAfter(own *v1alpha1.MembershipSpec) field.ErrorList {
-	switch path := membershipPath.Child("replaceAfter"); {
+	path := membershipPath.Child("replaceAfter")
+	switch {
 	case own.ReplaceAfter == "":
 		return nil
 	case own.Patience() < time.Second || own.Patience() > 365*24*time.Hour:
-		return field.ErrorList{field.Invalid(path, own.ReplaceAfter, "use a duration from 1s to 8760h, such as 30m, or leave it out for never")}
+		return field.ErrorList{
+			field.Invalid(path, own.ReplaceAfter, "use a duration from 1s to 8760h, such as 30m, or leave it out for never"),
+		}
 	case own.Mode != v1alpha1.MembershipManaged:
 		return field.ErrorList{field.Invalid(path, own.ReplaceAfter, "replacing a member needs membership.mode: Managed")}
 	}
@@ -77,25 +84,32 @@ func validateReplaceAfter(own *v1alpha1.MembershipSpec) field.ErrorList {
 }
 
 func validateHooks(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	own, path := spec.Membership.Hooks, membershipPath.Child("hooks")
-	errs := invalid(path.Child("timeoutSeconds"), own.TimeoutSeconds, validation.IsInRange(int(own.TimeoutSeconds), 0, maxHookSeconds))
+	own := spec.Membership.Hooks
+	path := membershipPath.Child("hooks")
+	errs := invalid(path.Child("timeoutSeconds"), own.TimeoutSeconds,
+		validation.IsInRange(int(own.TimeoutSeconds), 0, maxHookSeconds))
 	managed := spec.Membership.Mode == v1alpha1.MembershipManaged
 	for _, h := range []struct {
 		name     string
 		hook     *v1alpha1.Hook
 		required bool
-	}{{"observe", &own.Observe, true}, {"join", own.Join, managed}, {"leave", own.Leave, managed}, {"handOff", own.HandOff, false}} {
+	}{
+		{"observe", &own.Observe, true}, {"join", own.Join, managed}, {"leave", own.Leave, managed},
+		{"handOff", own.HandOff, false},
+	} {
 		if h.hook != nil {
 			errs = append(errs, validateHook(spec, path.Child(h.name), h.hook)...)
 		} else if h.required {
-			errs = append(errs, field.Required(path.Child(h.name), "Managed membership needs this hook; add it, or set the mode to Static"))
+			errs = append(errs,
+				field.Required(path.Child(h.name), "Managed membership needs this hook; add it, or set the mode to Static"))
 		}
 	}
 	return errs
 }
 
 func validateHook(spec *v1alpha1.QuorumSetSpec, path *field.Path, hook *v1alpha1.Hook) field.ErrorList {
-	switch exec, http := hook.Exec, hook.HTTP; {
+	exec, http := hook.Exec, hook.HTTP
+	switch {
 	case (exec == nil) == (http == nil):
 		return field.ErrorList{field.Invalid(path, field.OmitValueType{}, "give exactly one of exec and http")}
 	case http != nil:

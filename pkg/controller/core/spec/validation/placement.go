@@ -18,29 +18,35 @@ var (
 func validateDisruption(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	path := specPath.Child("disruption")
 	return append(
-		oneOf(path.Child("policy"), spec.Disruption.Policy, v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain, v1alpha1.PolicyOneAtATime),
-		oneOf(path.Child("whenNoneSpare"), spec.Disruption.WhenNoneSpare, v1alpha1.NoneSpareBlock, v1alpha1.NoneSpareAllow)...)
+		oneOf(path.Child("policy"), spec.Disruption.Policy, v1alpha1.PolicyQuorum, v1alpha1.PolicyDomain,
+			v1alpha1.PolicyOneAtATime),
+		oneOf(path.Child("whenNoneSpare"), spec.Disruption.WhenNoneSpare, v1alpha1.NoneSpareBlock,
+			v1alpha1.NoneSpareAllow)...)
 }
 
 func validatePlacement(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	own := &spec.Placement
 	errs := oneOf(placementPath.Child("hosts"), own.Hosts,
 		v1alpha1.HostsRequired, v1alpha1.HostsPreferred, v1alpha1.HostsSpread, v1alpha1.HostsNone)
-	errs = append(errs, oneOf(placementPath.Child("scaleIn"), own.ScaleIn, v1alpha1.ScaleInHighestOrdinal, v1alpha1.ScaleInFullestDomain)...)
+	errs = append(errs,
+		oneOf(placementPath.Child("scaleIn"), own.ScaleIn, v1alpha1.ScaleInHighestOrdinal, v1alpha1.ScaleInFullestDomain)...)
 	if own.TopologyKey != "" {
 		errs = append(errs, metav1validation.ValidateLabelName(own.TopologyKey, placementPath.Child("topologyKey"))...)
 	}
 	strict := metav1validation.LabelSelectorValidationOptions{}
-	errs = append(errs, metav1validation.ValidateLabelSelector(own.PeerSelector, strict, placementPath.Child("peerSelector"))...)
+	errs = append(errs,
+		metav1validation.ValidateLabelSelector(own.PeerSelector, strict, placementPath.Child("peerSelector"))...)
 
 	path := placementPath.Child("dedicatedNodes")
 	terms := own.DedicatedNodes.NodeSelectorTerms
-	if _, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: terms}, field.WithPath(path)); err != nil {
+	if _, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: terms},
+		field.WithPath(path)); err != nil {
 		errs = append(errs, field.Invalid(path.Child("nodeSelectorTerms"), field.OmitValueType{}, err.Error()))
 	}
 	for i, term := range terms {
 		if len(term.MatchExpressions)+len(term.MatchFields) == 0 {
-			errs = append(errs, field.Required(path.Child("nodeSelectorTerms").Index(i), "an empty term matches no node; add matchExpressions"))
+			errs = append(errs,
+				field.Required(path.Child("nodeSelectorTerms").Index(i), "an empty term matches no node; add matchExpressions"))
 		}
 	}
 	return errs

@@ -19,7 +19,8 @@ var settingsPath = specPath.Child("settings")
 func validateProfile(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	errs := oneOf(specPath.Child("profile"), spec.Profile, profiles.Names()...)
 	if failure := spec.Rotation.OnFailure; failure == v1alpha1.OnFailurePause && profiles.Of(spec.Profile).RetryOnly {
-		errs = append(errs, field.Invalid(rotationPath.Child("onFailure"), failure, "the "+spec.Profile+" profile allows only Retry"))
+		errs = append(errs,
+			field.Invalid(rotationPath.Child("onFailure"), failure, "the "+spec.Profile+" profile allows only Retry"))
 	}
 	return errs
 }
@@ -31,10 +32,13 @@ func validateSettings(spec *v1alpha1.QuorumSetSpec) (errs field.ErrorList) {
 		keys = append(keys, setting.Key)
 	}
 	for _, key := range slices.Sorted(maps.Keys(spec.Settings)) {
-		path, value := settingsPath.Key(key), spec.Settings[key]
-		switch i := slices.Index(keys, key); {
+		path := settingsPath.Key(key)
+		value := spec.Settings[key]
+		i := slices.Index(keys, key)
+		switch {
 		case keys == nil:
-			errs = append(errs, field.Invalid(path, value, "this set's profile declares no settings; put it in the template instead"))
+			errs = append(errs,
+				field.Invalid(path, value, "this set's profile declares no settings; put it in the template instead"))
 		case i < 0:
 			errs = append(errs, field.Invalid(path, value,
 				fmt.Sprintf("the %s profile has no such setting; use one of %s", spec.Profile, strings.Join(keys, ", "))))
@@ -43,7 +47,8 @@ func validateSettings(spec *v1alpha1.QuorumSetSpec) (errs field.ErrorList) {
 			errs = append(errs, field.NotSupported(path, value, settings[i].Values))
 		case settings[i].Since != "" && predates(system.Version(spec), settings[i].Since):
 			errs = append(errs, field.Invalid(path, value,
-				fmt.Sprintf("needs version %s or later, and this is %s; upgrade first, or remove it", settings[i].Since, system.Version(spec))))
+				fmt.Sprintf("needs version %s or later, and this is %s; upgrade first, or remove it",
+					settings[i].Since, system.Version(spec))))
 		}
 	}
 	return errs

@@ -57,12 +57,15 @@ func validateResource(
 	case !limited:
 		return field.ErrorList{field.Required(limitPath, fmt.Sprintf("resourcePolicy %s needs a limit; set one", policy))}
 	case limit.Sign() <= 0:
-		return field.ErrorList{field.Invalid(limitPath, limit.String(), fmt.Sprintf("resourcePolicy %s needs a limit above zero", policy))}
+		return field.ErrorList{
+			field.Invalid(limitPath, limit.String(), fmt.Sprintf("resourcePolicy %s needs a limit above zero", policy)),
+		}
 	case policy != v1alpha1.ResourcesDedicatedCPU:
 		return nil
 	}
 	var errs field.ErrorList
-	if cores := limit.Value(); name == corev1.ResourceCPU && limit.Cmp(*resource.NewQuantity(cores, resource.DecimalSI)) != 0 {
+	cores := limit.Value()
+	if name == corev1.ResourceCPU && limit.Cmp(*resource.NewQuantity(cores, resource.DecimalSI)) != 0 {
 		nearest := fmt.Sprint(cores)
 		if cores > 1 {
 			nearest = fmt.Sprint(cores-1, " or ", cores)

@@ -59,14 +59,17 @@ func names(path *field.Path, list []string, most int, check func(string) []strin
 
 func notAfterItself(set *v1alpha1.QuorumSet) field.ErrorList {
 	if i := slices.Index(set.Spec.Rotation.After, set.Name); i >= 0 {
-		return field.ErrorList{field.Invalid(rotationPath.Child("after").Index(i), set.Name, "it would wait for itself; name only others")}
+		return field.ErrorList{
+			field.Invalid(rotationPath.Child("after").Index(i), set.Name, "it would wait for itself; name only others"),
+		}
 	}
 	return nil
 }
 
 // validateReplacing checks the fields that have members replaced.
 func validateReplacing(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	storage, rebalance := rotationPath.Child("storage"), placementPath.Child("rebalance")
+	storage := rotationPath.Child("storage")
+	rebalance := placementPath.Child("rebalance")
 	errs := append(oneOf(storage, spec.Rotation.Storage, v1alpha1.StorageKeep, v1alpha1.StorageReplace),
 		oneOf(rebalance, spec.Placement.Rebalance, v1alpha1.RebalanceManual, v1alpha1.RebalanceAuto)...)
 	if spec.Membership.Mode == v1alpha1.MembershipManaged {

@@ -50,7 +50,8 @@ func validateSelector(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 }
 
 func validateTemplate(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	metaPath, path := specPath.Child("template", "metadata"), specPath.Child("template", "spec")
+	metaPath := specPath.Child("template", "metadata")
+	path := specPath.Child("template", "spec")
 	template := &spec.Template
 	errs := metav1validation.ValidateLabels(template.Labels, metaPath.Child("labels"))
 	errs = append(errs, apivalidation.ValidateAnnotations(template.Annotations, metaPath.Child("annotations"))...)
@@ -68,7 +69,8 @@ func validateTemplate(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 func unreserved(path *field.Path, keys map[string]string) (errs field.ErrorList) {
 	for _, key := range sets.List(sets.KeySet(keys)) {
 		if strings.HasPrefix(key, v1alpha1.GroupName+"/") {
-			errs = append(errs, field.Forbidden(path.Key(key), "keys under "+v1alpha1.GroupName+"/ do not belong in the template; remove it"))
+			errs = append(errs,
+				field.Forbidden(path.Key(key), "keys under "+v1alpha1.GroupName+"/ do not belong in the template; remove it"))
 		}
 	}
 	return errs
@@ -104,14 +106,16 @@ func validateUpdateStrategy(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 	if limit := rolling.MaxUnavailable; limit != nil {
 		value, err := intstr.GetScaledValueFromIntOrPercent(limit, 100, false)
 		if err != nil || value < 1 || (limit.Type == intstr.String && value > 100) {
-			errs = append(errs, field.Invalid(path.Child("maxUnavailable"), limit.String(), "use a number from 1, or a percentage from 1% to 100%"))
+			errs = append(errs,
+				field.Invalid(path.Child("maxUnavailable"), limit.String(), "use a number from 1, or a percentage from 1% to 100%"))
 		}
 	}
 	return errs
 }
 
 func validateRetention(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
-	path, policy := specPath.Child("persistentVolumeClaimRetentionPolicy"), spec.Retention()
+	path := specPath.Child("persistentVolumeClaimRetentionPolicy")
+	policy := spec.Retention()
 	allowed := []appsv1.PersistentVolumeClaimRetentionPolicyType{
 		appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType,
 	}

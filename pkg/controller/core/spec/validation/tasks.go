@@ -29,7 +29,8 @@ const mostGenerations = 100
 func validateTasks(set *v1alpha1.QuorumSet) (errs field.ErrorList) {
 	selector, selectorErr := metav1.LabelSelectorAsSelector(set.Spec.Selector)
 	for i := range set.Spec.Tasks {
-		task, path := &set.Spec.Tasks[i], specPath.Child("tasks").Index(i)
+		task := &set.Spec.Tasks[i]
+		path := specPath.Child("tasks").Index(i)
 		errs = append(errs, dnsLabel(path.Child("name"), task.Name)...)
 		if slices.ContainsFunc(set.Spec.Tasks[:i], func(earlier v1alpha1.Task) bool { return earlier.Name == task.Name }) {
 			errs = append(errs, repeated(path.Child("name"), task.Name, "give each task a name of its own, whatever its kind"))
@@ -52,7 +53,8 @@ func validateTaskPod(path *field.Path, task *v1alpha1.Task) field.ErrorList {
 		apivalidation.ValidateAnnotations(task.Annotations, path.Child("annotations"))...)
 	for _, key := range slices.Sorted(maps.Keys(task.Labels)) {
 		if strings.HasPrefix(key, v1alpha1.GroupName+"/") || key == appsv1.StatefulSetPodNameLabel {
-			errs = append(errs, field.Forbidden(path.Child("labels").Key(key), "the pod would be taken for a member; use another key"))
+			errs = append(errs,
+				field.Forbidden(path.Child("labels").Key(key), "the pod would be taken for a member; use another key"))
 		}
 	}
 	if seconds := task.ActiveDeadlineSeconds; seconds != nil && *seconds < 1 {
@@ -67,16 +69,20 @@ func validateKind(path *field.Path, task *v1alpha1.Task) field.ErrorList {
 		errs = append(errs, field.Required(path.Child("kind"), "use Backup or Repair"))
 	}
 	if n := task.Generations; n < 0 || n > mostGenerations {
-		errs = append(errs, field.Invalid(path.Child("generations"), n, fmt.Sprintf("use 1 to %d, or leave it out", mostGenerations)))
+		errs = append(errs,
+			field.Invalid(path.Child("generations"), n, fmt.Sprintf("use 1 to %d, or leave it out", mostGenerations)))
 	} else if n > 0 && task.Kind == v1alpha1.TaskRepair {
 		errs = append(errs, field.Invalid(path.Child("generations"), n, "only a Backup has generations; remove it"))
 	}
-	switch intensity, err := strconv.ParseFloat(task.Intensity, 64); {
+	intensity, err := strconv.ParseFloat(task.Intensity, 64)
+	switch {
 	case task.Intensity == "":
 	case err != nil || intensity < 0 || math.IsNaN(intensity) || math.IsInf(intensity, 0):
-		errs = append(errs, field.Invalid(path.Child("intensity"), task.Intensity, `use a finite number that is not negative, such as "0.5"`))
+		errs = append(errs,
+			field.Invalid(path.Child("intensity"), task.Intensity, `use a finite number that is not negative, such as "0.5"`))
 	case task.Kind == v1alpha1.TaskBackup:
-		errs = append(errs, field.Invalid(path.Child("intensity"), task.Intensity, "only a Repair has an intensity; remove it"))
+		errs = append(errs,
+			field.Invalid(path.Child("intensity"), task.Intensity, "only a Repair has an intensity; remove it"))
 	}
 	return errs
 }
@@ -85,10 +91,12 @@ func validateSchedule(path *field.Path, task *v1alpha1.Task) (errs field.ErrorLi
 	if strings.Contains(task.Schedule, "TZ") {
 		errs = append(errs, field.Invalid(path.Child("schedule"), task.Schedule, "put the zone in timeZone instead"))
 	} else if _, err := cron.ParseStandard(task.Schedule); err != nil {
-		errs = append(errs, field.Invalid(path.Child("schedule"), task.Schedule, fmt.Sprintf(`%v; write it like "0 3 * * *"`, err)))
+		errs = append(errs,
+			field.Invalid(path.Child("schedule"), task.Schedule, fmt.Sprintf(`%v; write it like "0 3 * * *"`, err)))
 	}
 	if _, err := time.LoadLocation(task.TimeZone); err != nil || task.TimeZone == "Local" {
-		errs = append(errs, field.Invalid(path.Child("timeZone"), task.TimeZone, "use a name from the time zone database, such as Europe/Paris"))
+		errs = append(errs,
+			field.Invalid(path.Child("timeZone"), task.TimeZone, "use a name from the time zone database, such as Europe/Paris"))
 	}
 	return errs
 }

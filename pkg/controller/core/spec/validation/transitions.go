@@ -27,7 +27,8 @@ type Baseline struct {
 	bound map[string]resource.Quantity
 }
 
-// WithClaims has changes to a set's claim templates judged by the claims that exist. Claims that are not the set's are passed over.
+// WithClaims has changes to a set's claim templates judged by the claims that exist.
+// Claims that are not the set's are passed over.
 func (b Baseline) WithClaims(set *v1alpha1.QuorumSet, claims []*corev1.PersistentVolumeClaim) Baseline {
 	b.bound = map[string]resource.Quantity{}
 	for _, claim := range claims {
@@ -68,7 +69,8 @@ func ValidateChange(set *v1alpha1.QuorumSet, base Baseline) field.ErrorList {
 		return errs
 	}
 	from, to := base.Spec, &set.Spec
-	errs := slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(base, to), occupiedDomainsStay(base, to), frozen(set, from))
+	errs := slices.Concat(Validate(set), immutables(from, to), claimsOnlyGrow(base, to), occupiedDomainsStay(base, to),
+		frozen(set, from))
 	return withoutRepeats(errs)
 }
 
@@ -111,14 +113,16 @@ func claimNames(spec *v1alpha1.QuorumSetSpec) (names []string) {
 }
 
 func claimsOnlyGrow(base Baseline, to *v1alpha1.QuorumSetSpec) field.ErrorList {
-	from, old := base.Spec, claimNames(base.Spec)
+	from := base.Spec
+	old := claimNames(base.Spec)
 	if names := claimNames(to); !sets.New(old...).Equal(sets.New(names...)) {
 		return field.ErrorList{field.Invalid(claimsPath, names,
 			fmt.Sprintf("claim templates cannot be added, removed or renamed; keep %q, %s", old, recreate))}
 	}
 	var errs field.ErrorList
 	for i, claim := range to.VolumeClaimTemplates {
-		path, was := claimsPath.Index(i).Child("spec"), from.VolumeClaimTemplates[slices.Index(old, claim.Name)].Spec
+		path := claimsPath.Index(i).Child("spec")
+		was := from.VolumeClaimTemplates[slices.Index(old, claim.Name)].Spec
 		oldSize := was.Resources.Requests.Storage()
 		if taken, bound := base.bound[claim.Name]; base.bound != nil && !bound {
 			continue // No volume has been made from it.
@@ -134,7 +138,8 @@ func claimsOnlyGrow(base Baseline, to *v1alpha1.QuorumSetSpec) field.ErrorList {
 		case !same(fixedPart(was), fixedPart(claim.Spec)):
 			errs = append(errs, field.Forbidden(path, "only the size of a claim template may change; keep the rest, "+recreate))
 		case !sameClass && to.Rotation.Storage == "":
-			errs = append(errs, field.Forbidden(path, "only the size of a claim template may change; keep its storageClassName, or "+differing))
+			errs = append(errs,
+				field.Forbidden(path, "only the size of a claim template may change; keep its storageClassName, or "+differing))
 		}
 	}
 	return errs
@@ -145,7 +150,8 @@ const differing = "say what becomes of the claims that then differ: rotation.sto
 
 // fixedPart is a claim without its size and its class.
 func fixedPart(spec corev1.PersistentVolumeClaimSpec) corev1.PersistentVolumeClaimSpec {
-	spec.Resources.Requests, spec.StorageClassName = nil, nil
+	spec.Resources.Requests = nil
+	spec.StorageClassName = nil
 	spec.VolumeMode = cmp.Or(spec.VolumeMode, new(corev1.PersistentVolumeFilesystem))
 	return spec
 }

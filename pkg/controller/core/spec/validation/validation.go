@@ -19,7 +19,8 @@ var (
 	claimsPath = specPath.Child("volumeClaimTemplates")
 )
 
-// Validate checks a set's values. The pod template's own fields are left to the API server, which checks them when a pod is tried.
+// Validate checks a set's values.
+// The pod template's own fields are left to the API server, which checks them when a pod is tried.
 func Validate(set *v1alpha1.QuorumSet) field.ErrorList {
 	if errs := pastLimits(&set.Spec); len(errs) > 0 {
 		return errs

@@ -47,7 +47,10 @@ func TestValues(t *testing.T) {
 		return given.All(given.Task("x", "Backup", ""), spec(func(s *s) { s.Tasks[0].Schedule = text }))
 	}
 	recipe := func(profile string, mode v1alpha1.MembershipMode, own *v1alpha1.RecipeDriver) given.Edit {
-		return spec(func(s *s) { s.Profile, s.Membership = profile, v1alpha1.MembershipSpec{Mode: mode, Recipe: own} })
+		return spec(func(s *s) {
+			s.Profile = profile
+			s.Membership = v1alpha1.MembershipSpec{Mode: mode, Recipe: own}
+		})
 	}
 	inline := func(condition string) *runtime.RawExtension {
 		return &runtime.RawExtension{Raw: fmt.Appendf(nil,
@@ -58,29 +61,40 @@ func TestValues(t *testing.T) {
 		{Name: "which needs a Service", Edit: given.All(given.Profile("mongodb"), spec(func(s *s) { s.ServiceName = "" })),
 			Refusal: "spec.serviceName: Required"},
 		{Name: "a change to its recipe's port", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: 443})},
-		{Name: "a port that is none", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: -1}), Refusal: "spec.membership.recipe.port"},
-		{Name: "Managed where the protocol forbids it", Edit: recipe("nats", "Managed", nil), Refusal: "over its own protocol; use Static"},
+		{Name: "a port that is none", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: -1}),
+			Refusal: "spec.membership.recipe.port"},
+		{Name: "Managed where the protocol forbids it", Edit: recipe("nats", "Managed", nil),
+			Refusal: "over its own protocol; use Static"},
 		{Name: "no recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{}), Refusal: "spec.membership.recipe.name: Required"},
 		{Name: "an unknown recipe", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "../vault"}),
 			Refusal: `supported values: "arangodb-dbserver", `},
 		{Name: "two recipes", Edit: recipe("", "", &v1alpha1.RecipeDriver{Name: "vault", Inline: inline("true")}),
 			Refusal: "one of name and inline"},
-		{Name: "an inline recipe over a profile's", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")})},
-		{Name: "one that cannot remove a member", Edit: recipe("", "Managed", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")}),
+		{Name: "an inline recipe over a profile's",
+			Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")})},
+		{Name: "one that cannot remove a member",
+			Edit:    recipe("", "Managed", &v1alpha1.RecipeDriver{Inline: inline("a.status > 200")}),
 			Refusal: "cannot remove a member"},
 		{Name: "one that does not compile", Edit: recipe("", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > b")}),
 			Refusal: `spec.membership.recipe.inline.member.unhealthy[0].if: Invalid value: "a.status > b": ` +
 				`at line 1, column 12: undeclared reference to 'b'`},
-		{Name: "X.509 with no certificate", Edit: spec(func(s *s) { s.Membership.MongoDB = &v1alpha1.MongoDBDriver{X509: true} }),
+		{Name: "X.509 with no certificate", Edit: spec(func(s *s) {
+			s.Membership.MongoDB = &v1alpha1.MongoDBDriver{X509: true}
+		}),
 			Refusal: "mongodb.x509"},
 		{Name: "an unknown profile", Edit: given.Profile("etdc"), Refusal: `supported values: "arangodb-agent"`},
-		{Name: "labels that miss the selector", Edit: spec(func(s *s) { s.Template.Labels = nil }), Refusal: "must match the selector"},
+		{Name: "labels that miss the selector", Edit: spec(func(s *s) { s.Template.Labels = nil }),
+			Refusal: "must match the selector"},
 		{Name: "two drivers", Edit: given.All(given.Static, hooks(v1alpha1.Hook{})), Refusal: "keep one driver"},
-		{Name: "Managed with no driver", Edit: spec(func(s *s) { s.Membership.Mode = "Managed" }), Refusal: "Managed needs a driver"},
+		{Name: "Managed with no driver", Edit: spec(func(s *s) { s.Membership.Mode = "Managed" }),
+			Refusal: "Managed needs a driver"},
 		{Name: "Managed at zero", Edit: given.All(given.Managed, given.Replicas(0)), Refusal: "the last member cannot leave"},
-		{Name: "replaceAfter under Static", Edit: given.All(given.Static, given.ReplaceAfter("1h")), Refusal: "needs membership.mode: Managed"},
+		{Name: "replaceAfter under Static", Edit: given.All(given.Static, given.ReplaceAfter("1h")),
+			Refusal: "needs membership.mode: Managed"},
 		{Name: "replaceAfter with no unit", Edit: given.All(given.Managed, given.ReplaceAfter("30")), Refusal: "such as 30m"},
-		{Name: "a hook with a whole URL", Edit: hooks(v1alpha1.Hook{HTTP: &v1alpha1.HTTPHook{Port: 80, Path: "http://example.com/"}}),
+		{Name: "a hook with a whole URL", Edit: hooks(v1alpha1.Hook{
+			HTTP: &v1alpha1.HTTPHook{Port: 80, Path: "http://example.com/"},
+		}),
 			Refusal: "begins with a slash"},
 		{Name: "an image in place of no container", Edit: spec(func(s *s) { s.Rotation.InPlaceImages = []string{"typo"} }),
 			Refusal: "spec.rotation.inPlaceImages[0]"},
@@ -90,12 +104,17 @@ func TestValues(t *testing.T) {
 		{Name: "one with a bad zone", Edit: window("0 2 * * 6", "4h", "Berlin"), Refusal: "such as Europe/Berlin"},
 		{Name: "a Secret with its kind", Edit: spec(func(s *s) { s.Rotation.RestartOn.Secrets = []string{"secret/tls"} }),
 			Refusal: "spec.rotation.restartOn.secrets[0]"},
-		{Name: "a set after itself", Edit: spec(func(s *s) { s.Rotation.After = []string{"db"} }), Refusal: "would wait for itself"},
-		{Name: "a negative canary", Edit: spec(func(s *s) { s.Rotation.PauseAfter = -1 }), Refusal: "spec.rotation.pauseAfter"},
-		{Name: "new storage with no driver", Edit: spec(func(s *s) { s.Rotation.Storage = "Replace" }), Refusal: "set that, or use Keep"},
-		{Name: "a rebalance with no driver", Edit: spec(func(s *s) { s.Placement.Rebalance = "Auto" }), Refusal: "set that, or use Manual"},
+		{Name: "a set after itself", Edit: spec(func(s *s) { s.Rotation.After = []string{"db"} }),
+			Refusal: "would wait for itself"},
+		{Name: "a negative canary", Edit: spec(func(s *s) { s.Rotation.PauseAfter = -1 }),
+			Refusal: "spec.rotation.pauseAfter"},
+		{Name: "new storage with no driver", Edit: spec(func(s *s) { s.Rotation.Storage = "Replace" }),
+			Refusal: "set that, or use Keep"},
+		{Name: "a rebalance with no driver", Edit: spec(func(s *s) { s.Placement.Rebalance = "Auto" }),
+			Refusal: "set that, or use Manual"},
 		{Name: "a task that the selector matches", Edit: taskLabel("app", "db"), Refusal: "would match this task's pods"},
-		{Name: "a task that looks like a member", Edit: taskLabel(v1alpha1.LabelSet, "db"), Refusal: "spec.tasks[0].labels[quorate.dev/set]"},
+		{Name: "a task that looks like a member", Edit: taskLabel(v1alpha1.LabelSet, "db"),
+			Refusal: "spec.tasks[0].labels[quorate.dev/set]"},
 		{Name: "a task with a bad label", Edit: taskLabel("a", "b c"), Refusal: "spec.tasks[0].labels"},
 		{Name: "an unknown route", Edit: spec(func(s *s) { s.Membership.Route = "Proxy" }), Refusal: "spec.membership.route"},
 		{Name: "a bad schedule", Edit: schedule("nightly"), Refusal: "spec.tasks[0].schedule"},
@@ -107,7 +126,9 @@ func TestValues(t *testing.T) {
 }
 
 func taskLabel(key, value string) given.Edit {
-	return given.All(given.Task("backup", v1alpha1.TaskBackup, ""), spec(func(s *s) { s.Tasks[0].Labels = map[string]string{key: value} }))
+	return given.All(given.Task("backup", v1alpha1.TaskBackup, ""), spec(func(s *s) {
+		s.Tasks[0].Labels = map[string]string{key: value}
+	}))
 }
 
 func window(schedule, duration, zone string) given.Edit {
@@ -118,10 +139,14 @@ func window(schedule, duration, zone string) given.Edit {
 
 func TestTransitions(t *testing.T) {
 	rules := []given.Rule{
-		{Name: "a selector", Edit: spec(func(s *s) { s.Selector.MatchLabels["b"], s.Template.Labels["b"] = "c", "c" }),
+		{Name: "a selector", Edit: spec(func(s *s) {
+			s.Selector.MatchLabels["b"] = "c"
+			s.Template.Labels["b"] = "c"
+		}),
 			Refusal: "spec.selector: Invalid value"},
 		{Name: "a service", Edit: spec(func(s *s) { s.ServiceName = "other" }), Refusal: `keep "db"`},
-		{Name: "a topology key", Edit: spec(func(s *s) { s.Placement.TopologyKey = "rack" }), Refusal: "spec.placement.topologyKey"},
+		{Name: "a topology key", Edit: spec(func(s *s) { s.Placement.TopologyKey = "rack" }),
+			Refusal: "spec.placement.topologyKey"},
 		{Name: "the default one spelt out", Edit: spec(func(s *s) { s.Placement.TopologyKey = corev1.LabelTopologyZone })},
 		{Name: "a first profile", Edit: given.Profile("etcd")},
 		{Name: "a larger claim", Edit: given.Storage("2Gi")},
@@ -131,7 +156,8 @@ func TestTransitions(t *testing.T) {
 			Refusal: "only the size"},
 		{Name: "both, with the old claims kept",
 			Edit: given.All(given.Class("fast"), given.Storage("1G"), spec(func(s *s) { s.Rotation.Storage = "Keep" }))},
-		{Name: "no claims", Edit: spec(func(s *s) { s.VolumeClaimTemplates = nil }), Refusal: "cannot be added, removed or renamed"},
+		{Name: "no claims", Edit: spec(func(s *s) { s.VolumeClaimTemplates = nil }),
+			Refusal: "cannot be added, removed or renamed"},
 	}
 	for i := range rules {
 		rules[i].Change = true

@@ -36,7 +36,8 @@ func Parse(spec *v1alpha1.Window, path *field.Path) (w Window, errs field.ErrorL
 	} else if w.schedule.Next(time.Date(2024, 1, 1, 0, 0, 0, 0, time.UTC)).IsZero() {
 		invalid("schedule", spec.Schedule, "no date matches it; "+example)
 	}
-	if w.duration, err = time.ParseDuration(spec.Duration); err != nil || w.duration < time.Second || w.duration > longest {
+	if w.duration, err = time.ParseDuration(spec.Duration); err != nil || w.duration < time.Second ||
+		w.duration > longest {
 		invalid("duration", spec.Duration, "use a duration from 1s to 744h, such as 4h")
 	}
 	if w.zone, err = time.LoadLocation(spec.TimeZone); err != nil || spec.TimeZone == "Local" {
@@ -52,7 +53,8 @@ func (w Window) Next(now time.Time) time.Time {
 	since := now.Add(-w.duration)
 	var first time.Time
 	for wall := w.wall(since).Add(-largestShift); ; {
-		if wall = w.schedule.Next(wall); wall.IsZero() || (!first.IsZero() && wall.Sub(w.wall(first)) > 0) {
+		wall = w.schedule.Next(wall)
+		if wall.IsZero() || (!first.IsZero() && wall.Sub(w.wall(first)) > 0) {
 			return first
 		}
 		if start := w.instant(wall); start.After(since) && (first.IsZero() || start.Before(first)) {
@@ -92,7 +94,8 @@ func (w Window) offset(t time.Time) time.Duration {
 // instant is when the clocks first show a time. One that they skip comes as late after the change as it would have.
 func (w Window) instant(wall time.Time) time.Time {
 	const day = 24 * time.Hour
-	before, after := wall.Add(-w.offset(wall.Add(-day))), wall.Add(-w.offset(wall.Add(day)))
+	before := wall.Add(-w.offset(wall.Add(-day)))
+	after := wall.Add(-w.offset(wall.Add(day)))
 	if !w.wall(before).Equal(wall) && w.wall(after).Equal(wall) {
 		return after.In(w.zone)
 	}

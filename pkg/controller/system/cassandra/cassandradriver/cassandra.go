@@ -1,4 +1,5 @@
-// Package cassandradriver observes Cassandra through JMX, the only place that has each node's verdict on the others. No member leads.
+// Package cassandradriver observes Cassandra through JMX, the only place that has each node's verdict on the others.
+// No member leads.
 package cassandradriver
 
 import (

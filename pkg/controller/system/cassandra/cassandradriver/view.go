@@ -15,7 +15,8 @@ type answer = driver.Answer[node]
 
 // otherModes are those in which a node does not simply serve.
 var otherModes = []string{
-	"STARTING", "JOINING", "JOINING_FAILED", "LEAVING", "DECOMMISSIONED", "DECOMMISSION_FAILED", "MOVING", "DRAINING", "DRAINED",
+	"STARTING", "JOINING", "JOINING_FAILED", "LEAVING", "DECOMMISSIONED", "DECOMMISSION_FAILED", "MOVING", "DRAINING",
+	"DRAINED",
 }
 
 func viewOf(members []driver.Peer, answers []*answer) driver.View {
@@ -34,14 +35,18 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 		return view
 	}
 	// A node that found no seed is a ring of one.
-	widest := slices.MaxFunc(normal, func(a, b *answer) int { return cmp.Compare(len(a.Value.ring), len(b.Value.ring)) }).Value
+	widest := slices.MaxFunc(normal, func(a, b *answer) int {
+		return cmp.Compare(len(a.Value.ring), len(b.Value.ring))
+	}).Value
 	ids := idsOf(members, answers, widest)
 	view.Hold = cmp.Or(twoRings(normal), outOfTouch(normal, ids), changing(normal), twoSchemas(normal))
 	for _, peer := range members {
 		if !mayBeIn(widest, peer, ids) {
 			continue
 		}
-		doubters := slices.DeleteFunc(slices.Clone(normal), func(said *answer) bool { return !said.Value.missing.Has(ids[peer.Name]) })
+		doubters := slices.DeleteFunc(slices.Clone(normal), func(said *answer) bool {
+			return !said.Value.missing.Has(ids[peer.Name])
+		})
 		down := !view.Reports[peer.Name].Healthy && 2*len(doubters) > len(members)
 		view.List = append(view.List, driver.ListEntry{Name: peer.Name, Voter: true, Down: down})
 	}
@@ -72,9 +77,11 @@ func report(said *answer) driver.Report {
 	return driver.Report{Healthy: true}
 }
 
-// idsOf has the members' host IDs by name. One that has not given its own is known only if the ring has its pod's address.
+// idsOf has the members' host IDs by name.
+// One that has not given its own is known only if the ring has its pod's address.
 func idsOf(members []driver.Peer, answers []*answer, widest node) map[string]string {
-	ids, claimed := map[string]string{}, sets.New[string]()
+	ids := map[string]string{}
+	claimed := sets.New[string]()
 	for _, said := range answers {
 		if id := said.Value.id; id != "" {
 			ids[said.Name] = id

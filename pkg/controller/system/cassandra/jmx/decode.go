@@ -38,7 +38,8 @@ const (
 // primitiveSizes has the size of each type that is no object, by its code.
 var primitiveSizes = map[byte]int{'B': 1, 'Z': 1, 'C': 2, 'S': 2, 'I': 4, 'F': 4, 'J': 8, 'D': 8}
 
-// The longest reply is a ring, at some 70 bytes for each node. A reference is short, so the values that references repeat count too.
+// The longest reply is a ring, at some 70 bytes for each node.
+// A reference is short, so the values that references repeat count too.
 const (
 	mostBytes = 256 << 10
 	mostDepth = 32
@@ -51,7 +52,8 @@ var errUnreadable = errors.New("the server hung up, or its reply does not have t
 // object is a serialized object, with no regard for the names of its fields. Nothing of its class is ever run.
 type object struct {
 	class string
-	// data has its primitive values, or a string's text, and children the objects that it refers to. Both are in the order written.
+	// data has its primitive values, or a string's text, and children the objects that it refers to.
+	// Both are in the order written.
 	data     []byte
 	children []*object
 	// description is set if the object describes the class.

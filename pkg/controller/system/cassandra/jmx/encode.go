@@ -41,7 +41,8 @@ func appendClass(to []byte, name string, uid uint64, flags byte) []byte {
 }
 
 func appendObjectName(to []byte, name string) []byte {
-	to = appendClass(append(to, tagObject), "javax.management.ObjectName", objectNameUID, flagSerializable|flagWritesItself)
+	to = appendClass(append(to, tagObject), "javax.management.ObjectName", objectNameUID,
+		flagSerializable|flagWritesItself)
 	return append(appendString(to, name), tagEndOfBlocks)
 }
 

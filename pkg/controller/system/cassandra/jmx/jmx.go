@@ -100,7 +100,8 @@ type stub struct {
 	id [22]byte
 }
 
-// stubOf reads what a RemoteObject writes: a kind of reference, a host, a port and an ID. A socket factory may stand between the last two.
+// stubOf reads what a RemoteObject writes: a kind of reference, a host, a port and an ID.
+// A socket factory may stand between the last two.
 func stubOf(result *object) (found stub, err error) {
 	if result == nil {
 		return found, errUnreadable
@@ -134,7 +135,8 @@ func cutText(data []byte) (text string, rest []byte) {
 	return string(data[2:end]), data[end:]
 }
 
-// session has one connection for each port, since a JVM may serve JMX on another port than its registry. All end with ctx.
+// session has one connection for each port, since a JVM may serve JMX on another port than its registry.
+// All end with ctx.
 type session struct {
 	ctx    context.Context
 	peer   driver.Peer
@@ -211,7 +213,8 @@ func (s *session) call(on stub, m method, arguments []byte) (*object, error) {
 
 // readReturn reads the answer to a call, which is a value, nothing, or an exception.
 func readReturn(d *decoder, hasValue bool) (*object, error) {
-	if d.byte() != messageReturn || string(d.take(len(streamHeader))) != streamHeader || d.byte() != tagBlock || d.byte() != returnHeaderSize {
+	if d.byte() != messageReturn || string(d.take(len(streamHeader))) != streamHeader || d.byte() != tagBlock ||
+		d.byte() != returnHeaderSize {
 		d.fail(errUnreadable)
 	}
 	thrown := d.byte() != returnedValue

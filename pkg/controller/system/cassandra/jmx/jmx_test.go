@@ -17,8 +17,8 @@ func reply(kind byte, object []byte) []byte {
 
 // writing is an object of a class that writes itself.
 func writing(class string, written ...[]byte) []byte {
-	return slices.Concat(appendClass([]byte{tagObject}, class, 1, flagSerializable|flagWritesItself), slices.Concat(written...),
-		[]byte{tagEndOfBlocks})
+	return slices.Concat(appendClass([]byte{tagObject}, class, 1, flagSerializable|flagWritesItself),
+		slices.Concat(written...), []byte{tagEndOfBlocks})
 }
 
 func reference(handle uint32) []byte {
@@ -34,7 +34,8 @@ func read(t *testing.T, data []byte) (Value, error) {
 }
 
 // The class and the list have the first two handles.
-var list = reply(returnedValue, writing("java.util.ArrayList", []byte{tagBlock, 4, 0, 0, 0, 2}, appendString(nil, "a"), reference(2)))
+var list = reply(returnedValue,
+	writing("java.util.ArrayList", []byte{tagBlock, 4, 0, 0, 0, 2}, appendString(nil, "a"), reference(2)))
 
 func TestListMayRepeatAnItemByReference(t *testing.T) {
 	if value, err := read(t, list); err != nil || !slices.Equal(value.Items, []string{"a", "a"}) {
@@ -62,11 +63,14 @@ func TestRepliesThatAreRefused(t *testing.T) {
 		"too deep":              {reply(returnedValue, nested), "nested more than 32 deep"},
 		"its own superclass":    {reply(returnedValue, ownParent), "form of JMX's"},
 		"an unknown reference":  {reply(returnedValue, reference(0)), "form of JMX's"},
-		"an exception":          {reply(2, writing("java.io.IOException", appendString(nil, "hunter2"))), "threw java.io.IOException"},
-		"one with an odd name":  {reply(2, writing("hunter2")), "threw an exception"},
-		"a refusal":             {reply(2, writing("java.lang.SecurityException", appendString(nil, "hunter2"))), driver.ErrRefused.Error()},
+		"an exception": {reply(2, writing("java.io.IOException", appendString(nil, "hunter2"))),
+			"threw java.io.IOException"},
+		"one with an odd name": {reply(2, writing("hunter2")), "threw an exception"},
+		"a refusal": {reply(2, writing("java.lang.SecurityException", appendString(nil, "hunter2"))),
+			driver.ErrRefused.Error()},
 	} {
-		if _, err := read(t, test.data); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
+		if _, err := read(t,
+			test.data); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got the error %v, want %q", name, err, test.want)
 		}
 	}
@@ -83,7 +87,9 @@ func TestStubKeepsItsPortAndNotItsHost(t *testing.T) {
 }
 
 func TestTextsAreSentAsJavaEncodesThem(t *testing.T) {
-	if got, want := string(javaText("aï\x00😀")), "a\xc3\xaf\xc0\x80\xed\xa0\xbd\xed\xb8\x80"; got != want {
+	got := string(javaText("aï\x00😀"))
+	want := "a\xc3\xaf\xc0\x80\xed\xa0\xbd\xed\xb8\x80"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -37,7 +37,8 @@ func (k keeper) Observe(ctx context.Context, members []driver.Peer) driver.View 
 	for _, a := range answers {
 		view.Reports[a.Name] = report(a, len(members))
 		if view.Reports[a.Name].Role == v1alpha1.RoleLeader {
-			leaders, head = append(leaders, a.Name), a
+			leaders = append(leaders, a.Name)
+			head = a
 		}
 	}
 	if len(leaders) > 1 {
@@ -61,7 +62,8 @@ func (k keeper) Observe(ctx context.Context, members []driver.Peer) driver.View 
 	}
 	for _, a := range answers {
 		if r := view.Reports[a.Name]; r.Healthy && head.Value.committed-a.Value.committed > mostBehind {
-			r.Healthy, r.Message = false, fmt.Sprintf("is more than %d entries behind the leader", mostBehind)
+			r.Healthy = false
+			r.Message = fmt.Sprintf("is more than %d entries behind the leader", mostBehind)
 			view.Reports[a.Name] = r
 		}
 	}
@@ -78,7 +80,8 @@ func (k keeper) Inspect(ctx context.Context, peer driver.Peer) (driver.Position,
 }
 
 func report(a *answer, members int) driver.Report {
-	switch said := a.Value.role; {
+	said := a.Value.role
+	switch {
 	case a.Err != nil:
 		return driver.Silent(a.Err)
 	case said == leader, said == standalone && members == 1:

@@ -19,7 +19,10 @@ func TestParseServers(t *testing.T) {
 		fmt.Fprintf(&many, "server.%d=k%[1]d:1;participant;1\n", id)
 	}
 	for text, want := range map[string]string{
-		"": "lists no server", config + "\n" + config: "entry 3", "server.1=a:1;witness;1": "entry 1", many.String(): "more than 1000",
+		"":                       "lists no server",
+		config + "\n" + config:   "entry 3",
+		"server.1=a:1;witness;1": "entry 1",
+		many.String():            "more than 1000",
 	} {
 		if _, err := parseServers(text); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%.40q gives %v, want %s", text, err, want)

@@ -9,13 +9,15 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// Summary gives the answers to members called db-0 and so on, at 10.0.0.0 and so on, and describes the view in one line.
+// Summary gives the answers to members called db-0 and so on,
+// at 10.0.0.0 and so on, and describes the view in one line.
 func Summary[T any](viewOf func([]driver.Peer, []*driver.Answer[T]) driver.View, given []driver.Answer[T]) string {
 	var members []driver.Peer
 	var answers []*driver.Answer[T]
 	for i, said := range given {
 		said.Peer = driver.Peer{Name: fmt.Sprint("db-", i), Ordinal: i, Run: driver.Run{IP: fmt.Sprint("10.0.0.", i)}}
-		members, answers = append(members, said.Peer), append(answers, &said)
+		members = append(members, said.Peer)
+		answers = append(answers, &said)
 	}
 	view := viewOf(members, answers)
 

@@ -24,7 +24,9 @@ type cluster struct {
 }
 
 // Kind makes the driver.
-var Kind = driver.Kind{New: func(c driver.Config) (driver.Driver, error) { return &cluster{c.Spec.Etcd, c.Access}, nil }}
+var Kind = driver.Kind{New: func(c driver.Config) (driver.Driver, error) {
+	return &cluster{c.Spec.Etcd, c.Access}, nil
+}}
 
 // acts are given the entry in the list of the member that a call is about, which is nil if it has none.
 var acts = map[driver.Verb]func(*session, driver.Peer, *etcdserverpb.Member) error{

@@ -77,7 +77,8 @@ func (e *cluster) ask(ctx context.Context, peer driver.Peer) (state, error) {
 		s.Message = "it has no leader"
 		return s, nil
 	case status.IsLearner:
-		s.Role, s.Healthy = v1alpha1.RoleLearner, true
+		s.Role = v1alpha1.RoleLearner
+		s.Healthy = true
 		return s, nil
 	case status.Leader == status.Header.MemberId:
 		s.Role = v1alpha1.RoleLeader
@@ -88,14 +89,18 @@ func (e *cluster) ask(ctx context.Context, peer driver.Peer) (state, error) {
 	if driver.IsRefusal(err) {
 		return state{}, err
 	} else if err != nil {
-		s.Role, s.Message = v1alpha1.RoleFollower, "a linearizable read failed: "+err.Error()
+		s.Role = v1alpha1.RoleFollower
+		s.Message = "a linearizable read failed: " + err.Error()
 		return s, nil
 	}
-	s.Healthy, s.list = true, list
+	s.Healthy = true
+	s.list = list
 	return s, nil
 }
 
-func (e *cluster) list(ctx context.Context, source *driver.Answer[state], members []driver.Peer, view driver.View) []driver.ListEntry {
+func (e *cluster) list(
+	ctx context.Context, source *driver.Answer[state], members []driver.Peer, view driver.View,
+) []driver.ListEntry {
 	var list []driver.ListEntry
 	var metrics []string
 	for _, entry := range source.Value.list {

@@ -29,7 +29,8 @@ func TestErrorThatEtcdDoesNotDefineIsNotQuoted(t *testing.T) {
 func TestReplyPastTheLimitIsNoAnswer(t *testing.T) {
 	status := leading("3.6.17")
 	status.Errors = []string{strings.Repeat("x", 256<<10)}
-	if report := (fake{status: status}).observe(t).Reports["etcd-0"]; !report.Silent || !strings.Contains(report.Message, "over 256 KiB") {
+	report := (fake{status: status}).observe(t).Reports["etcd-0"]
+	if !report.Silent || !strings.Contains(report.Message, "over 256 KiB") {
 		t.Errorf("the report is %+v", report)
 	}
 }

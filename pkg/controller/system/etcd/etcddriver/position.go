@@ -11,7 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/wire"
 )
 
-// Inspect gives the index that the member knows to be committed. Its term is left out, since that grows with each failed election.
+// Inspect gives the index that the member knows to be committed.
+// Its term is left out, since that grows with each failed election.
 func (e *cluster) Inspect(ctx context.Context, peer driver.Peer) (driver.Position, error) {
 	// A login goes through Raft, so with no leader only the metrics can be had. Those do not have the cluster's ID.
 	if e.access.Username != "" {
@@ -56,6 +57,7 @@ func (e *cluster) positionInMetrics(ctx context.Context, peer driver.Peer) (driv
 		return int64(value)
 	}
 	knowsLeader := gauge("etcd_server_has_leader") != 0
-	index, revision := gauge("etcd_server_proposals_applied_total"), gauge("etcd_debugging_mvcc_current_revision")
+	index := gauge("etcd_server_proposals_applied_total")
+	revision := gauge("etcd_debugging_mvcc_current_revision")
 	return positionOf(knowsLeader, index, revision), err
 }

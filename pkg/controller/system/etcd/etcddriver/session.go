@@ -28,7 +28,9 @@ const mostBytes = 256 << 10
 // connect returns a client that talks to one member only, until ctx is done.
 func (e *cluster) connect(ctx context.Context, peer driver.Peer, access driver.Access) (*clientv3.Client, error) {
 	// The URL has the name that the member's certificate should have.
-	scheme, host, config := "http://", peer.Host, access.TLSFor(peer)
+	scheme := "http://"
+	host := peer.Host
+	config := access.TLSFor(peer)
 	if config != nil {
 		scheme, host = "https://", config.ServerName
 	}
@@ -39,7 +41,9 @@ func (e *cluster) connect(ctx context.Context, peer driver.Peer, access driver.A
 		DialOptions: []grpc.DialOption{
 			grpc.WithNoProxy(),
 			grpc.WithMaxHeaderListSize(mostBytes),
-			grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) { return wire.Dial(ctx, peer, e.spec.ClientPort) }),
+			grpc.WithContextDialer(func(context.Context, string) (net.Conn, error) {
+				return wire.Dial(ctx, peer, e.spec.ClientPort)
+			}),
 			grpc.WithChainUnaryInterceptor(failFast),
 		},
 	})
@@ -50,7 +54,8 @@ func (e *cluster) connect(ctx context.Context, peer driver.Peer, access driver.A
 func failFast(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
-	return invoke(ctx, method, request, reply, conn, append(options, grpc.WaitForReady(false), grpc.MaxCallRecvMsgSize(mostBytes))...)
+	return invoke(ctx, method, request, reply, conn,
+		append(options, grpc.WaitForReady(false), grpc.MaxCallRecvMsgSize(mostBytes))...)
 }
 
 // session is a client of one member. It connects on first use, and must be closed.
@@ -94,7 +99,8 @@ func (s *session) status() (*etcdserverpb.StatusResponse, error) {
 	status, err := wire.Value(s.ctx, s.peer, "status", func() (*etcdserverpb.StatusResponse, error) {
 		return request(s, func(client *clientv3.Client) (*etcdserverpb.StatusResponse, error) {
 			// The client's own Status would open a second connection.
-			status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(s.ctx, &etcdserverpb.StatusRequest{})
+			status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(s.ctx,
+				&etcdserverpb.StatusRequest{})
 			return status, rpctypes.Error(err)
 		})
 	})
@@ -122,7 +128,8 @@ func (s *session) members(version string) ([]*etcdserverpb.Member, error) {
 
 // etcd passes over a field of a request that it does not know, and answers as if it had obeyed.
 var (
-	// withLearners is the oldest that the driver supports. Before it, a learner is added as a voter, and a status has no alarms.
+	// withLearners is the oldest that the driver supports.
+	// Before it, a learner is added as a voter, and a status has no alarms.
 	withLearners = version.MajorMinor(3, 4)
 	// withLinearizableList is the first to ask a quorum before it lists the members.
 	withLinearizableList = version.MajorMinor(3, 5)
@@ -158,7 +165,8 @@ const (
 // refusals are etcd's errors of authentication, and the way out of each. Which calls
 // need a user, and which need root, differs from one patch release to the next.
 var refusals = map[error]string{
-	rpctypes.ErrUserEmpty:        "authentication is on, so name a Secret with root's username and password in " + secretField,
+	rpctypes.ErrUserEmpty: "authentication is on, so name a Secret with root's username and password in " +
+		secretField,
 	rpctypes.ErrAuthFailed:       "correct the username and password in the Secret that " + secretField + " names",
 	rpctypes.ErrPermissionDenied: needsRoot,
 	rpctypes.ErrUserNotFound:     needsRoot,

@@ -24,7 +24,8 @@ func TestListCountsOnlyAfterALinearizableRead(t *testing.T) {
 		"3.3":                        {"3.3.27", nil, "runs etcd 3.3.27, and the driver needs 3.4 or later"},
 	} {
 		view := fake{leading(test.version), map[string]error{"Range": test.read}}.observe(t)
-		report, believed := view.Reports[leader.Name], test.message == ""
+		report := view.Reports[leader.Name]
+		believed := test.message == ""
 		if report.Healthy != believed || (view.List != nil) != believed || !strings.Contains(report.Message, test.message) {
 			t.Errorf("%s: the view is %+v", name, view)
 		}

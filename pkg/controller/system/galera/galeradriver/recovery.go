@@ -41,7 +41,8 @@ func (g galera) Inspect(ctx context.Context, peer driver.Peer) (driver.Position,
 // Configuration is empty, since Galera keeps no list of members.
 func (galera) Configuration(context.Context, driver.Peer) (string, error) { return "", nil }
 
-// Force makes the survivor a primary component. The setting lasts only for that moment, so no later start founds another.
+// Force makes the survivor a primary component.
+// The setting lasts only for that moment, so no later start founds another.
 func (g galera) Force(ctx context.Context, survivor driver.Peer) error {
 	if own, err := g.ask(ctx, survivor); err != nil || own.primary {
 		return err

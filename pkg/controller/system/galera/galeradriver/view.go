@@ -28,8 +28,10 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 		}
 		return view
 	}
-	// Each side of a split may have writes that the other lacks, and a restart would throw those away. So nobody counts as down.
-	if view.Hold = split(inside); view.Hold != "" {
+	// Each side of a split may have writes that the other lacks, and a restart would throw those away.
+	// So nobody counts as down.
+	view.Hold = split(inside)
+	if view.Hold != "" {
 		if quorum.Of(members, largest(inside)) {
 			quorum.List(&view, members, nil)
 		}
@@ -39,7 +41,8 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 	size := inside[0].Value.component.size
 	if size < len(inside)+refused {
 		// A member that refuses the driver is judged by its pod, which may well be Ready.
-		view.Hold = fmt.Sprintf("the primary component has %d servers, so it lacks a member that does not let the driver in", size)
+		view.Hold = fmt.Sprintf("the primary component has %d servers, so it lacks a member that does not let the driver in",
+			size)
 	}
 	if quorum.Of(members, size) {
 		quorum.List(&view, members, absent(members, inside))
@@ -48,7 +51,8 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 }
 
 func report(said *answer) driver.Report {
-	switch own := said.Value; {
+	own := said.Value
+	switch {
 	case said.Err != nil:
 		return driver.Silent(said.Err)
 	case !own.primary:
@@ -65,7 +69,8 @@ func report(said *answer) driver.Report {
 	return driver.Report{Healthy: true}
 }
 
-// split is the hold for members that are each in a primary component, and not all in the same one. It is "" if they are.
+// split is the hold for members that are each in a primary component, and not all in the same one.
+// It is "" if they are.
 func split(inside []*answer) string {
 	first := inside[0]
 	for _, other := range inside[1:] {
@@ -98,8 +103,8 @@ func largest(inside []*answer) (most int) {
 	return most
 }
 
-// absent names the members that the primary component is without. That is known only if every server in it has answered:
-// one that receives a copy of the data is counted in it, and answers nobody.
+// absent names the members that the primary component is without. That is known only if every server
+// in it has answered: one that receives a copy of the data is counted in it, and answers nobody.
 func absent(members []driver.Peer, inside []*answer) sets.Set[string] {
 	names := sets.New[string]()
 	if len(inside) < inside[0].Value.component.size {

@@ -12,14 +12,25 @@ import (
 )
 
 func in(size int, state string) answer {
-	return answer{Value: status{primary: true, ready: true, state: state, component: component{history: "a", configuration: "7", size: size}}}
+	return answer{
+		Value: status{
+			primary:   true,
+			ready:     true,
+			state:     state,
+			component: component{history: "a", configuration: "7", size: size},
+		},
+	}
 }
 
 func TestViews(t *testing.T) {
 	synced := func(size int) answer { return in(size, stateSynced) }
-	cutOff, silent, refused := answer{}, answer{Err: errors.New("no answer")}, answer{Err: driver.ErrRefused}
-	founded, bootstrapped := synced(1), synced(1)
-	founded.Value.component.history, bootstrapped.Value.component.configuration = "b", "1"
+	cutOff := answer{}
+	silent := answer{Err: errors.New("no answer")}
+	refused := answer{Err: driver.ErrRefused}
+	founded := synced(1)
+	bootstrapped := synced(1)
+	founded.Value.component.history = "b"
+	bootstrapped.Value.component.configuration = "1"
 	alone := synced(1)
 	alone.Value.index = "0"
 	for name, test := range map[string]struct {
@@ -30,10 +41,12 @@ func TestViews(t *testing.T) {
 		"with an arbitrator": {[]answer{synced(3), synced(3)}, "2 voters"},
 		"one has stopped":    {[]answer{synced(2), synced(2), silent}, "db-2: no answer; db-2 is down; 3 voters"},
 		"two have stopped":   {[]answer{synced(1), silent, silent}, "db-1: no answer; db-2: no answer; no list"},
-		"one is cut off":     {[]answer{synced(2), synced(2), cutOff}, "db-2: it is not in the primary component; db-2 is down; 3 voters"},
+		"one is cut off": {[]answer{synced(2), synced(2), cutOff},
+			"db-2: it is not in the primary component; db-2 is down; 3 voters"},
 		"one is catching up": {[]answer{synced(3), synced(3), in(3, stateJoined)}, "db-2: it is catching up; 3 voters"},
 		"a donor, and a joiner that answers nobody": {
-			[]answer{synced(3), in(3, stateDonor), silent}, "db-1: it is a donor, or desynced; db-1 is critical; db-2: no answer; 3 voters",
+			[]answer{synced(3), in(3, stateDonor), silent},
+			"db-1: it is a donor, or desynced; db-1 is critical; db-2: no answer; 3 voters",
 		},
 		"no primary component": {
 			[]answer{cutOff}, "db-0: it is not in the primary component; hold: no member is in a primary component; no list",
@@ -46,7 +59,8 @@ func TestViews(t *testing.T) {
 			[]answer{synced(2), synced(2), bootstrapped}, "hold: db-0 and db-2 do not see the same primary component; 3 voters",
 		},
 		"each was": {
-			[]answer{alone, alone, alone}, "hold: db-0 and db-1 are in two clusters, since they have the same wsrep_local_index; no list",
+			[]answer{alone, alone, alone},
+			"hold: db-0 and db-1 are in two clusters, since they have the same wsrep_local_index; no list",
 		},
 		"one that refuses is outside": {
 			[]answer{synced(2), synced(2), refused},

@@ -45,7 +45,9 @@ type configuration struct {
 	properties map[string]string
 }
 
-func (s *session) describeConfigs(kind kmsg.ConfigResourceType, names []string, properties ...string) (found []configuration, err error) {
+func (s *session) describeConfigs(
+	kind kmsg.ConfigResourceType, names []string, properties ...string,
+) (found []configuration, err error) {
 	if err := s.open(); err != nil {
 		return nil, err
 	}
@@ -77,9 +79,11 @@ func (s *session) node(candidates []int32) (node, error) {
 		for _, id := range candidates {
 			names = append(names, strconv.Itoa(int(id)))
 		}
-		found, err := s.describeConfigs(kmsg.ConfigResourceTypeBroker, names, fetchTimeoutProperty, rolesProperty, votersProperty)
+		found, err := s.describeConfigs(kmsg.ConfigResourceTypeBroker, names, fetchTimeoutProperty, rolesProperty,
+			votersProperty)
 		for _, c := range found {
-			switch i := slices.Index(names, c.name); {
+			i := slices.Index(names, c.name)
+			switch {
 			case c.code == 0 && i >= 0:
 				timeout, _ := strconv.ParseInt(c.properties[fetchTimeoutProperty], 10, 64) // Zero stands for the default.
 				return node{

@@ -18,7 +18,8 @@ var Kind = driver.Kind{
 	New: func(c driver.Config) (driver.Driver, error) { return kafka{c.Spec.Kafka, c.Access}, nil },
 }
 
-// Inspect gives the cluster's ID and the active controller's epoch. Only a broker tells those, and none tells its own offset.
+// Inspect gives the cluster's ID and the active controller's epoch.
+// Only a broker tells those, and none tells its own offset.
 func (k kafka) Inspect(ctx context.Context, peer driver.Peer) (driver.Position, error) {
 	broker := k.session(ctx, peer, k.spec.Port)
 	said, err := broker.brokers()

@@ -36,7 +36,8 @@ type partition struct {
 // metadataVersion is one that every Kafka with KRaft takes.
 const metadataVersion = 9
 
-// noSuchTopic shows whether the user may describe every topic. Kafka leaves the others out of a list, and does not say so.
+// noSuchTopic shows whether the user may describe every topic.
+// Kafka leaves the others out of a list, and does not say so.
 const noSuchTopic = "quorate-asks-for-no-such-topic"
 
 // brokers also fails for a user who would not be shown every topic.
@@ -56,7 +57,9 @@ func (s *session) brokers() (metadata, error) {
 }
 
 func (s *session) partitions() (metadata, error) {
-	m, err := wire.Value(s.ctx, s.peer, "partitions", func() (metadata, error) { return s.metadata(nil, mostMetadataBytes) })
+	m, err := wire.Value(s.ctx, s.peer, "partitions", func() (metadata, error) {
+		return s.metadata(nil, mostMetadataBytes)
+	})
 	if err == nil && m.Cluster == "" {
 		err = errNotKafka
 	}
@@ -68,14 +71,16 @@ func (s *session) metadata(topics []kmsg.MetadataRequestTopic, limit int) (metad
 	if err := s.open(); err != nil {
 		return metadata{}, err
 	}
-	body, err := s.send(&kmsg.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false}, limit)
+	body, err := s.send(&kmsg.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false},
+		limit)
 	if err != nil {
 		return metadata{}, err
 	}
 	return parseMetadata(body)
 }
 
-// parseMetadata reads a reply of metadataVersion. Unlike kmsg it allocates only for what it has read, so a large reply is safe.
+// parseMetadata reads a reply of metadataVersion.
+// Unlike kmsg it allocates only for what it has read, so a large reply is safe.
 func parseMetadata(body []byte) (m metadata, err error) {
 	r := &kbin.Reader{Src: body}
 	each := func(read func()) {

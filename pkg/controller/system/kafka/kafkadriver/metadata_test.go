@@ -11,7 +11,9 @@ import (
 func sampleMetadata() []byte {
 	response := kmsg.MetadataResponse{
 		Version: metadataVersion, ClusterID: new("one"),
-		Brokers: []kmsg.MetadataResponseBroker{{NodeID: 3, Host: "db-3.db", Port: 9092, Rack: new("a")}, {NodeID: 4, Host: "db-4.db"}},
+		Brokers: []kmsg.MetadataResponseBroker{
+			{NodeID: 3, Host: "db-3.db", Port: 9092, Rack: new("a")}, {NodeID: 4, Host: "db-4.db"},
+		},
 		Topics: []kmsg.MetadataResponseTopic{
 			{Topic: new("orders"), Partitions: []kmsg.MetadataResponseTopicPartition{
 				{Leader: 3, Replicas: []int32{3, 4, 5}, ISR: []int32{4, 3}, OfflineReplicas: []int32{5}},
@@ -25,7 +27,8 @@ func sampleMetadata() []byte {
 
 func TestParseMetadata(t *testing.T) {
 	want := metadata{Cluster: "one", Brokers: []broker{{3, "db-3.db"}, {4, "db-4.db"}}, Topics: []topic{
-		{Name: "orders", Partitions: []partition{{Replicas: []int32{3, 4, 5}, InSync: []int32{4, 3}}}}, {Name: "hidden", Error: 29},
+		{Name: "orders",
+			Partitions: []partition{{Replicas: []int32{3, 4, 5}, InSync: []int32{4, 3}}}}, {Name: "hidden", Error: 29},
 	}}
 	whole := sampleMetadata()
 	if got, err := parseMetadata(whole); err != nil || !reflect.DeepEqual(got, want) {

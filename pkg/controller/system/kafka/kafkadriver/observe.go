@@ -28,7 +28,8 @@ func (k kafka) Observe(ctx context.Context, members []driver.Peer) driver.View {
 	s.answers = driver.AskEach(ctx, members, driver.Timeout, func(ctx context.Context, peer driver.Peer) (state, error) {
 		return k.ask(ctx, peer, members)
 	})
-	if s.source = newest(s.answers); s.source == nil {
+	s.source = newest(s.answers)
+	if s.source == nil {
 		s.quorum = k.askControllers(ctx, s.answers, members)
 		return s.view()
 	}
@@ -60,7 +61,8 @@ func (k kafka) ask(ctx context.Context, peer driver.Peer, members []driver.Peer)
 	return said, nil
 }
 
-// candidates are the nodes that a member may be: the one that advertises its name, or else those that advertise no member's.
+// candidates are the nodes that a member may be: the one that advertises its name,
+// or else those that advertise no member's.
 func candidates(nodes []broker, peer driver.Peer, members []driver.Peer) (ids []int32) {
 	for _, b := range nodes {
 		name := driver.NameOf(b.Host, members)
@@ -87,7 +89,8 @@ func (k kafka) listens(ctx context.Context, peer driver.Peer) bool {
 	return err == nil && said == "listens"
 }
 
-// newest is the broker that has heard from the latest active controller last, of those whose metadata is current. It may be nil.
+// newest is the broker that has heard from the latest active controller last, of those whose metadata is current.
+// It may be nil.
 func newest(answers []*answer) (found *answer) {
 	for _, a := range answers {
 		said := a.Value

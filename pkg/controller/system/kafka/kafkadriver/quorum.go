@@ -18,7 +18,8 @@ type quorum struct {
 	Observers []replica `json:"observers,omitempty"`
 }
 
-// replica has its times in milliseconds, on the active controller's clock. They are -1 until it has fetched from that one.
+// replica has its times in milliseconds, on the active controller's clock.
+// They are -1 until it has fetched from that one.
 type replica struct {
 	ID int32 `json:"id"`
 	// Host is given only for voters, and only from Kafka 3.9 on.
@@ -78,7 +79,8 @@ func (s *session) describeQuorum() (q quorum, err error) {
 		{Topic: "__cluster_metadata", Partitions: []kmsg.DescribeQuorumRequestTopicPartition{{Partition: 0}}},
 	}}
 	// Version 1 brought the times, and version 2 the voters' addresses.
-	if request.Version = min(s.newest[request.Key()], 2); request.Version < 1 {
+	request.Version = min(s.newest[request.Key()], 2)
+	if request.Version < 1 {
 		return q, errors.New("it does not describe a quorum; the driver needs KRaft, and Kafka 3.3 or later")
 	}
 	response, err := decoded[*kmsg.DescribeQuorumResponse](s, request)
@@ -98,12 +100,22 @@ func (s *session) describeQuorum() (q quorum, err error) {
 	}
 	replicas := func(states []kmsg.DescribeQuorumResponseTopicPartitionReplicaState) (all []replica) {
 		for _, r := range states {
-			all = append(all, replica{ID: r.ReplicaID, Host: hosts[r.ReplicaID], Fetched: r.LastFetchTimestamp, CaughtUp: r.LastCaughtUpTimestamp})
+			all = append(all, replica{
+				ID:       r.ReplicaID,
+				Host:     hosts[r.ReplicaID],
+				Fetched:  r.LastFetchTimestamp,
+				CaughtUp: r.LastCaughtUpTimestamp,
+			})
 		}
 		return all
 	}
 	log := response.Topics[0].Partitions[0]
-	q = quorum{Leader: log.LeaderID, Epoch: log.LeaderEpoch, Voters: replicas(log.CurrentVoters), Observers: replicas(log.Observers)}
+	q = quorum{
+		Leader:    log.LeaderID,
+		Epoch:     log.LeaderEpoch,
+		Voters:    replicas(log.CurrentVoters),
+		Observers: replicas(log.Observers),
+	}
 	return q, errorOf(log.ErrorCode)
 }
 

@@ -22,7 +22,8 @@ import (
 )
 
 const (
-	// mostBytes bounds a reply that kmsg decodes, which may allocate a hundred times as much for one that lies about a length.
+	// mostBytes bounds a reply that kmsg decodes,
+	// which may allocate a hundred times as much for one that lies about a length.
 	mostBytes = 128 << 10
 	// mostMetadataBytes bounds the list of partitions, which has a reader of its own.
 	mostMetadataBytes = 8 << 20
@@ -55,7 +56,9 @@ func (s *session) open() (err error) {
 	if s.conn != nil {
 		return nil
 	}
-	_, err = driver.Try(s.ctx, s.access, func(access driver.Access) (struct{}, error) { return struct{}{}, s.openWith(access) })
+	_, err = driver.Try(s.ctx, s.access, func(access driver.Access) (struct{}, error) {
+		return struct{}{}, s.openWith(access)
+	})
 	if err != nil {
 		s.conn = nil
 	}
@@ -92,7 +95,8 @@ func (s *session) mechanism(access driver.Access) sasl.Mechanism {
 // logIn asks for a handshake even with no credentials. A listener that wants a login would otherwise just hang up.
 func (s *session) logIn(access driver.Access) error {
 	mechanism := s.mechanism(access)
-	handshake, err := decoded[*kmsg.SASLHandshakeResponse](s, &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
+	handshake, err := decoded[*kmsg.SASLHandshakeResponse](s,
+		&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
 	switch {
 	case err != nil:
 		return err
@@ -106,7 +110,8 @@ func (s *session) logIn(access driver.Access) error {
 	conversation, said, err := mechanism.Authenticate(s.ctx, s.peer.Host)
 	for done := false; err == nil && !done; {
 		var reply *kmsg.SASLAuthenticateResponse
-		if reply, err = decoded[*kmsg.SASLAuthenticateResponse](s, &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: said}); err != nil {
+		if reply, err = decoded[*kmsg.SASLAuthenticateResponse](s,
+			&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: said}); err != nil {
 			return err
 		}
 		if reply.ErrorCode != 0 {
@@ -131,7 +136,8 @@ func errorOf(code int16) error {
 	case kerr.SaslAuthenticationFailed.Code, kerr.UnsupportedSaslMechanism.Code:
 		return driver.Refused(fmt.Errorf("%w; check credentialsSecret or credentials, and the mechanism", err))
 	case kerr.ClusterAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code:
-		return driver.Refused(fmt.Errorf("%w; the user needs Describe and DescribeConfigs on the cluster and on all topics", err))
+		return driver.Refused(fmt.Errorf("%w; the user needs Describe and DescribeConfigs on the cluster and on all topics",
+			err))
 	}
 	return err
 }

@@ -12,7 +12,8 @@ import (
 // downAfter is how many milliseconds a voter has to be silent for, to count as down.
 const downAfter = 30_000
 
-// noActiveController holds the brokers that run. Unlike the members of most systems, they go on serving without a quorum.
+// noActiveController holds the brokers that run.
+// Unlike the members of most systems, they go on serving without a quorum.
 const noActiveController = "no active controller answers, so no broker could take over the partitions that another leads"
 
 // isBroker reports whether a member has answered on the brokers' listener.
@@ -46,7 +47,8 @@ func (s survey) view() driver.View {
 		}
 		return view
 	}
-	view.List, view.Hold = s.list(names), s.hold()
+	view.List = s.list(names)
+	view.Hold = s.hold()
 	view.Spare = new(0)
 	if s.replication.sparesOne || s.onlyControllers() {
 		view.Spare = new(1)
@@ -159,7 +161,8 @@ func (s survey) fault(a *answer, id int32) string {
 }
 
 func (s survey) critical(peer driver.Peer, id int32) string {
-	switch needed, replicas := s.replication.needed[id], s.replication.replicas[id]; {
+	needed, replicas := s.replication.needed[id], s.replication.replicas[id]
+	switch {
 	case needed > 0:
 		return partitions(needed) + " would have fewer replicas in sync than min.insync.replicas"
 	case peer.Phase.Outbound() && replicas > 0:
@@ -169,13 +172,18 @@ func (s survey) critical(peer driver.Peer, id int32) string {
 	return ""
 }
 
-// list has the voters, and every other member as an observer. A broker that is down is on no list of Kafka's, and is still needed.
+// list has the voters, and every other member as an observer.
+// A broker that is down is on no list of Kafka's, and is still needed.
 // Where no member votes, the controllers are somebody else's to protect, and each broker counts in their place.
 func (s survey) list(names map[int32]string) (list []driver.ListEntry) {
 	for _, voter := range s.quorum.Voters {
 		silent := voter.Fetched >= 0 && s.quorum.now()-voter.Fetched > downAfter
 		name := cmp.Or(names[voter.ID], fmt.Sprint("node ", voter.ID))
-		list = append(list, driver.ListEntry{Name: name, Voter: true, Down: silent && s.source != nil && !s.unfenced(voter.ID)})
+		list = append(list, driver.ListEntry{
+			Name:  name,
+			Voter: true,
+			Down:  silent && s.source != nil && !s.unfenced(voter.ID),
+		})
 	}
 	onlyBrokers := !slices.ContainsFunc(list, func(entry driver.ListEntry) bool { return isMember(entry.Name, s.members) })
 	if onlyBrokers {
@@ -219,7 +227,8 @@ func (s survey) hold() string {
 	case s.unread != nil:
 		return s.source.Name + " does not tell which replicas are in sync: " + s.unread.Error()
 	case s.replication.unknown > 0:
-		return fmt.Sprintf("%s does not give the partitions or the min.insync.replicas of %d topics", s.source.Name, s.replication.unknown)
+		return fmt.Sprintf("%s does not give the partitions or the min.insync.replicas of %d topics",
+			s.source.Name, s.replication.unknown)
 	}
 	return ""
 }

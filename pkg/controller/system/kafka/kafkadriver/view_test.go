@@ -36,7 +36,12 @@ func newCluster() *cluster {
 	}}
 	for id := range int32(6) {
 		name := fmt.Sprint("db-", id)
-		c.members = append(c.members, driver.Peer{Name: name, Ordinal: int(id), Host: name + ".db", Run: driver.Run{IP: name}})
+		c.members = append(c.members, driver.Peer{
+			Name:    name,
+			Ordinal: int(id),
+			Host:    name + ".db",
+			Run:     driver.Run{IP: name},
+		})
 		if id < 3 {
 			c.quorum.Voters = append(c.quorum.Voters, replica{ID: id, Host: name + ".db", Fetched: now, CaughtUp: now})
 			continue
@@ -57,7 +62,8 @@ func (c *cluster) stop(broker int32) {
 
 func (c *cluster) reply(peer driver.Peer, request string, _ func() (wire.Reply, error)) (reply wire.Reply, err error) {
 	isController := peer.Ordinal < 3
-	switch failure := c.failures[peer.Name+"/"+request]; {
+	failure := c.failures[peer.Name+"/"+request]
+	switch {
 	case failure != nil:
 		err = failure
 	case request == "controller" && isController:
@@ -91,7 +97,8 @@ func (c *cluster) summary(view driver.View) string {
 		if report.Critical != "" {
 			said = append(said, peer.Name+" is critical: "+report.Critical)
 		}
-		switch i := slices.IndexFunc(view.List, func(listed driver.ListEntry) bool { return listed.Name == peer.Name }); {
+		i := slices.IndexFunc(view.List, func(listed driver.ListEntry) bool { return listed.Name == peer.Name })
+		switch {
 		case i < 0 && view.List != nil:
 			said = append(said, peer.Name+" is not listed")
 		case i >= 0 && view.List[i].Down:
@@ -101,7 +108,9 @@ func (c *cluster) summary(view driver.View) string {
 	if view.Spare != nil && *view.Spare == 0 {
 		said = append(said, "none is spared")
 	}
-	return strings.Join(slices.DeleteFunc(append(said, view.Hold, view.Refusal), func(text string) bool { return text == "" }), " | ")
+	return strings.Join(slices.DeleteFunc(append(said, view.Hold, view.Refusal), func(text string) bool {
+		return text == ""
+	}), " | ")
 }
 
 func TestSeparateRoles(t *testing.T) {
@@ -115,7 +124,11 @@ func TestSeparateRoles(t *testing.T) {
 		if i < 3 {
 			want.Order = 1
 		}
-		if view.Reports[peer.Name] != want || view.List[i] != (driver.ListEntry{Name: peer.Name, Voter: i < 3, Observer: i >= 3}) {
+		if view.Reports[peer.Name] != want || view.List[i] != (driver.ListEntry{
+			Name:     peer.Name,
+			Voter:    i < 3,
+			Observer: i >= 3,
+		}) {
 			t.Errorf("%s is not %+v in %+v", peer.Name, want, view)
 		}
 	}
@@ -148,27 +161,41 @@ func TestView(t *testing.T) {
 		"a broker is down": {func(c *cluster) { c.stop(5) }, "db-3" + needed + "db-4" + needed + "none is spared"},
 		"one replica is enough": {func(c *cluster) { c.partition().InSync, c.minimums["orders"] = []int32{3, 4}, 1 },
 			"db-5: it is out of sync for 1 partition"},
-		"a topic has one replica": {func(c *cluster) { *c.partition() = partition{[]int32{3}, []int32{3}} }, "none is spared"},
+		"a topic has one replica": {func(c *cluster) { *c.partition() = partition{[]int32{3}, []int32{3}} },
+			"none is spared"},
 		"a replica is on a broker that has gone": {func(c *cluster) { *c.partition() = partition{[]int32{3, 9}, []int32{3}} },
 			"db-3" + needed + "none is spared"},
 		"a controller is behind": {func(c *cluster) { c.quorum.Voters[1].CaughtUp -= 2001 },
 			"db-1: it has not caught up with the metadata log"},
 		"a controller is just in time": {func(c *cluster) { c.quorum.Voters[1].CaughtUp -= 2000 }, ""},
-		"a controller has yet to fetch from a new leader": {func(c *cluster) { c.quorum.Voters[1].CaughtUp, c.quorum.Voters[1].Fetched = -1, -1 },
+		"a controller has yet to fetch from a new leader": {func(c *cluster) {
+			c.quorum.Voters[1].CaughtUp = -1
+			c.quorum.Voters[1].Fetched = -1
+		},
 			"db-1: it has not caught up with the metadata log"},
-		"a controller is long gone":                  {func(c *cluster) { c.members[1].IP, c.quorum.Voters[1].Fetched = "", 0 }, "db-1 is down"},
-		"a controller's new pod does not listen yet": {func(c *cluster) { c.failures["db-1/controller"] = refused }, "db-1: connection refused"},
-		"a voter's broker does not answer": {func(c *cluster) { *c.partition() = partition{[]int32{1, 3, 4}, []int32{1, 3, 4}} },
+		"a controller is long gone": {func(c *cluster) {
+			c.members[1].IP = ""
+			c.quorum.Voters[1].Fetched = 0
+		}, "db-1 is down"},
+		"a controller's new pod does not listen yet": {func(c *cluster) { c.failures["db-1/controller"] = refused },
+			"db-1: connection refused"},
+		"a voter's broker does not answer": {func(c *cluster) {
+			*c.partition() = partition{[]int32{1, 3, 4}, []int32{1, 3, 4}}
+		},
 			"db-1: connection refused"},
 		"a broker is cut off from the controllers": {func(c *cluster) { c.failures["db-3/quorum"] = refused },
 			"db-3: it cannot reach an active controller: connection refused"},
 		"a broker with replicas is scaled away": {func(c *cluster) { c.members[5].Phase = phase.Removing },
 			"db-5 is critical: it has replicas of 1 partition; move them with kafka-reassign-partitions.sh"},
-		"an empty broker is scaled away": {func(c *cluster) { c.members[5].Phase, c.metadata.Topics = phase.Removing, nil },
+		"an empty broker is scaled away": {func(c *cluster) {
+			c.members[5].Phase = phase.Removing
+			c.metadata.Topics = nil
+		},
 			"db-5 is not listed"},
 		"a broker that is down is scaled away": {func(c *cluster) {
 			c.stop(5)
-			c.members[5].Phase, c.minimums["orders"] = phase.Removing, 1
+			c.members[5].Phase = phase.Removing
+			c.minimums["orders"] = 1
 		}, ""},
 		"a minimum is unknown": {func(c *cluster) { clear(c.minimums) },
 			"db-3 does not give the partitions or the min.insync.replicas of 1 topics"},
@@ -178,7 +205,10 @@ func TestView(t *testing.T) {
 		"the user may not read the topics' settings": {func(c *cluster) { c.failures["db-3/minimums"] = driver.ErrRefused },
 			"db-0: access denied | db-1: access denied | db-2: access denied | db-3: access denied"},
 		"no broker runs": {func(c *cluster) { c.stop(5); c.stop(4); c.stop(3) }, ""},
-		"the brokers' port is wrong": {func(c *cluster) { c.members, c.combined = c.members[:3], true },
+		"the brokers' port is wrong": {func(c *cluster) {
+			c.members = c.members[:3]
+			c.combined = true
+		},
 			"db-0: connection refused | db-1: connection refused | db-2: connection refused | " +
 				"none is spared | no broker tells which replicas are in sync"},
 	} {

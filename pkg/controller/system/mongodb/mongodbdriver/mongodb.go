@@ -84,7 +84,8 @@ func (s *session) join(joiner driver.Peer, members []driver.Peer) error {
 		return fmt.Errorf("%s gets a vote once it has caught up: %s", joiner.Name, now.behind(now.Config.Members[i]))
 	}
 	return s.reconfigure(now, func(members []bson.M) []bson.M {
-		members[i]["votes"], members[i]["priority"] = 1, 1
+		members[i]["votes"] = 1
+		members[i]["priority"] = 1
 		return members
 	})
 }
@@ -134,7 +135,8 @@ func (s *session) reconfigure(judged summary, change func([]bson.M) []bson.M) er
 	if next.Version != judged.Config.Version || len(next.Members) != len(judged.Config.Members) {
 		return errors.New("the replica set's configuration has just changed")
 	}
-	next.Version, next.Members = next.Version+1, change(next.Members)
+	next.Version = next.Version + 1
+	next.Members = change(next.Members)
 	// The client derives maxTimeMS from the context, so this cannot wait for ever.
 	_, err = s.run(bson.D{{Key: "replSetReconfig", Value: next}})
 	return err

@@ -55,7 +55,8 @@ func (n names) unmatched(r summary) []configured {
 }
 
 // eliminate matches the members that have given no name, such as one that is down, with the entries that are left.
-// Those must be as many, and so alike that the view is the same whichever is whose. No entry is changed on this evidence.
+// Those must be as many, and so alike that the view is the same whichever is whose.
+// No entry is changed on this evidence.
 func (n names) eliminate(r summary, answers []*answer) {
 	nameless := slices.DeleteFunc(slices.Clone(n.members), func(peer driver.Peer) bool {
 		listed := n.locate(r, peer) >= 0
@@ -65,7 +66,8 @@ func (n names) eliminate(r summary, answers []*answer) {
 		return listed || elsewhere || peer.Phase.Inbound()
 	})
 	left := n.unmatched(r)
-	if !n.outside || len(left) != len(nameless) || slices.ContainsFunc(left, func(m configured) bool { return !r.alike(m, left[0]) }) {
+	if !n.outside || len(left) != len(nameless) ||
+		slices.ContainsFunc(left, func(m configured) bool { return !r.alike(m, left[0]) }) {
 		return
 	}
 	for i, m := range left {

@@ -24,7 +24,14 @@ const (
 )
 
 // states names those in which a member does not serve.
-var states = map[int]string{0: "STARTUP", 3: "RECOVERING", 5: "STARTUP2", 8: "DOWN", stateRollback: "ROLLBACK", 10: "REMOVED"}
+var states = map[int]string{
+	0:             "STARTUP",
+	3:             "RECOVERING",
+	5:             "STARTUP2",
+	8:             "DOWN",
+	stateRollback: "ROLLBACK",
+	10:            "REMOVED",
+}
 
 type hello struct {
 	SetName   string `bson:"setName"`
@@ -110,7 +117,8 @@ func (r summary) voters() []configured {
 // behind says why the primary does not count a member as caught up, or returns "".
 func (r summary) behind(m configured) string {
 	own := r.find(func(p progress) bool { return p.ID == m.ID })
-	switch lag := r.inState(statePrimary).Applied.Sub(own.Applied) - m.delay(); {
+	lag := r.inState(statePrimary).Applied.Sub(own.Applied) - m.delay()
+	switch {
 	case own.Health == 0:
 		return "the primary is out of touch with it"
 	case own.State == statePrimary || own.State == stateArbiter:
@@ -145,16 +153,20 @@ func (r replicaSet) Observe(ctx context.Context, members []driver.Peer) driver.V
 }
 
 // survey adds the primary's word on the whole replica set to a view.
-func (r replicaSet) survey(ctx context.Context, view *driver.View, primary driver.Peer, members []driver.Peer, answers []*answer) {
+func (r replicaSet) survey(
+	ctx context.Context, view *driver.View, primary driver.Peer, members []driver.Peer, answers []*answer,
+) {
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
 	s := r.open(ctx, primary, true)
 	defer s.close()
-	switch said, err := s.summary(); {
+	said, err := s.summary()
+	switch {
 	case driver.IsRefusal(err):
 		view.Refusal = primary.Name + ": " + err.Error()
 	case err != nil:
-		view.Reports[primary.Name], view.Hold = driver.Silent(err), "the primary gives no list of members"
+		view.Reports[primary.Name] = driver.Silent(err)
+		view.Hold = "the primary gives no list of members"
 	default:
 		named := namesOf(members, answers)
 		named.eliminate(said, answers)
@@ -169,7 +181,8 @@ func (r replicaSet) ask(ctx context.Context, peer driver.Peer) (hello, error) {
 }
 
 func report(answer *answer) driver.Report {
-	switch said := answer.Value; {
+	said := answer.Value
+	switch {
 	case answer.Err != nil:
 		return driver.Silent(answer.Err)
 	case said.SetName == "":
@@ -195,13 +208,16 @@ func (r summary) spare() int {
 func (r summary) describe(view *driver.View, named names) {
 	for _, m := range r.Config.Members {
 		listed := driver.ListEntry{Name: named.name(m.Host), Voter: m.Votes > 0}
-		joining := slices.ContainsFunc(named.members, func(peer driver.Peer) bool { return peer.Name == listed.Name && peer.Phase.Inbound() })
+		joining := slices.ContainsFunc(named.members, func(peer driver.Peer) bool {
+			return peer.Name == listed.Name && peer.Phase.Inbound()
+		})
 		report, asked := view.Reports[listed.Name]
 		listed.Down = !report.Healthy && r.find(func(p progress) bool { return p.ID == m.ID }).Health == 0
 		listed.Observer = !listed.Voter && (!joining || len(r.voters()) >= mostVoters)
 		view.List = append(view.List, listed)
 		if asked && report.Healthy {
-			report.Message, report.Unelectable = r.behind(m), m.Priority == 0
+			report.Message = r.behind(m)
+			report.Unelectable = m.Priority == 0
 			report.Healthy = report.Message == ""
 			view.Reports[listed.Name] = report
 		} else if why := r.behind(m); report.Refused && why != "" {

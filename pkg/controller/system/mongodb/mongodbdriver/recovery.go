@@ -43,12 +43,14 @@ func (r replicaSet) Inspect(ctx context.Context, peer driver.Peer) (driver.Posit
 	s := r.open(ctx, peer, true)
 	defer s.close()
 	own, err := read[ownStatus](s, bson.D{{Key: "replSetGetStatus", Value: 1}})
-	if position.Empty = own.State == stateInitialSync; err != nil || position.Empty {
+	position.Empty = own.State == stateInitialSync
+	if err != nil || position.Empty {
 		return position, err
 	}
 	id, err := read[identity](s, bson.D{{Key: "replSetGetConfig", Value: 1}})
 	applied := own.Optimes.Applied
-	position.Cluster, position.Term = id.Config.Settings.ID.Hex(), applied.Term
+	position.Cluster = id.Config.Settings.ID.Hex()
+	position.Term = applied.Term
 	position.Index = new(int64(applied.At.T)<<32 | int64(applied.At.I))
 	return position, err
 }
@@ -87,13 +89,15 @@ func (r replicaSet) Force(ctx context.Context, survivor driver.Peer) error {
 		return errors.New(survivor.Name + " is not in its own configuration")
 	}
 	own := config.Members[i]
-	own["votes"], own["hidden"] = 1, false
+	own["votes"] = 1
+	own["hidden"] = false
 	delete(own, "secondaryDelaySecs")
 	delete(own, "slaveDelay")
 	if own["priority"] == 0.0 {
 		own["priority"] = 1
 	}
-	config.Version, config.Members = config.Version+1, []bson.M{own}
+	config.Version = config.Version + 1
+	config.Members = []bson.M{own}
 	_, err = s.run(bson.D{{Key: "replSetReconfig", Value: config}, {Key: "force", Value: true}})
 	return err
 }
@@ -115,7 +119,8 @@ func (r replicaSet) Readmit(ctx context.Context, via, joiner driver.Peer, config
 		name := driver.NameOf(host, []driver.Peer{joiner, via})
 		// Nothing tells whose an outside name is until that member runs, so each of those is added in turn.
 		mayBeJoiner := name == joiner.Name || name == host
-		if mayBeJoiner && !slices.ContainsFunc(now.Config.Members, func(listed configured) bool { return listed.Host == host }) {
+		if mayBeJoiner &&
+			!slices.ContainsFunc(now.Config.Members, func(listed configured) bool { return listed.Host == host }) {
 			return s.reconfigure(now, func(members []bson.M) []bson.M { return append(members, m) })
 		}
 	}

@@ -67,7 +67,8 @@ func (s *session) connect(access driver.Access) (err error) {
 	l := &link{peer: s.peer, port: s.spec.Port, access: access}
 	l.ctx, l.end = context.WithCancelCause(s.ctx)
 	settings := options.Client().SetHosts([]string{driver.Address(s.peer, s.spec.Port)}).SetDirect(true).SetDialer(l).
-		SetAppName("quorate").SetServerMonitoringMode(options.ServerMonitoringModePoll).SetRetryReads(false).SetRetryWrites(false)
+		SetAppName("quorate").SetServerMonitoringMode(options.ServerMonitoringModePoll).SetRetryReads(false).SetRetryWrites(
+		false)
 	if s.login && s.spec.X509 {
 		settings.SetAuth(options.Credential{AuthMechanism: "MONGODB-X509"})
 	} else if s.login && access.Username != "" {
@@ -115,7 +116,8 @@ func explain(err error) error {
 		err = fmt.Errorf("%w, %s", err, said.Name)
 	}
 	if slices.Contains(refusals, said.Code) {
-		return driver.Refused(fmt.Errorf("%w; name in credentialsSecret or credentials a user with the role clusterManager", err))
+		return driver.Refused(fmt.Errorf("%w; name in credentialsSecret or credentials a user with the role clusterManager",
+			err))
 	}
 	return err
 }
@@ -175,7 +177,8 @@ func (f *framed) Read(p []byte) (int, error) {
 			f.end(err)
 			return 0, err
 		}
-		f.unread, f.left = io.MultiReader(bytes.NewReader(header), f.Conn), size
+		f.unread = io.MultiReader(bytes.NewReader(header), f.Conn)
+		f.left = size
 	}
 	n, err := f.unread.Read(p[:min(len(p), f.left)])
 	f.left -= n
@@ -183,7 +186,8 @@ func (f *framed) Read(p []byte) (int, error) {
 }
 
 func (f *framed) admit(header []byte) (int, error) {
-	size, op := binary.LittleEndian.Uint32(header), binary.LittleEndian.Uint32(header[12:])
+	size := binary.LittleEndian.Uint32(header)
+	op := binary.LittleEndian.Uint32(header[12:])
 	// The driver asks for no compression, and a compressed reply has a second length.
 	if size < headerSize || size > mostBytes || op == opCompressed {
 		return 0, fmt.Errorf("the reply is over %d KiB, or is not MongoDB's", mostBytes>>10)

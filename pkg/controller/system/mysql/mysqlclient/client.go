@@ -49,12 +49,14 @@ func (c Client) query(ctx context.Context, peer driver.Peer, access driver.Acces
 
 	// The defaults allow no local file, and no way of logging in that sends the password as it is over plain TCP.
 	config := mysql.NewConfig()
-	config.User, config.Passwd = cmp.Or(access.Username, "root"), access.Password
+	config.User = cmp.Or(access.Username, "root")
+	config.Passwd = access.Password
 	config.Addr = driver.Address(peer, c.Port)
 	config.Logger = &mysql.NopLogger{}
 	config.DialFunc = func(context.Context, string, string) (net.Conn, error) { return checked, nil }
 	if checked.tls != nil {
-		// Over TLS a server expects the login that it gets over a Unix socket. This is how the library learns that the link is private.
+		// Over TLS a server expects the login that it gets over a Unix socket.
+		// This is how the library learns that the link is private.
 		config.Net = "unix"
 	}
 	connector, err := mysql.NewConnector(config)
@@ -86,7 +88,8 @@ func readRows(ctx context.Context, db *sql.DB, statement string) ([]Row, error) 
 	if err != nil {
 		return nil, err
 	}
-	values, targets := make([]sql.NullString, len(columns)), make([]any, len(columns))
+	values := make([]sql.NullString, len(columns))
+	targets := make([]any, len(columns))
 	for i := range values {
 		targets[i] = &values[i]
 	}
@@ -123,10 +126,12 @@ func explain(err error) error {
 	said, fromServer := errors.AsType[*mysql.MySQLError](err)
 	switch {
 	case fromServer && slices.Contains(refusals, said.Number):
-		return driver.Refused(fmt.Errorf("error %d; check tls, and the user in credentialsSecret or credentials", said.Number))
+		return driver.Refused(fmt.Errorf("error %d; check tls, and the user in credentialsSecret or credentials",
+			said.Number))
 	case fromServer:
 		return fmt.Errorf("error %d", said.Number)
-	case errors.Is(err, mysql.ErrCleartextPassword), errors.Is(err, mysql.ErrOldPassword), errors.Is(err, mysql.ErrUnknownPlugin):
+	case errors.Is(err, mysql.ErrCleartextPassword), errors.Is(err, mysql.ErrOldPassword),
+		errors.Is(err, mysql.ErrUnknownPlugin):
 		return driver.Refused(errors.New("the user has an authentication plugin that is unsafe or unknown; name another user"))
 	}
 	return errUnreadable

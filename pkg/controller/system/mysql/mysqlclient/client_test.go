@@ -26,15 +26,17 @@ func packet(sequence byte, body string) string {
 
 // greeting offers no TLS.
 func greeting(plugin string) string {
-	return packet(0, "\x0a9.6.0\x00\x01\x00\x00\x0012345678\x00\x81\x82\x21\x02\x00\x08\x01\x15"+strings.Repeat("\x00", 10)+
-		"123456789012\x00"+plugin+"\x00")
+	return packet(0,
+		"\x0a9.6.0\x00\x01\x00\x00\x0012345678\x00\x81\x82\x21\x02\x00\x08\x01\x15"+strings.Repeat("\x00", 10)+
+			"123456789012\x00"+plugin+"\x00")
 }
 
 var (
 	loggedIn = greeting("mysql_native_password") + packet(2, "\x00\x00\x00\x02\x00\x00\x00")
 	// oneColumn begins a table whose column is called a.
-	oneColumn = packet(1, "\x01") + packet(2, "\x03def\x00\x00\x00\x01a\x00\x0c\x21\x00\xff\x00\x00\x00\xfd\x00\x00\x00\x00\x00")
-	table     = loggedIn + oneColumn + packet(3, "\x02ON") + packet(4, "\xfb") + packet(5, "\xfe\x00\x00\x02\x00\x00\x00")
+	oneColumn = packet(1, "\x01") +
+		packet(2, "\x03def\x00\x00\x00\x01a\x00\x0c\x21\x00\xff\x00\x00\x00\xfd\x00\x00\x00\x00\x00")
+	table = loggedIn + oneColumn + packet(3, "\x02ON") + packet(4, "\xfb") + packet(5, "\xfe\x00\x00\x02\x00\x00\x00")
 )
 
 // script is a server that says its text and hangs up. It keeps all that the client sends.
@@ -53,7 +55,9 @@ func query(t *testing.T, says string, config *tls.Config) (rows []Row, heard str
 	server := &script{Conn: unused, says: strings.NewReader(says)}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	ctx = wire.With(ctx, wire.Route{Dial: func(context.Context, driver.Peer, int32) (net.Conn, error) { return server, nil }})
+	ctx = wire.With(ctx, wire.Route{Dial: func(context.Context, driver.Peer, int32) (net.Conn, error) {
+		return server, nil
+	}})
 	client := Client{Port: 3306, Access: driver.Access{Username: "root", Password: password, TLS: config}}
 	rows, err = client.Query(ctx, driver.Peer{Host: "db", Run: driver.Run{IP: "127.0.0.1"}}, "a", "SELECT a")
 	return rows, server.heard.String(), err
@@ -80,21 +84,24 @@ func TestServerGetsNothingAndCostsLittle(t *testing.T) {
 		tls        *tls.Config
 		refused    bool
 	}{
-		"it asks for a file":          {says: loggedIn + packet(1, "\xfb"+file), want: "not a table"},
-		"it announces 2^40 columns":   {says: loggedIn + packet(1, "\xfe\x00\x00\x00\x00\x00\x01\x00\x00"), want: "not a table"},
+		"it asks for a file": {says: loggedIn + packet(1, "\xfb"+file), want: "not a table"},
+		"it announces 2^40 columns": {says: loggedIn + packet(1, "\xfe\x00\x00\x00\x00\x00\x01\x00\x00"),
+			want: "not a table"},
 		"it announces another result": {says: loggedIn + packet(1, "\x00\x00\x00\x0a\x00\x00\x00"), want: "not a table"},
 		"it announces 16 MiB":         {says: "\xff\xff\xff\x00", want: "over 64 KiB"},
 		"it has too many rows":        {says: loggedIn + oneColumn + manyRows.String(), want: "over 256 rows"},
 		"it hangs up":                 {says: loggedIn, want: "hung up"},
 		"its error has a secret":      {says: loggedIn + packet(1, "\xff\x28\x04#42000"+password), want: "error 1064"},
 		"it refuses the password": {
-			says: greeting("mysql_native_password") + packet(2, "\xff\x15\x04#28000"+password), want: "error 1045", refused: true,
+			says: greeting("mysql_native_password") + packet(2, "\xff\x15\x04#28000"+password), want: "error 1045",
+			refused: true,
 		},
 		"it asks for the password as it is": {
 			says: greeting("mysql_native_password") + packet(2, "\xfemysql_clear_password\x00"), want: "unsafe", refused: true,
 		},
 		"it has no TLS, and asks for the password": {
-			says: greeting("caching_sha2_password") + packet(2, "\x01\x04"), tls: &tls.Config{}, want: "does not offer TLS", refused: true,
+			says: greeting("caching_sha2_password") + packet(2, "\x01\x04"), tls: &tls.Config{}, want: "does not offer TLS",
+			refused: true,
 		},
 	} {
 		_, heard, err := query(t, test.says, test.tls)
@@ -111,7 +118,8 @@ func TestNothingOfTheLoginPrecedesTLS(t *testing.T) {
 	_, heard, err := query(t, offering+packet(2, "\x01\x04"), &tls.Config{})
 	const handshakeRecord = 0x16
 	afterRequest := []byte(heard)[headerSize+tlsRequestSize:]
-	if err == nil || afterRequest[0] != handshakeRecord || strings.Contains(heard, "root") || strings.Contains(heard, password) {
+	if err == nil || afterRequest[0] != handshakeRecord || strings.Contains(heard, "root") ||
+		strings.Contains(heard, password) {
 		t.Errorf("the server heard %q, and the error is %v", heard, err)
 	}
 }

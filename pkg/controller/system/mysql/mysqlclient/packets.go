@@ -31,7 +31,8 @@ const (
 	errorPacket    = 0xff
 )
 
-// packets checks each packet before the library sees it, since that allocates whatever length or number of columns it is told.
+// packets checks each packet before the library sees it,
+// since that allocates whatever length or number of columns it is told.
 // To see the packets, it has to start TLS itself. The library then believes that the connection is plain.
 type packets struct {
 	// Conn stays the plain connection, which the library may close at any time.
@@ -124,13 +125,15 @@ func (p *packets) Write(given []byte) (int, error) {
 		}
 	}
 	if startsCommand := packet[sequenceAt] == 0; startsCommand {
-		p.skipped, p.awaitsResult = 0, true
+		p.skipped = 0
+		p.awaitsResult = true
 	}
 	packet[sequenceAt] += p.skipped
 	return p.stream().Write(packet)
 }
 
-// startTLS sends only the start of the login, which has neither the user nor the password. It marks the login as one over TLS.
+// startTLS sends only the start of the login, which has neither the user nor the password.
+// It marks the login as one over TLS.
 func (p *packets) startTLS(login []byte) error {
 	if !offersTLS(p.greeting) || len(login) < headerSize+tlsRequestSize {
 		return driver.Refused(errors.New("the server does not offer TLS"))
@@ -141,11 +144,13 @@ func (p *packets) startTLS(login []byte) error {
 	if _, err := p.Conn.Write(request); err != nil {
 		return err
 	}
-	p.secured, p.skipped = tls.Client(p.Conn, p.tls), 1
+	p.secured = tls.Client(p.Conn, p.tls)
+	p.skipped = 1
 	return p.secured.HandshakeContext(p.ctx)
 }
 
-// offersTLS reads the server's capabilities. They follow its version, the connection's ID, and the start of a challenge.
+// offersTLS reads the server's capabilities.
+// They follow its version, the connection's ID, and the start of a challenge.
 func offersTLS(greeting []byte) bool {
 	const capabilitiesAt = 4 + 8 + 1
 	_, rest, _ := bytes.Cut(greeting, []byte{0})

@@ -32,7 +32,8 @@ type server struct {
 	backlog uint64
 }
 
-// group is the servers that one member sees, by their IDs. It has that member itself, unless the plugin has never started.
+// group is the servers that one member sees, by their IDs.
+// It has that member itself, unless the plugin has never started.
 type group struct {
 	self    server
 	servers map[string]server

@@ -24,11 +24,13 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 	}
 	serving := slices.DeleteFunc(slices.Clone(answers), func(said *answer) bool { return !said.Value.serves() })
 	// Each of two groups may have writes that the other lacks, so neither one's word on the other counts.
-	if view.Hold = cmp.Or(twoGroups(serving), rivals(serving)); view.Hold != "" {
+	view.Hold = cmp.Or(twoGroups(serving), rivals(serving))
+	if view.Hold != "" {
 		return view
 	}
 
-	down, reached := sets.New[string](), 0
+	down := sets.New[string]()
+	reached := 0
 	ids := idsOf(answers)
 	for _, peer := range members {
 		doubters := doubtersOf(peer.Name, ids, serving)
@@ -77,12 +79,14 @@ func report(said *answer) driver.Report {
 		result.Role = v1alpha1.RoleFollower
 	}
 	if own.self.backlog > mostBacklog {
-		result.Healthy, result.Message = false, fmt.Sprintf("it has %d transactions yet to apply", own.self.backlog)
+		result.Healthy = false
+		result.Message = fmt.Sprintf("it has %d transactions yet to apply", own.self.backlog)
 	}
 	return result
 }
 
-// twoGroups is the hold for two members that each have a majority, of which the other is no part. It is "" if there are none.
+// twoGroups is the hold for two members that each have a majority, of which the other is no part.
+// It is "" if there are none.
 func twoGroups(serving []*answer) string {
 	lists := func(a, b *answer) bool {
 		_, listed := a.Value.servers[b.Value.self.id]
@@ -122,7 +126,8 @@ func idsOf(answers []*answer) map[string]string {
 	return ids
 }
 
-// doubtersOf names those that are out of touch with a member. One that has not given its ID may be any server that nobody claims.
+// doubtersOf names those that are out of touch with a member.
+// One that has not given its ID may be any server that nobody claims.
 func doubtersOf(name string, ids map[string]string, serving []*answer) (doubters []string) {
 	claimed := sets.New[string]()
 	for _, id := range ids {
@@ -143,7 +148,8 @@ func doubtersOf(name string, ids map[string]string, serving []*answer) (doubters
 	return doubters
 }
 
-// holdOf also covers servers outside the set, and the members that refuse the driver, which are otherwise judged by their pods.
+// holdOf also covers servers outside the set,
+// and the members that refuse the driver, which are otherwise judged by their pods.
 func holdOf(serving []*answer, refused int) string {
 	if len(serving) == 0 && refused == 0 {
 		return "no member is online with a majority of its group"

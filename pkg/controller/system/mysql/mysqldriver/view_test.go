@@ -57,10 +57,11 @@ func TestViews(t *testing.T) {
 		"at rest":           {all(primary, secondary, secondary), "db-0 leads; 3 voters"},
 		"several primaries": {all(primary, primary, primary), "3 voters"},
 		"an upgrade":        {all(primary, secondary, newer), "db-0 leads; db-2 is unelectable; 3 voters"},
-		"before 8.0.29":     {all(mysqlclient.Row{"role": "PRIMARY", "version": "8.0.28"}), "db-0 is unelectable; db-0 leads; 1 voters"},
-		"an election":       {all(secondary, secondary), "hold: db-0 knows of no primary; 2 voters"},
-		"one has stopped":   {two(silent), "db-0 leads; db-2: no answer; db-2 is down; 3 voters"},
-		"two have stopped":  {append(all(primary), silent, silent), "db-0 leads; db-1: no answer; db-2: no answer; no list"},
+		"before 8.0.29": {all(mysqlclient.Row{"role": "PRIMARY", "version": "8.0.28"}),
+			"db-0 is unelectable; db-0 leads; 1 voters"},
+		"an election":      {all(secondary, secondary), "hold: db-0 knows of no primary; 2 voters"},
+		"one has stopped":  {two(silent), "db-0 leads; db-2: no answer; db-2 is down; 3 voters"},
+		"two have stopped": {append(all(primary), silent, silent), "db-0 leads; db-1: no answer; db-2: no answer; no list"},
 		"one is silent to the driver alone": {
 			append(all(primary, secondary, secondary)[:2], silent), "db-0 leads; db-2: no answer; 3 voters",
 		},
@@ -68,7 +69,8 @@ func TestViews(t *testing.T) {
 			two(answer{Err: driver.ErrRefused}), "db-0 leads; db-2: db-0 is out of touch with it; db-2 is down; 3 voters",
 		},
 		"one has yet to learn that it was expelled": {
-			two(sees(2, primary, secondary, secondary)), "db-0 leads; db-2: db-0 is out of touch with it; db-2 is down; 3 voters",
+			two(sees(2, primary, secondary, secondary)),
+			"db-0 leads; db-2: db-0 is out of touch with it; db-2 is down; 3 voters",
 		},
 		"the primary is cut off": {
 			append([]answer{sees(0, primary, lost, lost)},
@@ -80,9 +82,11 @@ func TestViews(t *testing.T) {
 			"db-0 leads; db-2: it is recovering; hold: a server is recovering, and any other may be its donor; 3 voters",
 		},
 		"one is behind": {
-			all(primary, secondary, mysqlclient.Row{"backlog": "25001"}), "db-0 leads; db-2: it has 25001 transactions yet to apply; 3 voters",
+			all(primary, secondary, mysqlclient.Row{"backlog": "25001"}),
+			"db-0 leads; db-2: it has 25001 transactions yet to apply; 3 voters",
 		},
-		"two groups": {two(sees(2, nil, nil, primary)), "db-0 leads; db-2 leads; hold: db-0 and db-2 are in two groups; no list"},
+		"two groups": {two(sees(2, nil, nil, primary)),
+			"db-0 leads; db-2 leads; hold: db-0 and db-2 are in two groups; no list"},
 	} {
 		if got := drivertest.Summary(viewOf, test.answers); got != test.want {
 			t.Errorf("%s:\n got: %s\nwant: %s", name, got, test.want)
@@ -96,11 +100,13 @@ func TestHandOffIsOnlyFromThePrimaryToTheLowestVersion(t *testing.T) {
 		sent, failed bool
 	}{{from: 0, to: 1, sent: true}, {from: 0, to: 2, failed: true}, {from: 1, to: 0}} {
 		sent := false
-		ctx := wire.With(t.Context(), wire.Route{Tap: func(peer driver.Peer, request string, _ func() (wire.Reply, error)) (wire.Reply, error) {
-			sent = sent || request == "handOff"
-			body, err := json.Marshal(listOf(peer.Ordinal, primary, secondary, newer))
-			return wire.Reply{Body: body}, err
-		}})
+		ctx := wire.With(t.Context(), wire.Route{
+			Tap: func(peer driver.Peer, request string, _ func() (wire.Reply, error)) (wire.Reply, error) {
+				sent = sent || request == "handOff"
+				body, err := json.Marshal(listOf(peer.Ordinal, primary, secondary, newer))
+				return wire.Reply{Body: body}, err
+			},
+		})
 		call := driver.Call{Verb: driver.HandOff, Via: driver.Peer{Ordinal: test.from}, About: driver.Peer{Ordinal: test.to}}
 		if err := (replication{}).Do(ctx, call, nil); sent != test.sent || (err != nil) != test.failed {
 			t.Errorf("%+v: sent is %t, and the error %v", test, sent, err)

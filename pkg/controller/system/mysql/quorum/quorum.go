@@ -19,7 +19,8 @@ func Of(members []driver.Peer, servers int) bool {
 	return 2*servers > staying
 }
 
-// List has a view count every member that is to stay as a voter, and spare one. Down names those that a quorum is without.
+// List has a view count every member that is to stay as a voter, and spare one.
+// Down names those that a quorum is without.
 func List(view *driver.View, members []driver.Peer, down sets.Set[string]) {
 	for _, peer := range members {
 		if peer.Phase.Outbound() {

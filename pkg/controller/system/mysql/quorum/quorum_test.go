@@ -11,7 +11,9 @@ import (
 )
 
 func TestOnlyMembersThatStayAreCounted(t *testing.T) {
-	members := []driver.Peer{{Name: "well"}, {Name: "gone"}, {Name: "new", Phase: phase.Joining}, {Name: "leaving", Phase: phase.Removing}}
+	members := []driver.Peer{
+		{Name: "well"}, {Name: "gone"}, {Name: "new", Phase: phase.Joining}, {Name: "leaving", Phase: phase.Removing},
+	}
 	view := driver.View{Reports: map[string]driver.Report{"well": {Healthy: true}}}
 	List(&view, members, sets.New("well", "gone"))
 	want := []driver.ListEntry{{Name: "well", Voter: true}, {Name: "gone", Voter: true, Down: true}, {Name: "new"}}

@@ -43,7 +43,8 @@ func observe(ctx context.Context, config driver.Config, members []driver.Peer) (
 	ctx, cancel := context.WithTimeout(ctx, prober.Timeout(config.Spec))
 	defer cancel()
 	view := d.Observe(ctx, members)
-	result, recipe := resultOf(view, members), config.Spec.Recipe
+	result := resultOf(view, members)
+	recipe := config.Spec.Recipe
 	// A built-in recipe has the name of its system's profile.
 	result.majority = !view.LeavesOnStop && (recipe == nil || profiles.Of(recipe.Name).Policy == v1alpha1.PolicyQuorum)
 	return result, nil
@@ -74,7 +75,8 @@ type Member struct {
 	Shard  string          `json:"shard,omitempty"`
 	// Vote is empty if the system gives no list.
 	Vote Vote `json:"vote,omitempty"`
-	// Message says why the member is not healthy. Failed is set if that is because it gave no answer, or one that does not fit.
+	// Message says why the member is not healthy.
+	// Failed is set if that is because it gave no answer, or one that does not fit.
 	Message string `json:"message,omitempty"`
 	Failed  bool   `json:"failed,omitempty"`
 	// Critical says why the member may not stop now.
@@ -96,8 +98,15 @@ func resultOf(view driver.View, peers []driver.Peer) Result {
 	result := Result{Hold: view.Hold, Alarm: view.Alarm, Refusal: view.Refusal, Spare: view.Spare}
 	for _, peer := range peers {
 		report := view.Reports[peer.Name]
-		m := Member{Name: peer.Name, Health: v1alpha1.Unknown, Role: report.Role, Shard: report.Shard, Critical: report.Critical}
-		m.Message, m.Failed = report.Message, report.Silent
+		m := Member{
+			Name:     peer.Name,
+			Health:   v1alpha1.Unknown,
+			Role:     report.Role,
+			Shard:    report.Shard,
+			Critical: report.Critical,
+		}
+		m.Message = report.Message
+		m.Failed = report.Silent
 		var listed driver.ListEntry
 		if i := slices.IndexFunc(view.List, func(listed driver.ListEntry) bool { return listed.Name == peer.Name }); i >= 0 {
 			listed = view.List[i]
@@ -107,7 +116,8 @@ func resultOf(view driver.View, peers []driver.Peer) Result {
 		}
 		switch {
 		case peer.IP == "":
-			m.Health, m.Message = v1alpha1.Down, "it is not running"
+			m.Health = v1alpha1.Down
+			m.Message = "it is not running"
 		case listed.Down && !report.Healthy:
 			m.Health = v1alpha1.Down
 		case report.Healthy && m.Vote == Unlisted:
@@ -119,7 +129,12 @@ func resultOf(view driver.View, peers []driver.Peer) Result {
 	}
 	for _, listed := range view.List {
 		if !slices.ContainsFunc(peers, func(peer driver.Peer) bool { return peer.Name == listed.Name }) {
-			outsider := Member{Name: listed.Name, Health: v1alpha1.Unknown, Vote: voteOf(listed), Message: "it is not in the set"}
+			outsider := Member{
+				Name:    listed.Name,
+				Health:  v1alpha1.Unknown,
+				Vote:    voteOf(listed),
+				Message: "it is not in the set",
+			}
 			result.Members = append(result.Members, outsider)
 		}
 	}

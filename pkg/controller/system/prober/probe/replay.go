@@ -109,10 +109,13 @@ func withDown(members []driver.Peer, name string) ([]driver.Peer, error) {
 		slices.SortStableFunc(members, func(a, b driver.Peer) int { return a.Ordinal - b.Ordinal })
 		return members, nil
 	}
-	return nil, fmt.Errorf("%s cannot be played as down, since it is not named like the members, such as %s", name, members[0].Name)
+	return nil, fmt.Errorf("%s cannot be played as down, since it is not named like the members, such as %s",
+		name, members[0].Name)
 }
 
-func (r Replay) rehearse(ctx context.Context, config driver.Config, members []driver.Peer, seen Result) (*Action, error) {
+func (r Replay) rehearse(
+	ctx context.Context, config driver.Config, members []driver.Peer, seen Result,
+) (*Action, error) {
 	if config.Spec.Recipe == nil {
 		return nil, errors.New("only a recipe's actions can be played")
 	}
@@ -124,7 +127,9 @@ func (r Replay) rehearse(ctx context.Context, config driver.Config, members []dr
 	if err != nil {
 		return nil, err
 	}
-	leader, healthy, last := -1, -1, len(members)-1
+	leader := -1
+	healthy := -1
+	last := len(members) - 1
 	for i, m := range seen.Members[:len(members)] {
 		if m.Role != v1alpha1.RoleLeader {
 			last = i
@@ -160,7 +165,14 @@ func (r Replay) rehearse(ctx context.Context, config driver.Config, members []dr
 	err = recipedriver.Rehearse(ctx, config, call, members, func(to driver.Peer, sent recipe.Request) {
 		request := Request{To: to.Name, Command: sent.Command, Container: sent.Container}
 		if sent.Command == nil {
-			request = Request{To: to.Name, Method: sent.Method, Port: sent.Port, Path: sent.Path, Headers: sent.Headers, Body: string(sent.Body)}
+			request = Request{
+				To:      to.Name,
+				Method:  sent.Method,
+				Port:    sent.Port,
+				Path:    sent.Path,
+				Headers: sent.Headers,
+				Body:    string(sent.Body),
+			}
 		}
 		action.Requests = append(action.Requests, request)
 	})

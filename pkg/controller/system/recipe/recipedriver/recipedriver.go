@@ -32,7 +32,10 @@ type recipeDriver struct {
 }
 
 // Kind makes the driver.
-var Kind = driver.Kind{New: func(c driver.Config) (driver.Driver, error) { return newDriver(c) }, Timeout: 2 * memberTimeout}
+var Kind = driver.Kind{
+	New:     func(c driver.Config) (driver.Driver, error) { return newDriver(c) },
+	Timeout: 2 * memberTimeout,
+}
 
 func newDriver(c driver.Config) (*recipeDriver, error) {
 	compiled, errs := recipe.Of(c.Spec.Recipe, field.NewPath("spec", "membership", "recipe"))
@@ -56,7 +59,9 @@ func (d *recipeDriver) session(ctx context.Context, peers []driver.Peer) *recipe
 		},
 		Send: func(ctx context.Context, to driver.Peer, request recipe.Request) (recipe.Reply, error) {
 			peer := peers[slices.IndexFunc(peers, func(peer driver.Peer) bool { return peer.Name == to.Name })]
-			reply, err := wire.Exchange(ctx, peer, request.Name, func() (wire.Reply, error) { return d.send(ctx, peer, request) })
+			reply, err := wire.Exchange(ctx, peer, request.Name, func() (wire.Reply, error) {
+				return d.send(ctx, peer, request)
+			})
 			if request.Optional && errors.Is(err, wire.ErrNotRecorded) {
 				return recipe.Reply{Status: http.StatusNotFound}, nil
 			}
@@ -112,8 +117,11 @@ func (d *recipeDriver) Inspect(ctx context.Context, peer driver.Peer) (driver.Po
 	return position, explain(failure)
 }
 
-// Rehearse works out a call's requests in order, each with its port, and sends none. It still makes the requests that only observe.
-func Rehearse(ctx context.Context, c driver.Config, call driver.Call, members []driver.Peer, show func(driver.Peer, recipe.Request)) error {
+// Rehearse works out a call's requests in order, each with its port, and sends none.
+// It still makes the requests that only observe.
+func Rehearse(
+	ctx context.Context, c driver.Config, call driver.Call, members []driver.Peer, show func(driver.Peer, recipe.Request),
+) error {
 	d, err := newDriver(c)
 	if err != nil {
 		return err
@@ -128,7 +136,9 @@ func (d *recipeDriver) portOf(r recipe.Request) int32 {
 	return cmp.Or(r.Port, d.Spec.Recipe.Port, d.recipe.Port)
 }
 
-func (d *recipeDriver) act(ctx context.Context, call driver.Call, members []driver.Peer, rehearse func(driver.Peer, recipe.Request)) error {
+func (d *recipeDriver) act(
+	ctx context.Context, call driver.Call, members []driver.Peer, rehearse func(driver.Peer, recipe.Request),
+) error {
 	if call.Verb == driver.Join || call.Verb == driver.Leave || call.Verb == driver.HandOff {
 		members = []driver.Peer{call.Via, call.About} // These actions know only of the two.
 	}
@@ -142,7 +152,8 @@ func (d *recipeDriver) Observe(ctx context.Context, members []driver.Peer) drive
 		// One that is off the list may have become a system of its own.
 		members = slices.DeleteFunc(slices.Clone(members), func(peer driver.Peer) bool { return peer.Phase == phase.Leaving })
 	}
-	session, reports := d.session(ctx, members), map[string]recipe.Report{}
+	session := d.session(ctx, members)
+	reports := map[string]recipe.Report{}
 	view := driver.View{Reports: map[string]driver.Report{}, Traits: d.recipe.Traits}
 	ask := func(ctx context.Context, peer driver.Peer) (recipe.Report, error) {
 		report := session.Ask(ctx, peer)
@@ -152,17 +163,25 @@ func (d *recipeDriver) Observe(ctx context.Context, members []driver.Peer) drive
 		r := answer.Value
 		reports[answer.Name] = r
 		view.Reports[answer.Name] = driver.Report{
-			Role: r.Role, Healthy: r.Healthy(), Message: r.Unhealthy, Critical: r.Critical, Unelectable: r.Unelectable, Order: r.Order,
+			Role:        r.Role,
+			Healthy:     r.Healthy(),
+			Message:     r.Unhealthy,
+			Critical:    r.Critical,
+			Unelectable: r.Unelectable,
+			Order:       r.Order,
 		}
 		if answer.Err != nil {
 			view.Reports[answer.Name] = driver.Silent(answer.Err)
 		}
 	}
 	cluster := session.Survey(ctx, members, reports)
-	view.Hold, view.Alarm, view.Spare = cluster.Hold, cluster.Alarm, cluster.Spare
+	view.Hold = cluster.Hold
+	view.Alarm = cluster.Alarm
+	view.Spare = cluster.Spare
 	for name, found := range cluster.Findings {
 		report := view.Reports[name]
-		report.Healthy, report.Message = found.Unhealthy == "", found.Unhealthy
+		report.Healthy = found.Unhealthy == ""
+		report.Message = found.Unhealthy
 		report.Critical = cmp.Or(report.Critical, found.Critical)
 		view.Reports[name] = report
 	}
@@ -174,7 +193,9 @@ func (d *recipeDriver) Observe(ctx context.Context, members []driver.Peer) drive
 		view.Hold = "nothing can be made of what " + cluster.From + " says of the system"
 	}
 	for _, entry := range cluster.List {
-		leaving := slices.ContainsFunc(members, func(peer driver.Peer) bool { return peer.Name == entry.Name && peer.Phase.Outbound() })
+		leaving := slices.ContainsFunc(members, func(peer driver.Peer) bool {
+			return peer.Name == entry.Name && peer.Phase.Outbound()
+		})
 		if !leaving || !d.recipe.LeavesOnStop {
 			list(&view, entry, reports[entry.Name])
 		}
@@ -187,7 +208,12 @@ func list(view *driver.View, entry recipe.Entry, own recipe.Report) {
 	// A member that answers, if only with something that does not fit, is not down on this word alone.
 	misfit := own.Failure != nil && (own.Failure.Status != 0 || own.Refused())
 	down := entry.Down && !own.Healthy() && !misfit
-	view.List = append(view.List, driver.ListEntry{Name: entry.Name, Voter: entry.Voter, Observer: entry.Observer, Down: down})
+	view.List = append(view.List, driver.ListEntry{
+		Name:     entry.Name,
+		Voter:    entry.Voter,
+		Observer: entry.Observer,
+		Down:     down,
+	})
 	why := entry.Behind
 	if entry.Down && why == "" {
 		why = "the system counts it as down"
@@ -203,7 +229,8 @@ func list(view *driver.View, entry recipe.Entry, own recipe.Report) {
 		report.Role = v1alpha1.RoleLearner
 	}
 	if why != "" {
-		report.Message, report.Healthy = why, false
+		report.Message = why
+		report.Healthy = false
 	}
 	view.Reports[entry.Name] = report
 }

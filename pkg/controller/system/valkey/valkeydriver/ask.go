@@ -50,7 +50,8 @@ type instance struct {
 	// RunID is empty until the Sentinel has reached the server.
 	RunID string   `json:"runID,omitempty"`
 	Flags []string `json:"flags"`
-	// SinceReply is the time since its last good answer to a PING, and DownAfter how long it may give none. Both are in milliseconds.
+	// SinceReply is the time since its last good answer to a PING, and DownAfter how long it may give none.
+	// Both are in milliseconds.
 	SinceReply int `json:"sinceReply,omitempty"`
 	DownAfter  int `json:"downAfter,omitempty"`
 	// Priority is a replica's, and the rest is a primary's.
@@ -67,7 +68,8 @@ func (i instance) reachable() bool { return !i.down() && !slices.Contains(i.Flag
 func (i instance) failingOver() bool { return slices.Contains(i.Flags, "failover_in_progress") }
 
 func (v valkey) ask(ctx context.Context, peer driver.Peer) (s state, err error) {
-	server, sentinel := v.server(ctx, peer), v.sentinel(ctx, peer)
+	server := v.server(ctx, peer)
+	sentinel := v.sentinel(ctx, peer)
 	info, err := wire.Text(ctx, peer, "info", server.info)
 	if err != nil {
 		return s, err
@@ -123,7 +125,8 @@ func (p *process) info() (string, error) {
 	return all.String(), nil
 }
 
-// isOlder is false of a Sentinel that will not give its version. A hand-off is then tried, which does no harm if it is refused.
+// isOlder is false of a Sentinel that will not give its version.
+// A hand-off is then tried, which does no harm if it is refused.
 func (p *process) isOlder() bool {
 	info, err := wire.Text(p.ctx, p.peer, "sentinel", func() (string, error) { return p.text("INFO", "server") })
 	return err == nil && !coordinates(fieldsOf(info))
@@ -181,9 +184,17 @@ func (p *process) instances(request string, arguments ...string) ([]instance, er
 				return n
 			}
 			found = append(found, instance{
-				Name: fields["name"], Address: fields["ip"], Port: fields["port"], RunID: fields["runid"], Flags: strings.Split(fields["flags"], ","),
-				SinceReply: number("last-ok-ping-reply"), DownAfter: number("down-after-milliseconds"),
-				Priority: number("slave-priority"), Quorum: number("quorum"), Replicas: number("num-slaves"), Sentinels: number("num-other-sentinels"),
+				Name:       fields["name"],
+				Address:    fields["ip"],
+				Port:       fields["port"],
+				RunID:      fields["runid"],
+				Flags:      strings.Split(fields["flags"], ","),
+				SinceReply: number("last-ok-ping-reply"),
+				DownAfter:  number("down-after-milliseconds"),
+				Priority:   number("slave-priority"),
+				Quorum:     number("quorum"),
+				Replicas:   number("num-slaves"),
+				Sentinels:  number("num-other-sentinels"),
 			})
 		}
 		return found, err
@@ -218,9 +229,17 @@ func parseInfo(info string) (server, error) {
 		return server{}, errors.New("its INFO has no role and offset; check the port in spec.membership")
 	}
 	return server{
-		primary: fields["role"] == "master", loading: fields["loading"] != "0", linked: fields["master_link_status"] == "up",
-		syncing: fields["master_sync_in_progress"] == "1", follows: fields["master_host"], offset: offset, coordinates: coordinates(fields),
-		appendOnly: fields["aof_enabled"] == "1", runID: fields["run_id"], replicationID: fields["master_replid"],
-		writable: fields["slave_read_only"] == "0", pausesWrites: pausesWrites(fields),
+		primary:       fields["role"] == "master",
+		loading:       fields["loading"] != "0",
+		linked:        fields["master_link_status"] == "up",
+		syncing:       fields["master_sync_in_progress"] == "1",
+		follows:       fields["master_host"],
+		offset:        offset,
+		coordinates:   coordinates(fields),
+		appendOnly:    fields["aof_enabled"] == "1",
+		runID:         fields["run_id"],
+		replicationID: fields["master_replid"],
+		writable:      fields["slave_read_only"] == "0",
+		pausesWrites:  pausesWrites(fields),
 	}, nil
 }

@@ -18,7 +18,8 @@ func TestImpossibleLengthsAreRefused(t *testing.T) {
 		"*900000\r\n*900000\r\n":                            false,
 		"$1\r\naXX%99999999999999999999999999999999999\r\n": false,
 	} {
-		b, got := bounded{}, true
+		b := bounded{}
+		got := true
 		for _, c := range []byte(reply) {
 			got = got && b.take(c) == nil
 		}

@@ -68,7 +68,9 @@ func (s survey) candidates() (candidates, error) {
 }
 
 // awaitCandidates returns the primary's offset once every candidate has reached it.
-func (v valkey) awaitCandidates(ctx context.Context, timeout time.Duration, leader driver.Peer, c candidates) (offset int64, err error) {
+func (v valkey) awaitCandidates(
+	ctx context.Context, timeout time.Duration, leader driver.Peer, c candidates,
+) (offset int64, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	primary := v.server(ctx, leader)
@@ -122,7 +124,8 @@ func (p *process) replication() (now server, acknowledged map[string]int64, err 
 	return now, parseAcknowledged(info), err
 }
 
-// parseAcknowledged gives each replica's offset by its address, from lines like slave0:ip=10.0.0.1,port=6379,state=online,offset=7,lag=0.
+// parseAcknowledged gives each replica's offset by its address,
+// from lines like slave0:ip=10.0.0.1,port=6379,state=online,offset=7,lag=0.
 func parseAcknowledged(info string) map[string]int64 {
 	acknowledged := map[string]int64{}
 	for key, value := range fieldsOf(info) {

@@ -132,7 +132,8 @@ func (c cluster) handOff(ctx context.Context, from, to driver.Peer, members []dr
 			return fmt.Errorf("%s: %w", a.Name, a.Err)
 		}
 	}
-	primary, replica := s.answerOf(from.Name), s.answerOf(to.Name)
+	primary := s.answerOf(from.Name)
+	replica := s.answerOf(to.Name)
 	switch {
 	case primary == nil || !s.leads(primary):
 		return nil
@@ -164,7 +165,8 @@ func (c cluster) awaitDemotion(ctx context.Context, peer driver.Peer) error {
 		return !now.primary, err
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("%s is still the primary; its replica did not catch up, or did not get the votes of most primaries", peer.Name)
+		return fmt.Errorf("%s is still the primary; its replica did not catch up, or did not get the votes of most primaries",
+			peer.Name)
 	}
 	return err
 }

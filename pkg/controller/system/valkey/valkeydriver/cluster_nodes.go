@@ -69,7 +69,8 @@ func parseNode(fields []string) (n node, flags []string, err error) {
 	if len(fields) < 8 {
 		return n, nil, errNodes
 	}
-	n.id, flags = fields[0], strings.Split(fields[2], ",")
+	n.id = fields[0]
+	flags = strings.Split(fields[2], ",")
 	address, names, _ := strings.Cut(fields[1], ",")
 	n.ip = address[:max(strings.LastIndexByte(address, ':'), 0)] // An IPv6 address has no brackets here.
 	n.hostname, _, _ = strings.Cut(names, ",")
@@ -80,7 +81,8 @@ func parseNode(fields []string) (n node, flags []string, err error) {
 		return n, nil, errNodes
 	}
 	n.failed = slices.Contains(flags, "fail")
-	n.unreachable = n.failed || slices.Contains(flags, "fail?") || slices.Contains(flags, "noaddr") || fields[7] != "connected"
+	n.unreachable = n.failed || slices.Contains(flags, "fail?") || slices.Contains(flags, "noaddr") ||
+		fields[7] != "connected"
 	for _, slots := range fields[8:] {
 		if strings.HasPrefix(slots, "[") {
 			n.migrating = true

@@ -27,7 +27,8 @@ func (c cluster) Observe(ctx context.Context, members []driver.Peer) driver.View
 	if len(s.healthy) == 0 {
 		return view
 	}
-	// Every member has given its ID, so the other nodes are outside the set. One that has failed, and has no slots, is gone.
+	// Every member has given its ID, so the other nodes are outside the set.
+	// One that has failed, and has no slots, is gone.
 	allKnown := len(s.byID) == len(members)
 	if allKnown {
 		unmatched = slices.DeleteFunc(unmatched, func(n node) bool { return n.failed && s.shards[n.id] == "" })
@@ -40,7 +41,8 @@ func (c cluster) Observe(ctx context.Context, members []driver.Peer) driver.View
 	if allKnown {
 		view.List = append(view.List, s.outsiders(unmatched)...)
 	}
-	view.Hold, view.Spare = s.hold(), new(s.spare(unmatched))
+	view.Hold = s.hold()
+	view.Spare = new(s.spare(unmatched))
 	return view
 }
 
@@ -59,7 +61,8 @@ func (s clusterSurvey) report(a *nodeAnswer) driver.Report {
 	return report
 }
 
-// critical is for a shard's last good copy. It leaves out a primary that does not serve, which a restart may be needed to mend.
+// critical is for a shard's last good copy.
+// It leaves out a primary that does not serve, which a restart may be needed to mend.
 func (s clusterSurvey) critical(a *nodeAnswer) string {
 	shard := s.shardOf(a.Value.self)
 	sibling := func(other *nodeAnswer) bool { return other != a && s.shardOf(other.Value.self) == shard }
@@ -88,7 +91,8 @@ func (s clusterSurvey) nodeOf(peer driver.Peer, unmatched []node) (node, bool) {
 	return node{}, false
 }
 
-// isListed is false only of a member that is known to be no part of the cluster. One that has given no ID may be any unmatched node.
+// isListed is false only of a member that is known to be no part of the cluster.
+// One that has given no ID may be any unmatched node.
 func (s clusterSurvey) isListed(peer driver.Peer, unmatched []node) bool {
 	a := s.answerOf(peer.Name)
 	if a == nil || a.Value.self.id == "" {
@@ -101,7 +105,8 @@ func (s clusterSurvey) isListed(peer driver.Peer, unmatched []node) bool {
 	return len(a.Value.self.slots) > 0 || slices.ContainsFunc(s.healthy, knows)
 }
 
-// isDown takes the word of most primaries. The flag fail stays for a while after a primary is back, so a healthy member is never down.
+// isDown takes the word of most primaries.
+// The flag fail stays for a while after a primary is back, so a healthy member is never down.
 func (s clusterSurvey) isDown(peer driver.Peer, unmatched []node) bool {
 	n, found := s.nodeOf(peer, unmatched)
 	if fault, answered := s.faults[peer.Name]; !found || (answered && fault == "") {
@@ -116,7 +121,8 @@ func (s clusterSurvey) isDown(peer driver.Peer, unmatched []node) bool {
 	return 2*agreeing > len(s.shards)
 }
 
-// outsiders are nodes on which the set cannot count. One that announces a member's name must not be taken for that member.
+// outsiders are nodes on which the set cannot count.
+// One that announces a member's name must not be taken for that member.
 func (s clusterSurvey) outsiders(nodes []node) (list []driver.ListEntry) {
 	for _, n := range nodes {
 		name := n.name(s.members)
@@ -129,7 +135,8 @@ func (s clusterSurvey) outsiders(nodes []node) (list []driver.ListEntry) {
 }
 
 // spare leaves each shard a copy, and the primaries a majority. One member can go all the same where there are only
-// one or two primaries, since a primary hands off first. Members that are out are counted, as the budget takes them off.
+// one or two primaries, since a primary hands off first.
+// Members that are out are counted, as the budget takes them off.
 func (s clusterSurvey) spare(unmatched []node) int {
 	copies := map[string]int{}
 	for _, a := range s.byID {

@@ -41,7 +41,8 @@ func (c cluster) survey(ctx context.Context, members []driver.Peer) clusterSurve
 	s.owners = ownersOf(s.answers)
 	s.shards = shardsOf(s.owners)
 	for _, a := range s.answers {
-		if s.faults[a.Name] = s.fault(a); s.faults[a.Name] == "" {
+		s.faults[a.Name] = s.fault(a)
+		if s.faults[a.Name] == "" {
 			s.healthy = append(s.healthy, a)
 		}
 	}
@@ -50,13 +51,15 @@ func (c cluster) survey(ctx context.Context, members []driver.Peer) clusterSurve
 
 // ownersOf settles rival claims as the nodes do: the highest epoch wins.
 func ownersOf(answers []*nodeAnswer) []string {
-	owners, epochs := make([]string, slotCount), make([]uint64, slotCount)
+	owners := make([]string, slotCount)
+	epochs := make([]uint64, slotCount)
 	for _, a := range answers {
 		for _, n := range a.Value.nodes {
 			for _, r := range n.slots {
 				for slot := r.first; slot <= r.last; slot++ {
 					if owners[slot] == "" || n.epoch > epochs[slot] {
-						owners[slot], epochs[slot] = n.id, n.epoch
+						owners[slot] = n.id
+						epochs[slot] = n.epoch
 					}
 				}
 			}
@@ -149,7 +152,8 @@ func (s clusterSurvey) hold() string {
 // clients to the primary that it knows. Members that are not healthy are left out, since they count as out already.
 func (s clusterSurvey) outOfDate(a *nodeAnswer) string {
 	for _, other := range s.healthy {
-		switch seen, known := a.Value.nodes[other.Value.self.id]; {
+		seen, known := a.Value.nodes[other.Value.self.id]
+		switch {
 		case !known || seen.unreachable:
 			return a.Name + " is not in touch with " + other.Name
 		case seen.follows != other.Value.self.follows:

@@ -49,16 +49,23 @@ func threeShards() *fakeCluster {
 func (c *fakeCluster) list(asked int) string {
 	var list strings.Builder
 	for i, n := range c.nodes {
-		flags, primary, link, open := "master", "-", cmp.Or(n.link, "connected"), ""
+		flags := "master"
+		primary := "-"
+		link := cmp.Or(n.link, "connected")
+		open := ""
 		if n.follows >= 0 {
-			flags, primary = "slave", fmt.Sprint("id", n.follows)
+			flags = "slave"
+			primary = fmt.Sprint("id", n.follows)
 		}
 		if i == asked {
-			flags, link, open = "myself,"+flags, "connected", n.openSlots
+			flags = "myself," + flags
+			link = "connected"
+			open = n.openSlots
 		} else if n.flags != "" {
 			flags += "," + n.flags
 		}
-		fmt.Fprintf(&list, "id%d 10.0.0.%[1]d:6379@16379 %s %s 0 1 %d %s %s %s\n", i, flags, primary, n.epoch, link, n.slots, open)
+		fmt.Fprintf(&list,
+			"id%d 10.0.0.%[1]d:6379@16379 %s %s 0 1 %d %s %s %s\n", i, flags, primary, n.epoch, link, n.slots, open)
 	}
 	return list.String()
 }
@@ -88,8 +95,12 @@ func (c *fakeCluster) says(i int, edits ...string) {
 // failOver makes db-3 the primary of db-0.
 func (c *fakeCluster) failOver() {
 	old, promoted := c.nodes[0], c.nodes[3]
-	promoted.follows, promoted.slots, promoted.epoch = -1, old.slots, 9
-	old.follows, old.slots, old.epoch = 3, "", 9
+	promoted.follows = -1
+	promoted.slots = old.slots
+	promoted.epoch = 9
+	old.follows = 3
+	old.slots = ""
+	old.epoch = 9
 }
 
 var errCommand = errors.New("a command was sent")
@@ -164,7 +175,10 @@ func TestClusterView(t *testing.T) {
 	}{
 		"at rest":          {func(*fakeCluster) {}, asMade + "spares 1"},
 		"after a failover": {(*fakeCluster).failOver, failedOver + "spares 1"},
-		"a replica has stopped": {func(c *fakeCluster) { c.nodes[3].stopped, c.nodes[3].flags = true, "fail" },
+		"a replica has stopped": {func(c *fakeCluster) {
+			c.nodes[3].stopped = true
+			c.nodes[3].flags = "fail"
+		},
 			asMade + "db-0 is critical; spares 1"},
 		"a replica is syncing": {func(c *fakeCluster) { c.nodes[4].unlinked = true },
 			asMade + "db-1 is critical; db-4: it is not in sync with a primary; spares 1"},
@@ -174,11 +188,20 @@ func TestClusterView(t *testing.T) {
 			asMade + "db-0 is critical; db-3: it is not in sync with db-0; spares 1"},
 		"a replica is loading": {func(c *fakeCluster) { c.says(3, "loading:0", "loading:1") },
 			asMade + "db-0 is critical; db-3: it is loading its data; spares 1"},
-		"a replica is silent": {func(c *fakeCluster) { c.nodes[3].err, c.nodes[3].flags = errors.New("timeout"), "fail?" },
+		"a replica is silent": {func(c *fakeCluster) {
+			c.nodes[3].err = errors.New("timeout")
+			c.nodes[3].flags = "fail?"
+		},
 			asMade + "db-0 is critical; db-3: timeout; spares 1"},
-		"and most primaries have given it up": {func(c *fakeCluster) { c.nodes[3].err, c.nodes[3].flags = errors.New("timeout"), "fail" },
+		"and most primaries have given it up": {func(c *fakeCluster) {
+			c.nodes[3].err = errors.New("timeout")
+			c.nodes[3].flags = "fail"
+		},
 			asMade + "db-3 is down; db-0 is critical; db-3: timeout; spares 1"},
-		"a primary has stopped": {func(c *fakeCluster) { c.nodes[0].stopped, c.nodes[3].unlinked = true, true },
+		"a primary has stopped": {func(c *fakeCluster) {
+			c.nodes[0].stopped = true
+			c.nodes[3].unlinked = true
+		},
 			"leaders db-1 db-2; db-3: it is not in sync with a primary; db-3 is critical; spares 1"},
 		"a primary has been deposed": {func(c *fakeCluster) { c.says(0); c.failOver() },
 			failedOver + "db-0: it claims slots that another node has taken over; db-3 is critical; spares 0"},
@@ -188,31 +211,47 @@ func TestClusterView(t *testing.T) {
 			asMade + "hold: db-0 is not in touch with db-5; spares 1"},
 		"a slot is open": {func(c *fakeCluster) { c.nodes[1].openSlots = "[77-<-id0]" },
 			asMade + "hold: slots are migrating to or from db-1; spares 1"},
-		"Valkey moves slots in one piece": {func(c *fakeCluster) { c.nodes[2].replies = map[string]string{"migrations": "1"} },
+		"Valkey moves slots in one piece": {func(c *fakeCluster) {
+			c.nodes[2].replies = map[string]string{"migrations": "1"}
+		},
 			asMade + "hold: slots are migrating to or from db-2; spares 1"},
 		"Redis does": {func(c *fakeCluster) {
 			c.says(2, "cluster_state", "cluster_slot_migration_active_tasks:1\ncluster_state")
 		},
 			asMade + "hold: slots are migrating to or from db-2; spares 1"},
-		"a slot has just moved": {func(c *fakeCluster) { c.says(4); c.nodes[0].slots, c.nodes[2].slots = "0-5459", "5460 10923-16383" },
+		"a slot has just moved": {func(c *fakeCluster) {
+			c.says(4)
+			c.nodes[0].slots = "0-5459"
+			c.nodes[2].slots = "5460 10923-16383"
+		},
 			asMade + "hold: db-4 does not agree with the others on who has which slots; spares 1"},
-		"no replicas": {func(c *fakeCluster) { c.nodes, c.members = c.nodes[:3], 3 },
+		"no replicas": {func(c *fakeCluster) {
+			c.nodes = c.nodes[:3]
+			c.members = 3
+		},
 			asMade + "db-0 is critical; db-1 is critical; db-2 is critical; spares 0"},
 		"two replicas each, and three primaries": {func(c *fakeCluster) {
 			add(c, fakeNode{follows: 0}, fakeNode{follows: 1}, fakeNode{follows: 2})
 			c.members = 9
 		}, asMade + "spares 1"},
-		"a node that was never forgotten": {func(c *fakeCluster) { add(c, fakeNode{follows: 0, flags: "fail,noaddr"}) }, asMade + "spares 1"},
-		"a node that is being met":        {func(c *fakeCluster) { add(c, fakeNode{follows: -1, flags: "handshake"}) }, asMade + "spares 1"},
-		"a node outside the set":          {func(c *fakeCluster) { add(c, fakeNode{follows: 0}) }, asMade + "stranger 10.0.0.6; spares 1"},
-		"a primary with no slots":         {func(c *fakeCluster) { add(c, fakeNode{follows: -1}); c.members = 7 }, asMade + "spares 1"},
+		"a node that was never forgotten": {func(c *fakeCluster) { add(c, fakeNode{follows: 0, flags: "fail,noaddr"}) },
+			asMade + "spares 1"},
+		"a node that is being met": {func(c *fakeCluster) { add(c, fakeNode{follows: -1, flags: "handshake"}) },
+			asMade + "spares 1"},
+		"a node outside the set": {func(c *fakeCluster) { add(c, fakeNode{follows: 0}) },
+			asMade + "stranger 10.0.0.6; spares 1"},
+		"a primary with no slots": {func(c *fakeCluster) { add(c, fakeNode{follows: -1}); c.members = 7 },
+			asMade + "spares 1"},
 		"a member that has been removed": {func(c *fakeCluster) {
 			add(c, fakeNode{follows: -1, flags: "handshake"})
-			c.members, c.nodes[6].replies = 7, map[string]string{"nodes": "other :6379@16379 myself,master - 0 0 0 connected\n"}
+			c.members = 7
+			c.nodes[6].replies = map[string]string{"nodes": "other :6379@16379 myself,master - 0 0 0 connected\n"}
 		}, asMade + "db-6: it has not joined a cluster; db-6 is not listed; spares 1"},
 		"no quorum": {func(c *fakeCluster) {
-			c.nodes, c.members = c.nodes[:3], 3
-			c.nodes[1].stopped, c.nodes[2].stopped = true, true
+			c.nodes = c.nodes[:3]
+			c.members = 3
+			c.nodes[1].stopped = true
+			c.nodes[2].stopped = true
 			c.says(0, "state:ok", "state:fail")
 		}, "leaders; db-0: its cluster_state is fail"},
 	} {
@@ -254,7 +293,8 @@ func TestClusterFailsOverOnlyWhereThatCanSucceed(t *testing.T) {
 		c := threeShards()
 		test.change(c)
 		ctx, members := c.route(t.Context())
-		err := cluster{port: serverPort}.Do(ctx, driver.Call{Verb: driver.HandOff, Via: members[0], About: members[test.to]}, members)
+		err := cluster{port: serverPort}.Do(ctx, driver.Call{Verb: driver.HandOff, Via: members[0], About: members[test.to]},
+			members)
 		if !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}

@@ -75,7 +75,8 @@ func (f *fakeSet) connect(ctx context.Context) (valkey, []driver.Peer, context.C
 		go f.serve(far, peer.Ordinal, port)
 		return near, nil
 	}
-	return valkey{spec: &v1alpha1.ValkeyDriver{Port: serverPort, SentinelPort: sentinelPort}}, members, wire.With(ctx, wire.Route{Dial: dial})
+	return valkey{spec: &v1alpha1.ValkeyDriver{Port: serverPort, SentinelPort: sentinelPort}}, members, wire.With(ctx,
+		wire.Route{Dial: dial})
 }
 
 func (f *fakeSet) serve(conn net.Conn, index int, port int32) {
@@ -126,7 +127,8 @@ func (f *fakeSet) answer(index int, port int32, command string) string {
 			return reply
 		}
 	}
-	switch verb, rest, _ := strings.Cut(command, " "); {
+	verb, rest, _ := strings.Cut(command, " ")
+	switch {
 	case verb == "HELLO":
 		return "-ERR unknown command 'HELLO'\r\n"
 	case port == sentinelPort:
@@ -143,7 +145,8 @@ func (f *fakeSet) answer(index int, port int32, command string) string {
 
 func (f *fakeSet) info(index int) string {
 	own := f.servers[index]
-	info := fmt.Sprintf("%s\nrun_id:run%d\nloading:0\naof_enabled:1\nmaster_repl_offset:%d\n", f.version, index, own.offset)
+	info := fmt.Sprintf("%s\nrun_id:run%d\nloading:0\naof_enabled:1\nmaster_repl_offset:%d\n",
+		f.version, index, own.offset)
 	if own.follows != "" {
 		if own.writable {
 			info += "slave_read_only:0\n"

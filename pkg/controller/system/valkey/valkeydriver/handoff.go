@@ -16,7 +16,8 @@ import (
 const (
 	// longestPause leaves time for a replica outside the set, which acknowledges once a second.
 	longestPause = 2 * time.Second
-	// stepDownTimeout leaves time after the pause for a slow disk, to which the server and the Sentinel each write their file.
+	// stepDownTimeout leaves time after the pause for a slow disk,
+	// to which the server and the Sentinel each write their file.
 	stepDownTimeout = longestPause + driver.Timeout
 	// promotionTimeout is ample, since a Sentinel looks at a replica that it has promoted once a second.
 	promotionTimeout = 3 * time.Second
@@ -64,9 +65,11 @@ func (p *process) failOver(arguments ...string) error {
 	return err
 }
 
-// handOffInSteps is for a Sentinel that only promotes a replica, and leaves the old primary to take writes for ten seconds more.
+// handOffInSteps is for a Sentinel that only promotes a replica,
+// and leaves the old primary to take writes for ten seconds more.
 //
-// The primary becomes a replica before any other is promoted, so there are never two, at whichever step the controller dies.
+// The primary becomes a replica before any other is promoted,
+// so there are never two, at whichever step the controller dies.
 // The pause ends by itself, and the Sentinels fail over by themselves from a primary that says that it is a replica.
 func (v valkey) handOffInSteps(ctx context.Context, s survey) error {
 	candidates, err := s.candidates()
@@ -116,7 +119,8 @@ func (v valkey) stepDown(ctx context.Context, s survey, c candidates) error {
 	// A controller that is told to stop finishes these few commands, so as not to leave the set with no primary.
 	steady, cancel := context.WithTimeout(context.WithoutCancel(ctx), stepDownTimeout)
 	defer cancel()
-	primary, pause := v.server(steady, s.leader.Peer), s.pause()
+	primary := v.server(steady, s.leader.Peer)
+	pause := s.pause()
 	if _, err := primary.do("CLIENT", "PAUSE", strconv.FormatInt(pause.Milliseconds(), 10), "WRITE"); err != nil {
 		return err
 	}
@@ -198,7 +202,8 @@ func (v valkey) followSuccessor(ctx context.Context, s survey) error {
 
 // awaitSuccessor waits until a member's Sentinel gives clients another address than it did.
 func (v valkey) awaitSuccessor(ctx context.Context, a *answer) (successor instance, err error) {
-	sentinel, old := v.sentinel(ctx, a.Peer), a.Value.primary
+	sentinel := v.sentinel(ctx, a.Peer)
+	old := a.Value.primary
 	err = wait.PollUntilContextCancel(ctx, pollInterval, true, func(context.Context) (bool, error) {
 		message, err := sentinel.do("SENTINEL", "GET-MASTER-ADDR-BY-NAME", old.Name)
 		if err != nil {

@@ -38,24 +38,41 @@ func (f *fakeSet) handOff(ctx context.Context) (string, error) {
 func TestHandOff(t *testing.T) {
 	replies := func(command, reply string) func(*fakeSet) { return func(f *fakeSet) { f.replies[command] = reply } }
 	outside := func(replica fakeServer, unlisted int) func(*fakeSet) {
-		return func(f *fakeSet) { f.servers, f.unlisted, f.downAfter = append(f.servers, &replica), unlisted, 400 }
+		return func(f *fakeSet) {
+			f.servers = append(f.servers, &replica)
+			f.unlisted = unlisted
+			f.downAfter = 400
+		}
 	}
 	for name, test := range map[string]struct {
 		given         func(*fakeSet)
 		want, failure string
 	}{
-		"Redis 6.2":                       {func(*fakeSet) {}, whole, ""},
-		"Redis 6.0":                       {func(f *fakeSet) { f.version = "redis_version:6.0.20" }, "", "needs Redis 6.2"},
-		"Valkey 8":                        {func(f *fakeSet) { f.version = "redis_version:7.2.4\nvalkey_version:8.1.3" }, whole, ""},
-		"Valkey 9":                        {func(f *fakeSet) { f.version = valkey9 }, "SENTINEL FAILOVER main COORDINATED; ", ""},
-		"Valkey 9 with an older Sentinel": {func(f *fakeSet) { f.version, f.sentinelVersion = valkey9, "redis_version:9.0.0" }, whole, ""},
+		"Redis 6.2": {func(*fakeSet) {}, whole, ""},
+		"Redis 6.0": {func(f *fakeSet) { f.version = "redis_version:6.0.20" }, "", "needs Redis 6.2"},
+		"Valkey 8":  {func(f *fakeSet) { f.version = "redis_version:7.2.4\nvalkey_version:8.1.3" }, whole, ""},
+		"Valkey 9":  {func(f *fakeSet) { f.version = valkey9 }, "SENTINEL FAILOVER main COORDINATED; ", ""},
+		"Valkey 9 with an older Sentinel": {func(f *fakeSet) {
+			f.version = valkey9
+			f.sentinelVersion = "redis_version:9.0.0"
+		}, whole, ""},
 
-		"a replica that is behind": {func(f *fakeSet) { f.servers[2].offset, f.downAfter = 49, 400 },
+		"a replica that is behind": {func(f *fakeSet) {
+			f.servers[2].offset = 49
+			f.downAfter = 400
+		},
 			shortPause + unpause, "db-2 did not catch up"},
-		"one that is behind, with priority 0": {func(f *fakeSet) { f.servers[1].offset, f.servers[1].priority = 49, 0 },
+		"one that is behind, with priority 0": {func(f *fakeSet) {
+			f.servers[1].offset = 49
+			f.servers[1].priority = 0
+		},
 			strings.Replace(whole, "db-1", "db-2", 1), ""},
-		"only such replicas":        {func(f *fakeSet) { f.servers[1].priority, f.servers[2].priority = 0, 0 }, "", "has no member"},
-		"one that follows another":  {func(f *fakeSet) { f.servers[2].follows = "db-1" }, "", "db-2 could be promoted, but it is not in sync"},
+		"only such replicas": {func(f *fakeSet) {
+			f.servers[1].priority = 0
+			f.servers[2].priority = 0
+		}, "", "has no member"},
+		"one that follows another": {func(f *fakeSet) { f.servers[2].follows = "db-1" }, "",
+			"db-2 could be promoted, but it is not in sync"},
 		"one outside that is late":  {outside(*replicaAt(49), 0), shortPause + unpause, "did not catch up"},
 		"one that is not announced": {outside(*replicaAt(49), 1), shortPause + unpause, "did not catch up"},
 		"one that has just gone":    {outside(fakeServer{follows: "gone", priority: 100}, 0), "", "not connected"},
@@ -66,20 +83,24 @@ func TestHandOff(t *testing.T) {
 		"a replica that takes writes": {func(f *fakeSet) { f.servers[1].writable = true }, "", "replica-read-only"},
 		"a primary that would": {func(f *fakeSet) { f.servers[0].writable = true },
 			pause + demote + resume + unpause, "replica-read-only"},
-		"a write after the pause ran out": {func(f *fakeSet) { f.before["REPLICAOF db-1 6379"] = func() { f.servers[0].offset++ } },
+		"a write after the pause ran out": {func(f *fakeSet) {
+			f.before["REPLICAOF db-1 6379"] = func() { f.servers[0].offset++ }
+		},
 			pause + demote + resume + unpause, "moved on"},
 
 		"no right to pause":     {replies("CLIENT", noRight), pause, "NOPERM"},
 		"no right to fail over": {replies("SENTINEL FAILOVER", noRight), "", "NOPERM"},
 		"REPLICAOF is renamed": {replies("REPLICAOF", "-ERR unknown command\r\n"),
-			pause + "REPLICAOF db-1 6379; REPLICAOF NO ONE; " + unpause, "REPLICAOF on port 6379: it answered unknown command; nor"},
+			pause + "REPLICAOF db-1 6379; REPLICAOF NO ONE; " + unpause,
+			"REPLICAOF on port 6379: it answered unknown command; nor"},
 		"CONFIG is renamed": {replies("CONFIG", "-ERR unknown command\r\n"), whole, ""},
 
 		"a failover under way": {func(f *fakeSet) { f.flags = "master,failover_in_progress" }, "", ""},
 		"a Sentinel in TILT":   {func(f *fakeSet) { f.tilt = 1 }, "", "TILT"},
 		"one that refuses": {replies("SENTINEL FAILOVER main", "-NOGOODSLAVE No suitable replica\r\n"),
 			pause + demote + failOver + resume + unpause, "NOGOODSLAVE"},
-		"one whose answer is lost": {replies("SENTINEL FAILOVER main", hangUp), pause + demote + failOver + unpause, "SENTINEL FAILOVER"},
+		"one whose answer is lost": {replies("SENTINEL FAILOVER main", hangUp), pause + demote + failOver + unpause,
+			"SENTINEL FAILOVER"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFakeSet()

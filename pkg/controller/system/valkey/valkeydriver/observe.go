@@ -65,10 +65,15 @@ func (v valkey) Observe(ctx context.Context, members []driver.Peer) driver.View 
 		healthy := view.Reports[peer.Name].Healthy
 		down := s.most(func(said state) bool { return s.seen(said, peer.Name).down() })
 		if !peer.Phase.Outbound() {
-			view.List = append(view.List, driver.ListEntry{Name: peer.Name, Voter: healthy || !peer.Phase.Inbound(), Down: down && !healthy})
+			view.List = append(view.List, driver.ListEntry{
+				Name:  peer.Name,
+				Voter: healthy || !peer.Phase.Inbound(),
+				Down:  down && !healthy,
+			})
 		}
 	}
-	view.Hold, view.Spare = cmp.Or(s.forgotten(), s.hold()), new(s.spare())
+	view.Hold = cmp.Or(s.forgotten(), s.hold())
+	view.Spare = new(s.spare())
 	view.NoHandOff = !s.handsOff()
 	return view
 }
@@ -76,7 +81,9 @@ func (v valkey) Observe(ctx context.Context, members []driver.Peer) driver.View 
 // most reports whether a majority of the Sentinels, of those that have not only just come, says a thing.
 func (s survey) most(says func(state) bool) bool {
 	voters := slices.DeleteFunc(slices.Clone(s.members), func(peer driver.Peer) bool { return peer.Phase.Inbound() })
-	agreeing := slices.DeleteFunc(slices.Clone(s.answers), func(a *answer) bool { return a.Phase.Inbound() || !says(a.Value) })
+	agreeing := slices.DeleteFunc(slices.Clone(s.answers), func(a *answer) bool {
+		return a.Phase.Inbound() || !says(a.Value)
+	})
 	return 2*len(agreeing) > len(voters)
 }
 
@@ -97,12 +104,17 @@ func (s survey) report(a *answer) driver.Report {
 	if a == s.leader {
 		return driver.Report{Role: v1alpha1.RoleLeader, Healthy: true}
 	}
-	return driver.Report{Role: v1alpha1.RoleFollower, Healthy: true, Unelectable: s.seen(s.leader.Value, a.Name).Priority == 0}
+	return driver.Report{
+		Role:        v1alpha1.RoleFollower,
+		Healthy:     true,
+		Unelectable: s.seen(s.leader.Value, a.Name).Priority == 0,
+	}
 }
 
 // ownWord judges a member by its own server and Sentinel alone.
 func (s survey) ownWord(a *answer) driver.Report {
-	switch own := a.Value.server; {
+	own := a.Value.server
+	switch {
 	case own.loading:
 		return driver.Report{Message: "it is loading its data"}
 	case own.primary && s.name(a.Value.primary) != a.Name:
@@ -116,7 +128,8 @@ func (s survey) ownWord(a *answer) driver.Report {
 }
 
 func (s survey) fault(a *answer) string {
-	switch own := a.Value.server; {
+	own := a.Value.server
+	switch {
 	case own.loading:
 		return "it is loading its data"
 	case s.leader == nil:
@@ -142,7 +155,8 @@ func (s survey) fault(a *answer) string {
 // isLeaders reports whether an address is the leader's own, or the one that its Sentinel has for it.
 func (s survey) isLeaders(address string) bool {
 	announced := s.leader.Value.primary
-	return driver.NameOf(address, s.members) == s.leader.Name || (address == announced.Address && s.name(announced) == s.leader.Name)
+	return driver.NameOf(address, s.members) == s.leader.Name ||
+		(address == announced.Address && s.name(announced) == s.leader.Name)
 }
 
 func (s survey) hold() (why string) {

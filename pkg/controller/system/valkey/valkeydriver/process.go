@@ -57,7 +57,8 @@ func (p *process) connect(access driver.Access) error {
 		context.AfterFunc(p.ctx, connected.Close)
 	}
 	if err == nil {
-		p.client, p.connectedWith = connected, access
+		p.client = connected
+		p.connectedWith = access
 	}
 	return err
 }
@@ -104,7 +105,8 @@ func (e replyError) Error() string { return "it answered " + string(e) }
 var errorCode = regexp.MustCompile(`^(NOAUTH|WRONGPASS|NOPERM|DENIED|LOADING|BUSY|MISCONF|MASTERDOWN|INPROG|NOQUORUM|NOGOODSLAVE|` +
 	`[Uu]nknown (sub)?command|[Ww]rong number of arguments|syntax error|No such master|max number of clients reached)`)
 
-// These hold for all the replies on one connection. A Sentinel takes 40 items and about 1 KiB for each primary that it monitors.
+// These hold for all the replies on one connection.
+// A Sentinel takes 40 items and about 1 KiB for each primary that it monitors.
 const (
 	mostBytes = 1 << 20
 	mostItems = 1 << 16
@@ -160,7 +162,8 @@ func (b *bounded) take(c byte) error {
 	b.read++
 	ended, now := b.ended, &b.reading
 	b.ended = declaration{}
-	switch inLength := now.kind != 0; {
+	inLength := now.kind != 0
+	switch {
 	case b.read > mostBytes:
 		return errBytes
 	case inLength && c >= '0' && c <= '9':
@@ -176,7 +179,8 @@ func (b *bounded) take(c byte) error {
 		*now = declaration{}
 		return cmp.Or(b.declare(ended), b.declare(last))
 	}
-	b.ended, *now = *now, declaration{}
+	b.ended = *now
+	*now = declaration{}
 	if strings.IndexByte("$*%~>|=!", c) >= 0 {
 		now.kind = c
 	}

@@ -44,7 +44,9 @@ func (v valkey) forget(ctx context.Context, members []driver.Peer) error {
 	isGone := func(r instance) bool { return r.down() && !named.isMember(r) }
 	var stale *driver.Answer[state]
 	for _, answer := range answers {
-		switch known, others := answer.Value.primary, len(members)-1; {
+		known := answer.Value.primary
+		others := len(members) - 1
+		switch {
 		case answer.Err != nil:
 			return fmt.Errorf("%s: %w", answer.Name, answer.Err)
 		case known.Sentinels < others || known.Replicas < others:
@@ -58,7 +60,8 @@ func (v valkey) forget(ctx context.Context, members []driver.Peer) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
-	if _, err := v.sentinel(ctx, stale.Peer).do("SENTINEL", "RESET", literally.Replace(stale.Value.primary.Name)); err != nil {
+	if _, err := v.sentinel(ctx, stale.Peer).do("SENTINEL", "RESET",
+		literally.Replace(stale.Value.primary.Name)); err != nil {
 		return err
 	}
 	return fmt.Errorf("the Sentinel of %s has been reset, and has yet to find the other members", stale.Name)

@@ -14,7 +14,8 @@ import (
 // complete infers what a recording from an earlier release lacks, since its driver did not yet ask for that.
 // This is good enough for a replay, which changes nothing. No driver goes by such evidence on a live system.
 func (r *Recording) complete() {
-	switch recipe := r.Membership.Recipe; {
+	recipe := r.Membership.Recipe
+	switch {
 	case r.Membership.Valkey != nil:
 		r.inferRunIDs()
 	case recipe != nil && recipe.Name == "opensearch":
@@ -27,7 +28,8 @@ func (r *Recording) keepJSON(member, request string, value any) {
 	r.keep(member, request, Reply{Reply: wire.Reply{Status: http.StatusOK, Body: body}})
 }
 
-// frozenIndex is the name that Elasticsearch's lifecycle management gives to a searchable snapshot. Any other index may have it too.
+// frozenIndex is the name that Elasticsearch's lifecycle management gives to a searchable snapshot.
+// Any other index may have it too.
 var frozenIndex = regexp.MustCompile(`^partial-.+-[0-9]{6}$`)
 
 // inferStores makes OpenSearch's reply about the indices' settings from their names.
@@ -75,7 +77,8 @@ func (r *Recording) sentinelEntries(member, request string) (entries []sentinelE
 	return entries
 }
 
-// inferRunIDs gives each Valkey server that can be matched its member's name as a run ID, in its INFO and in the Sentinels' lists.
+// inferRunIDs gives each Valkey server that can be matched its member's name as a run ID,
+// in its INFO and in the Sentinels' lists.
 func (r *Recording) inferRunIDs() {
 	members := r.membersByAddress()
 	if members == nil {
@@ -113,8 +116,10 @@ func (r *Recording) membersByAddress() map[string]string {
 	if i < 0 {
 		return nil
 	}
-	leader, others := r.Members[i].Name, slices.Delete(slices.Clone(r.Members), i, i+1)
-	primaries, replicas := r.sentinelEntries(leader, "primaries"), r.sentinelEntries(leader, "replicas")
+	leader := r.Members[i].Name
+	others := slices.Delete(slices.Clone(r.Members), i, i+1)
+	primaries := r.sentinelEntries(leader, "primaries")
+	replicas := r.sentinelEntries(leader, "replicas")
 	if len(primaries) != 1 || !unmatched(primaries[0]) || len(others) == 0 || len(others) != len(replicas) {
 		return nil
 	}

@@ -53,7 +53,8 @@ func (r *Recording) readHeaders(files fs.FS, name string) error {
 	member := path.Dir(name)
 	request, _, _ := strings.Cut(path.Base(name), ".")
 	reply := r.Replies[member][request]
-	reply.Status, reply.Headers = cmp.Or(reply.Status, status), headers
+	reply.Status = cmp.Or(reply.Status, status)
+	reply.Headers = headers
 	r.keep(member, request, reply)
 	return nil
 }

@@ -14,8 +14,14 @@ import (
 
 func TestHeadersAreRecordedWithNoCredential(t *testing.T) {
 	peer := driver.Peer{Name: "db-0"}
-	r, dir := &Recording{Members: []driver.Peer{peer}}, t.TempDir()
-	sent := http.Header{"X-Lag": {"3", "4"}, "Set-Cookie": {"id=hunter2"}, "X-Api-Key": {"hunter2"}, "X-Echo": {"got own-token"}}
+	r := &Recording{Members: []driver.Peer{peer}}
+	dir := t.TempDir()
+	sent := http.Header{
+		"X-Lag":      {"3", "4"},
+		"Set-Cookie": {"id=hunter2"},
+		"X-Api-Key":  {"hunter2"},
+		"X-Echo":     {"got own-token"},
+	}
 	reply, _ := r.Recorder(driver.Access{Token: "own-token"})(peer, "health", func() (wire.Reply, error) {
 		return wire.Reply{Status: http.StatusPreconditionFailed, Headers: sent}, nil
 	})
@@ -30,7 +36,8 @@ func TestHeadersAreRecordedWithNoCredential(t *testing.T) {
 		t.Fatal(err)
 	}
 	want := http.Header{"X-Lag": {"3", "4"}, "Set-Cookie": {masked}, "X-Api-Key": {masked}, "X-Echo": {"got " + masked}}
-	if got := read.Replies["db-0"]["health"]; got.Status != http.StatusPreconditionFailed || !reflect.DeepEqual(got.Headers, want) {
+	got := read.Replies["db-0"]["health"]
+	if got.Status != http.StatusPreconditionFailed || !reflect.DeepEqual(got.Headers, want) {
 		t.Errorf("the recording has %+v", got)
 	}
 }

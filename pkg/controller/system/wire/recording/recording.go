@@ -106,7 +106,8 @@ func (r *Recording) Player() wire.Route {
 			return nil, errors.New("a recording takes no connection")
 		},
 		Tap: func(from driver.Peer, request string, _ func() (wire.Reply, error)) (wire.Reply, error) {
-			switch reply, kept := r.Replies[from.Name][request]; {
+			reply, kept := r.Replies[from.Name][request]
+			switch {
 			case !kept:
 				return wire.Reply{}, fmt.Errorf("%w %s/%s.json", wire.ErrNotRecorded, from.Name, request)
 			case strings.Contains(reply.Err, refusal):
@@ -197,10 +198,18 @@ func Read(files fs.FS) (*Recording, error) {
 	}
 	r.Membership = described.Membership
 	for _, m := range described.Members {
-		member := driver.Peer{Name: m.Name, Ordinal: v1alpha1.Ordinal(m.Name), Host: m.Host, Phase: m.Phase, Run: driver.Run{IP: m.IP}}
+		member := driver.Peer{
+			Name:    m.Name,
+			Ordinal: v1alpha1.Ordinal(m.Name),
+			Host:    m.Host,
+			Phase:   m.Phase,
+			Run:     driver.Run{IP: m.IP},
+		}
 		r.Members = append(r.Members, member)
 	}
-	slices.SortFunc(r.Members, func(a, b driver.Peer) int { return cmp.Or(a.Ordinal-b.Ordinal, cmp.Compare(a.Name, b.Name)) })
+	slices.SortFunc(r.Members, func(a, b driver.Peer) int {
+		return cmp.Or(a.Ordinal-b.Ordinal, cmp.Compare(a.Name, b.Name))
+	})
 	r.complete()
 	return r, nil
 }

@@ -29,7 +29,9 @@ func (c Client) dial(ctx context.Context, peer driver.Peer, access driver.Access
 // Say sends a four-letter word, which the server answers and then hangs up.
 func (c Client) Say(ctx context.Context, peer driver.Peer, word string) (string, error) {
 	return wire.Text(ctx, peer, word, func() (string, error) {
-		return driver.Try(ctx, c.Access, func(access driver.Access) (string, error) { return c.send(ctx, peer, access, word) })
+		return driver.Try(ctx, c.Access, func(access driver.Access) (string, error) {
+			return c.send(ctx, peer, access, word)
+		})
 	})
 }
 

@@ -76,7 +76,8 @@ func parseConfig(text string) (config, error) {
 		} else if key == "version" {
 			// A negative version would make a reconfiguration unconditional.
 			version, err := strconv.ParseUint(value, 16, 63)
-			c.version, versioned = int64(version), err == nil
+			c.version = int64(version)
+			versioned = err == nil
 		}
 	}
 	if len(c.servers) == 0 || !versioned {

@@ -111,10 +111,12 @@ func (f *fake) converse(in io.Reader, out io.Writer) {
 		if request.Len() == 0 {
 			return
 		}
-		xid, op := read[int32](request), read[int32](request)
+		xid := read[int32](request)
+		op := read[int32](request)
 		if op == opAuth {
 			read[int32](request)
-			scheme, credentials := readField(request), readField(request)
+			scheme := readField(request)
+			credentials := readField(request)
 			super = scheme == "digest" && credentials == "super:secret"
 		}
 		code, body := f.answer(op, request, super)
@@ -139,7 +141,10 @@ func (f *fake) answer(op int32, request io.Reader, super bool) (code int32, body
 }
 
 func (f *fake) reconfigure(request io.Reader, super bool) (code int32) {
-	joining, leaving, _, version := readField(request), readField(request), readField(request), read[int64](request)
+	joining := readField(request)
+	leaving := readField(request)
+	_ = readField(request)
+	version := read[int64](request)
 	switch {
 	case !super:
 		return codeNoAuth
@@ -184,7 +189,8 @@ func frame(fields ...any) []byte {
 	var body []byte
 	for _, field := range fields {
 		if text, isText := field.(string); isText {
-			body, field = binary.BigEndian.AppendUint32(body, uint32(len(text))), []byte(text)
+			body = binary.BigEndian.AppendUint32(body, uint32(len(text)))
+			field = []byte(text)
 		}
 		body, _ = binary.Append(body, binary.BigEndian, field)
 	}

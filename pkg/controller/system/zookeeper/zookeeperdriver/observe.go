@@ -16,7 +16,8 @@ type answer = driver.Answer[state]
 
 func (e ensemble) Observe(ctx context.Context, members []driver.Peer) driver.View {
 	answers := driver.AskEach(ctx, members, driver.Timeout, e.state)
-	view, head := driver.View{Reports: map[string]driver.Report{}}, newestLeader(answers)
+	view := driver.View{Reports: map[string]driver.Report{}}
+	head := newestLeader(answers)
 	for _, a := range answers {
 		view.Reports[a.Name] = report(a, head, len(members))
 	}
@@ -31,7 +32,8 @@ func (e ensemble) Observe(ctx context.Context, members []driver.Peer) driver.Vie
 		view.Reports[head.Name] = driver.Report{Role: v1alpha1.RoleLeader, Message: err.Error()}
 		return view
 	}
-	view.List, view.JoinsAsObserver = memberList(c, members, head.Peer), true
+	view.List = memberList(c, members, head.Peer)
+	view.JoinsAsObserver = true
 	markLearners(view)
 	e.markDown(ctx, view, head, answers)
 	return view
@@ -43,7 +45,11 @@ func (e ensemble) Inspect(ctx context.Context, peer driver.Peer) (driver.Positio
 	if err != nil || said.mode == notServing {
 		return driver.Position{}, err
 	}
-	return driver.Position{KnowsLeader: said.mode != readOnly, Term: int64(said.epoch()), Index: new(int64(uint32(said.zxid)))}, nil
+	return driver.Position{
+		KnowsLeader: said.mode != readOnly,
+		Term:        int64(said.epoch()),
+		Index:       new(int64(uint32(said.zxid))),
+	}, nil
 }
 
 // newestLeader allows for a deposed leader, which takes a few ticks to notice.
@@ -57,7 +63,8 @@ func newestLeader(answers []*answer) (head *answer) {
 }
 
 func report(a, head *answer, members int) driver.Report {
-	switch said := a.Value.mode; {
+	said := a.Value.mode
+	switch {
 	case a.Err != nil:
 		return driver.Silent(a.Err)
 	case a == head, said == standalone && members == 1:
@@ -69,7 +76,9 @@ func report(a, head *answer, members int) driver.Report {
 	case said == leader:
 		return driver.Report{Message: "claims to lead, but " + head.Name + " is further ahead"}
 	case said == standalone:
-		return driver.Report{Message: "runs standalone, apart from the other members; list them all, and set standaloneEnabled=false"}
+		return driver.Report{
+			Message: "runs standalone, apart from the other members; list them all, and set standaloneEnabled=false",
+		}
 	case said == readOnly:
 		return driver.Report{Message: "serves only reads, for lack of a quorum"}
 	}
@@ -174,7 +183,8 @@ func parseState(reply string) (state, error) {
 		"check clientPort and tls in spec.membership.zookeeper, and that 4lw.commands.whitelist has srvr")
 }
 
-// parseSynced reads from a leader's mntr how many other voters follow it. There is no count if mntr is not in 4lw.commands.whitelist.
+// parseSynced reads from a leader's mntr how many other voters follow it.
+// There is no count if mntr is not in 4lw.commands.whitelist.
 func parseSynced(reply string) (voters int, known bool) {
 	all, errAll := count(reply, "zk_synced_followers")
 	voteless, errVoteless := count(reply, "zk_synced_non_voting_followers")

@@ -14,11 +14,13 @@ import (
 const notServingReply = "This ZooKeeper instance is not currently serving requests\n"
 
 func srvr(said mode, zxid uint64) string {
-	return fmt.Sprintf("Zookeeper version: 3.8.0\nLatency min/avg/max: 0/0.0/0\nZxid: %#x\nMode: %s\nNode count: 5\n", zxid, said)
+	return fmt.Sprintf("Zookeeper version: 3.8.0\nLatency min/avg/max: 0/0.0/0\nZxid: %#x\nMode: %s\nNode count: 5\n",
+		zxid, said)
 }
 
 func mntr(synced, voteless int) string {
-	return fmt.Sprintf("zk_server_state\tleader\nzk_synced_followers\t%d\nzk_synced_non_voting_followers\t%d\n", synced, voteless)
+	return fmt.Sprintf("zk_server_state\tleader\nzk_synced_followers\t%d\nzk_synced_non_voting_followers\t%d\n",
+		synced, voteless)
 }
 
 var stateCases = []struct {
@@ -126,7 +128,8 @@ var configCases = []struct {
 
 func TestParseConfig(t *testing.T) {
 	for _, test := range configCases {
-		if got, err := parseConfig(test.text); !reflect.DeepEqual(got, test.want) || (err != nil) != (test.want.servers == nil) {
+		if got, err := parseConfig(test.text); !reflect.DeepEqual(got, test.want) ||
+			(err != nil) != (test.want.servers == nil) {
 			t.Errorf("%q gives %#v, %v; want %#v", test.text, got, err, test.want)
 		}
 	}
@@ -145,7 +148,8 @@ func FuzzParseConfig(f *testing.F) {
 			t.Errorf("accepted %#v", c)
 		}
 		// A member with two entries would be counted twice towards the quorum.
-		head, seen := driver.Peer{Name: "zk-0", Host: "zk-0.zk"}, map[string]bool{}
+		head := driver.Peer{Name: "zk-0", Host: "zk-0.zk"}
+		seen := map[string]bool{}
 		for _, listed := range memberList(c, []driver.Peer{head, {Name: "zk-1", Run: driver.Run{IP: "10.0.0.7"}}}, head) {
 			if listed.Name == "" || seen[listed.Name] {
 				t.Errorf("the entry %q is unnamed or repeated", listed.Name)
@@ -213,7 +217,8 @@ func FuzzReadFrame(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, data []byte) {
 		got, err := readFrame(bytes.NewReader(data))
-		if size := len(got) - lengthSize; err == nil && (size < headerSize || size > mostBytes || !bytes.HasPrefix(data, got)) {
+		size := len(got) - lengthSize
+		if err == nil && (size < headerSize || size > mostBytes || !bytes.HasPrefix(data, got)) {
 			t.Errorf("passed on %x", got)
 		}
 	})

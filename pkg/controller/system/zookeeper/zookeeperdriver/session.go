@@ -52,7 +52,8 @@ func (c Client) inSession(ctx context.Context, peer driver.Peer, use func(sessio
 	})
 }
 
-// inSession returns the text of one member's list of servers. If there is a change to make, that is given the session and the list.
+// inSession returns the text of one member's list of servers.
+// If there is a change to make, that is given the session and the list.
 func (e ensemble) inSession(ctx context.Context, peer driver.Peer, change func(session, config) error) (string, error) {
 	return e.client().inSession(ctx, peer, func(s session) (string, error) {
 		text, _, err := s.conn.Get(configPath)
@@ -79,7 +80,8 @@ func (c Client) open(ctx context.Context, peer driver.Peer, access driver.Access
 		return session{}, err
 	}
 	conn, _, err := zk.Connect([]string{driver.Address(peer, c.Port)}, sessionTimeout,
-		zk.WithDialer(once(&framed{Conn: socket})), zk.WithMaxBufferSize(mostBytes), zk.WithLogger(log.New(io.Discard, "", 0)))
+		zk.WithDialer(once(&framed{Conn: socket})), zk.WithMaxBufferSize(mostBytes),
+		zk.WithLogger(log.New(io.Discard, "", 0)))
 	if err != nil {
 		hangUp()
 		return session{}, err

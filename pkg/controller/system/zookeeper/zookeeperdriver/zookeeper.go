@@ -21,7 +21,9 @@ type ensemble struct {
 }
 
 // Kind makes the driver.
-var Kind = driver.Kind{New: func(c driver.Config) (driver.Driver, error) { return ensemble{c.Spec.ZooKeeper, c.Access}, nil }}
+var Kind = driver.Kind{New: func(c driver.Config) (driver.Driver, error) {
+	return ensemble{c.Spec.ZooKeeper, c.Access}, nil
+}}
 
 func (e ensemble) Do(ctx context.Context, call driver.Call, _ []driver.Peer) (err error) {
 	switch {
@@ -37,7 +39,8 @@ func (e ensemble) Do(ctx context.Context, call driver.Call, _ []driver.Peer) (er
 
 func (e ensemble) client() Client { return Client{Port: e.spec.ClientPort, Access: e.access} }
 
-// join gives a vote only to a server that already follows the leader, so that the quorum never counts on one that may not start.
+// join gives a vote only to a server that already follows the leader,
+// so that the quorum never counts on one that may not start.
 func (e ensemble) join(ctx context.Context, joiner driver.Peer) func(session, config) error {
 	said, unanswered := e.state(ctx, joiner)
 	return func(s session, c config) error {
@@ -50,7 +53,8 @@ func (e ensemble) join(ctx context.Context, joiner driver.Peer) func(session, co
 		case listed && line.id != id:
 			return fmt.Errorf("%s is listed as %s, but its myid must be %d; remove that line", joiner.Name, line, id)
 		case taken && !listed:
-			return fmt.Errorf("%s needs the id %d, which %s has; remove that server", joiner.Name, id, driver.Screen(holder.host))
+			return fmt.Errorf("%s needs the id %d, which %s has; remove that server",
+				joiner.Name, id, driver.Screen(holder.host))
 		case unanswered != nil:
 			return fmt.Errorf("%s gets a vote once it answers: %w", joiner.Name, unanswered)
 		case said.mode == leader || said.mode == standalone:
@@ -60,14 +64,16 @@ func (e ensemble) join(ctx context.Context, joiner driver.Peer) func(session, co
 		}
 		err := s.add(c, zookeeper.Server(e.spec, joiner, true))
 		if listed && err != nil && err.Error() == noNewQuorum {
-			// An observer does not count towards the new quorum. Taken off the list it becomes a follower without a vote, which does.
+			// An observer does not count towards the new quorum.
+			// Taken off the list it becomes a follower without a vote, which does.
 			return s.remove(c, line)
 		}
 		return err
 	}
 }
 
-// leave ends with a write, since only a commit under the new list shows that a quorum has taken it up, and that the leaver can be stopped.
+// leave ends with a write, since only a commit under the new list shows
+// that a quorum has taken it up, and that the leaver can be stopped.
 func (s session) leave(c config, leaver driver.Peer) error {
 	if line, listed := c.find(leaver); listed {
 		if err := s.remove(c, line); err != nil {

@@ -25,7 +25,8 @@ var (
 func describe(view driver.View, peers []driver.Peer) string {
 	var words []string
 	for _, peer := range peers {
-		switch r := view.Reports[peer.Name]; {
+		r := view.Reports[peer.Name]
+		switch {
 		case r.Silent:
 			words = append(words, "silent")
 		case r.Healthy:
@@ -53,27 +54,35 @@ func TestObserve(t *testing.T) {
 		script
 		want string
 	}{
-		{"at rest", script{states: []string{follows, leads, follows}, servers: "0 1 2"}, "Follower Leader Follower | zk-0 zk-1 zk-2"},
+		{"at rest", script{states: []string{follows, leads, follows}, servers: "0 1 2"},
+			"Follower Leader Follower | zk-0 zk-1 zk-2"},
 		{"a joiner and an observer", script{states: []string{leads, follows, srvr(observer, 1)}, servers: "0 2:observer"},
 			"Leader Learner Learner | zk-0 zk-2,voteless"},
-		{"a server that is no member", script{states: []string{leads, follows}, servers: "0 1 8"}, "Leader Follower | zk-0 zk-1 server.9"},
+		{"a server that is no member", script{states: []string{leads, follows}, servers: "0 1 8"},
+			"Leader Follower | zk-0 zk-1 server.9"},
 		{"lost to the leader too", script{states: []string{leads, follows, ""}, servers: "0 1 2", mntr: mntr(1, 0)},
 			"Leader Follower silent | zk-0 zk-1 zk-2,down"},
 		{"lost to the driver alone", script{states: []string{leads, follows, ""}, servers: "0 1 2", mntr: mntr(2, 0)},
 			"Leader Follower silent | zk-0 zk-1 zk-2"},
-		{"lost, with no mntr", script{states: []string{leads, follows, ""}, servers: "0 1 2"}, "Leader Follower silent | zk-0 zk-1 zk-2"},
-		{"lost while another joins", script{states: []string{leads, follows, notServingReply, follows}, servers: "0 1 2", mntr: mntr(2, 1)},
+		{"lost, with no mntr", script{states: []string{leads, follows, ""}, servers: "0 1 2"},
+			"Leader Follower silent | zk-0 zk-1 zk-2"},
+		{"lost while another joins",
+			script{states: []string{leads, follows, notServingReply, follows}, servers: "0 1 2", mntr: mntr(2, 1)},
 			"Leader Follower unhealthy Learner | zk-0 zk-1 zk-2,down"},
-		{"one of two silent members follows", script{states: []string{leads, follows, follows, "", ""}, servers: "0 1 2 3 4", mntr: mntr(3, 0)},
+		{"one of two silent members follows",
+			script{states: []string{leads, follows, follows, "", ""}, servers: "0 1 2 3 4", mntr: mntr(3, 0)},
 			"Leader Follower Follower silent silent | zk-0 zk-1 zk-2 zk-3 zk-4"},
-		{"a follower of an old leader", script{states: []string{leads, srvr(follower, 1<<32), ""}, servers: "0 1 2", mntr: mntr(1, 0)},
+		{"a follower of an old leader",
+			script{states: []string{leads, srvr(follower, 1<<32), ""}, servers: "0 1 2", mntr: mntr(1, 0)},
 			"Leader Follower silent | zk-0 zk-1 zk-2"},
 		{"a deposed leader", script{states: []string{srvr(leader, 1<<32+99), leads, follows}, servers: "0 1 2"},
 			"unhealthy Leader Follower | zk-0 zk-1 zk-2"},
 		{"no quorum", script{states: []string{notServingReply, srvr(readOnly, 1), ""}}, "unhealthy unhealthy silent |"},
-		{"a leader that grants no session", script{states: []string{leads, follows}, session: hangUp}, "unhealthy Follower |"},
+		{"a leader that grants no session", script{states: []string{leads, follows}, session: hangUp},
+			"unhealthy Follower |"},
 		{"standalone", script{states: []string{srvr(standalone, 1)}}, "Leader |"},
-		{"standalone side by side", script{states: []string{srvr(standalone, 1), srvr(standalone, 1)}}, "unhealthy unhealthy |"},
+		{"standalone side by side", script{states: []string{srvr(standalone, 1), srvr(standalone, 1)}},
+			"unhealthy unhealthy |"},
 		{"an endless reply", script{states: []string{leads + strings.Repeat("x", mostBytes)}}, "silent |"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
@@ -103,21 +112,27 @@ func TestJoin(t *testing.T) {
 		{name: "caught up", joiner: follows, wrote: added},
 		{name: "a voter already", script: script{servers: "1"}},
 		{name: "an observer", joiner: observes, script: script{servers: "1:observer"}, wrote: added},
-		{name: "an observer that the new quorum needs", joiner: observes, script: script{servers: "1:observer", refusal: codeNoNewQuorum},
+		{name: "an observer that the new quorum needs", joiner: observes, script: script{
+			servers: "1:observer",
+			refusal: codeNoNewQuorum,
+		},
 			wrote: "remove 2"},
 		{name: "silent", err: "once it answers"},
 		{name: "catching up", joiner: notServingReply, err: "once it has caught up"},
 		{name: "leading", joiner: leads, err: "an ensemble of its own"},
 		{name: "its id is taken", joiner: follows, script: script{extra: "server.2=other:2888:3888"}, err: "which other has"},
-		{name: "listed under another id", joiner: observes, script: script{extra: "server.9=zk-1:2888:3888:observer"}, err: "myid must be 2"},
+		{name: "listed under another id", joiner: observes, script: script{extra: "server.9=zk-1:2888:3888:observer"},
+			err: "myid must be 2"},
 		{name: "no new quorum", joiner: follows, script: script{refusal: codeNoNewQuorum}, err: "too few servers"},
 		{name: "overtaken", joiner: follows, script: script{refusal: codeBadVersion}, err: "changed meanwhile"},
 		{name: "disabled", joiner: follows, script: script{refusal: codeDisabled}, err: "set reconfigEnabled=true"},
 	} {
 		t.Run(test.name, func(t *testing.T) {
-			test.states, test.servers = []string{leads, test.joiner}, "0 "+test.servers
+			test.states = []string{leads, test.joiner}
+			test.servers = "0 " + test.servers
 			f := startFake(t, test.script)
-			expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Join, Via: f.peers[0], About: f.peers[1]}, nil), test.err)
+			expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Join, Via: f.peers[0], About: f.peers[1]}, nil),
+				test.err)
 			if got := strings.TrimSuffix(f.written(), fmt.Sprint(f.spec.ClientPort)); got != test.wrote {
 				t.Errorf("wrote %q, want %q", got, test.wrote)
 			}
@@ -127,7 +142,11 @@ func TestJoin(t *testing.T) {
 
 func TestJoinBeforeThePodDoesNothing(t *testing.T) {
 	f := startFake(t, script{states: []string{leads}, session: hangUp})
-	expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Join, Via: f.peers[0], About: driver.Peer{Ordinal: 1, Name: "zk-1"}},
+	expectError(t, f.driver().Do(t.Context(), driver.Call{
+		Verb:  driver.Join,
+		Via:   f.peers[0],
+		About: driver.Peer{Ordinal: 1, Name: "zk-1"},
+	},
 		nil), "")
 }
 
@@ -138,7 +157,11 @@ func TestLeaveEndsWithAWrite(t *testing.T) {
 		{servers: "0 1", extra: "server.3=other:2888:3888", want: "create /zookeeper"},
 	} {
 		f := startFake(t, script{states: []string{leads}, servers: test.servers, extra: test.extra})
-		expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: f.peers[0], About: driver.Peer{Ordinal: 2, Name: "zk-2"}},
+		expectError(t, f.driver().Do(t.Context(), driver.Call{
+			Verb:  driver.Leave,
+			Via:   f.peers[0],
+			About: driver.Peer{Ordinal: 2, Name: "zk-2"},
+		},
 			nil), "")
 		if got := f.written(); got != test.want {
 			t.Errorf("from %q wrote %q, want %q", f.config(), got, test.want)
@@ -148,7 +171,11 @@ func TestLeaveEndsWithAWrite(t *testing.T) {
 
 func TestMissingCredentialsNameTheField(t *testing.T) {
 	f := startFake(t, script{states: []string{leads, follows}, servers: "0 1"})
-	expectError(t, ensemble{&f.spec, driver.Access{}}.Do(t.Context(), driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[1]},
+	expectError(t, ensemble{&f.spec, driver.Access{}}.Do(t.Context(), driver.Call{
+		Verb:  driver.Leave,
+		Via:   f.peers[0],
+		About: f.peers[1],
+	},
 		nil), "credentialsSecret")
 }
 
@@ -172,7 +199,8 @@ func TestEarlierPasswordIsUsedWhereTheNewOneIsRefused(t *testing.T) {
 
 func TestNoCallThroughAMemberWithNoAddress(t *testing.T) {
 	f := startFake(t, script{states: []string{leads, follows}, servers: "0 1"})
-	expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: driver.Peer{Name: "zk-0"}, About: f.peers[1]}, nil),
+	expectError(t,
+		f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: driver.Peer{Name: "zk-0"}, About: f.peers[1]}, nil),
 		"zk-0 is not running")
 }
 
@@ -181,7 +209,8 @@ func TestShortReplyIsAnErrorAndNoPanic(t *testing.T) {
 		_, _ = conn.Write(append(handshake(), frame(int32(1))...))
 		_, _ = io.Copy(io.Discard, conn)
 	}})
-	expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}, nil), "hung up")
+	expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}, nil),
+		"hung up")
 }
 
 func TestCancellingEndsACallAndItsConnection(t *testing.T) {
@@ -193,7 +222,8 @@ func TestCancellingEndsACallAndItsConnection(t *testing.T) {
 		_, _ = io.Copy(io.Discard, conn)
 		close(closed)
 	}})
-	if err := f.driver().Do(ctx, driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}, nil); !errors.Is(err, context.Canceled) {
+	if err := f.driver().Do(ctx, driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]},
+		nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	select {
@@ -213,9 +243,15 @@ func TestTLSChecksEachMembersName(t *testing.T) {
 	if err := errors.Join(errPair, errRoots); err != nil {
 		t.Fatal(err)
 	}
-	f := startFake(t, script{states: []string{leads, follows}, servers: "0 1", tls: &tls.Config{Certificates: []tls.Certificate{pair}}})
+	f := startFake(t, script{
+		states:  []string{leads, follows},
+		servers: "0 1",
+		tls:     &tls.Config{Certificates: []tls.Certificate{pair}},
+	})
 	view := (ensemble{&f.spec, driver.Access{TLS: &tls.Config{RootCAs: roots}}}).Observe(t.Context(), f.peers)
-	if got, want := describe(view, f.peers), "Leader silent | zk-0 zk-1"; got != want {
+	got := describe(view, f.peers)
+	want := "Leader silent | zk-0 zk-1"
+	if got != want {
 		t.Errorf("got %s, want %s: %+v", got, want, view)
 	}
 }
