@@ -93,6 +93,7 @@ func (s *workload) checkSpared(r *request) {
 	case s.fitsBut(spots, out, func(out []string) bool { return s.spares(name, len(voters), out) }):
 	case !r.evicts() && returns && s.fitsBut(spots, out, func(out []string) bool { return len(out) == 0 }):
 		s.note("a delete takes the only one out", name)
+	case !r.evicts() && s.excusesIllness(name):
 	case s.excused(WrongAnswer, s.misled && !ready(s.current(r))):
 	default:
 		s.overspent("the webhook lets "+string(r.by)+" take", name, out)

@@ -131,12 +131,18 @@ func (s *workload) checkBudget(member string) {
 	case s.fitsBut(spots, out, func(out []string) bool { return s.spares(member, len(voters), out) }):
 	case s.fitsBut(spots, out, func(out []string) bool { return len(out) == 0 }):
 		s.excused(NoneSpare, true)
-	case s.excused(NoQuorum, s.longWithoutQuorum() || (!s.available() && s.saysItDoesNotServe(member))):
-	case s.excused(FailedProbe, s.failedItsProbe(member) && !s.confirmedHealthy(member)):
+	case s.excusesIllness(member):
 	case s.excused(WrongAnswer, s.misled && !ready(s.pods.items[member])):
 	default:
 		s.overspent("the controller takes", member, out)
 	}
+}
+
+// excusesIllness is for a member that serves, and that is restarted because all the signs say that it does not.
+func (s *workload) excusesIllness(member string) bool {
+	noQuorum := s.longWithoutQuorum() || (!s.available() && s.saysItDoesNotServe(member))
+	return s.excused(NoQuorum, noQuorum) ||
+		s.excused(FailedProbe, s.failedItsProbe(member) && !s.confirmedHealthy(member))
 }
 
 func (s *workload) longWithoutQuorum() bool {

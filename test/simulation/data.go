@@ -106,6 +106,7 @@ func (s *workload) checkDrainKeepsData(pod *corev1.Pod) {
 	switch {
 	case why == "" || s.mayLeave(pod.Name) || s.removing[pod.Name] || s.excusesDrain(pod):
 	case s.excused(UnseenStart, s.unseenData(pod)):
+	case s.excused(UnseenCrash, since == 0 && s.copies && s.crashedAt >= s.fittedAt):
 	case s.excused(NoBudgetYet, s.heededAt < since || s.fittedAt < s.processOf(pod.Name).boundAt):
 	default:
 		s.violate(KeepsData, "a drain takes %s, %s", pod.Name, why)

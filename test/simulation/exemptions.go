@@ -52,7 +52,7 @@ const (
 	// BegunInWindow ends with the first call for that removal.
 	BegunInWindow Exemption = "a replacement that began in the window is seen through after it"
 	// NeedsForce ends with the pod that is forced.
-	NeedsForce Exemption = "a user has to force a fix on a set with no quorum, in which a voter is absent or cannot start"
+	NeedsForce Exemption = "a user has to force a member that lacks a fix, since another is absent or cannot start"
 	// NeedsRepair ends when the set next settles.
 	NeedsRepair Exemption = "a set ends Stalled after a wrong answer, or after a user destroyed a voter"
 )

@@ -103,7 +103,9 @@ func (s *workload) checkRiskyPatch(old, next *corev1.Pod, risk string) {
 func (s *workload) noteResize(old, next *corev1.Pod) {
 	announced := next.Annotations[v1alpha1.AnnotationInPlace]
 	if announced != old.Annotations[v1alpha1.AnnotationInPlace] && strings.Contains(announced, `"resize"`) {
-		s.resizedIll[old.UID] = !s.serving(old.Name) || !s.seenUp(old.Name)
+		// One that comes with a new image was judged as a restart.
+		withImage := strings.Contains(announced, `"replace"`)
+		s.resizedIll[old.UID] = !s.serving(old.Name) || !s.seenUp(old.Name) || withImage
 	}
 }
 
@@ -142,6 +144,7 @@ func (s *workload) expose(member string, now exposure) {
 		earlier := s.exposed[other]
 		switch {
 		case other == member || now.harm == "" || earlier.harm != now.harm:
+		case !s.wanted(other) && !live(s.pods.items[other]):
 		case !s.keepsList() && !s.served[other], s.keepsList() && s.peerOf(other) == nil:
 		case s.excused(UnseenIllness, earlier.inPlace && ready(s.pods.cached.items[other])):
 		case s.excused(NoQuorum, s.longWithoutQuorum() && !s.showsHarm(member, now.harm)):

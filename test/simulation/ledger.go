@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/core/member"
 )
 
 // ledger is what the oracle remembers of a set. None of it comes from the controller's roster.
@@ -171,6 +172,10 @@ func live(pod *corev1.Pod) bool { return pod != nil && pod.DeletionTimestamp == 
 func (s *workload) noteCrash(member string) {
 	if s.processOf(member).stage >= warm {
 		s.crashedAt = s.version
+		// Nobody who granted these evictions could know of this crash.
+		for uid := range s.granted {
+			s.grantedBlindly[uid] = true
+		}
 	}
 	if s.serving(member) {
 		s.crashes[member] = 0
@@ -198,7 +203,7 @@ func (s *workload) account() {
 		case s.serving(member) && !p.unreported:
 			delete(s.crashes, member)
 		case shownAt > 0:
-		case !live(pod) || (!p.unreported && !s.granted[pod.UID]) || (s.off[pod.Spec.NodeName] && !ready(pod)):
+		case !live(pod) || (!p.unreported && !s.granted[pod.UID]) || s.showsPowerCut(pod):
 			s.crashes[member] = versionOf(s.pods.log[len(s.pods.log)-1].Object)
 		}
 	}
@@ -210,6 +215,15 @@ func (s *workload) account() {
 		s.lastID = 0 // The list has gone with the last of the data.
 	}
 	s.followQuorum()
+}
+
+// showsPowerCut reports whether the API shows that a pod's machine is off. One that was unready before shows nothing.
+func (s *workload) showsPowerCut(pod *corev1.Pod) bool {
+	if !s.off[pod.Spec.NodeName] || ready(pod) {
+		return false
+	}
+	node := s.nodes.cached.items[pod.Spec.NodeName]
+	return s.unreadyAt[pod.UID] > s.crashedAt || node == nil || !member.NodeReady(node)
 }
 
 func (s *workload) accountFor(pod *corev1.Pod) {

@@ -169,9 +169,13 @@ func (s *workload) checkHandedOff(member string) {
 
 func (s *workload) cannotHandOff(leader string) bool {
 	tried, was := s.handOffSince[s.pods.items[leader].UID]
-	return (was && s.now().Sub(tried) >= lasting) || !slices.ContainsFunc(s.voters(), func(other string) bool {
-		return other != leader && ready(s.pods.cached.items[other])
+	able := slices.DeleteFunc(s.voters(), func(other string) bool {
+		return other == leader || !ready(s.pods.cached.items[other]) || !s.confirmedHealthy(other)
 	})
+	// A member that is to be scaled away takes no leadership.
+	leavers := max(0, len(s.voters())-s.cachedSet().Spec.Size())
+	othersAllAble := len(able)+1 == len(s.voters())
+	return (was && s.now().Sub(tried) >= lasting) || len(able) == 0 || (len(able) <= leavers && !othersAllAble)
 }
 
 // checkRestart judges the stop of a member that serves, and that the system goes on counting.
@@ -203,7 +207,8 @@ func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
 		s.violate(CanComeBack, "%s goes while no node that reaches its data takes pods", member)
 	}
 	// Growth waits for a member that is not Ready, which the restart may mend.
-	if s.managed() && ready(pod) && spec.Membership.Mode == s.mode && len(s.voters()) < min(3, spec.Size()) {
+	grows := s.managed() && spec.Membership.Mode == s.mode && s.available()
+	if grows && ready(pod) && len(s.voters()) < min(3, spec.Size()) {
 		s.violate(OneBudget, "%s restarts while the set has only %v of its %d members", member, s.voters(), spec.Size())
 	}
 }

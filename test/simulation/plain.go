@@ -103,7 +103,9 @@ func (s *workload) badLuck() Exemption {
 	voters := s.voters()
 	seen := min(s.fittedAt, s.counts[s.name+"-quorate"].pods)
 	cannotGrow := slices.ContainsFunc(own(s, s.pods), func(pod *corev1.Pod) bool {
-		return s.unreadyAt[pod.UID] > 0 && s.unreadyAt[pod.UID] <= seen
+		longUnready := running(pod) && !ready(pod) &&
+			s.now().Sub(pod.Status.Conditions[0].LastTransitionTime.Time) >= lasting
+		return longUnready || (s.unreadyAt[pod.UID] > 0 && s.unreadyAt[pod.UID] <= seen)
 	})
 	switch {
 	case s.luck != "":

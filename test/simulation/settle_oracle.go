@@ -34,7 +34,10 @@ func (s *workload) needsUser() bool {
 		((s.confused || len(s.peers) > len(own(s, s.pods))) && s.says(v1alpha1.ConditionDegraded))
 	follows := s.after != nil && s.after.needsUser() &&
 		readyCondition(s.set()).Reason == string(v1alpha1.ReasonAwaitingOthers)
-	return follows || ((s.damaged || s.confused) && stuck && long(s.mendedAt))
+	// Under OrderedReady, a member that its user took off the list keeps the voters above it from getting pods.
+	inTheWay := s.guarded() && slices.ContainsFunc(own(s, s.pods), s.awaitsQuorumToJoin) &&
+		len(own(s, s.pods)) < s.set().Spec.Size()
+	return follows || ((s.damaged || s.confused || inTheWay) && stuck && long(s.mendedAt))
 }
 
 // busy is also true while the controller may still count a request that it admitted, or a chart's budget an eviction.
@@ -199,11 +202,19 @@ func (w *world) checkQuiet() {
 		w.runFor(time.Second)
 	}
 	idle() // The driver may have yet to see the last election.
-	before := w.calls
-	for range 3 {
-		idle()
+	callsIn := func(rounds int) int {
+		before := w.calls
+		for range rounds {
+			idle()
+		}
+		return w.calls - before
 	}
-	if w.calls > before {
-		w.violate(Quiet, "%d calls for settled sets", w.calls-before)
+	calls := callsIn(3)
+	// Each timeline may have entries that wait up to a minute to be stored.
+	if calls > 0 && calls <= len(w.workloads) {
+		calls = callsIn(6)
+	}
+	if calls > 0 {
+		w.violate(Quiet, "%d calls for settled sets", calls)
 	}
 }

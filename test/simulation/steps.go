@@ -63,7 +63,8 @@ func (s *workload) checkSteps(name string) {
 	case !s.excused(FailedProbe, s.failedItsProbe(name) && !s.confirmedHealthy(name)):
 		s.violate(Steps, "%s restarts while the system is prepared for %q", name, s.prepared)
 	}
-	if _, left := s.changed[driver.AfterHandOff]; left {
+	_, left := s.changed[driver.AfterHandOff]
+	if left && !s.excused(NoQuorum, !s.available()) && !s.excused(DriverRefused, s.lockedOut) {
 		s.violate(Steps, "%s restarts before a hand-off has been followed up", name)
 	}
 }

@@ -38,32 +38,42 @@ func (s *workload) user() []move {
 	}}
 }
 
-// heldByBrokenMember is a member that lacks a fix which the quorum needs, while another voter is absent or
+// heldByBrokenMember is a member that its user has to force, or nil. It lacks a fix, while another is absent or
 // cannot start. Nothing tells Quorate that the member is not working, or that the fix is not to blame.
-// Otherwise it is nil.
 func (s *workload) heldByBrokenMember() *corev1.Pod {
-	if s.available() || s.now().Sub(s.mendedAt) < 3*deadline || !s.says(v1alpha1.ConditionStalled) {
+	stalled := s.says(v1alpha1.ConditionStalled) || s.gives(v1alpha1.ReasonQuorumLost)
+	if s.now().Sub(s.mendedAt) < 3*deadline || !stalled {
 		return nil
 	}
 	var lacking *corev1.Pod
-	stuck := slices.ContainsFunc(s.voters(), func(member string) bool {
+	stuck := !s.available() && slices.ContainsFunc(s.voters(), func(member string) bool {
 		// Under OrderedReady, a member gets no pod while one below it is ill.
 		notCreated := s.guarded() && s.pods.items[member] == nil
 		return notCreated || (s.joinsItself && !s.hasPlace(member))
 	})
-	for _, pod := range own(s, s.pods) {
+	for _, pod := range slices.DeleteFunc(slices.Clone(own(s, s.pods)), terminating) {
+		sick := sickness(pod.Labels, &pod.Spec) != ""
+		cannotStart := s.processOf(pod.Name).stuck != ""
 		switch {
-		case !live(pod):
-		case sickness(pod.Labels, &pod.Spec) != "":
+		case s.guarded() && !s.wanted(pod.Name) && (sick || cannotStart):
+			return pod // A member that is scaled away gets no fix.
+		case sick:
 			lacking = pod
-		case s.processOf(pod.Name).stuck != "":
+		case cannotStart && !s.admits(pod):
 			stuck = true
+		case cannotStart || s.awaitsQuorumToJoin(pod):
+			stuck = stuck || !s.available() || s.gives(v1alpha1.ReasonQuorumLost)
 		}
 	}
 	if !stuck {
 		return nil
 	}
 	return lacking
+}
+
+// awaitsQuorumToJoin is true of a member that adds itself to the list, and finds no quorum to agree to that.
+func (s *workload) awaitsQuorumToJoin(pod *corev1.Pod) bool {
+	return s.joinsItself && s.peerOf(pod.Name) == nil && !s.available()
 }
 
 func (s *workload) forceFix() {

@@ -95,9 +95,14 @@ func (s *guardSync) Status(common *v1alpha1.QuorumSetStatus, p *plan.Plan) (whol
 			next.CompetingBudgets = append(next.CompetingBudgets, budget.Name)
 		}
 		next.HeldStatefulSets = guardowner.Of(p.Facts).Holds(p.Snapshot)
+		s.Memory.Held = next.HeldStatefulSets
 	} else if !s.stoodDown {
 		next.CompetingBudgets = old.CompetingBudgets
 		next.HeldStatefulSets = old.HeldStatefulSets
+		// The cache may not show the last write yet.
+		if len(s.Memory.Held) > 0 {
+			next.HeldStatefulSets = s.Memory.Held
+		}
 	}
 	same := slices.Equal(old.StatefulSets, next.StatefulSets) &&
 		slices.Equal(old.CompetingBudgets, next.CompetingBudgets) &&

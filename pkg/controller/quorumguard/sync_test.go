@@ -2,6 +2,7 @@ package quorumguard_test
 
 import (
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -12,8 +13,11 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	clienttesting "k8s.io/client-go/testing"
+	"k8s.io/client-go/tools/cache"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
+	"quorate.dev/quorate/pkg/controller/core/member"
+	"quorate.dev/quorate/pkg/controller/reconcile"
 	"quorate.dev/quorate/test/fixture"
 	"quorate.dev/quorate/test/given"
 )
@@ -119,5 +123,32 @@ func TestGuardTakesThePlaceOfAFormerSet(t *testing.T) {
 			f.Must(f.Cluster.Budgets.GetStore().Add(budget))
 			f.Expect(c.want)
 		})
+	}
+}
+
+// workingPolicy finds Quorate's admission policy at work.
+type workingPolicy struct{ reconcile.AdmissionChecker }
+
+func (workingPolicy) Watch(cache.ObjectName, *corev1.Pod, bool) member.Admission {
+	return member.Admission{Policy: member.Protection{Works: true}}
+}
+
+func TestSyncWithNoPlanKeepsAHoldThatTheCacheLacks(t *testing.T) {
+	f := fixture.NewGuarded(t)
+	f.Guards.Admission = workingPolicy{}
+	f.SyncOnce()
+
+	// The cache has the guard as it was before the hold, and the sync ends at an adoption that it cannot confirm.
+	f.Cluster.Budgets.Get("guarded", "kv-quorate").OwnerReferences = nil
+	f.FakeQuorate.PrependReactor("get", "quorumguards",
+		func(clienttesting.Action) (bool, runtime.Object, error) { return true, nil, errors.New("no answer") })
+	if err := f.Guards.Sync(t.Context(), cache.MetaObjectToName(f.Guard)); err == nil {
+		t.Fatal("the sync got past the adoption")
+	}
+
+	stored, err := f.FakeQuorate.QuorateV1alpha1().QuorumGuards("guarded").List(t.Context(), metav1.ListOptions{})
+	f.Must(err)
+	if held := stored.Items[0].Status.HeldStatefulSets; !slices.Equal(held, []string{"kv"}) {
+		t.Errorf("status holds %v, want kv", held)
 	}
 }

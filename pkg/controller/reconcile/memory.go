@@ -24,6 +24,8 @@ type Memory struct {
 	Desired      Desired
 	// Revisions holds, decoded, those that the last plan used. It has nil for one that is lost.
 	Revisions map[string]*revision.Revision
+	// Held names the StatefulSets that a guard's last plan had the policy hold.
+	Held []string
 
 	uid          types.UID
 	progress     progress.Record

@@ -131,6 +131,8 @@ func (r Round) ImpairedMayGo(p operation.Proposal) bool {
 			continue
 		case m.ServerReady && !other.Serving():
 			return false
+		case m.ServerReady && other.Unhealthy() && !r.Lasted(other):
+			return false // The driver's view may be from before the other's probe failed.
 		case other.Healthy() || (other.Impaired && !r.RestsAt(other).After(r.Now)):
 			if other.NonVoter {
 				continue

@@ -96,7 +96,7 @@ func hasLeft(r Round, p operation.Proposal) *member.Wait {
 	leaving := m.Phase == phase.Leaving
 	noQuorum := r.Set.Spec.Driven() && r.View.List == nil && !r.Any((*member.Member).Healthy)
 	switch {
-	case m.Voter && (deletesData || !r.View.LeavesOnStop):
+	case (m.Voter || m.Demoted) && (deletesData || !r.View.LeavesOnStop):
 		return member.ForVoter.Stall(v1alpha1.ReasonStillAVoter,
 			"%s is still a voter; remove it from the system's own list%s, or set membership.mode to Managed to have Quorate do that",
 			m.Name, r.HowToRemove(m.Name))

@@ -23,8 +23,7 @@ func quorumRemains(r Round, p operation.Proposal) *member.Wait {
 		}
 	}
 	// A former voter may be given its vote back at any moment.
-	demoted := p.Member.Listed && !p.Member.Observer && r.Roster.Entry(p.Member.Name).Voted
-	if !p.Member.Voter && (!demoted || !p.Act.Leaves()) {
+	if !p.Member.Voter && (!p.Member.Demoted || !p.Act.Leaves()) {
 		return nil
 	}
 	others := len(r.Where(func(m *member.Member) bool { return m != p.Member && m.Voter && m.Serving() && !r.Goes(m) }))
@@ -59,8 +58,16 @@ func readyRemain(r Round, p operation.Proposal) *member.Wait {
 		return !up || r.Goes(m)
 	})
 	elsewhere := slices.ContainsFunc(out, func(m *member.Member) bool { return m.Domain != p.Member.Domain })
-	if len(out) < max(1, pdb.Spare(&r.Set.Spec, len(others)+1)) || (!elsewhere && pdb.ByDomain(r.Snapshot)) {
+	spare := pdb.Spare(&r.Set.Spec, len(others)+1)
+	// A set that can spare nobody still restarts, but is not drained.
+	if p.Act != operation.Evict || p.Member.Phase == phase.Leaving {
+		spare = max(spare, 1)
+	}
+	if len(out) < spare || (!elsewhere && r.sparesDomain(p.Member.Domain)) {
 		return nil
+	}
+	if len(out) == 0 {
+		return member.WaitFor(v1alpha1.ReasonNoneSpare, "%s", pdb.NoneSpare(&r.Set.Spec, len(others)+1))
 	}
 	return r.Await(out[0], p.Member.Name+", whose server is ready, goes once the policy can spare it")
 }

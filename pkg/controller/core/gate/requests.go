@@ -66,7 +66,8 @@ func policySpares(r Round, p operation.Proposal) *member.Wait {
 	}
 	out, count := r.out(m)
 	elsewhere := slices.ContainsFunc(out, func(other *member.Member) bool { return other.Domain != m.Domain })
-	if count < pdb.Allowance(r.Snapshot) || (pdb.ByDomain(r.Snapshot) && count == len(out) && !elsewhere) {
+	onlyItsDomain := count == len(out) && !elsewhere && r.sparesDomain(m.Domain)
+	if count < pdb.Allowance(r.Snapshot) || onlyItsDomain {
 		return nil
 	}
 	// A person may restart a set that can spare nobody, or mend one whose members are all ill.
@@ -84,6 +85,12 @@ func policySpares(r Round, p operation.Proposal) *member.Wait {
 			m.Name, member.List(absent), r.WayWithNonMember(absent[0]))
 	}
 	return cmp.Or(r.AwaitForget(), r.AwaitQuorum(m.Name+" can go"))
+}
+
+// sparesDomain reports whether the policy lets a whole domain go. Members that have left make up no domain.
+func (r Round) sparesDomain(domain string) bool {
+	others := r.Where(func(m *member.Member) bool { return m.Domain != domain && m.Phase != phase.Leaving })
+	return pdb.ByDomain(r.Snapshot) && len(member.CountByDomain(others))+1 >= member.EnoughDomains
 }
 
 // awaitReturn is the wait of a member for another that is out, or is about to be.
@@ -116,9 +123,30 @@ func (r Round) passesHold(p operation.Proposal) bool {
 // awaitBudgets refuses an eviction for which the budget would be closed, also where only somebody else's covers
 // the member. It also refuses one that a budget is about to, since its grant would hold up everything else.
 func (g *gate) awaitBudgets(m *member.Member) *member.Wait {
-	if g.ClosedFor != "" && !pdb.CanSpare(g.Snapshot, m) {
+	spared := pdb.CanSpare(g.Snapshot, m)
+	if g.ClosedFor != "" && !spared {
 		return cmp.Or(g.Unsafe,
 			member.ForBudget.Wait(v1alpha1.ReasonBudgetSpent, "no member can be evicted now: %s", g.ClosedFor))
 	}
+	// The budget speaks only for the next pods of Ready members, and only while all templates are known.
+	if spared || !m.Ready() || g.Unreliable != nil {
+		if wait := g.awaitNextPod(m); wait != nil {
+			return wait
+		}
+	}
 	return pdb.Refuses(g.Snapshot, m)
+}
+
+// awaitNextPod refuses the eviction of a member whose server may be working, if its next pod could not start.
+func (g *gate) awaitNextPod(m *member.Member) *member.Wait {
+	if m.ScaledAway || m.Phase == phase.Leaving {
+		return nil
+	}
+	if m.NextUnknown != nil {
+		return m.NextUnknown
+	}
+	if !g.AfterEviction(m).HasTemplate() {
+		return nil
+	}
+	return g.tryEviction(m)
 }

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -48,11 +49,27 @@ func (r Round) illFrom(p operation.Proposal) *member.Member {
 	if suspect := r.Suspect(); suspect != nil && p.Advances && !r.OnDelete() {
 		return suspect
 	}
+	if silent := r.silencedBy(p); silent != nil {
+		return silent
+	}
 	// A container that has stopped reads the new data when it starts, whatever Quorate does.
 	if p.Member.Behind != "" && r.Running(p.Member) {
 		return r.ConfigSuspect()
 	}
 	return nil
+}
+
+// silencedBy is for a member that answers the driver, and lacks only the votes of others. It is a member that has the
+// update, if none that has it answers. The update may be why, however that one came by it. Otherwise it is nil.
+func (r Round) silencedBy(p operation.Proposal) *member.Member {
+	if !p.Advances || r.OnDelete() || !p.Member.Answered || p.Member.Healthy() || !r.lacksQuorum() {
+		return nil
+	}
+	updated := r.Where(func(m *member.Member) bool { return m.Updated() && !r.AwaitsOthers(m) })
+	if slices.ContainsFunc(updated, func(m *member.Member) bool { return m.Answered }) {
+		return nil
+	}
+	return member.First(updated, func(m *member.Member) bool { return m.Unanswered })
 }
 
 // shutOutBy is a member that has what an act brings and refuses the driver, while one that lacks it lets the

@@ -84,6 +84,8 @@ type Origin struct {
 	WithoutData bool
 	// DataUnknown is set while nothing shows where it keeps its data.
 	DataUnknown *Wait
+	// NextUnknown is set while nothing shows what its next pod would be.
+	NextUnknown *Wait
 }
 
 // Compare orders members as a snapshot does.

@@ -16,10 +16,11 @@ import (
 
 // Suspect is a member that has taken the update revision and is not healthy, or nil.
 func (s *Snapshot) Suspect() *Member {
-	if s.Roster.Rollout.To != s.Update.Name {
-		return nil
-	}
-	return s.illWith(func(m *Member) bool { return m.Updated() && s.Roster.Entry(m.Name).Restarted })
+	rollingOut := s.Roster.Rollout.To == s.Update.Name
+	return s.illWith(func(m *Member) bool {
+		// A change in place that is still being watched is part of the update too, whichever edit made it.
+		return m.Updated() && (m.InPlace.Watched() || (rollingOut && s.Roster.Entry(m.Name).Restarted))
+	})
 }
 
 // illWith finds a member that has a change and is not healthy, if possible one that is failing.
@@ -27,12 +28,16 @@ func (s *Snapshot) Suspect() *Member {
 func (s *Snapshot) illWith(hasChange func(*Member) bool) *Member {
 	var ill *Member
 	for _, m := range s.Where((*Member).Unhealthy) {
-		// A pod that is not created until another is Ready says nothing of the change.
-		if hasChange(m) && s.CreatedAfter(m) == nil && (ill == nil || (m.Failing && !ill.Failing)) {
+		if hasChange(m) && !s.AwaitsOthers(m) && (ill == nil || (m.Failing && !ill.Failing)) {
 			ill = m
 		}
 	}
 	return ill
+}
+
+// AwaitsOthers is true of a member that gets no pod until the others are well. It says nothing of a change.
+func (s *Snapshot) AwaitsOthers(m *Member) bool {
+	return m.Phase == phase.Adding || s.CreatedAfter(m) != nil
 }
 
 // Proven reports whether a healthy member runs a revision.

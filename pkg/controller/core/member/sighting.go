@@ -49,7 +49,7 @@ func (s *Snapshot) sight(m *Member, entry roster.Entry) sighting {
 	// Where joining is the user's job, so is keeping a learner that never votes.
 	kept := !managed && m.Role == v1alpha1.RoleLearner && !entry.Voted
 	seen.awaitsVote = m.Listed && m.NonVoter && !m.Observer && !kept
-	m.demoted = seen.awaitsVote && entry.Voted
+	m.Demoted = seen.awaitsVote && entry.Voted
 	return seen
 }
 

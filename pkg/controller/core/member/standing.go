@@ -30,8 +30,8 @@ type Standing struct {
 	Critical    string
 	Unelectable bool
 	Order       int
-	// demoted is set for a voter that is listed with no vote for now.
-	demoted bool
+	// Demoted is set for a voter that is listed with no vote for now.
+	Demoted bool
 }
 
 // view is the observation's, unless that has expired.
@@ -78,7 +78,7 @@ func (s *Snapshot) Voters() int {
 	voters := len(slices.DeleteFunc(slices.Clone(s.View.List), func(listed driver.ListEntry) bool {
 		return !listed.Voter
 	}))
-	return voters + len(s.Where(func(m *Member) bool { return m.demoted }))
+	return voters + len(s.Where(func(m *Member) bool { return m.Demoted }))
 }
 
 // DriverRefusal says why the driver is not let in to a member or to the system's list, or returns "".

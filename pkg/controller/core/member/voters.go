@@ -37,7 +37,7 @@ func (s *Snapshot) Counted(m *Member) bool {
 func (s *Snapshot) MayBeListed(m *Member) bool {
 	entry := s.Roster.Entry(m.Name)
 	removed := s.Set.Spec.Managed() && m.Phase == phase.Leaving && !entry.Stopped
-	return s.MayHaveVoted(entry) && !m.NonVoter && !removed
+	return s.MayHaveVoted(entry) && (!m.NonVoter || m.Demoted) && !removed
 }
 
 // AbsentVoters names the voters that are not members. A set that is scaled to zero needs none of them.

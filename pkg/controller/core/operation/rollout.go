@@ -65,6 +65,11 @@ func Restart(s *state.State) Work {
 		return Work{}
 	}
 	next := rotation.Next(s.Snapshot, awaiting)
+	// The leader's hand-off may wait for those of its domain that are ill, so they do not wait for it.
+	ill := member.Where(next, func(m *member.Member) bool { return m.Impaired && !m.Leads() })
+	if len(ill) > 0 && slices.ContainsFunc(next, (*member.Member).Leads) {
+		next = ill
+	}
 	for _, leader := range member.Where(next, (*member.Member).Leads) {
 		// The rest of its domain waits for its hand-off.
 		if nextLeader := NextLeader(s, leader, next...); nextLeader != nil {

@@ -67,6 +67,8 @@ func TestMemberWithNoVoteIsNotHealthy(t *testing.T) {
 			and: steps(demoted, observed), want: "wait MemberUnhealthy"},
 		{name: "under Managed it is promoted", members: "a,leader b c,new", before: given.Managed, after: env,
 			and: steps(demoted, observed), want: "Join db-2; wait ChangingMembership"},
+		{name: "a scale-down keeps it, since it may get its vote back", members: "a,leader b c", before: given.Static,
+			after: given.Replicas(2), and: steps(written, demoted, observed), want: "stall StillAVoter"},
 		{name: "a learner that never voted is the user's to keep", members: "a,leader b c a,learner", before: given.Static,
 			want: "settled"},
 	})

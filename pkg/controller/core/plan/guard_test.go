@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -180,6 +181,24 @@ func TestRollbackOfAStatefulSetIsProgress(t *testing.T) {
 	set.Generation = 2
 	set.Status.ObservedGeneration = 2
 	if got := transcript(passing(facts)); got != "evict db-2; wait RollingOut" {
+		t.Error(got)
+	}
+}
+
+func TestOrderedStatefulSetsGiveTheChangeFirstToAServerThatNeverWorked(t *testing.T) {
+	guard := given.Guard("db", "db-a", "db-b", "db-c")
+	var sets []*appsv1.StatefulSet
+	for _, name := range guard.Spec.StatefulSets {
+		sets = append(sets, given.StatefulSet(name, 1, ordered))
+	}
+	facts := guardedFacts(t, guard, env, sets...)
+	for _, pod := range facts.Pods {
+		pod.Status.Conditions[0].Status = corev1.ConditionFalse
+		pod.Status.ContainerStatuses[0].Ready = false
+	}
+	facts.Pods["db-a-0"].Status.ContainerStatuses[0].State.Running.StartedAt.Time = facts.Now.Add(-24 * time.Hour)
+	steps(written, later(time.Minute), observed)(&facts)
+	if got := transcript(passing(facts)); !strings.Contains(got, "delete db-c-0") {
 		t.Error(got)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/core/roster"
+	"quorate.dev/quorate/pkg/controller/system/phase"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -109,6 +110,7 @@ func TestWhoFollowsAChangeWithNoQuorum(t *testing.T) {
 		main := &f.Pods["db-2"].Status.ContainerStatuses[0]
 		main.RestartCount = 1
 	}
+	adding := func(f *member.Facts) { f.StoredRoster.Members["db-2"].Phase = phase.Adding }
 	run(t, []scenario{
 		{name: "one that lacks votes follows another that does", members: "a,lagging b,lagging c,new,lagging",
 			before: before, after: after, want: follows},
@@ -118,6 +120,12 @@ func TestWhoFollowsAChangeWithNoQuorum(t *testing.T) {
 			before: before, after: after, and: crashed, want: stays},
 		{name: "a silent one follows one that answers, even after a crash",
 			members: "a,lagging b,silent,unready c,new,lagging", before: before, after: after, and: crashed, want: follows},
+		{name: "one that answers does not follow while all that have the change are silent",
+			members: "a,lagging b,lagging c,new,silent,unready", before: before, after: after,
+			and: func(f *member.Facts) { f.StoredRoster.Members["db-2"].Restarted = false }, want: stays},
+		{name: "one that has yet to be added shows nothing of the change",
+			members: "a,lagging b,silent,unready c,new,gone,unlisted", before: all(before, given.Managed), after: after,
+			and: steps(adding, pass(2*time.Minute)), want: follows},
 		{name: "but not while the rest have a quorum", members: "a b,silent,unready c,new,lagging a b",
 			before: before, after: after, want: stays},
 	})
@@ -164,5 +172,23 @@ func TestRolloutWhoseRosterIsLost(t *testing.T) {
 	facts.Pods["db-2"].Labels["controller-revision-hash"] = facts.Update.Name
 	if got := transcript(passing(facts)); got != "wait CanaryPaused" {
 		t.Errorf("a guard: %s", got)
+	}
+}
+
+func TestLabelRestartsNoMemberThatIsBetweenTwoImages(t *testing.T) {
+	facts := given.Facts("a b c,sidecar", nil, given.Label("1"))
+	replacing := member.InPlace{Replace: map[string]member.Container{"main": {ID: "earlier"}}, Since: facts.Now}
+	metav1.SetMetaDataAnnotation(&facts.Pods["db-2"].ObjectMeta, v1alpha1.AnnotationInPlace, replacing.Encode())
+	if p := passing(facts); p.Restarts(p.Member("db-2")) {
+		t.Error(transcript(p))
+	}
+}
+
+func TestMemberThatAChangeHasHarmedStaysSuspectThroughTheNextEdit(t *testing.T) {
+	facts := given.Facts("a b c,new,unready,wasReady", given.Label("1"), given.Label("2"))
+	patchedBefore(2)(&facts)
+	facts.StoredRoster.Members["db-2"].Restarted = false
+	if suspect := passing(facts).Suspect(); suspect == nil || suspect.Name != "db-2" {
+		t.Errorf("the suspect is %v, want db-2", suspect)
 	}
 }

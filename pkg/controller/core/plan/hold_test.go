@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -108,6 +109,8 @@ func TestHeldStatefulSet(t *testing.T) {
 		{"and no member goes in vain", plain, onlyType, env, crash(1), "stall ProgressDeadlineExceeded"},
 		{"one that a third template broke gets its old one back", plain, onlyType, env, steps(crash(1), onThirdTemplate),
 			"delete db-1; wait RollingOut"},
+		{"so does one that it has kept from ever being Ready", plain, onlyType, env,
+			steps(fallsIll(1), startedAgo(0, 1), onThirdTemplate, later(time.Minute)), "close budget; wait BudgetUnobserved"},
 		{"a label needs no order", plain, onlyType, given.Label("1"), updated(0, 1, 4),
 			"patch db-2; patch db-3; wait RollingOut"},
 		{"a partition keeps the lower ones", plain, partitioned(3), env, updated(3, 4), "settled"},

@@ -12,6 +12,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/core/pdb"
+	"quorate.dev/quorate/pkg/controller/core/plan"
+	"quorate.dev/quorate/pkg/controller/quorumguard/guardowner"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -129,6 +131,8 @@ func TestRequests(t *testing.T) {
 			"admit db-0; admit db-3; refuse db-1 (BudgetSpent); settled"},
 		{"a member that is Ready and cut off is out", "a,leader b c,lagging", given.Static, nil, steps(loose, evicting(1)),
 			"refuse db-1 (MemberUnhealthy); wait MemberUnhealthy"},
+		{"a server that works stays while another's probe has just failed", "a,unready b,unready,briefly c,leader",
+			given.Static, nil, deleting(0), "refuse db-0 (MemberUnhealthy); wait MemberUnhealthy"},
 		{"an old view answers nothing", "a,leader b c", given.Static, nil, steps(oldView, deleting(1)), "settled"},
 		{"not even with a refusal", "a,leader b c,lagging", given.Static, nil, steps(oldView, deleting(1)),
 			"wait MemberUnhealthy"},
@@ -215,4 +219,48 @@ func TestChartsBudgetIsReportedOnlyIfItDoesHarm(t *testing.T) {
 			t.Errorf("%s: the set is degraded for %v", name, got)
 		}
 	}
+}
+
+func TestEvictionOfMemberThatIsIllNeedsAWorkingPodBack(t *testing.T) {
+	refused := member.ForTemplate.Stall(v1alpha1.ReasonTemplateRefused, "no such service account")
+	facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 5))
+	steps(fallsIll(4), later(time.Minute), observed, evicting(4))(&facts)
+	facts.Verdicts = map[member.Attempt]member.Verdict{}
+	for _, trial := range plan.For(facts).Trials {
+		facts.Verdicts[trial.Attempt] = member.Verdict{Objection: refused, Until: facts.Now.Add(time.Minute)}
+	}
+	if got := transcript(passing(facts)); !strings.Contains(got, "refuse db-4 (TemplateRefused)") {
+		t.Error(got)
+	}
+}
+
+func TestNoEvictionUntilTheNextPodIsKnown(t *testing.T) {
+	for evicted, want := range map[string]string{
+		"db-a-0": "refuse db-a-0 (StatefulSetUnobserved)",
+		"db-b-0": "admit db-b-0",
+	} {
+		guard := given.Guard("db", "db-a", "db-b")
+		facts := guardedFacts(t, guard, all(), given.StatefulSet("db-a", 3), given.StatefulSet("db-b", 2))
+		guardowner.Of(facts).StatefulSets[0].Object.Generation = 2
+		facts.Requests = []*member.Request{{Pod: evicted, Evicts: true}}
+		if got := transcript(passing(facts)); !strings.Contains(got, want) {
+			t.Errorf("\n got: %s\nwant: %s", got, want)
+		}
+	}
+}
+
+func TestNoAnswerOfTheDriverLetsADrainTakeOneOfTwo(t *testing.T) {
+	run(t, []scenario{
+		{"it is Ready, and said to be off the list", "a,leader b,unlisted", given.Static, nil,
+			steps(chartsBudget(1), evicting(1)), "refuse db-1 (NoneSpare); wait MemberUnhealthy"},
+	})
+}
+
+func TestDomainGoesOnlyWhileTwoOthersServe(t *testing.T) {
+	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
+	run(t, []scenario{
+		{"the members of the others have left", "a,sidecar b,leaving,gone c,leaving,gone",
+			all(domains, given.DeleteClaimsWhenScaled), given.Replicas(1),
+			evicting(0), "close budget; refuse db-0 (NoneSpare); wait MemberUnhealthy"},
+	})
 }

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"strings"
 	"testing"
 	"time"
 
@@ -146,4 +147,13 @@ func TestFailedMemberMakesWayForADrain(t *testing.T) {
 		{name: "one that crashes beside one that may work", members: "a,down,cordoned b,unready c",
 			want: "delete db-0; wait MemberUnhealthy"},
 	})
+}
+
+func TestIllMemberGoesAheadOfTheLeaderInItsDomain(t *testing.T) {
+	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
+	facts := given.Facts("a,leader b,new c,new a,silent,unready b,new", all(given.Static, domains), env)
+	observed(&facts)
+	if got := transcript(passing(facts)); !strings.Contains(got, "delete db-3") {
+		t.Error(got)
+	}
 }

@@ -53,6 +53,14 @@ func TestVoterCountsUntilItIsKnownToHaveLeft(t *testing.T) {
 	})
 }
 
+func TestGrowthBringsBackAnAbsentVoterThatHasNoClaim(t *testing.T) {
+	facts := given.Facts("a b c", given.Profile("etcd"), all(given.Replicas(4), env))
+	facts.StoredRoster.Voters.Absent = []string{"db-3"}
+	if got := transcript(passing(facts)); !strings.Contains(got, "create db-3") {
+		t.Error(got)
+	}
+}
+
 func TestVotersOutlastTheList(t *testing.T) {
 	facts := given.Facts("a,leader b c", given.Static, nil)
 	facts.Observation.List = append(facts.Observation.List, driver.ListEntry{Name: "db-3", Voter: true},
@@ -88,5 +96,14 @@ func TestGuardCountsTheVotersThatAreScaledAway(t *testing.T) {
 	}
 	if !slices.Equal(got, []int{0, 1}) {
 		t.Errorf("as the two are forgotten, the budget allows %v", got)
+	}
+}
+
+func TestAbsentVotersOutlastAStopUnderAnyPolicy(t *testing.T) {
+	oneAtATime := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyOneAtATime }
+	facts := given.Facts("a,former b,former", all(given.Static, oneAtATime), given.Replicas(0))
+	facts.StoredRoster.Voters.Absent = []string{"db-1", "db-2"}
+	if got := passing(facts).Roster.Voters.Absent; !slices.Equal(got, []string{"db-1"}) {
+		t.Errorf("the absent voters are %v, want db-1, which still has its claim", got)
 	}
 }

@@ -14,12 +14,28 @@ func Next(s *member.Snapshot, waiting []*member.Member) []*member.Member {
 		return []*member.Member{first}
 	}
 	// Under OrderedReady, a StatefulSet creates no pod above one that is not Ready.
-	for _, m := range waiting {
-		if m.Ordered && m.Impaired && !m.Ready() {
-			return []*member.Member{m}
-		}
+	if lowest := lowestUnready(waiting); len(lowest) > 0 {
+		return byCost(lowest)[:1]
 	}
 	return cheapest(s, waiting)
+}
+
+// lowestUnready has, of each StatefulSet under OrderedReady, the lowest member that is ill and not Ready.
+func lowestUnready(waiting []*member.Member) (lowest []*member.Member) {
+	for _, m := range waiting {
+		sameGroup := func(other *member.Member) bool { return other.Group == m.Group }
+		if m.Ordered && m.Impaired && !m.Ready() && !slices.ContainsFunc(lowest, sameGroup) {
+			lowest = append(lowest, m)
+		}
+	}
+	return lowest
+}
+
+// byCost puts first the member whose restart costs least, and of equals the highest.
+func byCost(members []*member.Member) []*member.Member {
+	return slices.SortedFunc(slices.Values(members), func(a, b *member.Member) int {
+		return cmp.Or(cmp.Compare(rank(a), rank(b)), member.Compare(b, a))
+	})
 }
 
 // NextInPlace is Next for a change that needs no new pod, so the order in which pods are created is of no concern.
@@ -30,9 +46,7 @@ func NextInPlace(s *member.Snapshot, waiting []*member.Member) *member.Member {
 }
 
 func cheapest(s *member.Snapshot, waiting []*member.Member) []*member.Member {
-	due := slices.SortedFunc(slices.Values(firstInOrder(waiting)), func(a, b *member.Member) int {
-		return cmp.Or(cmp.Compare(rank(a), rank(b)), member.Compare(b, a))
-	})
+	due := byCost(firstInOrder(waiting))
 	if !pdb.ByDomain(s) {
 		return due[:1]
 	}

@@ -43,9 +43,12 @@ func (s *State) RestartsNow(m *member.Member) bool {
 	return s.Restarts(m) && !inVain && !s.GoesTogether(m)
 }
 
-// rollsBack is true of a member that is down on an abandoned revision,
+// rollsBack is true of a member that is down on an abandoned revision, or has never worked on it,
 // and whose next pod is on the one that the others run.
-func rollsBack(m *member.Member) bool { return m.Expendable() && m.Next.Name != m.Revision }
+func rollsBack(m *member.Member) bool {
+	neverWorked := m.Impaired && !m.WasReady && !m.ServerReady
+	return (m.Expendable() || neverWorked) && m.Next.Name != m.Revision
+}
 
 // Patches reports whether the member has yet to take a change in place that can harm it.
 func (s *State) Patches(m *member.Member) bool { return s.Needs[m.Name].Harmful() }
@@ -117,7 +120,7 @@ func (s *State) updateNeed(m *member.Member) Need {
 	}
 	mode := need.Diff.Mode()
 	// There is no telling which of two images the kubelet has acted on.
-	betweenImages := mode != v1alpha1.ActionNone && len(m.InPlace.Replace) > 0 && m.Unhealthy()
+	betweenImages := need.Diff.NewImage() && len(m.InPlace.Replace) > 0 && m.Unhealthy()
 	// A member that does not run may be stuck on what has changed, and has nothing to lose.
 	stuck := need.Diff.Touches("spec") && !s.Running(m)
 	if !m.Live() || mode == v1alpha1.ActionRestart || betweenImages || stuck {

@@ -22,12 +22,13 @@ type FormerMembers struct {
 func (s *State) followVoters(former FormerMembers) {
 	s.applyForgets()
 	s.discountDeparted()
+	absent := slices.Concat(s.Roster.Voters.Absent, former.Removed)
 	if len(s.Members) == 0 {
 		// Once the set runs again, the claims that are left say who is missing.
-		s.Roster.CountAbsent(nil, false)
+		withoutData := func(name string) bool { return !slices.Contains(former.WithData, name) }
+		s.Roster.CountAbsent(slices.DeleteFunc(absent, withoutData), false)
 		return
 	}
-	absent := slices.Concat(s.Roster.Voters.Absent, former.Removed)
 	if s.Set.Spec.Size() == 0 {
 		// The stop may be called off before the last member has gone, and those that went may have left no claim.
 		s.Roster.CountAbsent(absent, false)

@@ -137,8 +137,9 @@ func (o *Owner) Describe(s *member.Snapshot, m *member.Member) {
 		m.Misfit = "its pod lacks claim " + claim
 		m.Obstructs = !m.Changing() && !m.ScaledAway
 	}
-	// Only its template shows where a member that has no claim keeps its data.
 	cause := set.Unreliable()
+	m.NextUnknown = cause.Prefixed(m.Name + " cannot be evicted yet: ")
+	// Only its template shows where a member that has no claim keeps its data.
 	if cause != nil && m.Live() && len(m.ClaimNames) == 0 && !own.HasTemplate() && s.KeepsData(m) {
 		m.DataUnknown = cause.Prefixed("no member can be evicted until the guard knows where " + m.Name + " keeps its data: ")
 	}

@@ -52,7 +52,7 @@ func (s set) returning() []string {
 	// Short of a sign that the system counts it, an old claim leaves no gap in the ordinals.
 	gapless := s.Set.Spec.Placement.ScaleIn != v1alpha1.ScaleInFullestDomain &&
 		(!s.Set.Spec.Driven() || s.View.List != nil)
-	for _, name := range s.former() {
+	for _, name := range slices.Concat(s.former(), s.Roster.Voters.Absent) {
 		ordinal := v1alpha1.Ordinal(name)
 		below := len(s.Where(func(m *member.Member) bool { return s.inRange(m.Name) && m.Ordinal < ordinal }))
 		if !gapless || ordinal-s.Set.Spec.FirstOrdinal()-below < s.Shortfall {
@@ -61,7 +61,7 @@ func (s set) returning() []string {
 	}
 	names.Insert(s.NonMembers()...)
 	return slices.DeleteFunc(byOrdinal(maps.Keys(names)), func(name string) bool {
-		return !s.names(name) || !s.inRange(name)
+		return !s.names(name) || !s.inRange(name) || s.Roster.Has(name)
 	})
 }
 
