@@ -46,8 +46,8 @@ type standIns struct {
 }
 
 func (t *trial) measureDrivers(ctx context.Context, c *cluster.Cluster, s *subject) (*observed, error) {
-	if err := s.drive(ctx, t.Sets, 1,
-		func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }); err != nil {
+	create := func(i int) error { return s.create(ctx, newSet(t.key(i), t.Members)) }
+	if err := s.drive(ctx, t.Sets, 1, create); err != nil {
 		return nil, err
 	}
 	answering := t.Sets * 9 / 10

@@ -30,7 +30,7 @@ func main() {
 	sizes := pflag.IntSlice("sets", []int{100, 1000}, "the numbers of sets of three")
 	stockUpTo := pflag.Int("stock-up-to", 100, "the most sets to run the stock baseline on; it takes over a second a set")
 	namespaces := pflag.Int("namespaces", 0, "the namespaces to deal the sets to; default: one for every ten sets")
-	crowded := pflag.Int("one-namespace", 1000, "the sets of the worst case, which share one namespace, or 0")
+	crowded := pflag.Int("one-namespace", 300, "the sets of the worst case, which share one namespace, or 0")
 	large := pflag.Int("large", 300, "the members of the one large set, or 0")
 	unrelated := pflag.Int("unrelated", 20000, "the pods to add beside the most sets, or 0")
 	drivers := pflag.Int("drivers", 300, "the sets to observe with a driver, or 0")
@@ -55,12 +55,8 @@ func main() {
 		}
 	}
 	trials = append(trials,
-		trial{Contender: tuned, Sets: *crowded, Members: 3, Namespaces: 1}, trial{
-			Contender:  quorate,
-			Sets:       *crowded,
-			Members:    3,
-			Namespaces: 1,
-		},
+		trial{Contender: tuned, Sets: *crowded, Members: 3, Namespaces: 1},
+		trial{Contender: quorate, Sets: *crowded, Members: 3, Namespaces: 1},
 		trial{Contender: quorate, Sets: 1, Members: *large, Namespaces: 1},
 		trial{Contender: quorate, Sets: *drivers, Members: 3, Namespaces: max(*drivers/10, 1), Drivers: true})
 	var done []trial

@@ -8,7 +8,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"quorate.dev/quorate/hack/cluster"
@@ -67,8 +66,7 @@ func heartbeats(ctx context.Context, c *cluster.Cluster) error {
 	patch := fmt.Appendf(nil,
 		`{"status":{"conditions":[{"type":"Ready","lastHeartbeatTime":%q}]}}`, time.Now().Format(time.RFC3339))
 	for i := range nodes.Items {
-		if _, err := c.Client.CoreV1().Nodes().Patch(ctx, nodes.Items[i].Name, types.StrategicMergePatchType, patch,
-			metav1.PatchOptions{}, "status"); err != nil {
+		if _, err := c.Client.CoreV1().Nodes().PatchStatus(ctx, nodes.Items[i].Name, patch); err != nil {
 			return err
 		}
 	}

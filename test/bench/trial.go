@@ -73,8 +73,8 @@ func (t *trial) run(ctx context.Context, c *cluster.Cluster) error {
 	if err := forEach(t.Namespaces, func(i int) error { return addNamespace(ctx, c, namespace(i)) }); err != nil {
 		return err
 	}
-	if err := s.drive(ctx, 1, 1,
-		func(int) error { return s.create(ctx, newSet(cache.NewObjectName(namespace(0), "warm-up"), 0)) }); err != nil {
+	warmUp := func(int) error { return s.create(ctx, newSet(cache.NewObjectName(namespace(0), "warm-up"), 0)) }
+	if err := s.drive(ctx, 1, 1, warmUp); err != nil {
 		return err
 	}
 	if t.Drivers {

@@ -112,8 +112,8 @@ func (t *trial) addDrivers(ctx context.Context, c *cluster.Cluster, s *subject, 
 		if err := members.listen(ctx, pods.Items, nil); err != nil {
 			return err
 		}
-		if _, err := guards(key.Namespace).Patch(ctx, key.Name, types.MergePatchType, patch,
-			metav1.PatchOptions{}); err != nil {
+		client := guards(key.Namespace)
+		if _, err := client.Patch(ctx, key.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 			return err
 		}
 		return wait.PollUntilContextTimeout(ctx, 200*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {

@@ -93,8 +93,8 @@ func onDelete(set *appsv1.StatefulSet) bool {
 
 func (w *world) nextMoves(set *appsv1.StatefulSet) (moves []move) {
 	pods := w.podsOf(set)
-	if i := slices.IndexFunc(pods,
-		func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 && pod.DeletionTimestamp == nil }); i >= 0 {
+	orphan := func(pod *corev1.Pod) bool { return len(pod.OwnerReferences) == 0 && pod.DeletionTimestamp == nil }
+	if i := slices.IndexFunc(pods, orphan); i >= 0 {
 		return []move{func() { w.pods.edit(pods[i].Name, func(pod *corev1.Pod) { pod.OwnerReferences = ownedBy(set) }) }}
 	}
 	for ordinal := range int(*set.Spec.Replicas) {

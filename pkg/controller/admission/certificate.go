@@ -82,11 +82,12 @@ func (c *Certificate) Run(ctx context.Context) error {
 	}
 	factory := informers.NewSharedInformerFactoryWithOptions(c.Kube, 0,
 		informers.WithTweakListOptions(func(options *metav1.ListOptions) { options.FieldSelector = "metadata.name=" + Name }))
-	if _, err := factory.Admissionregistration().V1().ValidatingWebhookConfigurations().TypedInformer().AddTypedEventHandler(
-		cache.TypedResourceEventHandlerFuncs[*admissionregistrationv1.ValidatingWebhookConfiguration]{
-			AddFunc:    notify,
-			UpdateFunc: func(_, current *admissionregistrationv1.ValidatingWebhookConfiguration) { notify(current) },
-		}); err != nil {
+	informer := factory.Admissionregistration().V1().ValidatingWebhookConfigurations().TypedInformer()
+	handler := cache.TypedResourceEventHandlerFuncs[*admissionregistrationv1.ValidatingWebhookConfiguration]{
+		AddFunc:    notify,
+		UpdateFunc: func(_, current *admissionregistrationv1.ValidatingWebhookConfiguration) { notify(current) },
+	}
+	if _, err := informer.AddTypedEventHandler(handler); err != nil {
 		return err
 	}
 	factory.StartWithContext(ctx)

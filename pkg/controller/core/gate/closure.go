@@ -71,13 +71,13 @@ func (g *gate) closure() Closure {
 	if g.Any(func(m *member.Member) bool { return len(m.InPlace.Replace) > 0 }) {
 		return Closure{ClosedFor: closedForImages}
 	}
-	if fault := cmp.Or(g.owner.MayEvict(g.Round), evictionIsRejected(g.Round),
-		evictionSpreadsFault(g.Round)); fault != nil {
+	fault := cmp.Or(g.owner.MayEvict(g.Round), evictionIsRejected(g.Round), evictionSpreadsFault(g.Round))
+	if fault != nil {
 		return Closure{ClosedFor: ClosedForSuccessor, Unsafe: fault}
 	}
 	for _, m := range doubted {
 		if objection := g.tryEviction(m); objection != nil {
-			fault := objection.For.Wait(objection.Reason, "no member can be evicted, because %s", objection.Message)
+			fault = objection.For.Wait(objection.Reason, "no member can be evicted, because %s", objection.Message)
 			return Closure{ClosedFor: ClosedForSuccessor, Unsafe: fault.Ending(objection.Until)}
 		}
 	}

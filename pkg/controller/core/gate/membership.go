@@ -120,8 +120,8 @@ func followedUp(r Round, p operation.Proposal) *member.Wait {
 	}
 	for _, due := range r.Due() {
 		if due.Member != p.Member.Name || due.Verb == driver.AfterHandOff || due.Verb == driver.AfterJoin {
-			return operation.Proposal{Member: &member.Member{Name: due.Member}, Act: operation.Call, FollowUp: due}.Calling(
-				r.Snapshot)
+			call := operation.Proposal{Member: &member.Member{Name: due.Member}, Act: operation.Call, FollowUp: due}
+			return call.Calling(r.Snapshot)
 		}
 	}
 	return nil

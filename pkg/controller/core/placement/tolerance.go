@@ -26,9 +26,10 @@ func (l Layout) Tolerance(s *member.Snapshot, needed int) Tolerance {
 	}
 	verdict.Message += fmt.Sprintf("; %s share node %s", member.Names(sharers), node)
 	if verdict.Tolerant && len(member.CountByDomain(sharers)) > 1 {
-		return Tolerance{Reason: v1alpha1.ReasonSharedHost, Message: fmt.Sprintf(
-			"%s are in different domains but share node %s; give the domains node selectors that do not overlap", member.Names(
-				sharers), node)}
+		message := fmt.Sprintf(
+			"%s are in different domains but share node %s; give the domains node selectors that do not overlap",
+			member.Names(sharers), node)
+		return Tolerance{Reason: v1alpha1.ReasonSharedHost, Message: message}
 	}
 	return verdict
 }

@@ -39,8 +39,8 @@ func validatePlacement(spec *v1alpha1.QuorumSetSpec) field.ErrorList {
 
 	path := placementPath.Child("dedicatedNodes")
 	terms := own.DedicatedNodes.NodeSelectorTerms
-	if _, err := nodeaffinity.NewNodeSelector(&corev1.NodeSelector{NodeSelectorTerms: terms},
-		field.WithPath(path)); err != nil {
+	selector := &corev1.NodeSelector{NodeSelectorTerms: terms}
+	if _, err := nodeaffinity.NewNodeSelector(selector, field.WithPath(path)); err != nil {
 		errs = append(errs, field.Invalid(path.Child("nodeSelectorTerms"), field.OmitValueType{}, err.Error()))
 	}
 	for i, term := range terms {
