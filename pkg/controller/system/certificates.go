@@ -48,9 +48,8 @@ func (e *Evidence) Certificates(ref *v1alpha1.SecretKeyRef) []*x509.Certificate 
 	return found
 }
 
-// authority finds the CA behind the served certificate, which may be nil. The CA that a server's configuration
-// names is for checking its clients.
-// That is usually the same, so it comes first unless the certificates show otherwise.
+// authority finds the CA behind the served certificate, which may be nil. The CA that a server's configuration names is
+// for checking its clients. That is usually the same one, so it comes first unless the certificates show otherwise.
 func (e *Evidence) authority(named string, served *v1alpha1.SecretKeyRef) *v1alpha1.SecretKeyRef {
 	candidates := []*v1alpha1.SecretKeyRef{e.SecretAt(named)}
 	for _, f := range e.Files() {
@@ -84,8 +83,8 @@ func signs(authorities, chain []*x509.Certificate) bool {
 // unseenAuthority goes by the name of a mounted Secret that is unseen.
 func (e *Evidence) unseenAuthority() *v1alpha1.SecretKeyRef {
 	for _, use := range e.mounted() {
-		if e.isUnseenSecret(use) &&
-			HasWord(use.Name, "ca", "cert", "certificate", "certificates", "certs", "crt", "ssl", "tls") {
+		namedForTLS := HasWord(use.Name, "ca", "cert", "certificate", "certificates", "certs", "crt", "ssl", "tls")
+		if namedForTLS && e.isUnseenSecret(use) {
 			return &v1alpha1.SecretKeyRef{Name: use.Name, Key: caKey}
 		}
 	}

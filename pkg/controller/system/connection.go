@@ -9,7 +9,7 @@ type Connection struct {
 	// Driver has the ports, and Access the rest.
 	Driver v1alpha1.MembershipSpec
 	Access v1alpha1.Access
-	// Indirect is set for members that the driver rather knows of through the system's other StatefulSets, if it has any.
+	// Indirect is set if the driver should ask the system's other StatefulSets about these members, where there are any.
 	Indirect bool
 	// NeedsTLS and NeedsLogin say what the members insist on, whether or not the means were found.
 	NeedsTLS, NeedsLogin bool

@@ -113,10 +113,9 @@ func (e *Evidence) BasicAuth() (username *v1alpha1.CredentialSource, password Cr
 	return nil, Credential{}
 }
 
-// OtherLogins lists what else in the container may let a driver in,
-// going by the names of its variables and files alone.
-// Only a probe can tell whether one does.
-// A username is one beside the password, or else the given one, which may be nil.
+// OtherLogins lists what else in the container may let a driver in, going by the names of its variables and files
+// alone. Only a probe can tell whether one does. Each password gets the username that is set beside it, or else the
+// given one, which may be nil.
 func (e *Evidence) OtherLogins(username *v1alpha1.CredentialSource) (logins []v1alpha1.Credentials) {
 	var names []string
 	for _, v := range e.Container.Env {

@@ -8,6 +8,8 @@ import (
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
+
+	"quorate.dev/quorate/pkg/controller/system/settings"
 )
 
 // The labels that Kubernetes recommends.
@@ -33,9 +35,10 @@ type Evidence struct {
 	// Sources may be nil.
 	Sources Sources
 
-	// files and words are worked out when they are first needed.
-	files []File
-	words []string
+	// These are worked out when they are first needed, and are nil until then.
+	files      []File
+	words      []string
+	properties settings.Settings
 }
 
 // HasWord reports whether one of the wanted words stands in a text, between anything but letters and digits.

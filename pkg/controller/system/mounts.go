@@ -87,6 +87,7 @@ func (e *Evidence) Files() []File {
 // Only is the same evidence with some of the files, for a container that is also given another's configuration.
 func (e *Evidence) Only(keep func(File) bool) *Evidence {
 	narrowed := *e
+	narrowed.properties = nil // They may come from a script that is left out.
 	narrowed.files = slices.DeleteFunc(slices.Clone(e.Files()), func(f File) bool { return !keep(f) })
 	return &narrowed
 }
@@ -127,8 +128,8 @@ func (e *Evidence) volumeAt(file string) (volume corev1.Volume, within string) {
 	return volume, within
 }
 
-// secretIn finds a file in a volume.
-// One that is nowhere in sight is in the volume's unseen Secret, if there is just one.
+// secretIn finds the key of a Secret behind a file in a volume. A file that no visible object
+// brings is taken to be in the volume's unseen Secret, if there is just one.
 func (e *Evidence) secretIn(inVolume []podconfig.Use, file string) *v1alpha1.SecretKeyRef {
 	var unseen []string
 	for _, use := range slices.Backward(inVolume) {

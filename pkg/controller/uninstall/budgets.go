@@ -51,8 +51,9 @@ func (c CleanUp) openBudgets(ctx context.Context) error {
 
 // openSetBudget has a set's budget spare a member,
 // or deletes it if another selects its pods, since Kubernetes evicts no pod under two.
-func (c CleanUp) openSetBudget(ctx context.Context, budget *policyv1.PodDisruptionBudget, members int,
-	all []policyv1.PodDisruptionBudget) error {
+func (c CleanUp) openSetBudget(
+	ctx context.Context, budget *policyv1.PodDisruptionBudget, members int, all []policyv1.PodDisruptionBudget,
+) error {
 	pods, err := c.pods(ctx, budget.Namespace, metav1.FormatLabelSelector(budget.Spec.Selector))
 	if err != nil {
 		return err

@@ -74,8 +74,8 @@ func (c CleanUp) wakeHeld(ctx context.Context) error {
 // reportFollowUps names the calls that a system is still owed.
 // Making them takes the controller's key, which has gone with it.
 func (c CleanUp) reportFollowUps(ctx context.Context) error {
-	records, err := c.Kube.CoreV1().ConfigMaps(c.Namespace).List(ctx,
-		metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp})
+	labelled := metav1.ListOptions{LabelSelector: v1alpha1.LabelFollowUp}
+	records, err := c.Kube.CoreV1().ConfigMaps(c.Namespace).List(ctx, labelled)
 	if err != nil {
 		return err
 	}

@@ -25,10 +25,10 @@ var Family = system.Family{
 	Disguised:   inServersImage,
 	Refine:      refine,
 	Connect:     connect,
-	Validate:    notManaged,
+	Validate:    validate,
 }
 
-func notManaged(m *v1alpha1.MembershipSpec, at *field.Path) field.ErrorList {
+func validate(m *v1alpha1.MembershipSpec, at *field.Path) field.ErrorList {
 	if m.ClickHouseKeeper == nil || m.Mode != v1alpha1.MembershipManaged {
 		return nil
 	}

@@ -40,9 +40,8 @@ func wouldNotJoin(e *system.Evidence) string {
 // revisionMargin is more than the writes of a week at a thousand a second, which the lost members may have taken.
 const revisionMargin = 1_000_000_000
 
-// restore makes a cluster with a new ID, which shuts out any old member, and with every member in its list. The
-// others start empty and take that list, so they can vote and cannot be elected.
-// It needs no shell, which etcd's image lacks.
+// restore makes a cluster with a new ID, which shuts out any old member, and with every member in its list. The others
+// start empty and take that list, so they can vote and cannot be elected. It needs no shell, which etcd's image lacks.
 func restore(s system.Seed, file string) []string {
 	urlOf := func(peer driver.Peer) string { return PeerURL(s.Membership.Etcd, peer) }
 	var cluster []string

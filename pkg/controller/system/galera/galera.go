@@ -40,7 +40,6 @@ func builtIn(e *system.Evidence) bool {
 	if !system.HasWord(e.Image, "mariadb", "mysql") {
 		return false
 	}
-	address := e.Value("--wsrep-cluster-address", "--wsrep_cluster_address", "wsrep_cluster_address",
-		"wsrep-cluster-address")
+	address := e.Value("--wsrep-cluster-address", "--wsrep_cluster_address", "wsrep_cluster_address", "wsrep-cluster-address")
 	return address != "" || e.ListensOn(4567)
 }

@@ -106,8 +106,8 @@ func TestWhoseListCounts(t *testing.T) {
 		{follower, listless, followers},
 		{deposed, listless, nil},
 	} {
-		view := commands(printing(map[string]string{"db-0": test.first, "db-1": test.second})).Observe(t.Context(),
-			[]driver.Peer{peer(0), peer(1)})
+		d := commands(printing(map[string]string{"db-0": test.first, "db-1": test.second}))
+		view := d.Observe(t.Context(), []driver.Peer{peer(0), peer(1)})
 		if !reflect.DeepEqual(view.List, test.want) {
 			t.Errorf("%s and %s give %+v, want %+v", test.first, test.second, view.List, test.want)
 		}
@@ -122,11 +122,15 @@ func TestCommandsAndTheirArguments(t *testing.T) {
 	})
 	ctx := t.Context()
 	d.Observe(ctx, []driver.Peer{peer(0)})
-	if err := errors.Join(d.Do(ctx, driver.Call{Verb: driver.Join, Via: peer(0), About: podless(3)}, nil),
-		d.Do(ctx, driver.Call{Verb: driver.Join, Via: peer(0), About: peer(3)}, nil),
-		d.Do(ctx, driver.Call{Verb: driver.Leave, Via: peer(1),
-			About: peer(4)}, nil), d.Do(ctx, driver.Call{Verb: driver.HandOff, Via: peer(2), About: peer(1)}, nil)); err != nil {
-		t.Fatal(err)
+	for _, call := range []driver.Call{
+		{Verb: driver.Join, Via: peer(0), About: podless(3)},
+		{Verb: driver.Join, Via: peer(0), About: peer(3)},
+		{Verb: driver.Leave, Via: peer(1), About: peer(4)},
+		{Verb: driver.HandOff, Via: peer(2), About: peer(1)},
+	} {
+		if err := d.Do(ctx, call, nil); err != nil {
+			t.Fatal(err)
+		}
 	}
 	want := []string{
 		`ns/db-0/main ["observe"]`,
@@ -155,8 +159,8 @@ func TestFailedCommandIsNotBelieved(t *testing.T) {
 }
 
 func TestCommandThatPrintsTooMuch(t *testing.T) {
-	expectSilent(t, commands(printing(map[string]string{"db-0": fullReply + strings.Repeat(" ", maxReply)})),
-		"over 64 KiB")
+	d := commands(printing(map[string]string{"db-0": fullReply + strings.Repeat(" ", maxReply)}))
+	expectSilent(t, d, "over 64 KiB")
 }
 
 func TestCommandThatHangs(t *testing.T) {

@@ -53,8 +53,8 @@ func TestRequests(t *testing.T) {
 	if got, want := <-seen, "GET /a%2Fb?full=1 :  "; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
-	if err := requests(server, "/join", driver.Access{Username: "u", Password: "p"}).Do(t.Context(),
-		driver.Call{Verb: driver.Join, Via: peer(0), About: podless(3)}, nil); err != nil {
+	d := requests(server, "/join", driver.Access{Username: "u", Password: "p"})
+	if err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: podless(3)}, nil); err != nil {
 		t.Fatal(err)
 	}
 	if got, want := <-seen, `POST /join u:p application/json {"name":"db-3","host":"db-3.db.ns.svc","index":3,"ip":""}`; got != want {
@@ -87,8 +87,8 @@ func TestPathCannotNameAnotherHost(t *testing.T) {
 }
 
 func TestRedirectIsNotFollowed(t *testing.T) {
-	d := requests(serve(t, http.RedirectHandler(bystander(t).URL, http.StatusTemporaryRedirect).ServeHTTP), "/",
-		driver.Access{})
+	redirect := http.RedirectHandler(bystander(t).URL, http.StatusTemporaryRedirect)
+	d := requests(serve(t, redirect.ServeHTTP), "/", driver.Access{})
 	expectSilent(t, d, "HTTP status 307")
 	expectError(t, d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)}, nil), "HTTP status 307")
 }
@@ -119,8 +119,8 @@ func TestTLSChecksTheMembersName(t *testing.T) {
 	certified := peer(0)
 	certified.Host = server.Certificate().DNSNames[0]
 	expectHealthy(t, d, certified)
-	if err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)},
-		nil); !errors.As(err, new(x509.HostnameError)) {
+	err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: peer(0), About: peer(1)}, nil)
+	if !errors.As(err, new(x509.HostnameError)) {
 		t.Errorf("a certificate for another name gave %v", err)
 	}
 }

@@ -30,7 +30,9 @@ func connect(e *system.Evidence) (c system.Connection) {
 	}
 	c.Driver.Kafka = &v1alpha1.KafkaDriver{}
 	for i, l := range forClients {
-		if through := connectTo(e, l); i == 0 || (len(c.Lacks) > 0 && len(through.Lacks) == 0) {
+		through := connectTo(e, l)
+		better := len(c.Lacks) > 0 && len(through.Lacks) == 0
+		if i == 0 || better {
 			c = through
 		}
 	}
@@ -128,10 +130,8 @@ func user(e *system.Evidence, l listener) (*v1alpha1.CredentialSource, system.Cr
 	}
 	// One key has all their passwords, and the chart repeats the first under another.
 	if len(clients) > 1 && passwords.Ref != nil && len(e.Read(system.Secret, passwords.Ref.Name)[firstPasswordKey]) > 0 {
-		return system.User(clients[0]), system.InSecret(&v1alpha1.SecretKeyRef{
-			Name: passwords.Ref.Name,
-			Key:  firstPasswordKey,
-		})
+		first := &v1alpha1.SecretKeyRef{Name: passwords.Ref.Name, Key: firstPasswordKey}
+		return system.User(clients[0]), system.InSecret(first)
 	}
 	for _, found := range jaasUser.FindAllStringSubmatch(l.own(e, "plain.sasl.jaas.config"), -1) {
 		name := system.User(found[1])

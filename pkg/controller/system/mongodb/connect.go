@@ -2,6 +2,7 @@ package mongodb
 
 import (
 	"cmp"
+	"slices"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/system"
@@ -45,10 +46,11 @@ func connect(e *system.Evidence) (c system.Connection) {
 // administrator is the user that the official image, Bitnami's or Percona's makes when it first starts.
 // The variables may also have one of the given prefixes.
 func administrator(e *system.Evidence, prefixes ...string) (*v1alpha1.CredentialSource, system.Credential) {
-	for _, prefix := range append([]string{
-		"MONGO_INITDB_ROOT_", "MONGODB_INITDB_ROOT_", "MONGODB_ROOT_", "MONGODB_INITIAL_PRIMARY_ROOT_",
-		"MONGODB_CLUSTER_ADMIN_",
-	}, prefixes...) {
+	ofImages := []string{
+		"MONGO_INITDB_ROOT_", "MONGODB_INITDB_ROOT_", "MONGODB_ROOT_",
+		"MONGODB_INITIAL_PRIMARY_ROOT_", "MONGODB_CLUSTER_ADMIN_",
+	}
+	for _, prefix := range slices.Concat(ofImages, prefixes) {
 		if password := e.Credential(prefix + "PASSWORD"); password.Given {
 			return cmp.Or(e.Username(prefix+"USERNAME", prefix+"USER"), system.User("root")), password
 		}

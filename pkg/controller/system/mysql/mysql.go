@@ -34,7 +34,7 @@ func inGroup(e *system.Evidence) bool {
 	if !system.HasWord(e.Image, "mysql", "percona") && !strings.Contains(e.Container.Image, "mysql/") {
 		return false
 	}
-	group := e.Value(Options("group_replication_group_name", "loose_group_replication_group_name",
-		"loose-group_replication_group_name")...)
+	names := Options("group_replication_group_name", "loose_group_replication_group_name", "loose-group_replication_group_name")
+	group := e.Value(names...)
 	return group != "" || e.ListensOn(33061) || e.Label("mysql.oracle.com/cluster") != ""
 }

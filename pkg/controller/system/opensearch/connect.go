@@ -25,10 +25,8 @@ func connect(e *system.Evidence) (c system.Connection) {
 // connectUnderOperator names the Secrets that Elastic's operator publishes for clients.
 func connectUnderOperator(c *system.Connection, e *system.Evidence) {
 	prefix := e.Label(eck+"cluster-name") + "-es-"
-	c.RequirePassword(system.User("elastic"), system.InSecret(&v1alpha1.SecretKeyRef{
-		Name: prefix + "elastic-user",
-		Key:  "elastic",
-	}))
+	password := &v1alpha1.SecretKeyRef{Name: prefix + "elastic-user", Key: "elastic"}
+	c.RequirePassword(system.User("elastic"), system.InSecret(password))
 	if e.Label(eck+"http-scheme") != "http" {
 		c.NeedsTLS = true
 		c.Access.TLS = &v1alpha1.TLS{SecretName: prefix + "http-certs-public", ServerName: prefix + "http"}

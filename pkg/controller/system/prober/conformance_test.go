@@ -80,8 +80,8 @@ func (s subject) driver(r *recording.Recording) driver.Driver {
 // observe fails if the driver runs into the deadline that the prober gives it.
 func (s subject) observe(r *recording.Recording, route wire.Route) driver.View {
 	s.Helper()
-	ctx, cancel := context.WithTimeout(wire.With(s.Context(), route),
-		Timeout(new(profiles.Of("").Membership(r.Membership))))
+	spec := profiles.Of("").Membership(r.Membership)
+	ctx, cancel := context.WithTimeout(wire.With(s.Context(), route), Timeout(&spec))
 	defer cancel()
 	view := s.driver(r).Observe(ctx, r.Members)
 	if ctx.Err() != nil {
@@ -132,8 +132,9 @@ func TestConformanceAtRest(t *testing.T) {
 		r := s.at("rolled")
 		view := s.view(r)
 		for _, peer := range r.Members {
-			if report := view.Reports[peer.Name]; !report.Healthy || report.Critical != "" ||
-				slices.Contains(view.List, driver.ListEntry{Name: peer.Name, Voter: true}) != s.lists() {
+			report := view.Reports[peer.Name]
+			votes := slices.Contains(view.List, driver.ListEntry{Name: peer.Name, Voter: true})
+			if !report.Healthy || report.Critical != "" || votes != s.lists() {
 				s.Errorf("%s is no healthy voter in %+v", peer.Name, view)
 			}
 		}
@@ -209,8 +210,7 @@ func misbehaving(r *recording.Recording, name string, serve func(net.Conn)) wire
 func (s subject) expectUnknown(r *recording.Recording, view driver.View, name string) {
 	s.Helper()
 	report := view.Reports[name]
-	if report.Healthy || report.Message == "" || report.Role == v1alpha1.RoleLeader ||
-		len(view.Reports) != len(r.Members) {
+	if report.Healthy || report.Message == "" || report.Role == v1alpha1.RoleLeader || len(view.Reports) != len(r.Members) {
 		s.Errorf("%s is not reported as unknown in %+v", name, view)
 	}
 	s.expectNobodyDown(view, "")
@@ -305,10 +305,8 @@ func TestConformanceWithACallRepeatedAfterACrash(t *testing.T) {
 		d := s.driver(r)
 		ctx := wire.With(s.Context(), r.Player())
 		view := s.view(r)
-		via := r.Members[max(0,
-			slices.IndexFunc(r.Members, func(peer driver.Peer) bool {
-				return view.Reports[peer.Name].Role == v1alpha1.RoleLeader
-			}))]
+		leads := func(peer driver.Peer) bool { return view.Reports[peer.Name].Role == v1alpha1.RoleLeader }
+		via := r.Members[max(0, slices.IndexFunc(r.Members, leads))]
 		other := r.Members[(via.Ordinal+1)%3]
 		if s.name == "opensearch" { // Its shards are counted only while a member leaves.
 			r.Replies[via.Name]["allocation"] = recording.Reply{Reply: wire.Reply{Body: []byte("[]")}}

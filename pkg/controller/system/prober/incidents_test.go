@@ -52,6 +52,11 @@ func stopped(ordinals ...int) func(*recording.Recording) {
 	}
 }
 
+// only leaves the set with its first members.
+func only(count int) func(*recording.Recording) {
+	return func(r *recording.Recording) { r.Members = r.Members[:count] }
+}
+
 // savedAndRead has the replies go through files, as those of probe --replies do.
 func savedAndRead(t *testing.T) func(*recording.Recording) {
 	return func(r *recording.Recording) {

@@ -15,8 +15,7 @@ func Inspect(ctx context.Context, c driver.Config, members []driver.Peer) ([]*dr
 		return nil, err
 	}
 	inspector, can := d.inner.(driver.Inspector)
-	return driver.AskEach(ctx, members, Timeout(
-		c.Spec), func(ctx context.Context, peer driver.Peer) (driver.Position, error) {
+	ask := func(ctx context.Context, peer driver.Peer) (driver.Position, error) {
 		if !can {
 			return driver.Position{}, driver.ErrNoPosition
 		}
@@ -26,7 +25,8 @@ func Inspect(ctx context.Context, c driver.Config, members []driver.Peer) ([]*dr
 		}
 		position.Cluster = driver.Abridge(ctx, c.Access, position.Cluster)
 		return position, err
-	}), nil
+	}
+	return driver.AskEach(ctx, members, Timeout(c.Spec), ask), nil
 }
 
 // ForcerOf is nil unless the driver that a spec names can force a survivor.

@@ -130,7 +130,8 @@ actions: {afterJoin: [{exec: [fail, "${a.body.v}"]}]}`
 	for _, rule := range []string{
 		"a.body[a.body.v] == 1", "int(a.body.v) == 1", "timestamp(a.body.v) > timestamp(0)",
 		"duration(a.body.v) > duration('1s')", "'x'.matches('(' + a.body.v)",
-		"'%d'.format([a.body.v]) == ''", "timestamp(0).getHours(a.body.v) == 1", "failing.text == ''", "option.text == ''", "a.body.v != ''", "a.body.v == ''",
+		"'%d'.format([a.body.v]) == ''", "timestamp(0).getHours(a.body.v) == 1",
+		"failing.text == ''", "option.text == ''", "a.body.v != ''", "a.body.v == ''",
 	} {
 		d := commanded(t, fmt.Sprintf(recipe, rule), `{"v": "hunter2", "password": "hunter2", "url": "https://u:hunter2@db"}`)
 		view := d.Observe(t.Context(), target.Members)
@@ -151,8 +152,7 @@ func TestHookRepeatsNoCredential(t *testing.T) {
 		`{"healthy": false, "message": "no route to db://u:hunter2@db", "hold": "PGPASSWORD=hunter2 psql runs"}`: nil,
 		`{"healthy": true, "members": [{"name": "db://u:hunter2@db"}]}`:                                          nil,
 		`{"healthy": true, "token=hunter2": 1}`:                                                                  nil,
-		"+ login hunter2": errors.New(
-			"exit code 1"),
+		"+ login hunter2":                                                                                        errors.New("exit code 1"),
 	} {
 		d, _ := New(driver.Config{
 			Spec: spec,

@@ -16,13 +16,13 @@ func TestMinIOIncidents(t *testing.T) {
 			r.Replies[name][request] = reply
 		}
 	}
+	offline := says("minio-0", "cluster", http.StatusServiceUnavailable, "X-Minio-Server-Status", "offline")
 	needed := says("minio-1", "maintenance", http.StatusPreconditionFailed, "X-Minio-Write-Quorum", "2")
 	play(t, "minio", map[string]incident{
-		"a member that its peers reject": {says("minio-0", "cluster", http.StatusServiceUnavailable, "X-Minio-Server-Status",
-			"offline"),
+		"a member that its peers reject": {offline,
 			"minio-0: it is starting, or waits for peers that have its own binary and settings; spares 1 of 0"},
 		"whose restart no hold may prevent": {
-			inTurn(needed, says("minio-0", "cluster", http.StatusServiceUnavailable, "X-Minio-Server-Status", "offline")),
+			inTurn(needed, offline),
 			"minio-0: it is starting, or waits for peers that have its own binary and settings; spares 1 of 0",
 		},
 		"one that is cut off": {says("minio-0", "cluster", http.StatusServiceUnavailable, "X-Minio-Write-Quorum", "2"),

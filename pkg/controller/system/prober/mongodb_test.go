@@ -106,8 +106,8 @@ func TestMongoDBAsksForNamesOnlyWhereItNeedsThem(t *testing.T) {
 				return r.Player().Tap(peer, request, send)
 			}
 			// A recording takes no change, so the call may fail.
-			_ = s.driver(r).Do(wire.With(t.Context(), route), driver.Call{Verb: verb, Via: r.Members[2], About: r.Members[0]},
-				r.Members)
+			call := driver.Call{Verb: verb, Via: r.Members[2], About: r.Members[0]}
+			_ = s.driver(r).Do(wire.With(t.Context(), route), call, r.Members)
 			if asked.Load() != test.asked {
 				t.Errorf("%s under %s asks %d members for their names", verb, name, asked.Load())
 			}

@@ -40,8 +40,7 @@ func TestPanicInADriverIsAMemberThatDoesNotAnswer(t *testing.T) {
 			p.Call(db, driver.Call{Verb: driver.Leave})
 			synctest.Wait()
 			o := p.Watch(db, target)
-			if o == nil || !o.Reports["db-0"].Silent || !strings.Contains(o.Reports["db-0"].Message, "no header") ||
-				o.Last.Err == "" {
+			if o == nil || !o.Reports["db-0"].Silent || !strings.Contains(o.Reports["db-0"].Message, "no header") || o.Last.Err == "" {
 				t.Errorf("in a goroutine %t: %+v", inGoroutine, o)
 			}
 		})

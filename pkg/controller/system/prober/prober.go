@@ -50,9 +50,9 @@ func NewProber(drivers Drivers, mayAct func() bool) *Prober {
 		mayAct:  mayAct,
 		slots:   make(chan struct{}, mostRounds),
 		workers: map[cache.ObjectName]*worker{},
+		calling: map[*worker]bool{},
 	}
 	p.start = p.park
-	p.calling = map[*worker]bool{}
 	return p
 }
 
@@ -148,7 +148,7 @@ func (p *Prober) Finish(ctx context.Context, key cache.ObjectName, target Target
 		return err
 	}
 	if p.isCalling(key) {
-		// It may be the very call that this one undoes, and must not take effect after it.
+		// The call under way may be the one that this follow-up undoes, so it has to end first.
 		return errors.New("an earlier call of the driver has yet to end")
 	}
 	call.Via = via

@@ -14,38 +14,38 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// door is a system that answers whoever has its password, and hangs in the namespace "hung".
-type door struct {
+// fakeSystem answers whoever has its password, and hangs in the namespace "hung".
+type fakeSystem struct {
 	password, secret atomic.Int32
 	reads, leaves    atomic.Int32
 }
 
-type key struct {
+type fakeDriver struct {
 	driver.Driver
-	*door
+	*fakeSystem
 	hung bool
 	has  int32
 }
 
-func (d *door) drivers(_ context.Context, namespace string, _ *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
+func (d *fakeSystem) drivers(_ context.Context, namespace string, _ *v1alpha1.MembershipSpec) (driver.Driver, string, error) {
 	d.reads.Add(1)
 	has := d.secret.Load()
-	return key{door: d, hung: namespace == "hung", has: has}, string('a' + has), nil
+	return fakeDriver{fakeSystem: d, hung: namespace == "hung", has: has}, string('a' + has), nil
 }
 
-func (k key) Observe(ctx context.Context, _ []driver.Peer) driver.View {
+func (d fakeDriver) Observe(ctx context.Context, _ []driver.Peer) driver.View {
 	report := driver.Report{Healthy: true}
-	if k.hung {
+	if d.hung {
 		<-ctx.Done()
 		report = driver.Silent(ctx.Err())
-	} else if k.has != k.password.Load() {
+	} else if d.has != d.password.Load() {
 		report = driver.Silent(errors.New("wrong password"))
 	}
 	return driver.View{Reports: map[string]driver.Report{"db-0": report}}
 }
 
-func (k key) Do(context.Context, driver.Call, []driver.Peer) error {
-	k.leaves.Add(1)
+func (d fakeDriver) Do(context.Context, driver.Call, []driver.Peer) error {
+	d.leaves.Add(1)
 	return nil
 }
 
@@ -55,10 +55,10 @@ var (
 )
 
 // bubble runs a prober on a clock that moves only when everything waits.
-func bubble(t *testing.T, leading bool, test func(*testing.T, *Prober, *door)) {
+func bubble(t *testing.T, leading bool, test func(*testing.T, *Prober, *fakeSystem)) {
 	t.Helper()
 	synctest.Test(t, func(t *testing.T) {
-		d := &door{}
+		d := &fakeSystem{}
 		p := NewProber(d.drivers, func() bool { return leading })
 		go p.Run(t.Context(), func(cache.ObjectName) {})
 		p.Watch(db, target)
@@ -68,7 +68,7 @@ func bubble(t *testing.T, leading bool, test func(*testing.T, *Prober, *door)) {
 }
 
 func TestHungMemberDelaysNoOtherSet(t *testing.T) {
-	bubble(t, true, func(t *testing.T, p *Prober, _ *door) {
+	bubble(t, true, func(t *testing.T, p *Prober, _ *fakeSystem) {
 		hung := cache.NewObjectName("hung", "db")
 		other := cache.NewObjectName("ns", "other")
 		p.Watch(hung, target)
@@ -86,7 +86,7 @@ func TestHungMemberDelaysNoOtherSet(t *testing.T) {
 }
 
 func TestObservationBegunBeforeADisruptionIsNotCurrent(t *testing.T) {
-	bubble(t, true, func(t *testing.T, p *Prober, _ *door) {
+	bubble(t, true, func(t *testing.T, p *Prober, _ *fakeSystem) {
 		hung := cache.NewObjectName("hung", "db")
 		p.Watch(hung, target)
 		synctest.Wait()
@@ -102,7 +102,7 @@ func TestObservationBegunBeforeADisruptionIsNotCurrent(t *testing.T) {
 }
 
 func TestSecretsAreReadAgainOnlyWhenTheyFail(t *testing.T) {
-	bubble(t, true, func(t *testing.T, p *Prober, d *door) {
+	bubble(t, true, func(t *testing.T, p *Prober, d *fakeSystem) {
 		time.Sleep(time.Hour)
 		if reads := d.reads.Load(); reads != 1 {
 			t.Errorf("%d reads at rest", reads)
@@ -119,7 +119,7 @@ func TestSecretsAreReadAgainOnlyWhenTheyFail(t *testing.T) {
 
 func TestOnlyALeaderMakesCalls(t *testing.T) {
 	for leading, want := range map[bool]int32{true: 1, false: 0} {
-		bubble(t, leading, func(t *testing.T, p *Prober, d *door) {
+		bubble(t, leading, func(t *testing.T, p *Prober, d *fakeSystem) {
 			p.Call(db, driver.Call{Verb: driver.Leave})
 			synctest.Wait()
 			if last := p.Watch(db, target).Last; d.leaves.Load() != want || (last.Err == "") != leading {

@@ -94,13 +94,9 @@ func TestConformanceWithACertificateThatIsNotAccepted(t *testing.T) {
 	faults := map[string]sides{
 		"the member's has expired": {&tls.Config{Certificates: expired}, &tls.Config{RootCAs: lapsed, ServerName: "db"}},
 		"its authority is another": {&tls.Config{Certificates: valid}, &tls.Config{RootCAs: lapsed, ServerName: "db"}},
-		"the driver's has expired": {demanding(tls.VersionTLS13), &tls.Config{
-			RootCAs:      trusted,
-			ServerName:   "db",
-			Certificates: expired,
-		}},
-		"the driver has none": {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db"}},
-		"nor under TLS 1.2":   {demanding(tls.VersionTLS12), &tls.Config{RootCAs: trusted, ServerName: "db"}},
+		"the driver's has expired": {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db", Certificates: expired}},
+		"the driver has none":      {demanding(tls.VersionTLS13), &tls.Config{RootCAs: trusted, ServerName: "db"}},
+		"nor under TLS 1.2":        {demanding(tls.VersionTLS12), &tls.Config{RootCAs: trusted, ServerName: "db"}},
 	}
 	forEachDriver(t, func(s subject) {
 		r := s.at("rolled")

@@ -35,8 +35,7 @@ func (f ForwardFunc) In(namespace string) wire.Dialer {
 // ForwardThrough forwards through the API server. It listens on no local port.
 func ForwardThrough(config *rest.Config, kube kubernetes.Interface) ForwardFunc {
 	return func(ctx context.Context, namespace string, peer driver.Peer, port int32) (net.Conn, error) {
-		target := kube.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(peer.Name).SubResource(
-			"portforward").URL()
+		target := kube.CoreV1().RESTClient().Get().Namespace(namespace).Resource("pods").Name(peer.Name).SubResource("portforward").URL()
 		type outcome struct {
 			conn net.Conn
 			err  error

@@ -125,16 +125,17 @@ func TestRenewedTokenIsReadAgain(t *testing.T) {
 	await := func(want func(driver.Report) bool) {
 		t.Helper()
 		var o *driver.Observation
-		if wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, func(context.Context) (bool, error) {
+		observed := func(context.Context) (bool, error) {
 			o = prober.Watch(db, Target{Spec: spec, Members: peers})
 			return o != nil && want(o.Reports["db-0"]), nil
-		}) != nil {
+		}
+		if err := wait.PollUntilContextTimeout(t.Context(), 10*time.Millisecond, time.Minute, true, observed); err != nil {
 			t.Fatalf("the observation stays %+v", o)
 		}
 	}
 	await(func(r driver.Report) bool { return r.Silent && strings.Contains(r.Message, "check credentialsSecret") })
-	if _, err := kube.CoreV1().Secrets(db.Namespace).Update(t.Context(), secret("ca.crt", ca, "token", "new"),
-		metav1.UpdateOptions{}); err != nil {
+	renewed := secret("ca.crt", ca, "token", "new")
+	if _, err := kube.CoreV1().Secrets(db.Namespace).Update(t.Context(), renewed, metav1.UpdateOptions{}); err != nil {
 		t.Fatal(err)
 	}
 	await(func(r driver.Report) bool { return r.Healthy })

@@ -37,8 +37,8 @@ func TestLeaderThatLeavesByStoppingLeadsUntilThen(t *testing.T) {
 		leader := s.leader(r)
 		r.Members[leader.Ordinal].Phase = phase.Leaving
 		view := s.view(r)
-		if len(view.List) != 2 || view.Hold != "" ||
-			slices.ContainsFunc(slices.Collect(maps.Values(view.Reports)), func(r driver.Report) bool { return !r.Healthy }) {
+		unwell := slices.ContainsFunc(slices.Collect(maps.Values(view.Reports)), func(r driver.Report) bool { return !r.Healthy })
+		if len(view.List) != 2 || view.Hold != "" || unwell {
 			t.Errorf("%s: the view is %+v", name, view)
 		}
 	}
@@ -84,9 +84,9 @@ func TestWhatEachSystemHoldsAndSpares(t *testing.T) {
 		hold   string
 		spare  int
 	}{
-		"an arbiter": {"mongodb",
-			[]edit{{"replSetGetConfig", `2.mongodb:27017","arbiterOnly":false`, `2.mongodb:27017","arbiterOnly":true`, 0}}, "",
-			0},
+		"an arbiter": {
+			"mongodb", []edit{{"replSetGetConfig", `2.mongodb:27017","arbiterOnly":false`, `2.mongodb:27017","arbiterOnly":true`, 0}}, "", 0,
+		},
 		"a new configuration": {"mongodb",
 			[]edit{{"replSetGetConfig", `"commitmentStatus":true`, `"commitmentStatus":false`, 0}}, "committed", 1},
 		"a shard that is missing": {"opensearch", yellow, "yellow", 0},
@@ -95,11 +95,12 @@ func TestWhatEachSystemHoldsAndSpares(t *testing.T) {
 		"an index with one copy": {"opensearch", []edit{{"health", `"number_of_replicas":1`, `"number_of_replicas":0`, 0}},
 			"", 0},
 		"no index": {"opensearch", []edit{{"health", `"indices"`, `"other"`, 0}}, "", 1},
-		"a pause": {"patroni", []edit{{"cluster", `{"members"`, `{"pause": true, "members"`, 0}}, "paused",
-			2},
-		"strict standbys": {"patroni",
-			[]edit{{"config", "", `{"synchronous_mode": true, "synchronous_mode_strict": true, "synchronous_node_count": 2}`,
-				0}}, "", 0},
+		"a pause":  {"patroni", []edit{{"cluster", `{"members"`, `{"pause": true, "members"`, 0}}, "paused", 2},
+		"strict standbys": {
+			"patroni",
+			[]edit{{"config", "", `{"synchronous_mode": true, "synchronous_mode_strict": true, "synchronous_node_count": 2}`, 0}},
+			"", 0,
+		},
 		"an alarm": {"rabbitmq", []edit{{"alarms", "", `{}`, 503}}, "alarm", 1},
 		"a stream with one copy": {"nats",
 			[]edit{{"jsz", `"stream_detail": [`, `"stream_detail": [{"name": "single"},`, 0}}, "", 0},
@@ -112,8 +113,8 @@ func TestWhatEachSystemHoldsAndSpares(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			view := subjectOf(t, test.system).edited(test.edits)
-			if spare := ptr.Deref(view.Spare, uncapped); spare != test.spare || (view.Hold == "") != (test.hold == "") ||
-				!strings.Contains(view.Hold, test.hold) {
+			spare := ptr.Deref(view.Spare, uncapped)
+			if spare != test.spare || (view.Hold == "") != (test.hold == "") || !strings.Contains(view.Hold, test.hold) {
 				t.Errorf("it spares %d, and the view is %+v", spare, view)
 			}
 		})

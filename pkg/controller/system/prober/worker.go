@@ -212,9 +212,10 @@ func (w *worker) record(target Target, view driver.View, before *driver.Observat
 
 // sameView overlooks messages, which often differ by a port or a count.
 func sameView(a, b *driver.Observation) bool {
-	return a.Hold == b.Hold && a.Alarm == b.Alarm && (a.Refusal == "") == (b.Refusal == "") &&
-		ptr.Equal(a.Spare, b.Spare) && a.NoHandOff == b.NoHandOff &&
-		slices.Equal(a.List, b.List) && maps.Equal(a.Runs, b.Runs) && maps.EqualFunc(a.Reports, b.Reports, sameReport)
+	sameWarnings := a.Hold == b.Hold && a.Alarm == b.Alarm && (a.Refusal == "") == (b.Refusal == "")
+	sameLimits := ptr.Equal(a.Spare, b.Spare) && a.NoHandOff == b.NoHandOff
+	sameMembers := slices.Equal(a.List, b.List) && maps.Equal(a.Runs, b.Runs) && maps.EqualFunc(a.Reports, b.Reports, sameReport)
+	return sameWarnings && sameLimits && sameMembers
 }
 
 func sameReport(a, b driver.Report) bool {

@@ -9,17 +9,16 @@ func connect(e *system.Evidence) system.Connection {
 	}
 	if e.On("QDRANT__SERVICE__ENABLE_TLS", "service.enable_tls") {
 		c.RequireTLS(e, system.TLSFiles{
-			CA:          e.Value("QDRANT__TLS__CA_CERT", "tls.ca_cert"),
-			Certificate: e.Value("QDRANT__TLS__CERT", "tls.cert"),
-			Key:         e.Value("QDRANT__TLS__KEY", "tls.key"),
-			ClientCertificate: e.On("QDRANT__SERVICE__VERIFY_HTTPS_CLIENT_CERTIFICATE",
-				"service.verify_https_client_certificate"),
+			CA:                e.Value("QDRANT__TLS__CA_CERT", "tls.ca_cert"),
+			Certificate:       e.Value("QDRANT__TLS__CERT", "tls.cert"),
+			Key:               e.Value("QDRANT__TLS__KEY", "tls.key"),
+			ClientCertificate: e.On("QDRANT__SERVICE__VERIFY_HTTPS_CLIENT_CERTIFICATE", "service.verify_https_client_certificate"),
 		})
 	}
 	// The recipe only reads, so the key with fewer rights comes first.
-	key := e.Credential("QDRANT__SERVICE__READ_ONLY_API_KEY", "service.read_only_api_key").Or(
-		mounted(e, "read-only-api-key"))
-	key = key.Or(e.Credential("QDRANT__SERVICE__API_KEY", "service.api_key")).Or(mounted(e, "api-key"))
+	readOnly := e.Credential("QDRANT__SERVICE__READ_ONLY_API_KEY", "service.read_only_api_key").Or(mounted(e, "read-only-api-key"))
+	full := e.Credential("QDRANT__SERVICE__API_KEY", "service.api_key").Or(mounted(e, "api-key"))
+	key := readOnly.Or(full)
 	c.NeedsLogin = key.Given
 	if key.Given && !c.OfferToken(key) {
 		c.Lacks = append(c.Lacks, "an API key, which the pod template takes from no key of a Secret")

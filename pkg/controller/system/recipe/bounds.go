@@ -85,15 +85,15 @@ func method(name string, ofArguments bound, ofTarget ...bound) cel.Macro {
 
 func (b bound) function() cel.EnvOption {
 	same := cel.TypeParamType("T")
-	return cel.Function(b.name,
-		cel.Overload(b.name+"_T", []*cel.Type{same}, same, cel.UnaryBinding(func(value ref.Val) ref.Val {
-			if b.remaining(value, b.most+1) < 0 {
-				// This is how CEL itself stops at the limit on cost. A loop would go on after a mere error.
-				message := fmt.Sprintf("an operand has more than %d %s", b.most, b.unit)
-				panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: message})
-			}
-			return value
-		})))
+	check := func(value ref.Val) ref.Val {
+		if b.remaining(value, b.most+1) < 0 {
+			// This is how CEL itself stops at the limit on cost. A loop would go on after a mere error.
+			message := fmt.Sprintf("an operand has more than %d %s", b.most, b.unit)
+			panic(interpreter.EvalCancelledError{Cause: interpreter.CostLimitExceeded, Message: message})
+		}
+		return value
+	}
+	return cel.Function(b.name, cel.Overload(b.name+"_T", []*cel.Type{same}, same, cel.UnaryBinding(check)))
 }
 
 func lessEverything(value ref.Val, allowance int) int {

@@ -174,7 +174,8 @@ func (c *compiler) clusterStage(at *field.Path) {
 	c.rules(at.Child("holds"), s.Holds)
 	c.rules(at.Child("alarms"), s.Alarms)
 	c.optional(at.Child("spare"), s.Spare, cel.IntType)
-	if l, at := s.List, at.Child("list"); l != nil {
+	if l := s.List; l != nil {
+		at := at.Child("list")
 		c.required(at.Child("of"), l.Of, cel.DynType)
 		c.stage = append(c.stage, varEntry)
 		c.required(at.Child("name"), l.Name, cel.StringType)
@@ -243,8 +244,8 @@ func (c *compiler) request(at *field.Path, r *request) {
 	case r.Path != nil:
 		c.template(at.Child("path"), r.Path)
 		c.require(r.Port != 0 || c.Port != 0, at.Child("port"), "give this request a port, or the whole recipe")
-		if _, err := url.ParseRequestURI(strings.Join(r.Path.literals, "x")); err != nil ||
-			!strings.HasPrefix(r.Path.source, "/") {
+		_, err := url.ParseRequestURI(strings.Join(r.Path.literals, "x"))
+		if err != nil || !strings.HasPrefix(r.Path.source, "/") {
 			c.invalid(at.Child("path"), r.Path.source,
 				"give a path that begins with a slash; the request goes to the member's own address")
 		}

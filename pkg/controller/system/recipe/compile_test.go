@@ -44,8 +44,8 @@ func manyLets(count int) (text string) {
 
 func TestExclamationMarkThatIsNoTagIsKept(t *testing.T) {
 	const lets = "let:\n  a: true && ! false # ! here\n  b: '! a'\n  c: >-\n    ! a\n  d: a !=\n    ! b\nmember:"
-	if _, errs := recipe.Compile([]byte(strings.Replace(smallest, "member:", lets, 1)),
-		field.NewPath("r")); len(errs) > 0 {
+	text := strings.Replace(smallest, "member:", lets, 1)
+	if _, errs := recipe.Compile([]byte(text), field.NewPath("r")); len(errs) > 0 {
 		t.Error(errs)
 	}
 }
@@ -103,8 +103,7 @@ var faults = []struct{ from, to, want string }{
 	{"member:", "let:\n  a: !(health.body.ok) || true\nmember:", "line 5: YAML takes a !"},
 	{"{path: /health}", "{exec: ['${self.name}']}", "r.requests.health.exec[0]: Invalid value"},
 	{"{path: /health}", "{exec: [env, /bin/bash, -o, pipefail, -ec, ' ${self.name} x']}", "exec[5]: Invalid value"},
-	{"member:", "actions: {join: [{method: PUT, path: /, body: " + strings.Repeat("[", 100) + strings.Repeat("]", 100) +
-		"}]}\nmember:",
+	{"member:", "actions: {join: [{method: PUT, path: /, body: " + strings.Repeat("[", 100) + strings.Repeat("]", 100) + "}]}\nmember:",
 		"nested more than 100 deep"},
 	{"member:", "let: {a: &a '" + strings.Repeat("1+", 2000) + "1', b: &b [*a, *a, *a], c: [*b, *b, *b]}\nmember:",
 		"once its aliases are written out"},

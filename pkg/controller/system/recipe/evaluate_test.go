@@ -37,16 +37,15 @@ func (s *server) session(t *testing.T, text string) *recipe.Session {
 	if len(errs) > 0 {
 		t.Fatal(errs)
 	}
-	return &recipe.Session{Recipe: compiled, Resolve: strings.ToLower,
-		Send: func(_ context.Context, to driver.Peer, r recipe.Request) (recipe.Reply, error) {
-			s.sent = append(s.sent,
-				strings.TrimSpace(fmt.Sprintf("%s %s %s",
-					to.Name, cmp.Or(strings.Join(r.Command, " "), r.Method+" "+r.Path), r.Body)))
-			if reply, has := s.replies[r.Name]; has {
-				return reply, nil
-			}
-			return recipe.Reply{}, errors.New("refused")
-		}}
+	send := func(_ context.Context, to driver.Peer, r recipe.Request) (recipe.Reply, error) {
+		request := cmp.Or(strings.Join(r.Command, " "), r.Method+" "+r.Path)
+		s.sent = append(s.sent, strings.TrimSpace(fmt.Sprintf("%s %s %s", to.Name, request, r.Body)))
+		if reply, has := s.replies[r.Name]; has {
+			return reply, nil
+		}
+		return recipe.Reply{}, errors.New("refused")
+	}
+	return &recipe.Session{Recipe: compiled, Resolve: strings.ToLower, Send: send}
 }
 
 func TestReplyThatDoesNotFitNamesRequestStatusAndExpression(t *testing.T) {
@@ -105,8 +104,7 @@ actions:
 func cluster(leader, key string) (*server, string) {
 	return &server{replies: map[string]recipe.Reply{
 		"health": ok(fmt.Sprintf(`{"ok": true, "leader": %q, "word": %q}`, leader, key)),
-		"list": ok(fmt.Sprintf(`{"x": {"id": "db-1", "votes": true, "key": %q}, "y": {"id": "DB-0", "votes": false}}`,
-			key)),
+		"list":   ok(fmt.Sprintf(`{"x": {"id": "db-1", "votes": true, "key": %q}, "y": {"id": "DB-0", "votes": false}}`, key)),
 
 		"handOff-0": ok(""), "leave-0": ok(""), "join-0": ok(""), "afterRemoval-1": ok(""),
 	}}, strings.Replace(clustered, "requests:\n", "requests:\n  list: {path: /list}\n", 1)
@@ -153,11 +151,10 @@ func TestActions(t *testing.T) {
 			"db-0 POST /flush; db-0 POST /reset/db-0; db-1 POST /reset/db-1", ""},
 	} {
 		s, text := cluster(test.leader, test.key)
-		failure := s.session(t, text).Act(t.Context(),
-			driver.Call{Verb: test.action, Via: members[0], About: members[test.about]}, members)
-		sent := strings.Join(slices.DeleteFunc(s.sent, func(line string) bool {
-			return strings.Contains(line, " GET ")
-		}), "; ")
+		call := driver.Call{Verb: test.action, Via: members[0], About: members[test.about]}
+		failure := s.session(t, text).Act(t.Context(), call, members)
+		onlyReads := func(line string) bool { return strings.Contains(line, " GET ") }
+		sent := strings.Join(slices.DeleteFunc(s.sent, onlyReads), "; ")
 		if sent != test.want || (failure == nil) != (test.failure == "") ||
 			(failure != nil && !strings.Contains(failure.Error(), test.failure)) {
 			t.Errorf("%s: sent %s, with failure %v\nwant %s, with %q", test.name, sent, failure, test.want, test.failure)
@@ -187,8 +184,8 @@ func TestValueInACommandStaysText(t *testing.T) {
 	} {
 		text := strings.Replace(smallest, "requests:\n", "let: {v: a.text}\nrequests:\n  a: {path: /}\n", 1)
 		s := server{replies: map[string]recipe.Reply{"a": ok(test.value), "health": ok(`{"ok": true}`)}}
-		report := s.session(t, strings.Replace(text, "{path: /health}", "{exec: "+test.command+"}", 1)).Ask(t.Context(),
-			members[0])
+		text = strings.Replace(text, "{path: /health}", "{exec: "+test.command+"}", 1)
+		report := s.session(t, text).Ask(t.Context(), members[0])
 		if report.Healthy() != test.sent || (len(s.sent) == 2) != test.sent {
 			t.Errorf("%s with %q: sent %q, and the failure is %v", test.command, test.value, s.sent, report.Failure)
 		}
@@ -249,8 +246,7 @@ func FuzzRecipe(f *testing.F) {
 		}
 		for _, action := range []driver.Verb{driver.HandOff, driver.Join, driver.Leave, driver.AfterRemoval} {
 			failure := session.Act(t.Context(), driver.Call{Verb: action, Via: members[0], About: members[2]}, members)
-			if failure != nil &&
-				failure.Error() == "" {
+			if failure != nil && failure.Error() == "" {
 				t.Error("a failure says nothing")
 			}
 		}
@@ -268,8 +264,8 @@ func TestNATSAsksForEveryAccount(t *testing.T) {
 			return recipe.Reply{}, err
 		}
 		limit, err := strconv.Atoi(cmp.Or(asked.Query().Get("limit"), "1024"))
-		return ok(`{"status": "ok", "account_details": [` + strings.Join(accounts[:min(limit, len(accounts))], ",") +
-			`]}`), err
+		given := strings.Join(accounts[:min(limit, len(accounts))], ",")
+		return ok(`{"status": "ok", "account_details": [` + given + `]}`), err
 	}
 	reports := map[string]recipe.Report{"db-0": session.Ask(t.Context(), members[0])}
 	if cluster := session.Survey(t.Context(), members[:1], reports); cluster.Spare == nil || *cluster.Spare != 0 {

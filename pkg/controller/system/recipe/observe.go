@@ -161,12 +161,14 @@ func (s *Session) Survey(ctx context.Context, members []driver.Peer, reports map
 		r := reports[name]
 		r.said.ctx = ctx
 		in := r.said.scope().with(varSelf, valueOf(fieldsOf(r.said.member, r))).with(varMembers, everyone)
-		if (stage.From == nil && r.Role != v1alpha1.RoleFollower) || in.isTrue(stage.From) || in.failure != nil {
+		speaksForAll := (stage.From == nil && r.Role != v1alpha1.RoleFollower) || in.isTrue(stage.From)
+		if speaksForAll || in.failure != nil {
 			findings := in.compare(stage.Members, members, reports)
 			c := in.survey(stage)
 			c.Findings = findings
 			if c.Hold != "" && someRefuse {
-				// Members that refuse are not healthy to a recipe, and a hold for that reason alone would make a fact of a refusal.
+				// A recipe counts a member that refuses the driver as unhealthy, though a refusal says
+				// nothing of its health. So the holds are worked out again without those members.
 				hold := in.with(varMembers, membersOf(admitting, reports)).reason(stage.Holds)
 				if in.failure == nil {
 					c.Hold = hold

@@ -195,8 +195,8 @@ func TestEachIsRefusedWhereItCannotWork(t *testing.T) {
 		strings.Replace(looping, "each: tables.body", "each: states", 1):               "depends on itself",
 		looping + "actions: {afterJoin: [{each: tables.body, method: POST, path: /}]}": "not with one of an action",
 	} {
-		if _, errs := recipe.Compile([]byte(text),
-			field.NewPath("r")); len(errs) == 0 || !strings.Contains(errs.ToAggregate().Error(), want) {
+		_, errs := recipe.Compile([]byte(text), field.NewPath("r"))
+		if len(errs) == 0 || !strings.Contains(errs.ToAggregate().Error(), want) {
 			t.Errorf("got %v, want %s", errs, want)
 		}
 	}

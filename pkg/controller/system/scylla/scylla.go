@@ -71,8 +71,8 @@ func unknownRackFlags(set *v1alpha1.QuorumSet) string {
 		return ""
 	}
 	return fmt.Sprintf("ScyllaDB %s may not start with --dc and --rack, which its image takes from %s; upgrade it, "+
-		"or put both in cassandra-rackdc.properties and leave out those arguments and spec.settings[datacenter]", running,
-		withRackFlags)
+		"or put both in cassandra-rackdc.properties and leave out those arguments and spec.settings[datacenter]",
+		running, withRackFlags)
 }
 
 func isRackFlag(arg string) bool {

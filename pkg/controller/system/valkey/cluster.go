@@ -9,8 +9,7 @@ import (
 
 const clusterProfile = "valkey-cluster"
 
-// ClusterFamily is the catalogue's entry for cluster mode.
-// That has the same images, so it is [Family] that recognises it.
+// ClusterFamily is the catalogue's entry for cluster mode. That has the same images, so [Family] recognises it.
 var ClusterFamily = system.Family{
 	Profiles: []system.Profile{{
 		Name: clusterProfile, Policy: v1alpha1.PolicyOneAtATime,

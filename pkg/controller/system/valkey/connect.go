@@ -93,9 +93,8 @@ func ports(e *system.Evidence, prefix string, usual int32) (plain, secure int32)
 
 func logIn(c *system.Connection, server, sentinel *system.Evidence) {
 	password := passwordOf(server)
-	ofSentinel := sentinel.Credential("VALKEY_SENTINEL_PASSWORD", "REDIS_SENTINEL_PASSWORD", "SENTINEL_PASSWORD",
-		"SENTINELAUTH").
-		Or(required(sentinel))
+	ofSentinel := sentinel.Credential("VALKEY_SENTINEL_PASSWORD", "REDIS_SENTINEL_PASSWORD", "SENTINEL_PASSWORD", "SENTINELAUTH")
+	ofSentinel = ofSentinel.Or(required(sentinel))
 	if !password.Given && !ofSentinel.Given {
 		return
 	}
@@ -114,8 +113,8 @@ func logIn(c *system.Connection, server, sentinel *system.Evidence) {
 }
 
 func passwordOf(server *system.Evidence) system.Credential {
-	return required(server).Or(server.Credential("VALKEY_PASSWORD", "REDIS_PASSWORD", "VALKEYCLI_AUTH", "REDISCLI_AUTH",
-		"AUTH"))
+	inVariable := server.Credential("VALKEY_PASSWORD", "REDIS_PASSWORD", "VALKEYCLI_AUTH", "REDISCLI_AUTH", "AUTH")
+	return required(server).Or(inVariable)
 }
 
 // required is the password on the command line, in the configuration, or in a script that writes the configuration.

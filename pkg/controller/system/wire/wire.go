@@ -70,14 +70,14 @@ func Dial(ctx context.Context, peer driver.Peer, port int32) (net.Conn, error) {
 		return nil, err
 	}
 	context.AfterFunc(ctx, func() { _ = conn.Close() })
-	return lastWord{conn}, nil
+	return quietWriter{conn}, nil
 }
 
-// lastWord leaves it to the next read to tell that a member has hung up. Under TLS 1.3 a server refuses
+// quietWriter leaves it to the next read to tell that a member has hung up. Under TLS 1.3 a server refuses
 // a certificate only after the handshake, and a write that failed first would hide the alert that says so.
-type lastWord struct{ net.Conn }
+type quietWriter struct{ net.Conn }
 
-func (c lastWord) Write(p []byte) (int, error) {
+func (c quietWriter) Write(p []byte) (int, error) {
 	n, err := c.Conn.Write(p)
 	if errors.Is(err, syscall.EPIPE) || errors.Is(err, syscall.ECONNRESET) {
 		return len(p), nil

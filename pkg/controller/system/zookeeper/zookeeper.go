@@ -62,8 +62,8 @@ func highIDs(set *v1alpha1.QuorumSet) string {
 		return ""
 	}
 	return fmt.Sprintf("spec.replicas: %s gets the id %d, and ZooKeeper's ids end at %d; "+
-		"lower spec.ordinals.start or spec.replicas until their sum is at most that", set.MemberName(last.Ordinal), ID(last),
-		MaxID)
+		"lower spec.ordinals.start or spec.replicas until their sum is at most that",
+		set.MemberName(last.Ordinal), ID(last), MaxID)
 }
 
 // Server is a member's line in ZooKeeper's dynamic configuration.

@@ -89,7 +89,7 @@ func nodeOf(values map[string]jmx.Value) (node, error) {
 	if n.mode == "" || len(pairs)%2 != 0 {
 		return node{}, errors.New("its storage service gives no mode, or no ring")
 	}
-	// The list of those that are down would lack a node that has yet to be heard of.
+	// Cassandra's own list of unreachable nodes lacks one that it has yet to hear from, so the live ones are read instead.
 	live := sets.New(values[liveNodes].Items...)
 	for pair := range slices.Chunk(pairs, 2) {
 		address, id := pair[0], pair[1]

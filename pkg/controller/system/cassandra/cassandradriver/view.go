@@ -34,10 +34,9 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 		}
 		return view
 	}
-	// A node that found no seed is a ring of one.
-	widest := slices.MaxFunc(normal, func(a, b *answer) int {
-		return cmp.Compare(len(a.Value.ring), len(b.Value.ring))
-	}).Value
+	// The widest ring counts, since a node that found no seed is a ring of one.
+	bySize := func(a, b *answer) int { return cmp.Compare(len(a.Value.ring), len(b.Value.ring)) }
+	widest := slices.MaxFunc(normal, bySize).Value
 	ids := idsOf(members, answers, widest)
 	view.Hold = cmp.Or(twoRings(normal), outOfTouch(normal, ids), changing(normal), twoSchemas(normal))
 	for _, peer := range members {

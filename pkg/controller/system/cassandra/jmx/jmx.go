@@ -135,8 +135,8 @@ func cutText(data []byte) (text string, rest []byte) {
 	return string(data[2:end]), data[end:]
 }
 
-// session has one connection for each port, since a JVM may serve JMX on another port than its registry.
-// All end with ctx.
+// session has one connection for each port, since a JVM may serve JMX on another port
+// than its registry. The connections are closed when ctx is done.
 type session struct {
 	ctx    context.Context
 	peer   driver.Peer

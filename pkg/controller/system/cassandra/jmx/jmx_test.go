@@ -69,8 +69,8 @@ func TestRepliesThatAreRefused(t *testing.T) {
 		"a refusal": {reply(2, writing("java.lang.SecurityException", appendString(nil, "hunter2"))),
 			driver.ErrRefused.Error()},
 	} {
-		if _, err := read(t,
-			test.data); err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
+		_, err := read(t, test.data)
+		if err == nil || !strings.Contains(err.Error(), test.want) || strings.Contains(err.Error(), "hunter2") {
 			t.Errorf("%s: got the error %v, want %q", name, err, test.want)
 		}
 	}

@@ -47,8 +47,8 @@ func TestRefusalsNameTheirCause(t *testing.T) {
 			if method == "Authenticate" && errors.Is(refusal, rpctypes.ErrGRPCUserEmpty) {
 				continue // That call names its user.
 			}
-			d := fake{leading("3.6.17"), map[string]error{method: refusal}}.driver(t,
-				driver.Access{Username: "quorate", Password: password})
+			refusing := fake{leading("3.6.17"), map[string]error{method: refusal}}
+			d := refusing.driver(t, driver.Access{Username: "quorate", Password: password})
 			if got := fmt.Sprint(call(d)); !strings.Contains(got, hint) || strings.Count(got, "credentialsSecret") != 1 {
 				t.Errorf("%s got %q, which lacks %q", method, got, hint)
 			}

@@ -49,15 +49,15 @@ func (e *cluster) Do(ctx context.Context, call driver.Call, _ []driver.Peer) err
 		return fmt.Errorf("listing members: %w", err)
 	}
 	for _, entry := range list {
-		if is(entry, call.About) {
+		if isEntryOf(entry, call.About) {
 			return act(s, call.About, entry)
 		}
 	}
 	return act(s, call.About, nil)
 }
 
-// is matches by peer URL too, because a member that has yet to start has no name.
-func is(entry *etcdserverpb.Member, peer driver.Peer) bool {
+// isEntryOf matches by peer URL too, because a member that has yet to start has no name.
+func isEntryOf(entry *etcdserverpb.Member, peer driver.Peer) bool {
 	byURL := func(peerURL string) bool {
 		parsed, err := url.Parse(peerURL)
 		if err != nil {

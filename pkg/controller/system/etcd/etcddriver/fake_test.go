@@ -47,8 +47,8 @@ func (f fake) answer(_ context.Context, request any, call *grpc.UnaryServerInfo,
 	case "Status":
 		return f.status, nil
 	case "MemberList":
-		return &etcdserverpb.MemberListResponse{Members: []*etcdserverpb.Member{{ID: 1, Name: leader.Name},
-			{ID: 2, Name: learner.Name, IsLearner: true}}}, nil
+		members := []*etcdserverpb.Member{{ID: 1, Name: leader.Name}, {ID: 2, Name: learner.Name, IsLearner: true}}
+		return &etcdserverpb.MemberListResponse{Members: members}, nil
 	}
 	return &etcdserverpb.AuthEnableResponse{}, nil // An empty message is a valid reply of any type.
 }

@@ -105,7 +105,7 @@ func (e *cluster) list(
 	var metrics []string
 	for _, entry := range source.Value.list {
 		listed := driver.ListEntry{Name: cmp.Or(strings.Join(entry.PeerURLs, ","), entry.Name), Voter: !entry.IsLearner}
-		if i := slices.IndexFunc(members, func(peer driver.Peer) bool { return is(entry, peer) }); i >= 0 {
+		if i := slices.IndexFunc(members, func(peer driver.Peer) bool { return isEntryOf(entry, peer) }); i >= 0 {
 			listed.Name = members[i].Name
 		} else if name := nameIn(entry, source.Peer); name != "" {
 			listed.Name = name
@@ -135,7 +135,7 @@ func nameIn(entry *etcdserverpb.Member, known driver.Peer) string {
 }
 
 // activePeers returns the leader's metrics on its connections, which are the
-// only place where etcd says that a peer is out of touch. With none, nobody is.
+// only place where etcd says that a peer is out of touch. Without them, no peer counts as down.
 func (e *cluster) activePeers(ctx context.Context, leader driver.Peer) []string {
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()

@@ -10,8 +10,13 @@ import (
 )
 
 func TestNoSpaceIsReportedAndIsNoHold(t *testing.T) {
-	view := fake{status: &etcdserverpb.StatusResponse{Header: &etcdserverpb.ResponseHeader{}, Leader: 1, IsLearner: true,
-		Errors: []string{"memberID:1 alarm:NOSPACE "}}}.observe(t)
+	status := &etcdserverpb.StatusResponse{
+		Header:    &etcdserverpb.ResponseHeader{},
+		Leader:    1,
+		IsLearner: true,
+		Errors:    []string{"memberID:1 alarm:NOSPACE "},
+	}
+	view := fake{status: status}.observe(t)
 	if !strings.Contains(fmt.Sprint(view), "out of space") || view.Hold != "" || !view.Reports["etcd-0"].Healthy {
 		t.Errorf("the view is %+v", view)
 	}
@@ -36,8 +41,8 @@ func TestReplyPastTheLimitIsNoAnswer(t *testing.T) {
 }
 
 func TestStatusWithNoHeaderIsNoAnswer(t *testing.T) {
-	if report := (fake{status: &etcdserverpb.StatusResponse{}}).observe(t).Reports["etcd-0"]; !report.Silent ||
-		!strings.Contains(report.Message, "no header") {
+	report := fake{status: &etcdserverpb.StatusResponse{}}.observe(t).Reports["etcd-0"]
+	if !report.Silent || !strings.Contains(report.Message, "no header") {
 		t.Errorf("the report is %+v", report)
 	}
 }

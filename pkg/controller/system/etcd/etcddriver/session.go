@@ -3,20 +3,14 @@ package etcddriver
 import (
 	"context"
 	"errors"
-	"fmt"
 	"net"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"go.etcd.io/etcd/api/v3/etcdserverpb"
 	"go.etcd.io/etcd/api/v3/v3rpc/rpctypes"
 	clientv3 "go.etcd.io/etcd/client/v3"
 	"go.uber.org/zap"
 	"google.golang.org/grpc"
-	"google.golang.org/grpc/codes"
-	"google.golang.org/grpc/status"
-	"k8s.io/apimachinery/pkg/util/version"
 
 	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/pkg/controller/system/wire"
@@ -54,8 +48,8 @@ func (e *cluster) connect(ctx context.Context, peer driver.Peer, access driver.A
 func failFast(
 	ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, options ...grpc.CallOption,
 ) error {
-	return invoke(ctx, method, request, reply, conn,
-		append(options, grpc.WaitForReady(false), grpc.MaxCallRecvMsgSize(mostBytes))...)
+	options = append(options, grpc.WaitForReady(false), grpc.MaxCallRecvMsgSize(mostBytes))
+	return invoke(ctx, method, request, reply, conn, options...)
 }
 
 // session is a client of one member. It connects on first use, and must be closed.
@@ -99,8 +93,8 @@ func (s *session) status() (*etcdserverpb.StatusResponse, error) {
 	status, err := wire.Value(s.ctx, s.peer, "status", func() (*etcdserverpb.StatusResponse, error) {
 		return request(s, func(client *clientv3.Client) (*etcdserverpb.StatusResponse, error) {
 			// The client's own Status would open a second connection.
-			status, err := etcdserverpb.NewMaintenanceClient(client.ActiveConnection()).Status(s.ctx,
-				&etcdserverpb.StatusRequest{})
+			maintenance := etcdserverpb.NewMaintenanceClient(client.ActiveConnection())
+			status, err := maintenance.Status(s.ctx, &etcdserverpb.StatusRequest{})
 			return status, rpctypes.Error(err)
 		})
 	})
@@ -124,77 +118,4 @@ func (s *session) members(version string) ([]*etcdserverpb.Member, error) {
 		})
 		return (*etcdserverpb.MemberListResponse)(list).GetMembers(), err
 	})
-}
-
-// etcd passes over a field of a request that it does not know, and answers as if it had obeyed.
-var (
-	// withLearners is the oldest that the driver supports.
-	// Before it, a learner is added as a voter, and a status has no alarms.
-	withLearners = version.MajorMinor(3, 4)
-	// withLinearizableList is the first to ask a quorum before it lists the members.
-	withLinearizableList = version.MajorMinor(3, 5)
-)
-
-// supported gives a version that does not parse the benefit of the doubt.
-func supported(text string) error {
-	if v, err := version.ParseGeneric(text); err == nil && v.LessThan(withLearners) {
-		return fmt.Errorf("it runs etcd %s, and the driver needs %s or later; take out spec.membership.etcd until it is upgraded",
-			v, withLearners)
-	}
-	return nil
-}
-
-// catchUp returns once the member has applied all that a quorum had committed. etcd checks
-// the right to a key only after that, so a user who lacks it learns as much.
-func catchUp(ctx context.Context, client *clientv3.Client, running string) error {
-	if v, err := version.ParseGeneric(running); err == nil && v.AtLeast(withLinearizableList) {
-		return nil // The list does that itself.
-	}
-	_, err := client.Get(ctx, "health", clientv3.WithCountOnly())
-	if errors.Is(err, rpctypes.ErrUserEmpty) || errors.Is(err, rpctypes.ErrPermissionDenied) {
-		return nil
-	}
-	return err
-}
-
-const (
-	secretField = "spec.membership.etcd.credentialsSecret or credentials"
-	needsRoot   = "give the user the role root, or name root's credentials in " + secretField
-)
-
-// refusals are etcd's errors of authentication, and the way out of each. Which calls
-// need a user, and which need root, differs from one patch release to the next.
-var refusals = map[error]string{
-	rpctypes.ErrUserEmpty: "authentication is on, so name a Secret with root's username and password in " +
-		secretField,
-	rpctypes.ErrAuthFailed:       "correct the username and password in the Secret that " + secretField + " names",
-	rpctypes.ErrPermissionDenied: needsRoot,
-	rpctypes.ErrUserNotFound:     needsRoot,
-}
-
-// unquoted leaves out the text of an error that a server has worded, unless it is one that etcd defines.
-func unquoted(err error) error {
-	said, fromGRPC := status.FromError(err)
-	switch {
-	case err == nil || !fromGRPC:
-		return err
-	case said.Code() == codes.ResourceExhausted && strings.Contains(said.Message(), "larger than max"):
-		return fmt.Errorf("the reply is over %d KiB", mostBytes>>10)
-	case said.Code() == codes.Unavailable && connectionFailed.MatchString(said.Message()):
-		return err
-	}
-	return fmt.Errorf("the call failed with the code %s", said.Code())
-}
-
-// connectionFailed matches what gRPC's client says of a connection.
-var connectionFailed = regexp.MustCompile(`^(last )?connection error|^error reading from server`)
-
-// explained marks a refusal, and adds the way out.
-func explained(err error) error {
-	for refusal, wayOut := range refusals {
-		if errors.Is(err, refusal) {
-			return driver.Refused(fmt.Errorf("%w; %s", err, wayOut))
-		}
-	}
-	return unquoted(err)
 }

@@ -33,8 +33,8 @@ func TestListCountsOnlyAfterALinearizableRead(t *testing.T) {
 }
 
 func TestNobodyJoinsThroughAMemberThatKnowsNoLearners(t *testing.T) {
-	err := fake{status: leading("3.3.27")}.driver(t, driver.Access{}).Do(t.Context(),
-		driver.Call{Verb: driver.Join, Via: leader, About: newcomer}, nil)
+	d := fake{status: leading("3.3.27")}.driver(t, driver.Access{})
+	err := d.Do(t.Context(), driver.Call{Verb: driver.Join, Via: leader, About: newcomer}, nil)
 	if err == nil || !strings.Contains(err.Error(), "3.4 or later") {
 		t.Errorf("the join got %v", err)
 	}

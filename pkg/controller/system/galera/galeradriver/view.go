@@ -28,8 +28,8 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 		}
 		return view
 	}
-	// Each side of a split may have writes that the other lacks, and a restart would throw those away.
-	// So nobody counts as down.
+	// Each side of a split may have writes that the other lacks, and a restart
+	// would throw those away. So no member counts as down during a split.
 	view.Hold = split(inside)
 	if view.Hold != "" {
 		if quorum.Of(members, largest(inside)) {
@@ -41,8 +41,7 @@ func viewOf(members []driver.Peer, answers []*answer) driver.View {
 	size := inside[0].Value.component.size
 	if size < len(inside)+refused {
 		// A member that refuses the driver is judged by its pod, which may well be Ready.
-		view.Hold = fmt.Sprintf("the primary component has %d servers, so it lacks a member that does not let the driver in",
-			size)
+		view.Hold = fmt.Sprintf("the primary component has %d servers, so it lacks a member that does not let the driver in", size)
 	}
 	if quorum.Of(members, size) {
 		quorum.List(&view, members, absent(members, inside))
@@ -69,8 +68,7 @@ func report(said *answer) driver.Report {
 	return driver.Report{Healthy: true}
 }
 
-// split is the hold for members that are each in a primary component, and not all in the same one.
-// It is "" if they are.
+// split is the hold for members that are in different primary components. It is "" if all are in the same one.
 func split(inside []*answer) string {
 	first := inside[0]
 	for _, other := range inside[1:] {

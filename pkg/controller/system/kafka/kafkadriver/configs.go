@@ -79,8 +79,7 @@ func (s *session) node(candidates []int32) (node, error) {
 		for _, id := range candidates {
 			names = append(names, strconv.Itoa(int(id)))
 		}
-		found, err := s.describeConfigs(kmsg.ConfigResourceTypeBroker, names, fetchTimeoutProperty, rolesProperty,
-			votersProperty)
+		found, err := s.describeConfigs(kmsg.ConfigResourceTypeBroker, names, fetchTimeoutProperty, rolesProperty, votersProperty)
 		for _, c := range found {
 			i := slices.Index(names, c.name)
 			switch {

@@ -66,13 +66,13 @@ func (s *session) partitions() (metadata, error) {
 	return m, err
 }
 
-// metadata asks about all topics if it is given none. It has none created.
+// metadata asks about all topics if it is given none. It never has Kafka create a topic.
 func (s *session) metadata(topics []kmsg.MetadataRequestTopic, limit int) (metadata, error) {
 	if err := s.open(); err != nil {
 		return metadata{}, err
 	}
-	body, err := s.send(&kmsg.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false},
-		limit)
+	request := &kmsg.MetadataRequest{Version: metadataVersion, Topics: topics, AllowAutoTopicCreation: false}
+	body, err := s.send(request, limit)
 	if err != nil {
 		return metadata{}, err
 	}

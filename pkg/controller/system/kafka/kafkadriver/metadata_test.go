@@ -27,8 +27,8 @@ func sampleMetadata() []byte {
 
 func TestParseMetadata(t *testing.T) {
 	want := metadata{Cluster: "one", Brokers: []broker{{3, "db-3.db"}, {4, "db-4.db"}}, Topics: []topic{
-		{Name: "orders",
-			Partitions: []partition{{Replicas: []int32{3, 4, 5}, InSync: []int32{4, 3}}}}, {Name: "hidden", Error: 29},
+		{Name: "orders", Partitions: []partition{{Replicas: []int32{3, 4, 5}, InSync: []int32{4, 3}}}},
+		{Name: "hidden", Error: 29},
 	}}
 	whole := sampleMetadata()
 	if got, err := parseMetadata(whole); err != nil || !reflect.DeepEqual(got, want) {

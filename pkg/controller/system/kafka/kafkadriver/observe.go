@@ -46,16 +46,20 @@ func (k kafka) ask(ctx context.Context, peer driver.Peer, members []driver.Peer)
 		said.controllerListens = !driver.IsRefusal(err) && k.listens(ctx, peer)
 		return said, err
 	}
-	if said.node, err = broker.node(candidates(said.metadata.Brokers, peer, members)); errors.Is(err, errFenced) {
+	said.node, err = broker.node(candidates(said.metadata.Brokers, peer, members))
+	if errors.Is(err, errFenced) {
 		said.fault = err
 		return said, nil
-	} else if err != nil {
+	}
+	if err != nil {
 		return said, err
 	}
 	// With no active controller a broker keeps this request until the time is up, and serves what it can meanwhile.
-	if said.quorum, err = broker.quorum(); driver.IsRefusal(err) {
+	said.quorum, err = broker.quorum()
+	if driver.IsRefusal(err) {
 		return said, err
-	} else if err != nil {
+	}
+	if err != nil {
 		said.fault = fmt.Errorf("it cannot reach an active controller: %w", err)
 	}
 	return said, nil
@@ -89,8 +93,7 @@ func (k kafka) listens(ctx context.Context, peer driver.Peer) bool {
 	return err == nil && said == "listens"
 }
 
-// newest is the broker that has heard from the latest active controller last, of those whose metadata is current.
-// It may be nil.
+// newest is the broker with the latest view of the quorum, among those whose metadata is current. It may be nil.
 func newest(answers []*answer) (found *answer) {
 	for _, a := range answers {
 		said := a.Value

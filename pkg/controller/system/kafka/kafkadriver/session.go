@@ -95,8 +95,8 @@ func (s *session) mechanism(access driver.Access) sasl.Mechanism {
 // logIn asks for a handshake even with no credentials. A listener that wants a login would otherwise just hang up.
 func (s *session) logIn(access driver.Access) error {
 	mechanism := s.mechanism(access)
-	handshake, err := decoded[*kmsg.SASLHandshakeResponse](s,
-		&kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()})
+	offer := &kmsg.SASLHandshakeRequest{Version: 1, Mechanism: mechanism.Name()}
+	handshake, err := decoded[*kmsg.SASLHandshakeResponse](s, offer)
 	switch {
 	case err != nil:
 		return err
@@ -110,8 +110,8 @@ func (s *session) logIn(access driver.Access) error {
 	conversation, said, err := mechanism.Authenticate(s.ctx, s.peer.Host)
 	for done := false; err == nil && !done; {
 		var reply *kmsg.SASLAuthenticateResponse
-		if reply, err = decoded[*kmsg.SASLAuthenticateResponse](s,
-			&kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: said}); err != nil {
+		request := &kmsg.SASLAuthenticateRequest{Version: 1, SASLAuthBytes: said}
+		if reply, err = decoded[*kmsg.SASLAuthenticateResponse](s, request); err != nil {
 			return err
 		}
 		if reply.ErrorCode != 0 {
@@ -136,8 +136,7 @@ func errorOf(code int16) error {
 	case kerr.SaslAuthenticationFailed.Code, kerr.UnsupportedSaslMechanism.Code:
 		return driver.Refused(fmt.Errorf("%w; check credentialsSecret or credentials, and the mechanism", err))
 	case kerr.ClusterAuthorizationFailed.Code, kerr.TopicAuthorizationFailed.Code:
-		return driver.Refused(fmt.Errorf("%w; the user needs Describe and DescribeConfigs on the cluster and on all topics",
-			err))
+		return driver.Refused(fmt.Errorf("%w; the user needs Describe and DescribeConfigs on the cluster and on all topics", err))
 	}
 	return err
 }

@@ -61,18 +61,18 @@ func TestLogin(t *testing.T) {
 		"PLAIN":                   {password: secret, replies: []kmsg.Response{handshake(0), login(0), noTopic}},
 		"a listener with no SASL": {password: secret, replies: []kmsg.Response{noSASL, noTopic}},
 		"no credentials":          {replies: []kmsg.Response{handshake(0)}, refused: true, says: "asks for a login"},
-		"a wrong password": {password: secret, replies: []kmsg.Response{
-			handshake(0), login(kerr.SaslAuthenticationFailed.Code),
+		"a wrong password": {
+			password: secret, replies: []kmsg.Response{handshake(0), login(kerr.SaslAuthenticationFailed.Code)},
+			refused: true, says: "SASL_AUTHENTICATION_FAILED",
 		},
-			refused: true, says: "SASL_AUTHENTICATION_FAILED"},
 		"a wrong mechanism": {password: secret, replies: []kmsg.Response{handshake(kerr.UnsupportedSaslMechanism.Code)},
 			refused: true, says: "the mechanism"},
 		"a server that cannot prove itself": {password: secret, mechanism: v1alpha1.SASLScramSHA512,
 			replies: []kmsg.Response{handshake(0), login(0)}, refused: true, says: "SCRAM-SHA-512"},
-		"a user who sees only some topics": {replies: []kmsg.Response{
-			noSASL, topic(noSuchTopic, kerr.TopicAuthorizationFailed.Code),
+		"a user who sees only some topics": {
+			replies: []kmsg.Response{noSASL, topic(noSuchTopic, kerr.TopicAuthorizationFailed.Code)},
+			refused: true, says: "on all topics",
 		},
-			refused: true, says: "on all topics"},
 		"a reply that is too large": {replies: []kmsg.Response{noSASL, topic(strings.Repeat("x", mostBytes), 0)},
 			says: "over 128 KiB"},
 	} {
@@ -85,8 +85,8 @@ func TestLogin(t *testing.T) {
 			k := kafka{
 				&v1alpha1.KafkaDriver{Mechanism: test.mechanism}, driver.Access{Username: "quorate", Password: test.password},
 			}
-			_, err := k.session(wire.With(t.Context(), wire.Route{Dial: dial}), driver.Peer{Run: driver.Run{IP: "pod"}},
-				9092).brokers()
+			ctx := wire.With(t.Context(), wire.Route{Dial: dial})
+			_, err := k.session(ctx, driver.Peer{Run: driver.Run{IP: "pod"}}, 9092).brokers()
 			said := ""
 			if err != nil {
 				said = err.Error()

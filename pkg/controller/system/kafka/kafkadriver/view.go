@@ -179,11 +179,8 @@ func (s survey) list(names map[int32]string) (list []driver.ListEntry) {
 	for _, voter := range s.quorum.Voters {
 		silent := voter.Fetched >= 0 && s.quorum.now()-voter.Fetched > downAfter
 		name := cmp.Or(names[voter.ID], fmt.Sprint("node ", voter.ID))
-		list = append(list, driver.ListEntry{
-			Name:  name,
-			Voter: true,
-			Down:  silent && s.source != nil && !s.unfenced(voter.ID),
-		})
+		down := silent && s.source != nil && !s.unfenced(voter.ID)
+		list = append(list, driver.ListEntry{Name: name, Voter: true, Down: down})
 	}
 	onlyBrokers := !slices.ContainsFunc(list, func(entry driver.ListEntry) bool { return isMember(entry.Name, s.members) })
 	if onlyBrokers {

@@ -108,9 +108,9 @@ func (c *cluster) summary(view driver.View) string {
 	if view.Spare != nil && *view.Spare == 0 {
 		said = append(said, "none is spared")
 	}
-	return strings.Join(slices.DeleteFunc(append(said, view.Hold, view.Refusal), func(text string) bool {
-		return text == ""
-	}), " | ")
+	said = append(said, view.Hold, view.Refusal)
+	said = slices.DeleteFunc(said, func(text string) bool { return text == "" })
+	return strings.Join(said, " | ")
 }
 
 func TestSeparateRoles(t *testing.T) {
@@ -124,11 +124,8 @@ func TestSeparateRoles(t *testing.T) {
 		if i < 3 {
 			want.Order = 1
 		}
-		if view.Reports[peer.Name] != want || view.List[i] != (driver.ListEntry{
-			Name:     peer.Name,
-			Voter:    i < 3,
-			Observer: i >= 3,
-		}) {
+		entry := driver.ListEntry{Name: peer.Name, Voter: i < 3, Observer: i >= 3}
+		if view.Reports[peer.Name] != want || view.List[i] != entry {
 			t.Errorf("%s is not %+v in %+v", peer.Name, want, view)
 		}
 	}
@@ -171,8 +168,7 @@ func TestView(t *testing.T) {
 		"a controller has yet to fetch from a new leader": {func(c *cluster) {
 			c.quorum.Voters[1].CaughtUp = -1
 			c.quorum.Voters[1].Fetched = -1
-		},
-			"db-1: it has not caught up with the metadata log"},
+		}, "db-1: it has not caught up with the metadata log"},
 		"a controller is long gone": {func(c *cluster) {
 			c.members[1].IP = ""
 			c.quorum.Voters[1].Fetched = 0
@@ -181,8 +177,7 @@ func TestView(t *testing.T) {
 			"db-1: connection refused"},
 		"a voter's broker does not answer": {func(c *cluster) {
 			*c.partition() = partition{[]int32{1, 3, 4}, []int32{1, 3, 4}}
-		},
-			"db-1: connection refused"},
+		}, "db-1: connection refused"},
 		"a broker is cut off from the controllers": {func(c *cluster) { c.failures["db-3/quorum"] = refused },
 			"db-3: it cannot reach an active controller: connection refused"},
 		"a broker with replicas is scaled away": {func(c *cluster) { c.members[5].Phase = phase.Removing },
@@ -190,8 +185,7 @@ func TestView(t *testing.T) {
 		"an empty broker is scaled away": {func(c *cluster) {
 			c.members[5].Phase = phase.Removing
 			c.metadata.Topics = nil
-		},
-			"db-5 is not listed"},
+		}, "db-5 is not listed"},
 		"a broker that is down is scaled away": {func(c *cluster) {
 			c.stop(5)
 			c.members[5].Phase = phase.Removing

@@ -135,7 +135,7 @@ func (s *session) reconfigure(judged summary, change func([]bson.M) []bson.M) er
 	if next.Version != judged.Config.Version || len(next.Members) != len(judged.Config.Members) {
 		return errors.New("the replica set's configuration has just changed")
 	}
-	next.Version = next.Version + 1
+	next.Version++
 	next.Members = change(next.Members)
 	// The client derives maxTimeMS from the context, so this cannot wait for ever.
 	_, err = s.run(bson.D{{Key: "replSetReconfig", Value: next}})

@@ -66,8 +66,8 @@ func (n names) eliminate(r summary, answers []*answer) {
 		return listed || elsewhere || peer.Phase.Inbound()
 	})
 	left := n.unmatched(r)
-	if !n.outside || len(left) != len(nameless) ||
-		slices.ContainsFunc(left, func(m configured) bool { return !r.alike(m, left[0]) }) {
+	differ := slices.ContainsFunc(left, func(m configured) bool { return !r.alike(m, left[0]) })
+	if !n.outside || len(left) != len(nameless) || differ {
 		return
 	}
 	for i, m := range left {

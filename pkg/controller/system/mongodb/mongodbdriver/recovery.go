@@ -96,7 +96,7 @@ func (r replicaSet) Force(ctx context.Context, survivor driver.Peer) error {
 	if own["priority"] == 0.0 {
 		own["priority"] = 1
 	}
-	config.Version = config.Version + 1
+	config.Version++
 	config.Members = []bson.M{own}
 	_, err = s.run(bson.D{{Key: "replSetReconfig", Value: config}, {Key: "force", Value: true}})
 	return err
@@ -119,8 +119,8 @@ func (r replicaSet) Readmit(ctx context.Context, via, joiner driver.Peer, config
 		name := driver.NameOf(host, []driver.Peer{joiner, via})
 		// Nothing tells whose an outside name is until that member runs, so each of those is added in turn.
 		mayBeJoiner := name == joiner.Name || name == host
-		if mayBeJoiner &&
-			!slices.ContainsFunc(now.Config.Members, func(listed configured) bool { return listed.Host == host }) {
+		listed := slices.ContainsFunc(now.Config.Members, func(other configured) bool { return other.Host == host })
+		if mayBeJoiner && !listed {
 			return s.reconfigure(now, func(members []bson.M) []bson.M { return append(members, m) })
 		}
 	}

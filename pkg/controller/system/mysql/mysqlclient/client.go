@@ -126,12 +126,10 @@ func explain(err error) error {
 	said, fromServer := errors.AsType[*mysql.MySQLError](err)
 	switch {
 	case fromServer && slices.Contains(refusals, said.Number):
-		return driver.Refused(fmt.Errorf("error %d; check tls, and the user in credentialsSecret or credentials",
-			said.Number))
+		return driver.Refused(fmt.Errorf("error %d; check tls, and the user in credentialsSecret or credentials", said.Number))
 	case fromServer:
 		return fmt.Errorf("error %d", said.Number)
-	case errors.Is(err, mysql.ErrCleartextPassword), errors.Is(err, mysql.ErrOldPassword),
-		errors.Is(err, mysql.ErrUnknownPlugin):
+	case errors.Is(err, mysql.ErrCleartextPassword), errors.Is(err, mysql.ErrOldPassword), errors.Is(err, mysql.ErrUnknownPlugin):
 		return driver.Refused(errors.New("the user has an authentication plugin that is unsafe or unknown; name another user"))
 	}
 	return errUnreadable

@@ -118,8 +118,8 @@ func TestNothingOfTheLoginPrecedesTLS(t *testing.T) {
 	_, heard, err := query(t, offering+packet(2, "\x01\x04"), &tls.Config{})
 	const handshakeRecord = 0x16
 	afterRequest := []byte(heard)[headerSize+tlsRequestSize:]
-	if err == nil || afterRequest[0] != handshakeRecord || strings.Contains(heard, "root") ||
-		strings.Contains(heard, password) {
+	leaked := strings.Contains(heard, "root") || strings.Contains(heard, password)
+	if err == nil || afterRequest[0] != handshakeRecord || leaked {
 		t.Errorf("the server heard %q, and the error is %v", heard, err)
 	}
 }

@@ -46,8 +46,7 @@ func (r replication) Do(ctx context.Context, call driver.Call, _ []driver.Peer) 
 		return errors.New(call.About.Name + " is not online, or the group's versions do not let it be made the primary")
 	}
 	// The ID has been checked to be a UUID.
-	statement := fmt.Sprintf("SELECT group_replication_set_as_primary('%s', %d) AS result",
-		successor.self.id, graceSeconds)
+	statement := fmt.Sprintf("SELECT group_replication_set_as_primary('%s', %d) AS result", successor.self.id, graceSeconds)
 	_, err = r.client.Query(ctx, call.Via, "handOff", statement)
 	return err
 }

@@ -85,8 +85,7 @@ func report(said *answer) driver.Report {
 	return result
 }
 
-// twoGroups is the hold for two members that each have a majority, of which the other is no part.
-// It is "" if there are none.
+// twoGroups is the hold for two members that each have a majority, and of which neither lists the other, or "".
 func twoGroups(serving []*answer) string {
 	lists := func(a, b *answer) bool {
 		_, listed := a.Value.servers[b.Value.self.id]

@@ -103,10 +103,10 @@ func resultOf(view driver.View, peers []driver.Peer) Result {
 			Health:   v1alpha1.Unknown,
 			Role:     report.Role,
 			Shard:    report.Shard,
+			Message:  report.Message,
+			Failed:   report.Silent,
 			Critical: report.Critical,
 		}
-		m.Message = report.Message
-		m.Failed = report.Silent
 		var listed driver.ListEntry
 		if i := slices.IndexFunc(view.List, func(listed driver.ListEntry) bool { return listed.Name == peer.Name }); i >= 0 {
 			listed = view.List[i]

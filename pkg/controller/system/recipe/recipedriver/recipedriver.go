@@ -149,7 +149,7 @@ func (d *recipeDriver) act(
 
 func (d *recipeDriver) Observe(ctx context.Context, members []driver.Peer) driver.View {
 	if !d.recipe.LeavesOnStop {
-		// One that is off the list may have become a system of its own.
+		// A leaving member that is off the list may have become a system of its own.
 		members = slices.DeleteFunc(slices.Clone(members), func(peer driver.Peer) bool { return peer.Phase == phase.Leaving })
 	}
 	session := d.session(ctx, members)
@@ -208,12 +208,7 @@ func list(view *driver.View, entry recipe.Entry, own recipe.Report) {
 	// A member that answers, if only with something that does not fit, is not down on this word alone.
 	misfit := own.Failure != nil && (own.Failure.Status != 0 || own.Refused())
 	down := entry.Down && !own.Healthy() && !misfit
-	view.List = append(view.List, driver.ListEntry{
-		Name:     entry.Name,
-		Voter:    entry.Voter,
-		Observer: entry.Observer,
-		Down:     down,
-	})
+	view.List = append(view.List, driver.ListEntry{Name: entry.Name, Voter: entry.Voter, Observer: entry.Observer, Down: down})
 	why := entry.Behind
 	if entry.Down && why == "" {
 		why = "the system counts it as down"

@@ -165,8 +165,7 @@ func (c cluster) awaitDemotion(ctx context.Context, peer driver.Peer) error {
 		return !now.primary, err
 	})
 	if wait.Interrupted(err) {
-		return fmt.Errorf("%s is still the primary; its replica did not catch up, or did not get the votes of most primaries",
-			peer.Name)
+		return fmt.Errorf("%s is still the primary; its replica did not catch up, or did not get the votes of most primaries", peer.Name)
 	}
 	return err
 }

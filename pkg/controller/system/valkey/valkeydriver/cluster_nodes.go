@@ -81,8 +81,7 @@ func parseNode(fields []string) (n node, flags []string, err error) {
 		return n, nil, errNodes
 	}
 	n.failed = slices.Contains(flags, "fail")
-	n.unreachable = n.failed || slices.Contains(flags, "fail?") || slices.Contains(flags, "noaddr") ||
-		fields[7] != "connected"
+	n.unreachable = n.failed || slices.Contains(flags, "fail?") || slices.Contains(flags, "noaddr") || fields[7] != "connected"
 	for _, slots := range fields[8:] {
 		if strings.HasPrefix(slots, "[") {
 			n.migrating = true

@@ -134,9 +134,8 @@ func (s clusterSurvey) outsiders(nodes []node) (list []driver.ListEntry) {
 	return list
 }
 
-// spare leaves each shard a copy, and the primaries a majority. One member can go all the same where there are only
-// one or two primaries, since a primary hands off first.
-// Members that are out are counted, as the budget takes them off.
+// spare leaves each shard a copy, and the primaries a majority. With only one or two primaries a member can still go,
+// since a primary hands off first. Members that are down count as copies here, since the budget subtracts them itself.
 func (s clusterSurvey) spare(unmatched []node) int {
 	copies := map[string]int{}
 	for _, a := range s.byID {

@@ -76,7 +76,10 @@ func (c *fakeCluster) replies(i int) map[string]string {
 	if n.follows >= 0 {
 		role = "slave"
 	}
-	link := map[bool]string{true: "down", false: "up"}[n.unlinked]
+	link := "up"
+	if n.unlinked {
+		link = "down"
+	}
 	return map[string]string{
 		"info": fmt.Sprintf("valkey_version:9.1.0\nloading:0\naof_enabled:1\nrole:%s\nmaster_link_status:%s\nmaster_repl_offset:%d\n",
 			role, link, n.offset),
@@ -131,7 +134,7 @@ func describe(view driver.View, members []driver.Peer) string {
 	for _, entry := range view.List {
 		listed[entry.Name] = true
 		if _, isMember := strings.CutPrefix(entry.Name, "db-"); !isMember {
-			parts = append(parts, "stranger "+entry.Name)
+			parts = append(parts, "outsider "+entry.Name)
 		} else if entry.Down {
 			parts = append(parts, entry.Name+" is down")
 		}
@@ -178,8 +181,7 @@ func TestClusterView(t *testing.T) {
 		"a replica has stopped": {func(c *fakeCluster) {
 			c.nodes[3].stopped = true
 			c.nodes[3].flags = "fail"
-		},
-			asMade + "db-0 is critical; spares 1"},
+		}, asMade + "db-0 is critical; spares 1"},
 		"a replica is syncing": {func(c *fakeCluster) { c.nodes[4].unlinked = true },
 			asMade + "db-1 is critical; db-4: it is not in sync with a primary; spares 1"},
 		"a replica is far behind": {func(c *fakeCluster) { c.nodes[2].offset = mostLag + 1 },
@@ -191,18 +193,15 @@ func TestClusterView(t *testing.T) {
 		"a replica is silent": {func(c *fakeCluster) {
 			c.nodes[3].err = errors.New("timeout")
 			c.nodes[3].flags = "fail?"
-		},
-			asMade + "db-0 is critical; db-3: timeout; spares 1"},
+		}, asMade + "db-0 is critical; db-3: timeout; spares 1"},
 		"and most primaries have given it up": {func(c *fakeCluster) {
 			c.nodes[3].err = errors.New("timeout")
 			c.nodes[3].flags = "fail"
-		},
-			asMade + "db-3 is down; db-0 is critical; db-3: timeout; spares 1"},
+		}, asMade + "db-3 is down; db-0 is critical; db-3: timeout; spares 1"},
 		"a primary has stopped": {func(c *fakeCluster) {
 			c.nodes[0].stopped = true
 			c.nodes[3].unlinked = true
-		},
-			"leaders db-1 db-2; db-3: it is not in sync with a primary; db-3 is critical; spares 1"},
+		}, "leaders db-1 db-2; db-3: it is not in sync with a primary; db-3 is critical; spares 1"},
 		"a primary has been deposed": {func(c *fakeCluster) { c.says(0); c.failOver() },
 			failedOver + "db-0: it claims slots that another node has taken over; db-3 is critical; spares 0"},
 		"a primary has yet to hear of a failover": {func(c *fakeCluster) { c.says(1); c.failOver() },
@@ -213,23 +212,19 @@ func TestClusterView(t *testing.T) {
 			asMade + "hold: slots are migrating to or from db-1; spares 1"},
 		"Valkey moves slots in one piece": {func(c *fakeCluster) {
 			c.nodes[2].replies = map[string]string{"migrations": "1"}
-		},
-			asMade + "hold: slots are migrating to or from db-2; spares 1"},
+		}, asMade + "hold: slots are migrating to or from db-2; spares 1"},
 		"Redis does": {func(c *fakeCluster) {
 			c.says(2, "cluster_state", "cluster_slot_migration_active_tasks:1\ncluster_state")
-		},
-			asMade + "hold: slots are migrating to or from db-2; spares 1"},
+		}, asMade + "hold: slots are migrating to or from db-2; spares 1"},
 		"a slot has just moved": {func(c *fakeCluster) {
 			c.says(4)
 			c.nodes[0].slots = "0-5459"
 			c.nodes[2].slots = "5460 10923-16383"
-		},
-			asMade + "hold: db-4 does not agree with the others on who has which slots; spares 1"},
+		}, asMade + "hold: db-4 does not agree with the others on who has which slots; spares 1"},
 		"no replicas": {func(c *fakeCluster) {
 			c.nodes = c.nodes[:3]
 			c.members = 3
-		},
-			asMade + "db-0 is critical; db-1 is critical; db-2 is critical; spares 0"},
+		}, asMade + "db-0 is critical; db-1 is critical; db-2 is critical; spares 0"},
 		"two replicas each, and three primaries": {func(c *fakeCluster) {
 			add(c, fakeNode{follows: 0}, fakeNode{follows: 1}, fakeNode{follows: 2})
 			c.members = 9
@@ -239,7 +234,7 @@ func TestClusterView(t *testing.T) {
 		"a node that is being met": {func(c *fakeCluster) { add(c, fakeNode{follows: -1, flags: "handshake"}) },
 			asMade + "spares 1"},
 		"a node outside the set": {func(c *fakeCluster) { add(c, fakeNode{follows: 0}) },
-			asMade + "stranger 10.0.0.6; spares 1"},
+			asMade + "outsider 10.0.0.6; spares 1"},
 		"a primary with no slots": {func(c *fakeCluster) { add(c, fakeNode{follows: -1}); c.members = 7 },
 			asMade + "spares 1"},
 		"a member that has been removed": {func(c *fakeCluster) {
@@ -293,8 +288,8 @@ func TestClusterFailsOverOnlyWhereThatCanSucceed(t *testing.T) {
 		c := threeShards()
 		test.change(c)
 		ctx, members := c.route(t.Context())
-		err := cluster{port: serverPort}.Do(ctx, driver.Call{Verb: driver.HandOff, Via: members[0], About: members[test.to]},
-			members)
+		handOff := driver.Call{Verb: driver.HandOff, Via: members[0], About: members[test.to]}
+		err := cluster{port: serverPort}.Do(ctx, handOff, members)
 		if !strings.Contains(fmt.Sprint(err), test.want) {
 			t.Errorf("%s: got %v, want %q", name, err, test.want)
 		}

@@ -75,8 +75,8 @@ func (f *fakeSet) connect(ctx context.Context) (valkey, []driver.Peer, context.C
 		go f.serve(far, peer.Ordinal, port)
 		return near, nil
 	}
-	return valkey{spec: &v1alpha1.ValkeyDriver{Port: serverPort, SentinelPort: sentinelPort}}, members, wire.With(ctx,
-		wire.Route{Dial: dial})
+	v := valkey{spec: &v1alpha1.ValkeyDriver{Port: serverPort, SentinelPort: sentinelPort}}
+	return v, members, wire.With(ctx, wire.Route{Dial: dial})
 }
 
 func (f *fakeSet) serve(conn net.Conn, index int, port int32) {

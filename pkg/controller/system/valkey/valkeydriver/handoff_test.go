@@ -60,13 +60,11 @@ func TestHandOff(t *testing.T) {
 		"a replica that is behind": {func(f *fakeSet) {
 			f.servers[2].offset = 49
 			f.downAfter = 400
-		},
-			shortPause + unpause, "db-2 did not catch up"},
+		}, shortPause + unpause, "db-2 did not catch up"},
 		"one that is behind, with priority 0": {func(f *fakeSet) {
 			f.servers[1].offset = 49
 			f.servers[1].priority = 0
-		},
-			strings.Replace(whole, "db-1", "db-2", 1), ""},
+		}, strings.Replace(whole, "db-1", "db-2", 1), ""},
 		"only such replicas": {func(f *fakeSet) {
 			f.servers[1].priority = 0
 			f.servers[2].priority = 0
@@ -85,8 +83,7 @@ func TestHandOff(t *testing.T) {
 			pause + demote + resume + unpause, "replica-read-only"},
 		"a write after the pause ran out": {func(f *fakeSet) {
 			f.before["REPLICAOF db-1 6379"] = func() { f.servers[0].offset++ }
-		},
-			pause + demote + resume + unpause, "moved on"},
+		}, pause + demote + resume + unpause, "moved on"},
 
 		"no right to pause":     {replies("CLIENT", noRight), pause, "NOPERM"},
 		"no right to fail over": {replies("SENTINEL FAILOVER", noRight), "", "NOPERM"},

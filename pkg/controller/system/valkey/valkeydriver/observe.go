@@ -72,13 +72,13 @@ func (v valkey) Observe(ctx context.Context, members []driver.Peer) driver.View 
 			})
 		}
 	}
-	view.Hold = cmp.Or(s.forgotten(), s.hold())
+	view.Hold = cmp.Or(s.staleSentinels(), s.hold())
 	view.Spare = new(s.spare())
 	view.NoHandOff = !s.handsOff()
 	return view
 }
 
-// most reports whether a majority of the Sentinels, of those that have not only just come, says a thing.
+// most reports whether a majority of the Sentinels says a thing. Those of joining members are not counted.
 func (s survey) most(says func(state) bool) bool {
 	voters := slices.DeleteFunc(slices.Clone(s.members), func(peer driver.Peer) bool { return peer.Phase.Inbound() })
 	agreeing := slices.DeleteFunc(slices.Clone(s.answers), func(a *answer) bool {

@@ -12,8 +12,8 @@ func (s survey) staying() []driver.Peer {
 	return slices.DeleteFunc(slices.Clone(s.members), func(peer driver.Peer) bool { return peer.Phase.Outbound() })
 }
 
-// electorate is how many Sentinels one of them can count on once every member runs, and how many it counts.
-// It counts each that it has ever seen, until it is reset.
+// electorate gives two numbers for one Sentinel: how many Sentinels will be alive once every member
+// runs, and how many it knows. It knows each that it has ever seen, until it is reset.
 func (s survey) electorate(said state) (living, known int) {
 	outside := max(said.usable-len(s.members), 0)
 	leaving := len(s.members) - len(s.staying())
@@ -41,9 +41,9 @@ func (s survey) spare() int {
 	return spare
 }
 
-// forgotten is the hold for a set that could fail over without one member, but for Sentinels that are gone.
+// staleSentinels is the hold for a set that could fail over without one member, if it did not count Sentinels that are gone.
 // A cap on the budget would not do, since a rollout takes one member even where none is spared.
-func (s survey) forgotten() string {
+func (s survey) staleSentinels() string {
 	for _, a := range s.answers {
 		living, known := s.electorate(a.Value)
 		if living <= needed(a.Value, known) && living > needed(a.Value, living) {

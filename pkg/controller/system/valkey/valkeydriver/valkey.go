@@ -60,8 +60,8 @@ func (v valkey) forget(ctx context.Context, members []driver.Peer) error {
 	}
 	ctx, cancel := context.WithTimeout(ctx, driver.Timeout)
 	defer cancel()
-	if _, err := v.sentinel(ctx, stale.Peer).do("SENTINEL", "RESET",
-		literally.Replace(stale.Value.primary.Name)); err != nil {
+	pattern := literally.Replace(stale.Value.primary.Name)
+	if _, err := v.sentinel(ctx, stale.Peer).do("SENTINEL", "RESET", pattern); err != nil {
 		return err
 	}
 	return fmt.Errorf("the Sentinel of %s has been reset, and has yet to find the other members", stale.Name)

@@ -19,7 +19,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -186,7 +185,8 @@ func Read(files fs.FS) (*Recording, error) {
 		}
 	}
 	var described set
-	if text, err := readText(files, SetFile); errors.Is(err, fs.ErrNotExist) {
+	text, err := readText(files, SetFile)
+	if errors.Is(err, fs.ErrNotExist) {
 		for name := range r.Replies {
 			described.Members = append(described.Members, peer{Name: name, IP: name})
 		}
@@ -247,30 +247,4 @@ func readText(files fs.FS, name string) ([]byte, error) {
 	}
 	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	return data, err
-}
-
-const (
-	secretName = `[\w.-]*(?:password|passwd|passphrase|secret|token|credential|(?:private|api|access)[_-]?key)[\w.-]*`
-	masked     = "[redacted]"
-)
-
-// masks find the credentials that a system has in its own settings, such as Patroni's for replication.
-var masks = []struct {
-	pattern     *regexp.Regexp
-	replacement string
-}{
-	// A string in JSON, under a name that says what it is.
-	{regexp.MustCompile(`(?i)("` + secretName + `"\s*:\s*")(?:[^"\\]|\\.)+"`), `${1}` + masked + `"`},
-	// A setting in a connection string or a command line.
-	{regexp.MustCompile(`(?i)(` + secretName + `=)(?:'[^'"]*'|\\"[^"\\]*\\"|[^\s"\\&;]+)`), `${1}` + masked},
-	// The password in a URL.
-	{regexp.MustCompile(`(://[^\s"\\/:@]*:)[^\s"\\/@]+@`), `${1}` + masked + `@`},
-}
-
-// mask leaves out of a reply what looks like a credential, since recordings are made to be shared.
-func mask(text string) string {
-	for _, m := range masks {
-		text = m.pattern.ReplaceAllString(text, m.replacement)
-	}
-	return text
 }

@@ -128,8 +128,8 @@ var configCases = []struct {
 
 func TestParseConfig(t *testing.T) {
 	for _, test := range configCases {
-		if got, err := parseConfig(test.text); !reflect.DeepEqual(got, test.want) ||
-			(err != nil) != (test.want.servers == nil) {
+		got, err := parseConfig(test.text)
+		if !reflect.DeepEqual(got, test.want) || (err != nil) != (test.want.servers == nil) {
 			t.Errorf("%q gives %#v, %v; want %#v", test.text, got, err, test.want)
 		}
 	}

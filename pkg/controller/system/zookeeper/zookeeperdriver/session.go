@@ -1,10 +1,8 @@
 package zookeeperdriver
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
@@ -32,7 +30,8 @@ var sessions = semaphore.NewWeighted(24)
 type session struct{ conn *zk.Conn }
 
 // inSession opens a session with one member, uses it, and has any error explained.
-func (c Client) inSession(ctx context.Context, peer driver.Peer, use func(session) (string, error), explain func(error) error,
+func (c Client) inSession(
+	ctx context.Context, peer driver.Peer, use func(session) (string, error), explain func(error) error,
 ) (string, error) {
 	return driver.Try(ctx, c.Access, func(access driver.Access) (text string, _ error) {
 		if err := sessions.Acquire(ctx, 1); err != nil {
@@ -137,101 +136,4 @@ func (s session) commit() error {
 		return nil
 	}
 	return err
-}
-
-// The library has no values for these codes, only this text.
-const (
-	noNewQuorum = "unknown error: -13"
-	inProgress  = "unknown error: -14"
-	needsScheme = "unknown error: -124"
-)
-
-const lostConnection = "the server hung up, as it does when the leader changes, without a quorum, and beyond maxClientCnxns"
-
-// advice says what each refusal means, and the way out. It goes by an error's text.
-var advice = map[string]string{
-	zk.ErrReconfigDisabled.Error(): "reconfiguration is disabled; set reconfigEnabled=true on every server",
-	zk.ErrNoAuth.Error(): "access to " + configPath + " was refused; " +
-		"spec.membership.zookeeper.credentialsSecret or credentials must hold the superDigest user, or one that the node's ACL lets write",
-	zk.ErrAuthFailed.Error(): "the credentials were refused; check spec.membership.zookeeper.credentialsSecret or credentials",
-	needsScheme: "the server demands another authentication scheme; " +
-		"add digest to enforce.auth.schemes and set spec.membership.zookeeper.credentialsSecret or credentials",
-	zk.ErrBadVersion.Error(): "the list of servers changed meanwhile; the change will be tried again",
-	inProgress:               "another reconfiguration is under way; the change will be tried again",
-	noNewQuorum:              "too few servers of the new list are connected and up to date; the change will be tried again",
-	zk.ErrBadArguments.Error(): "the new list of servers is invalid; " +
-		"it needs standaloneEnabled=false to have one voter, distinct addresses, and no hierarchical quorum",
-	zk.ErrNoServer.Error():         lostConnection,
-	zk.ErrConnectionClosed.Error(): lostConnection,
-}
-
-func explain(err error) error {
-	explained := err
-	if text, known := advice[err.Error()]; known {
-		explained = fmt.Errorf("%s (%w)", text, err)
-	}
-	if refuses(err) {
-		return driver.Refused(explained)
-	}
-	return explained
-}
-
-func markRefusal(err error) error {
-	if refuses(err) {
-		return driver.Refused(err)
-	}
-	return err
-}
-
-func refuses(err error) bool {
-	said := err.Error()
-	return said == zk.ErrNoAuth.Error() || said == zk.ErrAuthFailed.Error() || said == needsScheme
-}
-
-const (
-	lengthSize = 4
-	// headerSize is the fixed part that begins every reply, the handshake's too.
-	headerSize = 16
-)
-
-// framed passes on only replies of a sane length. The library believes what it is told: it allocates any
-// length, and a reply shorter than a header panics on a goroutine of its own, which would end the controller.
-type framed struct {
-	net.Conn
-	unread bytes.Reader
-}
-
-func (f *framed) Read(p []byte) (int, error) {
-	if f.unread.Len() == 0 {
-		frame, err := readFrame(f.Conn)
-		if err != nil {
-			return 0, err
-		}
-		f.unread.Reset(frame)
-	}
-	return f.unread.Read(p)
-}
-
-// readFrame returns one reply, with the length that precedes it.
-func readFrame(r io.Reader) ([]byte, error) {
-	frame := make([]byte, lengthSize)
-	if _, err := io.ReadFull(r, frame); err != nil {
-		return nil, err
-	}
-	size := binary.BigEndian.Uint32(frame)
-	if size < headerSize || size > mostBytes {
-		return nil, fmt.Errorf("a reply of %d bytes", size)
-	}
-	frame = append(frame, make([]byte, size)...)
-	if _, err := io.ReadFull(r, frame[lengthSize:]); err != nil {
-		return nil, err
-	}
-	// In each reply that the driver asks for, what follows the header is a
-	// field that begins with its own length, or with -1 if it is absent.
-	if body := frame[lengthSize+headerSize:]; len(body) >= lengthSize {
-		if claimed := int32(binary.BigEndian.Uint32(body)); int(claimed) > len(body)-lengthSize {
-			return nil, fmt.Errorf("a field of %d bytes in a reply of %d", claimed, size)
-		}
-	}
-	return frame, nil
 }

@@ -53,8 +53,7 @@ func (e ensemble) join(ctx context.Context, joiner driver.Peer) func(session, co
 		case listed && line.id != id:
 			return fmt.Errorf("%s is listed as %s, but its myid must be %d; remove that line", joiner.Name, line, id)
 		case taken && !listed:
-			return fmt.Errorf("%s needs the id %d, which %s has; remove that server",
-				joiner.Name, id, driver.Screen(holder.host))
+			return fmt.Errorf("%s needs the id %d, which %s has; remove that server", joiner.Name, id, driver.Screen(holder.host))
 		case unanswered != nil:
 			return fmt.Errorf("%s gets a vote once it answers: %w", joiner.Name, unanswered)
 		case said.mode == leader || said.mode == standalone:

@@ -112,11 +112,10 @@ func TestJoin(t *testing.T) {
 		{name: "caught up", joiner: follows, wrote: added},
 		{name: "a voter already", script: script{servers: "1"}},
 		{name: "an observer", joiner: observes, script: script{servers: "1:observer"}, wrote: added},
-		{name: "an observer that the new quorum needs", joiner: observes, script: script{
-			servers: "1:observer",
-			refusal: codeNoNewQuorum,
+		{
+			name: "an observer that the new quorum needs", joiner: observes,
+			script: script{servers: "1:observer", refusal: codeNoNewQuorum}, wrote: "remove 2",
 		},
-			wrote: "remove 2"},
 		{name: "silent", err: "once it answers"},
 		{name: "catching up", joiner: notServingReply, err: "once it has caught up"},
 		{name: "leading", joiner: leads, err: "an ensemble of its own"},
@@ -131,8 +130,8 @@ func TestJoin(t *testing.T) {
 			test.states = []string{leads, test.joiner}
 			test.servers = "0 " + test.servers
 			f := startFake(t, test.script)
-			expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Join, Via: f.peers[0], About: f.peers[1]}, nil),
-				test.err)
+			join := driver.Call{Verb: driver.Join, Via: f.peers[0], About: f.peers[1]}
+			expectError(t, f.driver().Do(t.Context(), join, nil), test.err)
 			if got := strings.TrimSuffix(f.written(), fmt.Sprint(f.spec.ClientPort)); got != test.wrote {
 				t.Errorf("wrote %q, want %q", got, test.wrote)
 			}
@@ -142,12 +141,8 @@ func TestJoin(t *testing.T) {
 
 func TestJoinBeforeThePodDoesNothing(t *testing.T) {
 	f := startFake(t, script{states: []string{leads}, session: hangUp})
-	expectError(t, f.driver().Do(t.Context(), driver.Call{
-		Verb:  driver.Join,
-		Via:   f.peers[0],
-		About: driver.Peer{Ordinal: 1, Name: "zk-1"},
-	},
-		nil), "")
+	join := driver.Call{Verb: driver.Join, Via: f.peers[0], About: driver.Peer{Ordinal: 1, Name: "zk-1"}}
+	expectError(t, f.driver().Do(t.Context(), join, nil), "")
 }
 
 func TestLeaveEndsWithAWrite(t *testing.T) {
@@ -157,12 +152,8 @@ func TestLeaveEndsWithAWrite(t *testing.T) {
 		{servers: "0 1", extra: "server.3=other:2888:3888", want: "create /zookeeper"},
 	} {
 		f := startFake(t, script{states: []string{leads}, servers: test.servers, extra: test.extra})
-		expectError(t, f.driver().Do(t.Context(), driver.Call{
-			Verb:  driver.Leave,
-			Via:   f.peers[0],
-			About: driver.Peer{Ordinal: 2, Name: "zk-2"},
-		},
-			nil), "")
+		leave := driver.Call{Verb: driver.Leave, Via: f.peers[0], About: driver.Peer{Ordinal: 2, Name: "zk-2"}}
+		expectError(t, f.driver().Do(t.Context(), leave, nil), "")
 		if got := f.written(); got != test.want {
 			t.Errorf("from %q wrote %q, want %q", f.config(), got, test.want)
 		}
@@ -171,12 +162,8 @@ func TestLeaveEndsWithAWrite(t *testing.T) {
 
 func TestMissingCredentialsNameTheField(t *testing.T) {
 	f := startFake(t, script{states: []string{leads, follows}, servers: "0 1"})
-	expectError(t, ensemble{&f.spec, driver.Access{}}.Do(t.Context(), driver.Call{
-		Verb:  driver.Leave,
-		Via:   f.peers[0],
-		About: f.peers[1],
-	},
-		nil), "credentialsSecret")
+	leave := driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[1]}
+	expectError(t, ensemble{&f.spec, driver.Access{}}.Do(t.Context(), leave, nil), "credentialsSecret")
 }
 
 func TestListThatIsRefusedLeavesTheLeaderHealthy(t *testing.T) {
@@ -199,9 +186,8 @@ func TestEarlierPasswordIsUsedWhereTheNewOneIsRefused(t *testing.T) {
 
 func TestNoCallThroughAMemberWithNoAddress(t *testing.T) {
 	f := startFake(t, script{states: []string{leads, follows}, servers: "0 1"})
-	expectError(t,
-		f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: driver.Peer{Name: "zk-0"}, About: f.peers[1]}, nil),
-		"zk-0 is not running")
+	leave := driver.Call{Verb: driver.Leave, Via: driver.Peer{Name: "zk-0"}, About: f.peers[1]}
+	expectError(t, f.driver().Do(t.Context(), leave, nil), "zk-0 is not running")
 }
 
 func TestShortReplyIsAnErrorAndNoPanic(t *testing.T) {
@@ -209,8 +195,8 @@ func TestShortReplyIsAnErrorAndNoPanic(t *testing.T) {
 		_, _ = conn.Write(append(handshake(), frame(int32(1))...))
 		_, _ = io.Copy(io.Discard, conn)
 	}})
-	expectError(t, f.driver().Do(t.Context(), driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}, nil),
-		"hung up")
+	leave := driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}
+	expectError(t, f.driver().Do(t.Context(), leave, nil), "hung up")
 }
 
 func TestCancellingEndsACallAndItsConnection(t *testing.T) {
@@ -222,8 +208,8 @@ func TestCancellingEndsACallAndItsConnection(t *testing.T) {
 		_, _ = io.Copy(io.Discard, conn)
 		close(closed)
 	}})
-	if err := f.driver().Do(ctx, driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]},
-		nil); !errors.Is(err, context.Canceled) {
+	leave := driver.Call{Verb: driver.Leave, Via: f.peers[0], About: f.peers[0]}
+	if err := f.driver().Do(ctx, leave, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 	select {
