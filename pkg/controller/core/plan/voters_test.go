@@ -103,7 +103,11 @@ func TestAbsentVotersOutlastAStopUnderAnyPolicy(t *testing.T) {
 	oneAtATime := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyOneAtATime }
 	facts := given.Facts("a,former b,former", all(given.Static, oneAtATime), given.Replicas(0))
 	facts.StoredRoster.Voters.Absent = []string{"db-1", "db-2"}
-	if got := passing(facts).Roster.Voters.Absent; !slices.Equal(got, []string{"db-1"}) {
-		t.Errorf("the absent voters are %v, want db-1, which still has its claim", got)
+	if got := passing(facts).Roster.Voters.Absent; !slices.Equal(got, []string{"db-1", "db-2"}) {
+		t.Errorf("the absent voters are %v, want db-1 and db-2", got)
+	}
+	clear(facts.Claims)
+	if got := passing(facts).Roster.Voters.Absent; len(got) > 0 {
+		t.Errorf("with no data left, the absent voters are %v", got)
 	}
 }

@@ -24,9 +24,11 @@ func (s *State) followVoters(former FormerMembers) {
 	s.discountDeparted()
 	absent := slices.Concat(s.Roster.Voters.Absent, former.Removed)
 	if len(s.Members) == 0 {
-		// Once the set runs again, the claims that are left say who is missing.
-		withoutData := func(name string) bool { return !slices.Contains(former.WithData, name) }
-		s.Roster.CountAbsent(slices.DeleteFunc(absent, withoutData), false)
+		// The system's list lasts as long as any member's data does.
+		if len(former.WithData) == 0 {
+			absent = nil
+		}
+		s.Roster.CountAbsent(absent, false)
 		return
 	}
 	if s.Set.Spec.Size() == 0 {
