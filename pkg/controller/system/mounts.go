@@ -87,7 +87,9 @@ func (e *Evidence) Files() []File {
 // Only is the same evidence with some of the files, for a container that is also given another's configuration.
 func (e *Evidence) Only(keep func(File) bool) *Evidence {
 	narrowed := *e
-	narrowed.properties = nil // They may come from a script that is left out.
+	// These may come from a script that is left out.
+	narrowed.words = nil
+	narrowed.properties = nil
 	narrowed.files = slices.DeleteFunc(slices.Clone(e.Files()), func(f File) bool { return !keep(f) })
 	return &narrowed
 }

@@ -66,6 +66,7 @@ func (p *Prober) Run(ctx context.Context, wake func(cache.ObjectName)) {
 	for _, w := range p.waiting {
 		p.start(w)
 	}
+	p.waiting = nil
 	p.mu.Unlock()
 
 	<-ctx.Done()
