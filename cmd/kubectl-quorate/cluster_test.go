@@ -95,6 +95,16 @@ func TestAuditOfAClusterNamesTheConfigurationThatItCannotRead(t *testing.T) {
 	})
 }
 
+func TestAdoptStopsAtAGuardThatItCannotRead(t *testing.T) {
+	server := standIn(t, map[string][]string{
+		"statefulsets": {etcdSet},
+		"quorumguards": {"{metadata: {name: db}, spec: {statefulSets: 5}}"},
+	})
+	expectOutcomes(t, map[string]commandCase{
+		"a dry run": {line: "adopt db --dry-run" + server, code: 1, says: []string{"looking for a QuorumGuard"}},
+	})
+}
+
 func TestPlanAgainstACluster(t *testing.T) {
 	server := standIn(t, map[string][]string{
 		"statefulsets": {replaced(charted, "{accessModes", "{volumeMode: Filesystem, accessModes") +
@@ -108,9 +118,8 @@ func TestPlanAgainstACluster(t *testing.T) {
 		"no change": {line: plan, stdin: charted + conf, saysNot: []string{"Refused", "Silent"}},
 		"a larger claim": {line: plan, stdin: replaced(charted, "1Gi", "2Gi"), code: 1,
 			says: []string{`from "1Gi" to "2Gi"`}},
-		"a ConfigMap": {line: plan, stdin: replaced(conf, "slow", "fast"), says: []string{
-			"Silent  ConfigMap conf", "db-0, db-1 and db-2",
-		}},
+		"a ConfigMap": {line: plan, stdin: replaced(conf, "slow", "fast"),
+			says: []string{"Silent  ConfigMap conf", "db-0, db-1 and db-2"}},
 		"a policy that may be from another tool": {line: plan,
 			stdin: replaced(charted, "  podManagementPolicy: Parallel\n", ""), says: []string{"write Parallel"}},
 	})

@@ -24,8 +24,12 @@ func (p *plugin) adoptCommand() *cobra.Command {
 	}
 	system.addTo(cmd, "the one that is recognised")
 	return p.asProcedure(cmd, statefulSetKinds, func(ctx context.Context, n *live.Namespace, name string) (*handover.Procedure, error) {
+		guard, err := n.GuardOf(ctx, name)
+		if err != nil {
+			return nil, fmt.Errorf("looking for a QuorumGuard over StatefulSet %s: %w", name, err)
+		}
 		// The guard would take the set's budget for a competing one, and the set would not get its name.
-		if guard, _ := n.GuardOf(ctx, name); guard != nil {
+		if guard != nil {
 			return nil, fmt.Errorf("QuorumGuard %s covers StatefulSet %s; delete the guard first, but only once it has settled, "+
 				"or Kubernetes goes on with what the guard holds", guard.Name, name)
 		}
