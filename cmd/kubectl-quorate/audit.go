@@ -12,7 +12,6 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/sets"
-	"k8s.io/cli-runtime/pkg/printers"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/audit"
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
@@ -145,12 +144,6 @@ func distinct[T any](items []T, text func(T) string) (kept []T) {
 	return kept
 }
 
-func (p *plugin) warnSafely(warnings []string) {
-	for _, warning := range warnings {
-		p.warn(printers.EscapeTerminal(warning))
-	}
-}
-
 func (p *plugin) auditCluster(ctx context.Context, o auditOptions) error {
 	n, err := p.connect()
 	if err != nil {
@@ -158,8 +151,9 @@ func (p *plugin) auditCluster(ctx context.Context, o auditOptions) error {
 	}
 	namespace := n.Name
 	scope := "in namespace " + n.Name + "; -A looks in all"
-	// A drain knows no namespaces, so an answer for one alone could be a false all-clear.
-	if o.allNamespaces || (o.node+o.zone != "" && *p.flags.Namespace == "") {
+	// A drain or a zone's loss reaches every namespace, so an answer for one alone could be a false all-clear.
+	forecasts := o.node != "" || o.zone != ""
+	if o.allNamespaces || (forecasts && *p.flags.Namespace == "") {
 		namespace, scope = metav1.NamespaceAll, "in any namespace"
 	}
 	in, err := live.Inventory(ctx, n.Kube, n.Quorate, namespace)
@@ -193,8 +187,8 @@ func (p *plugin) reportOn(alternatives []*audit.Inventory, scope string, o audit
 	for _, in := range alternatives {
 		report, err := o.judge(in)
 		if err != nil && in.FromFiles && in.Unseen != (audit.Unseen{}) {
-			err = fmt.Errorf("%w; leave out -f, or add the output of kubectl get nodes,pods,poddisruptionbudgets -A -o yaml",
-				err)
+			const wayOut = "leave out -f, or add the output of kubectl get nodes,pods,poddisruptionbudgets -A -o yaml"
+			err = fmt.Errorf("%w; %s", err, wayOut)
 		}
 		if err != nil {
 			return err

@@ -49,7 +49,8 @@ spec:
 // placed is the pods of db on the given nodes, and those nodes, each a zone of its own.
 func placed(nodes ...string) (text string) {
 	for i, node := range nodes {
-		text += fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: %s, labels: {topology.kubernetes.io/zone: zone-%[1]s}}}\n", node)
+		text += fmt.Sprintf("---\n{apiVersion: v1, kind: Node, metadata: {name: %s, "+
+			"labels: {topology.kubernetes.io/zone: zone-%[1]s}}}\n", node)
 		text += fmt.Sprintf("---\n{apiVersion: v1, kind: Pod, metadata: {name: db-%d, labels: {app: db}}, spec: {nodeName: %s}, "+
 			"status: {conditions: [{type: Ready, status: 'True'}]}}\n", i, node)
 	}
@@ -61,6 +62,7 @@ func TestAuditOfFiles(t *testing.T) {
 	const web = "---\n{apiVersion: apps/v1, kind: Deployment, metadata: {name: web}, spec: {template: {metadata: {labels: {app: db}}}}}\n"
 	sound := etcdSet + etcdBudget
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(sound) }
+	tooLarge := with("replicas: 3", "replicas: 20000", "name: db", "name: big", "app: db", "app: big")
 	for name, test := range map[string]struct {
 		flags, stdin string
 		code         int
@@ -92,8 +94,8 @@ func TestAuditOfFiles(t *testing.T) {
 		"broken YAML":        {"", "a: [", 2, []string{"document 1"}},
 		"a drain of nothing": {"--drain a", sound, 2, []string{"no Nodes and no running Pods", "leave out -f"}},
 		"a drain":            {"--drain node/a", sound + placed("a", "b", "c"), 0, []string{"Fine", "touches 1 of 1"}},
-		"one is not checked": {"--drain node/a", with("replicas: 3", "replicas: 20000", "name: db", "name: big", "app: db",
-			"app: big") + "---\n" + sound + placed("a", "b", "c"), 2, []string{"touches 1 of 2"}},
+		"one is not checked": {"--drain node/a", tooLarge + "---\n" + sound + placed("a", "b", "c"), 2,
+			[]string{"touches 1 of 2"}},
 		"a drain, unguarded": {"--drain a -o json", etcdSet + placed("a", "b", "c"), 0,
 			[]string{`"outcome": "Fine"`, "NoBudget"}},
 		"a zone": {"--lose-zone zone-a", sound + placed("a", "a", "c"), 1,
@@ -131,6 +133,7 @@ func TestAuditManualHasEveryCode(t *testing.T) {
 	}
 }
 
+// FuzzAudit looks only for a panic or a hang.
 func FuzzAudit(f *testing.F) {
 	f.Add(etcdSet + etcdBudget + placed("a", "a", "c"))
 	f.Add(etcdSet + etcdGuard)

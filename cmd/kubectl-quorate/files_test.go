@@ -90,8 +90,8 @@ func TestHelmsOwnLinesArePassedOver(t *testing.T) {
 			"\nNOTES:\nTo connect: run\n\n  kubectl: [\n",
 		"with the values": release + "USER-SUPPLIED VALUES:\nkind: x\nspec: {}\n\nHOOKS:\nMANIFEST:\n" + source + etcdSet,
 	} {
-		if out, errOut, code := execute(t, auditStdin, text,
-			""); out != want || code != 1 || strings.Count(errOut, "\n") != 1 {
+		out, errOut, code := execute(t, auditStdin, text, "")
+		if out != want || code != 1 || strings.Count(errOut, "\n") != 1 {
 			t.Errorf("%s gave %d:\n%s%s", name, code, out, errOut)
 		}
 	}
@@ -111,8 +111,8 @@ func TestTypedLists(t *testing.T) {
 	inDirectory(t, nil)
 	list := func(kind, object string) string {
 		_, fields, _ := strings.Cut(object, "\nmetadata:")
-		return "apiVersion: apps/v1\nkind: " + kind + "\nitems:\n- metadata:" + strings.ReplaceAll(fields, "\n", "\n  ") +
-			"\n"
+		indented := strings.ReplaceAll(fields, "\n", "\n  ")
+		return "apiVersion: apps/v1\nkind: " + kind + "\nitems:\n- metadata:" + indented + "\n"
 	}
 	converted, _, _ := execute(t, "convert", list("StatefulSetList", statefulSet), "")
 	expectOutcomes(t, map[string]commandCase{
@@ -183,9 +183,8 @@ func TestDirectories(t *testing.T) {
 		"only a chart":         {line: "audit -f mixed/chart", code: 2, says: []string{"helm template"}},
 		"values by name": {line: "audit -f mixed/values.yaml -f deep", code: 2,
 			says: []string{"values.yaml", "NoBudget"}},
-		"a broken object": {line: "audit -f broken", code: 2, says: []string{
-			"broken/other.yaml", "apiVersion", "NoBudget",
-		}},
+		"a broken object": {line: "audit -f broken", code: 2,
+			says: []string{"broken/other.yaml", "apiVersion", "NoBudget"}},
 		"broken, for all": {line: "validate -f broken", code: 2, says: []string{"broken/other.yaml"},
 			saysNot: []string{"is valid"}},
 	})
@@ -206,9 +205,8 @@ func TestEachDefinitionOfAStatefulSetIsJudged(t *testing.T) {
 	expectOutcomes(t, map[string]commandCase{
 		"one file": {line: auditStdin, stdin: etcdSet + "---\n" + lone, code: 1,
 			says: []string{"document 2 (StatefulSet db) is defined twice", "db (standard input, document 1)  NoBudget"}},
-		"two files": {line: "audit -f files -o json", code: 1, says: []string{
-			`"source": "files/prod.yaml, document 1"`, "NoBudget",
-		}},
+		"two files": {line: "audit -f files -o json", code: 1,
+			says: []string{`"source": "files/prod.yaml, document 1"`, "NoBudget"}},
 		"two folders": {line: "audit -f folders", code: 1, says: []string{"prod/db.yaml, document 1)  NoBudget"},
 			saysNot: []string{"staging/db.yaml, document 1)  NoBudget"}},
 		"a shared budget": {line: "audit -f shared", says: []string{"0 high, 1 medium"}},
@@ -245,9 +243,8 @@ func TestKustomizations(t *testing.T) {
 	expectOutcomes(t, map[string]commandCase{
 		"an overlay": {line: "audit -f app/prod", code: 1, says: []string{"NoBudget"}, saysNot: []string{"left out"}},
 		"its file":   {line: "audit -f app/prod/kustomization.yml", code: 1, says: []string{"NoBudget"}},
-		"a base": {line: "audit -f app/base", says: []string{
-			"1 with none", "app/base/pdb.yaml: no kustomization lists it",
-		}},
+		"a base": {line: "audit -f app/base",
+			says: []string{"1 with none", "app/base/pdb.yaml: no kustomization lists it"}},
 		"the whole tree": {line: "audit -f app", code: 1, saysNot: []string{"base/kustomization.yaml"},
 			says: []string{
 				"app/prod/kustomization.yml, document 1)  NoBudget", "1 high, 0 medium, 0 low, 1 with none", "it is a component",

@@ -111,8 +111,7 @@ func (t *target) mayForget(name string) error {
 }
 
 func forgetQuestion(name string, claimsThatGo []string) string {
-	question := "If " + name +
-		" is still on the system's own list of voters, the next restart or drain can cost the quorum."
+	question := "If " + name + " is still on the system's own list of voters, the next restart or drain can cost the quorum."
 	for _, claim := range claimsThatGo {
 		question += " Claim " + claim + " is DELETED, with its data."
 	}

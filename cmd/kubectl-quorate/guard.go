@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 
 	"github.com/spf13/cobra"
 
@@ -32,7 +31,8 @@ func (p *plugin) guardCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "guard (statefulset/NAME... | --all [-A]) [-f FILE --dry-run]",
 		Short: "Protect StatefulSets as they are, with no restart",
-		Long: "Makes a QuorumGuard for a system. It recognises the system, takes in its other StatefulSets, and finds its ports and Secrets.\n" +
+		Long: "Makes a QuorumGuard for a system. It recognises the system, " +
+			"takes in its other StatefulSets, and finds its ports and Secrets.\n" +
 			"It turns the driver on only if a probe sees the members, and says what is guarded and what is not.\n" +
 			"It changes no StatefulSet, and no budget of yours. To undo it, delete the guard.",
 		Example: `  kubectl quorate guard statefulset/vault
@@ -98,14 +98,6 @@ func (o *guardOptions) check(args []string) error {
 }
 
 func (o *guardOptions) forcesDriver() bool { return o.driver || o.managed }
-
-// prose is where text goes, which is standard error once standard output has data.
-func (p *plugin) prose(output format) io.Writer {
-	if output == "" {
-		return p.Out
-	}
-	return p.ErrOut
-}
 
 func (p *plugin) guardNamed(ctx context.Context, s *guardScope, args []string) (err error) {
 	names := make([]string, len(args))

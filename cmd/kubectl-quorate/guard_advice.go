@@ -17,17 +17,14 @@ import (
 )
 
 // advice lists what the user has to do about a guard, and what would make it better.
-func (g *guarding) advice() []view.Advice {
+func (g *guarding) advice() []shell.Advice {
 	advice := slices.Concat(g.earlierEdit(), g.blockedDrains(), g.adviceOnDriver())
-	for _, item := range g.Advice(g.guard) {
-		advice = append(advice, view.Advice(item))
-	}
-	return advice
+	return append(advice, g.Advice(g.guard)...)
 }
 
 // earlierEdit is for the members that an edit has left on an old revision.
 // Making a guard restarts nothing, so a new one leaves them alone.
-func (g *guarding) earlierEdit() []view.Advice {
+func (g *guarding) earlierEdit() []shell.Advice {
 	if g.n == nil || g.existing != nil {
 		return nil
 	}
@@ -38,7 +35,7 @@ func (g *guarding) earlierEdit() []view.Advice {
 	if len(behind) == 0 {
 		return nil
 	}
-	return []view.Advice{{
+	return []shell.Advice{{
 		Text: "An earlier edit has yet to reach " + member.Names(behind) +
 			". The guard holds it until you let it roll that out.",
 		Command: shell.Namespace(g.Namespace()).Quorate("resume", "qg/"+g.name),
@@ -57,23 +54,24 @@ func (s *guardScope) checkBudgets(chosen ...*guarding) {
 	s.blocked = audit.BlockedDrains(&in)
 }
 
-func (g *guarding) blockedDrains() (advice []view.Advice) {
+func (g *guarding) blockedDrains() (advice []shell.Advice) {
 	for _, w := range g.Workloads {
 		for _, finding := range g.blocked[cache.MetaObjectToName(w.Set)] {
-			advice = append(advice, view.Advice{Text: finding.Message, Command: finding.Fix})
+			advice = append(advice, shell.Advice{Text: finding.Message, Command: finding.Fix})
 		}
 	}
 	return advice
 }
 
 // adviceOnDriver says why the driver is off or blind, or else what it has seen that blocks drains.
-func (g *guarding) adviceOnDriver() []view.Advice {
+func (g *guarding) adviceOnDriver() []shell.Advice {
 	if g.seen != nil {
 		return g.adviceOnView()
 	}
 	// The controller may get through where the user's port-forward does not.
 	r := g.reported
-	if r != nil && proposal.Driven(g.guard) && view.StateOf(r.set) == view.Settled && driverRefusal(r.set) == "" {
+	settled := r != nil && view.StateOf(r.set) == view.Settled
+	if settled && proposal.Driven(g.guard) && driverRefusal(r.set) == "" {
 		return nil
 	}
 	var sentences []string
@@ -86,17 +84,19 @@ func (g *guarding) adviceOnDriver() []view.Advice {
 	if g.n == nil && g.Connection.NotRun && !proposal.Driven(g.guard) {
 		text := "The driver has not been run against a real server, and files cannot be probed, so the guard goes by readiness. " +
 			g.Lacking() + " Once the pods run, this command turns the driver on if a probe finds nothing wrong."
-		return []view.Advice{{Text: strings.ReplaceAll(text, "  ", " "), Command: g.Command()}}
+		return []shell.Advice{{Text: strings.ReplaceAll(text, "  ", " "), Command: g.Command()}}
 	}
-	switch text := strings.TrimSpace(strings.Join(sentences, " ")); {
+	text := strings.TrimSpace(strings.Join(sentences, " "))
+	switch {
 	case text == "":
 		return nil
 	case proposal.Driven(g.guard):
-		return []view.Advice{{Text: text + " It is on all the same, and a driver that reaches no member blocks drains."}}
+		return []shell.Advice{{Text: text + " It is on all the same, and a driver that reaches no member blocks drains."}}
 	default:
-		return []view.Advice{{
+		return []shell.Advice{{
 			Text: text + " So the guard goes by readiness, and does not know who leads or who has caught up. " +
-				"Mend that and run this command, or replace spec.membership yourself. With --driver, it turns the driver on whatever a probe sees.",
+				"Mend that and run this command, or replace spec.membership yourself. " +
+				"With --driver, it turns the driver on whatever a probe sees.",
 			Command: g.Command(g.flags()...),
 		}}
 	}
@@ -113,7 +113,7 @@ func (g *guarding) flags() (flags []string) {
 	return flags
 }
 
-func (g *guarding) adviceOnView() (advice []view.Advice) {
+func (g *guarding) adviceOnView() (advice []shell.Advice) {
 	members := member.Take(g.facts)
 	var outsiders []string
 	whole := g.seen.Hold == ""
@@ -124,14 +124,15 @@ func (g *guarding) adviceOnView() (advice []view.Advice) {
 		}
 	}
 	if len(outsiders) > 0 {
-		advice = append(advice, view.Advice{Text: "The system also counts " + member.List(outsiders) + " among its voters. " +
+		advice = append(advice, shell.Advice{Text: "The system also counts " + member.List(outsiders) + " among its voters. " +
 			"The guard takes such a voter to be down, " +
 			"until you add its StatefulSet to spec.statefulSets, or remove a former member from the system."})
 	}
 	allows := g.guard.Spec.Disruption.WhenNoneSpare == v1alpha1.NoneSpareAllow
-	if spare := g.seen.Spare; whole && spare != nil && *spare <= 0 && !allows {
+	sparesNone := g.seen.Spare != nil && *g.seen.Spare <= 0
+	if whole && sparesNone && !allows {
 		allow := v1alpha1.DisruptionSpec{WhenNoneSpare: v1alpha1.NoneSpareAllow}
-		advice = append(advice, view.Advice{
+		advice = append(advice, shell.Advice{
 			Text: "Every member is healthy, and yet the system can spare none, as when some data has only one copy. " +
 				"So drains of their nodes wait. Give that data more copies, or accept that it is out of service during a drain:",
 			Command: proposal.Patch(g.guard, v1alpha1.QuorumGuardSpec{Disruption: allow}),

@@ -13,12 +13,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/audit"
-	"quorate.dev/quorate/cmd/kubectl-quorate/internal/view"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/shell"
 	"quorate.dev/quorate/test/given"
 )
 
 // adviceOn is what guard says of StatefulSets under budgets.
-func adviceOn(t *testing.T, sets []*appsv1.StatefulSet, budgets ...*policyv1.PodDisruptionBudget) []view.Advice {
+func adviceOn(t *testing.T, sets []*appsv1.StatefulSet, budgets ...*policyv1.PodDisruptionBudget) []shell.Advice {
 	t.Helper()
 	var names []string
 	for _, set := range sets {
@@ -38,7 +38,7 @@ func adviceOn(t *testing.T, sets []*appsv1.StatefulSet, budgets ...*policyv1.Pod
 }
 
 // adviceOnBudget is what guard says of three members under RollingUpdate, and one budget over them.
-func adviceOnBudget(t *testing.T, name string, maxUnavailable int32) []view.Advice {
+func adviceOnBudget(t *testing.T, name string, maxUnavailable int32) []shell.Advice {
 	t.Helper()
 	set := given.StatefulSet("db", 3, given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
 	return adviceOn(t, []*appsv1.StatefulSet{set}, &policyv1.PodDisruptionBudget{
@@ -67,8 +67,8 @@ func TestGuardAdviceKeepsANameAsOneWord(t *testing.T) {
 		"--all":          "patch|poddisruptionbudget/--all",
 	} {
 		command := adviceOnBudget(t, name, 0)[0].Command
-		out, err := exec.CommandContext(t.Context(), "sh", "-c",
-			`kubectl() { printf '%s|' "$@"; }; `+command).CombinedOutput()
+		script := `kubectl() { printf '%s|' "$@"; }; ` + command
+		out, err := exec.CommandContext(t.Context(), "sh", "-c", script).CombinedOutput()
 		if string(out) != want+rest || err != nil {
 			t.Errorf("%s\ngave %q, %v", command, out, err)
 		}

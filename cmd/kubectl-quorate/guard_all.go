@@ -47,15 +47,16 @@ func (p *plugin) guardAll(ctx context.Context, s *guardScope) error {
 	if len(rows) > 0 {
 		notes.Guards(rows)
 	} else if chooseErr == nil {
-		notes.Say("No StatefulSet here runs a system that Quorate recognises. To guard another, name it: kubectl quorate guard statefulset/NAME")
+		notes.Say("No StatefulSet here runs a system that Quorate recognises. " +
+			"To guard another, name it: kubectl quorate guard statefulset/NAME")
 	}
 	for _, g := range wanted {
 		adviseOn(notes, g)
 	}
 	var makeErr error
 	if !s.dryRun && len(wanted) > 0 {
-		if err := p.ask(ctx, *s.yes,
-			fmt.Sprintf("\nMake the guards that are not skipped, %d in all?", len(wanted))); err != nil {
+		question := fmt.Sprintf("\nMake the guards that are not skipped, %d in all?", len(wanted))
+		if err := p.ask(ctx, *s.yes, question); err != nil {
 			return errors.Join(chooseErr, err)
 		}
 		wanted, makeErr = p.makeGuards(ctx, notes, wanted)

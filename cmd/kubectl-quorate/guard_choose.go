@@ -24,16 +24,18 @@ type guarding struct {
 	*guardScope
 	*proposal.Proposal
 	name string
-	// n is nil for files, and existing if the system has no guard yet.
-	n        *live.Namespace
+	// n is nil for files.
+	n *live.Namespace
+	// existing is nil if the system has no guard yet.
 	existing *v1alpha1.QuorumGuard
 	// drivers are those to probe.
 	drivers []v1alpha1.MembershipSpec
 
 	guard *v1alpha1.QuorumGuard
 	facts member.Facts
-	// seen is what a probe has shown through the guard's driver, or nil. Otherwise blind may say why it saw nothing.
-	seen  *probe.Result
+	// seen is what a probe has shown through the guard's driver, or nil.
+	seen *probe.Result
+	// blind may say why a probe saw nothing.
 	blind string
 	// reported is nil until the guard has a status.
 	reported *target
@@ -56,11 +58,12 @@ func (g *guarding) choose(ctx context.Context) (err error) {
 		}
 		g.facts.ClusterDomain = g.clusterDomain
 	}
+	setUpByUser := current != nil &&
+		(current.Access() != v1alpha1.Access{} || systems.DriverProfile(current) != g.Profile)
 	var driver *v1alpha1.MembershipSpec
 	switch {
-	case g.recipe == nil && current != nil &&
-		(current.Access() != v1alpha1.Access{} || systems.DriverProfile(current) != g.Profile):
-		// The user has set this driver up.
+	case g.recipe == nil && setUpByUser:
+		// The current driver stays.
 	case g.n == nil:
 		driver = g.Foreseen()
 	default:
@@ -74,10 +77,8 @@ func (g *guarding) choose(ctx context.Context) (err error) {
 	if g.forcesDriver() {
 		driver = cmp.Or(driver, g.Found())
 		if driver == nil {
-			return unreadableError{
-				errors.New("--driver and --managed need a profile that has a driver, such as --profile etcd; " +
-					"for any other system, write a recipe, and give it with --recipe"),
-			}
+			return unreadableError{errors.New("--driver and --managed need a profile that has a driver, such as --profile etcd; " +
+				"for any other system, write a recipe, and give it with --recipe")}
 		}
 	}
 	g.guard = g.with(driver)

@@ -39,9 +39,11 @@ const sentinel = "{name: sentinel, image: redis, args: [/s.conf, --sentinel]"
 func TestGuardFindsCredentials(t *testing.T) {
 	const root = "profile: etcd, membership: {etcd: {credentials: {username: {value: root}, password: from auth/pw}}}"
 	inFile := func(mount, volume string) string {
-		return members{image: "etcd", pod: "volumes: [{name: s, " + volume + "}]",
-			container: "env: [{name: ETCD_ROOT_PASSWORD_FILE, value: /run/s/pw}], volumeMounts: [{name: s, " + mount +
-				"}]"}.String()
+		return members{
+			image:     "etcd",
+			pod:       "volumes: [{name: s, " + volume + "}]",
+			container: "env: [{name: ETCD_ROOT_PASSWORD_FILE, value: /run/s/pw}], volumeMounts: [{name: s, " + mount + "}]",
+		}.String()
 	}
 	const twoSecrets = "projected: {sources: [{secret: {name: auth}}, {secret: {name: other}}]}"
 	const cache = "profile: valkey, membership: {valkey: {credentials: {"
@@ -129,7 +131,8 @@ func TestGuardFindsPortsAndTLS(t *testing.T) {
 	expectGuards(t, map[string]guardCase{
 		"client certificates": {members{image: "etcd",
 			container: etcdTLS + ", --trusted-ca-file=/certs/root.pem], "}.configured("a", ""),
-			"profile: etcd, membership: {etcd: {clientPort: 12379, tls: {secretName: certs, caKey: root.pem, certKey: s.pem, keyKey: k.pem}}}", ""},
+			"profile: etcd, membership: {etcd: {clientPort: 12379, tls: {secretName: certs, " +
+				"caKey: root.pem, certKey: s.pem, keyKey: k.pem}}}", ""},
 		"a CA for clients, and another for servers": {
 			members{image: "etcd", container: etcdTLS + ", --trusted-ca-file=/certs/root.pem], "}.configured("a", "") +
 				holding("Secret", "certs", "root.pem", serviceCA, "ca.crt", ownCA, "s.pem", own, "k.pem", hidden),
@@ -150,7 +153,8 @@ func TestGuardFindsPortsAndTLS(t *testing.T) {
 		"Consul's own name": {
 			members{image: "consul"}.configured("a.json",
 				`{"datacenter": "east", "ports": {"http": -1, "https": 8501}, "tls": {"defaults": {"ca_file": "/certs/tls.crt"}}}`),
-			"profile: consul, membership: {recipe: {port: 8501, tls: {secretName: certs, caKey: tls.crt, serverName: server.east.consul}}}", ""},
+			"profile: consul, membership: {recipe: {port: 8501, tls: {secretName: certs, " +
+				"caKey: tls.crt, serverName: server.east.consul}}}", ""},
 		"one file for the certificate and the key": {
 			members{image: "mongo"}.configured("mongod.conf",
 				"net:\n  port: 27018\n  tls:\n    mode: requireTLS\n    CAFile: /certs/ca.crt\n    certificateKeyFile: /certs/m.pem\n"),
@@ -161,7 +165,8 @@ func TestGuardFindsPortsAndTLS(t *testing.T) {
 				pod: "initContainers: [{name: copy, image: redis, volumeMounts: [{name: config, mountPath: /from}]}], " +
 					"volumes: [{name: config, configMap: {name: config}}, {name: certs, secret: {secretName: certs}}]"}.String() +
 				holding("ConfigMap", "config", "redis.conf", redisTLS+"6385", "sentinel.conf", redisTLS+"26385"),
-			"profile: valkey, membership: {valkey: {port: 6385, sentinelPort: 26385, tls: {secretName: certs, certKey: r.crt, keyKey: r.key}}}", ""},
+			"profile: valkey, membership: {valkey: {port: 6385, sentinelPort: 26385, " +
+				"tls: {secretName: certs, certKey: r.crt, keyKey: r.key}}}", ""},
 		"a port from envFrom": {
 			members{image: "zookeeper", container: "envFrom: [{configMapRef: {name: env}}]"}.String() +
 				holding("ConfigMap", "env", "ZOO_PORT", "2182"),
@@ -184,9 +189,12 @@ func TestGuardFindsPortsAndTLS(t *testing.T) {
 }
 
 func searchNodes(name, release, roles string) string {
-	return members{name: name, image: "opensearch", labels: "app.kubernetes.io/instance: " + release,
-		container: "env: [{name: OPENSEARCH_CLUSTER_NAME, value: open}, {name: OPENSEARCH_NODE_ROLES, value: '" + roles +
-			"'}]"}.String()
+	return members{
+		name:      name,
+		image:     "opensearch",
+		labels:    "app.kubernetes.io/instance: " + release,
+		container: "env: [{name: OPENSEARCH_CLUSTER_NAME, value: open}, {name: OPENSEARCH_NODE_ROLES, value: '" + roles + "'}]",
+	}.String()
 }
 
 func replicaSet(name string, replicas int) members {
@@ -209,8 +217,8 @@ func TestGuardReadsAConfigurationThatAScriptWrites(t *testing.T) {
 		"cat >/tmp/c <<EOF\n"+files+"port 0\ntls-port 6380\nEOF\nredis-server /tmp/c")
 	expectGuards(t, map[string]guardCase{
 		"a here-document": {server("cat >/tmp/s.conf <<EOF\n  port 0\n  tls-port 5000\nEOF"), overTLS, ""},
-		"echo": {server(`echo "port 0" >/tmp/s.conf` + "\n" + `echo 'tls-port 5000' >> /tmp/s.conf`), overTLS,
-			""},
+		"echo": {server(`echo "port 0" >/tmp/s.conf` + "\n" + `echo 'tls-port 5000' >> /tmp/s.conf`),
+			overTLS, ""},
 		"the server's too": {both.configured("a", ""), overTLS, ""},
 		"a plain port": {members{image: "redis", sidecars: sentinelBy("echo port 5000 >/tmp/s.conf")}.String(),
 			"profile: valkey, membership: {valkey: {sentinelPort: 5000}}", ""},
@@ -329,9 +337,8 @@ func TestGuardCommandLine(t *testing.T) {
 			stdin: members{image: "own", replicas: 5}.String(), says: []string{"policy: OneAtATime", "lacks"}},
 		"no driver to force": {line: "guard db --driver -f - --dry-run", stdin: members{image: "kafka"}.String(), code: 2,
 			says: []string{"recipe"}},
-		"the user's driver": {line: "guard db -f - --dry-run -o yaml", says: []string{
-			"credentialsSecret: mine", "profile: etcd",
-		},
+		"the user's driver": {line: "guard db -f - --dry-run -o yaml",
+			says:  []string{"credentialsSecret: mine", "profile: etcd"},
 			stdin: etcd + "---\n" + guard + "spec: {membership: {etcd: {credentialsSecret: mine}}}"},
 	})
 }

@@ -42,8 +42,7 @@ spec:
   template:
     metadata: {labels: {set: %[1]s, %[4]s}, annotations: {%[5]s}}
     spec: {containers: [{name: main, image: %[6]q, %[7]s}, %[8]s], %[9]s}
-`, cmp.Or(m.name, "db"), cmp.Or(m.replicas, 3), claims, m.labels, m.annotations, m.image, m.container, m.sidecars,
-		m.pod)
+`, cmp.Or(m.name, "db"), cmp.Or(m.replicas, 3), claims, m.labels, m.annotations, m.image, m.container, m.sidecars, m.pod)
 }
 
 // configured has the server mount a ConfigMap with one file, and the Secret certs at /certs.

@@ -177,10 +177,11 @@ func TestGuardTriesAnotherPasswordOfThePods(t *testing.T) {
 
 func TestGuardTriesThePasswordOfAnInitContainerInTheServersImage(t *testing.T) {
 	password := fromSecret("ADMIN_PASSWORD", "auth", "pw")
-	startBrokersOf(t, members{image: brokerImage, pod: setUpBy(brokerImage, password)}).expect(guardOptions{}, loggedIn,
-		"key pw")
-	startBrokersOf(t, members{image: brokerImage, pod: setUpBy("restic", password)}).expect(guardOptions{}, noDriver,
-		"401")
+	initializedBy := func(image string) *brokers {
+		return startBrokersOf(t, members{image: brokerImage, pod: setUpBy(image, password)})
+	}
+	initializedBy(brokerImage).expect(guardOptions{}, loggedIn, "key pw")
+	initializedBy("restic").expect(guardOptions{}, noDriver, "401")
 }
 
 func TestGuardTriesNoMoreThanFourPasswords(t *testing.T) {
@@ -196,10 +197,10 @@ func TestGuardTriesNoMoreThanFourPasswords(t *testing.T) {
 
 func TestGuardNeedsToKnowWhatIsGuardedAlready(t *testing.T) {
 	b := startBrokers(t, rightPassword)
-	b.namespace.Kube.(*fake.Clientset).Resources = []*metav1.APIResourceList{
-		{GroupVersion: v1alpha1.SchemeGroupVersion.String(),
-			APIResources: []metav1.APIResource{{Kind: v1alpha1.QuorumGuardKind.Kind}}},
-	}
+	b.namespace.Kube.(*fake.Clientset).Resources = []*metav1.APIResourceList{{
+		GroupVersion: v1alpha1.SchemeGroupVersion.String(),
+		APIResources: []metav1.APIResource{{Kind: v1alpha1.QuorumGuardKind.Kind}},
+	}}
 	forbid := func(action clienttesting.Action) (bool, runtime.Object, error) {
 		return true, nil, apierrors.NewForbidden(action.GetResource().GroupResource(), "", errors.New("no right"))
 	}

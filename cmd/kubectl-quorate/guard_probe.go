@@ -61,8 +61,8 @@ func (g *guarding) probeDrivers(ctx context.Context) *v1alpha1.MembershipSpec {
 	return nil
 }
 
-// seesNoFault is asked of a driver that has not been run.
-// A fault that it reports may be its own, and would block drains for good.
+// seesNoFault is for a driver that has never been run against a real server.
+// A fault that it reports may be the driver's own, and would block drains for good.
 func seesNoFault(result probe.Result) error {
 	const prefix = "it has not been run against a real server, so it has to find nothing wrong, and it reports "
 	for _, m := range result.Members {
@@ -76,8 +76,8 @@ func seesNoFault(result probe.Result) error {
 	return nil
 }
 
-// seesMembers requires a quorum, and an answer from each StatefulSet that has a Ready pod. A
-// member that is ill beside those is no fault of the driver's: to see that is what it is for.
+// seesMembers requires a quorum, and an answer from each StatefulSet that has a Ready pod.
+// It accepts other members that are unhealthy, since a working driver reports those too.
 func seesMembers(result probe.Result, set *v1alpha1.QuorumSet, members *member.Snapshot) error {
 	if result.Refusal != "" {
 		return errors.New(result.Refusal)

@@ -141,7 +141,8 @@ func (s *guardScope) named(names []string) (*guarding, error) {
 			inTheWay = other.Name != g.name || !sets.New(wanted...).HasAll(names...)
 		}
 		if inTheWay && other.Namespace == s.namespace {
-			return nil, fmt.Errorf("QuorumGuard %s exists, and covers %s; edit its spec.statefulSets, or for another system give another --name",
+			return nil, fmt.Errorf("QuorumGuard %s exists, and covers %s; "+
+				"edit its spec.statefulSets, or for another system give another --name",
 				other.Name, member.List(other.StatefulSetNames()))
 		}
 	}

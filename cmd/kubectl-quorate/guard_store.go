@@ -90,8 +90,8 @@ func (g *guarding) follow(ctx context.Context, limit time.Duration, done func(*t
 	})
 }
 
-// driverWorks reports whether the controller sees what the probe saw. A driver that is refused
-// leaves the members healthy, and another fault may hide that in the conditions, so a leader is the surer sign.
+// driverWorks reports whether the controller sees what the probe saw. It looks for a leader, because members count
+// as healthy under a driver that is refused, and another fault may take the refusal's place in the conditions.
 func driverWorks(set *v1alpha1.QuorumSet, seen *probe.Result) bool {
 	hasLeader := slices.ContainsFunc(seen.Members, func(m probe.Member) bool { return m.Role == v1alpha1.RoleLeader })
 	if driverRefusal(set) != "" {

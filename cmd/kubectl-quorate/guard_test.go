@@ -25,8 +25,9 @@ func TestValidateChecksGuards(t *testing.T) {
 		"{membership: {recipe: {name: nope}}}":            "spec.membership.recipe.name",
 		"{placement: {topologyKey: 'a b'}}":               "spec.placement.topologyKey",
 	} {
-		if out, errOut, code := execute(t, "validate -f -", guard+"spec: "+spec, ""); !strings.Contains(out, want) ||
-			(code == 0) != strings.HasSuffix(want, "is valid") {
+		out, errOut, code := execute(t, "validate -f -", guard+"spec: "+spec, "")
+		valid := strings.HasSuffix(want, "is valid")
+		if !strings.Contains(out, want) || (code == 0) != valid {
 			t.Errorf("%s gave %d: %s%s", spec, code, out, errOut)
 		}
 	}
@@ -55,8 +56,8 @@ func TestPlanPreviewsAGuardedStatefulSetWithNoCluster(t *testing.T) {
 		// The guard may stand beside either version.
 		beside := guard + c.spec + "---\n"
 		for _, files := range [][2]string{{beside, ""}, {"", beside}} {
-			out, errOut, code := execute(t, "plan -f - --from OLD -o json", files[0]+strings.Replace(c.old, c.from, c.to, 1),
-				files[1]+c.old)
+			applied := files[0] + strings.Replace(c.old, c.from, c.to, 1)
+			out, errOut, code := execute(t, "plan -f - --from OLD -o json", applied, files[1]+c.old)
 			var result planned
 			if err := json.Unmarshal([]byte(out), &result); err != nil || code != 0 {
 				t.Fatalf("%s gave %d: %s%s", name, code, out, errOut)
@@ -86,8 +87,7 @@ func TestScalingAGuardedStatefulSetIsForeseen(t *testing.T) {
 		"validate": {line: "validate -f - --from OLD", stdin: etcd + three, old: five, says: says},
 		"Managed": {line: "plan -f - --from OLD",
 			stdin: guard + "spec: {profile: etcd, membership: {mode: Managed, etcd: {}}}\n---\n" + three, old: five,
-			says: []string{"1.  db-4", "2.  db-3",
-				"spared afterwards: 1"}, saysNot: []string{"forget", "not settle"}},
+			says: []string{"1.  db-4", "2.  db-3", "spared afterwards: 1"}, saysNot: []string{"forget", "not settle"}},
 		"an earlier guard": {line: "validate -f - --from OLD", stdin: three, old: etcd + five, says: says},
 		"growth":           {line: "validate -f - --from OLD", stdin: etcd + five, old: three, saysNot: []string{"warning"}},
 		"data with its pod": {line: "validate -f -", stdin: etcd + inEmptyDir,

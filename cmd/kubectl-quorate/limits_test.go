@@ -8,36 +8,6 @@ import (
 
 const configMap = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: settings}\n"
 
-// commandCase is a command line as execute takes it, and what it should end with.
-type commandCase struct {
-	line, stdin, old string
-	code             int
-	says, saysNot    []string
-}
-
-func expectOutcomes(t *testing.T, cases map[string]commandCase) {
-	t.Helper()
-	for name, c := range cases {
-		t.Run(name, func(t *testing.T) {
-			out, errOut, code := execute(t, c.line, c.stdin, c.old)
-			said := out + errOut
-			if code != c.code {
-				t.Errorf("want code %d, got %d: %.2000s", c.code, code, said)
-			}
-			for _, want := range c.says {
-				if !strings.Contains(said, want) {
-					t.Errorf("want %q in: %.2000s", want, said)
-				}
-			}
-			for _, unwanted := range c.saysNot {
-				if strings.Contains(said, unwanted) {
-					t.Errorf("want no %q in: %.2000s", unwanted, said)
-				}
-			}
-		})
-	}
-}
-
 func nested(levels int) string { return strings.Repeat("[", levels) + strings.Repeat("]", levels) }
 
 func withReplicas(manifest string, replicas int) string {
@@ -129,9 +99,8 @@ func TestRepeatedFieldIsLaidAtItsOwnItem(t *testing.T) {
 	item := func(manifest string) string { return "- " + strings.ReplaceAll(manifest, "\n", "\n  ") + "\n" }
 	list := "apiVersion: v1\nkind: List\nitems:\n" + item(set) + item(edited("name: db", "name: other")+"  replicas: 5")
 	expectOutcomes(t, map[string]commandCase{
-		"YAML": {line: "validate -f -", stdin: list, code: 1, says: []string{
-			"db) is valid", "other) is not valid", `"replicas"`,
-		}},
+		"YAML": {line: "validate -f -", stdin: list, code: 1,
+			says: []string{"db) is valid", "other) is not valid", `"replicas"`}},
 		"JSON": {line: "validate -f -",
 			stdin: `{"apiVersion":"quorate.dev/v1alpha1","kind":"QuorumGuard","metadata":{"name":"a","name":"b"}}`, code: 1,
 			says: []string{"metadata.name", "keep one"}},

@@ -15,7 +15,6 @@ import (
 	"k8s.io/cli-runtime/pkg/genericclioptions"
 	"k8s.io/cli-runtime/pkg/genericiooptions"
 	"k8s.io/client-go/kubernetes"
-	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc"
 	"k8s.io/client-go/rest"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
@@ -116,7 +115,7 @@ func (p *plugin) namespaceOf(object metav1.Object) (*live.Namespace, error) {
 		return nil, fmt.Errorf("%s is in namespace %s, and --namespace is %s; leave out one of them",
 			object.GetName(), own, flag)
 	}
-	return p.connectTo(object.GetNamespace())
+	return p.connectTo(own)
 }
 
 func (p *plugin) rootCommand() *cobra.Command {

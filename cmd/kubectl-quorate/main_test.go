@@ -161,3 +161,33 @@ func TestLoneCarriageReturnsHideNoDocument(t *testing.T) {
 		t.Errorf("it ended with %d: %s%s", code, out, errOut)
 	}
 }
+
+// commandCase is a command line as execute takes it, and what it should end with.
+type commandCase struct {
+	line, stdin, old string
+	code             int
+	says, saysNot    []string
+}
+
+func expectOutcomes(t *testing.T, cases map[string]commandCase) {
+	t.Helper()
+	for name, c := range cases {
+		t.Run(name, func(t *testing.T) {
+			out, errOut, code := execute(t, c.line, c.stdin, c.old)
+			said := out + errOut
+			if code != c.code {
+				t.Errorf("want code %d, got %d: %.2000s", c.code, code, said)
+			}
+			for _, want := range c.says {
+				if !strings.Contains(said, want) {
+					t.Errorf("want %q in: %.2000s", want, said)
+				}
+			}
+			for _, unwanted := range c.saysNot {
+				if strings.Contains(said, unwanted) {
+					t.Errorf("want no %q in: %.2000s", unwanted, said)
+				}
+			}
+		})
+	}
+}

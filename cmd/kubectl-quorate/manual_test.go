@@ -48,16 +48,11 @@ func expectValid(t *testing.T, path, manifests string) {
 	}
 }
 
-func TestExamplesAreValid(t *testing.T) {
+func TestExamplesAreValidAndGetNoWarning(t *testing.T) {
 	for path, text := range texts(t, "manifests/examples/*.yaml") {
-		expectValid(t, path, text)
-	}
-}
-
-func TestExamplesGetNoWarning(t *testing.T) {
-	for path, text := range texts(t, "manifests/examples/*.yaml") {
-		if out, _, _ := execute(t, "validate -f -", text, ""); strings.Contains(out, "warning:") {
-			t.Errorf("%s: %s", path, out)
+		out, errOut, code := execute(t, "validate -f -", text, "")
+		if code != 0 || !strings.Contains(out, "is valid") || strings.Contains(out, "warning:") {
+			t.Errorf("%s: %s%s", path, out, errOut)
 		}
 	}
 }
@@ -125,8 +120,8 @@ func TestLinksInTheManualLeadSomewhere(t *testing.T) {
 				target = filepath.Join(filepath.Dir(path), file)
 			}
 			page, err := os.ReadFile(target)
-			headings := captures(`(?m)^#+-(.*)`,
-				strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(string(page))))
+			hyphenated := strings.NewReplacer(" ", "-", "'", "", ",", "").Replace(strings.ToLower(string(page)))
+			headings := captures(`(?m)^#+-(.*)`, hyphenated)
 			if err != nil || (anchor != "" && !slices.Contains(headings, anchor)) {
 				t.Errorf("%s links to %s, which is not there", path, link)
 			}

@@ -44,7 +44,8 @@ func (p *plugin) planCommand() *cobra.Command {
 		Use:   "plan -f FILE [--from OLD]",
 		Short: "Show what applying a file would do to each member",
 		Long: "Lists each changed field with its mode, and each member's action in order. It writes nothing.\n" +
-			"The file may have QuorumSets, QuorumGuards, StatefulSets that a guard covers, or ConfigMaps and Secrets that their members use.\n" +
+			"The file may have QuorumSets, QuorumGuards, StatefulSets that a guard covers, " +
+			"or ConfigMaps and Secrets that their members use.\n" +
 			"Exits with 1 if Kubernetes would refuse an edit.\n" +
 			"As data, one set gives an object and several give a list.",
 		Example: `  # Against the running set
@@ -73,7 +74,8 @@ func (p *plugin) plan(ctx context.Context, o planOptions) error {
 	if err != nil {
 		return err
 	}
-	if err = e.addGuards(ctx); err == nil {
+	err = e.addGuards(ctx)
+	if err == nil {
 		err = e.addReaders(ctx)
 	}
 	if len(e.candidates) == 0 {

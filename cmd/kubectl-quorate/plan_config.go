@@ -35,7 +35,7 @@ func refOf(object *manifest.Object) restarton.ConfigRef {
 	return restarton.ConfigRef{}
 }
 
-// podSpecs has the pods of a set or a guard, by the name that their own start with.
+// podSpecs has the pod spec of a set, or of each of a guard's StatefulSets, by the name of that owner.
 type podSpecs map[string]*corev1.PodSpec
 
 // podSpecsOf takes a guard's StatefulSets, of which the later counts where two have one name.
@@ -114,8 +114,8 @@ func (e *edit) existing(ctx context.Context, beside *manifest.Object) (found []c
 		found = append(found, candidate{Object: beside, resource: t.resource})
 	}
 	if apierrors.IsForbidden(err) {
-		e.warn("you may not list the sets in namespace " + n.Name + ", so those that use " + beside.GetName() +
-			" are left out")
+		e.warn(fmt.Sprintf("you may not list the sets in namespace %s, so those that use %s are left out",
+			n.Name, beside.GetName()))
 		return nil, nil
 	}
 	return found, err

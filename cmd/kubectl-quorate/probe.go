@@ -82,10 +82,12 @@ func (p *plugin) probeCommand() *cobra.Command {
   # See what it makes of a member that is down, and what it would send to remove that member
   kubectl quorate probe --recipe recipe.yaml --replies replies --down db-2 --action leave --member db-2`,
 		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 1 || (len(args) == 1) == (o.replies != "") || (o.replies != "" && o.record != "") {
+			named := len(args) == 1
+			replays := o.replies != ""
+			if len(args) > 1 || named == replays || (replays && o.record != "") {
 				return errors.New("give either the name of one set, or --replies, which does not go with --record")
 			}
-			if o.replies == "" && (len(o.down) > 0 || o.action != "") {
+			if !replays && (len(o.down) > 0 || o.action != "") {
 				return errors.New("--down and --action are played on recorded replies; give --replies")
 			}
 			if o.member != "" && o.action == "" {
@@ -172,8 +174,8 @@ func (p *plugin) replay(ctx context.Context, o probeOptions) error {
 	if err != nil {
 		return err
 	}
-	result, err := probe.Replay{Dir: o.replies, Spec: spec, Down: o.down, Action: recipe.Action(o.action),
-		Member: o.member}.Run(ctx)
+	run := probe.Replay{Dir: o.replies, Spec: spec, Down: o.down, Action: recipe.Action(o.action), Member: o.member}
+	result, err := run.Run(ctx)
 	if err != nil {
 		err = unreadableError{fmt.Errorf("replaying %s: %w", o.replies, err)}
 	}

@@ -115,8 +115,8 @@ func TestProbeOfFilesAsPeopleSaveThem(t *testing.T) {
 			inTutorial(t)
 			save(t, "recipe.yaml", leaderRecipe)
 			save(t, test.file, test.text)
-			if out, errOut, code := execute(t, test.line, "",
-				""); code != test.code || !strings.Contains(out+errOut, test.says) {
+			out, errOut, code := execute(t, test.line, "", "")
+			if code != test.code || !strings.Contains(out+errOut, test.says) {
 				t.Errorf("want code %d and %q, got %d:\n%s%s", test.code, test.says, code, out, errOut)
 			}
 		})

@@ -151,7 +151,8 @@ func (g quorumGuard) mayRestart(ctx context.Context, t *target) error {
 		return err
 	}
 	for _, set := range guardowner.Of(facts).StatefulSets {
-		if cause := set.OffLimits(); cause != nil && (t.pod == nil || t.pod.GenerateName == set.Name+"-") {
+		affected := t.pod == nil || t.pod.GenerateName == set.Name+"-"
+		if cause := set.OffLimits(); cause != nil && affected {
 			return errors.New(cause.Message)
 		}
 	}
@@ -256,10 +257,13 @@ func (g quorumGuard) preview(ctx context.Context, e *edit, c *candidate) (cluste
 	} else {
 		cluster, err = guardowner.PreviewFrom(g.QuorumGuard, old, applied, e.domains)
 	}
-	if err == nil && guardowner.Of(cluster.Facts).Unguarded() != nil {
-		e.warn(guardowner.Of(cluster.Facts).Unguarded().Message)
+	if err != nil {
+		return cluster, err
 	}
-	return cluster, err
+	if cause := guardowner.Of(cluster.Facts).Unguarded(); cause != nil {
+		e.warn(cause.Message)
+	}
+	return cluster, nil
 }
 
 func (g quorumGuard) previewLive(

@@ -113,7 +113,8 @@ func (s quorumSet) namesake(stream *manifest.Stream) (*v1alpha1.QuorumSet, error
 		old, ours := candidateOf(object)
 		if isStatefulSet(object) {
 			var statefulSet *appsv1.StatefulSet
-			if statefulSet, old.errs = manifest.Decode[appsv1.StatefulSet](object); statefulSet != nil {
+			statefulSet, old.errs = manifest.Decode[appsv1.StatefulSet](object)
+			if statefulSet != nil {
 				old.resource = quorumSet{convert.Before(s.QuorumSet, statefulSet)}
 			}
 		} else if _, isGuard := old.resource.(quorumGuard); isGuard || !ours {

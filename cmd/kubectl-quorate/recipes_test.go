@@ -22,9 +22,8 @@ func TestProbePlaysAMemberThatIsDownAndAnAction(t *testing.T) {
 			says: []string{"To rqlite-1:", `POST :4001/leader?wait&redirect {"id":"rqlite-0"}`}},
 		"a leave":          {line: rqlite + "--action leave", says: []string{`DELETE :4001/remove {"id":"rqlite-2"}`}},
 		"one that is done": {line: rqlite + "--action leave --down rqlite-3", says: []string{"nothing"}},
-		"commands": {line: rabbitmq + "--action leave", says: []string{
-			"To rabbitmq-2:", `run ["rabbitmqctl" "stop_app"]`,
-		}},
+		"commands": {line: rabbitmq + "--action leave",
+			says: []string{"To rabbitmq-2:", `run ["rabbitmqctl" "stop_app"]`}},
 		"one that fails": {line: rabbitmq + "--action leave --down rabbitmq-2", code: 1,
 			says: []string{"rabbitmq-2 is not running"}},
 		"one that is not there": {line: rqlite + "--action join", code: 2, says: []string{`["handOff" "leave"]`}},
@@ -75,14 +74,14 @@ func TestWhatGuardFindsForADriverThatHasNotBeenRun(t *testing.T) {
 			image: "cockroach", container: "args: [start, --insecure, '--http-addr=:8081']"}.String(),
 		"cockroachdb, membership: {recipe: {name: cockroachdb, tls: {secretName: certs}}}": members{
 			image: "cockroach", container: "args: [start, --certs-dir=/certs/], "}.configured("a", ""),
-		"redpanda, membership: {recipe: {name: redpanda, tls: {secretName: certs}}}": members{image: "redpanda"}.configured(
-			"redpanda.yaml", "rpk: {admin_api: {tls: {ca_file: /certs/ca.crt}}}"),
+		"redpanda, membership: {recipe: {name: redpanda, tls: {secretName: certs}}}": members{
+			image: "redpanda"}.configured("redpanda.yaml", "rpk: {admin_api: {tls: {ca_file: /certs/ca.crt}}}"),
 		"qdrant, membership: {recipe: {name: qdrant, credentials: {token: from auth/k}}}": members{
 			image: "qdrant", container: qdrantKey}.String(),
 		"rqlite, membership: {recipe: {name: rqlite, port: 4443, tls: {secretName: certs}}}": members{
 			image: "rqlite", container: "args: ['-http-addr=:4443', --http-cert, /certs/tls.crt], "}.configured("a", ""),
-		"clickhouse-keeper, membership: {clickhouseKeeper: {port: 2181}}": members{image: "clickhouse-keeper"}.configured(
-			"k.xml", keeperXML),
+		"clickhouse-keeper, membership: {clickhouseKeeper: {port: 2181}}": members{
+			image: "clickhouse-keeper"}.configured("k.xml", keeperXML),
 	} {
 		out, said, code := execute(t, "guard statefulset/db --driver -f - -n shop --dry-run -o yaml", manifests, "")
 		var guard v1alpha1.QuorumGuard

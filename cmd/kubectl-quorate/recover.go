@@ -100,7 +100,8 @@ type recoveryOptions struct {
 
 func addRecoveryFlags(cmd *cobra.Command) recoveryOptions {
 	return recoveryOptions{
-		yes: addYesFlag(cmd), dryRun: cmd.Flags().Bool("dry-run", false, "only show what would happen"),
+		yes:           addYesFlag(cmd),
+		dryRun:        cmd.Flags().Bool("dry-run", false, "only show what would happen"),
 		timeout:       cmd.Flags().Duration("timeout", 30*time.Minute, "how long to wait for any one step"),
 		clusterDomain: addClusterDomainFlag(cmd),
 	}

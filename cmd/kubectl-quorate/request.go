@@ -100,8 +100,11 @@ func (p *plugin) request(
 	if err != nil {
 		return err
 	}
-	if shown != nil && t.await(ctx, shown) != nil {
-		p.warn("the request is recorded, but the set's status does not show it yet; see whether it is stalled, and whether Quorate is running")
+	if shown != nil {
+		if err := t.await(ctx, shown); err != nil {
+			p.warn("the request is recorded, but the set's status does not show it yet; " +
+				"see whether it is stalled, and whether Quorate is running")
+		}
 	}
 	_, err = fmt.Fprintln(p.Out, outcome)
 	return err

@@ -104,7 +104,8 @@ func (p *plugin) restartTogether(ctx context.Context, t *target, dryRun, yes boo
 	return err
 }
 
-// justRestarted tells a run that is repeated from a new one, long after an interruption or for another change.
+// justRestarted reports whether every live pod is recent and up to date. A run that finds an earlier request
+// is then a repeat of it. Otherwise it is a new one, made long after an interruption or for another change.
 func justRestarted(s *member.Snapshot) bool {
 	return !s.Any(func(m *member.Member) bool {
 		return m.Live() && (m.Outdated() || s.Now.Sub(m.Pod.CreationTimestamp.Time) > s.Deadline())
@@ -153,7 +154,8 @@ func (t *target) awaitTogether(ctx context.Context, request string) error {
 		cause = fmt.Sprintf("Quorate has not acted within %s; check that it is running, and is as new as this plugin",
 			togetherTime)
 	}
-	if len(remaining) > 0 && len(remaining) <= strings.Count(request, ",") {
+	requested := len(strings.Split(request, ","))
+	if len(remaining) > 0 && len(remaining) < requested {
 		return fmt.Errorf("%s did not stop with the rest: %s\nMend that; %s", member.Names(remaining), cause, again)
 	}
 	if err := t.markTogether(ctx, nil); err != nil || len(remaining) == 0 {

@@ -29,12 +29,12 @@ func TestRestartTogetherSaysThatItIsAnOutageAndAsks(t *testing.T) {
 	}
 	const restart = "restart --together db"
 	server := storedSet(t, accepting, time.Hour)
+	suspended := storedSet(t, replaced(asked("true"), "restart-together", "suspended"), time.Hour)
 	expectOutcomes(t, map[string]commandCase{
 		"a dry run": {line: restart + " --dry-run" + server,
 			says: []string{"OUTAGE", "db-0, which returns", "db-2"}, saysNot: []string{"[y/N]"}},
-		"a no": {line: restart + server, stdin: "n\n", code: 1, says: []string{
-			"OUTAGE", "[y/N]", "nothing was changed",
-		}},
+		"a no": {line: restart + server, stdin: "n\n", code: 1,
+			says: []string{"OUTAGE", "[y/N]", "nothing was changed"}},
 		"one member": {line: "restart --together db-1" + server, code: 2,
 			says: []string{"name db instead"}},
 		"a dry run of a plain restart": {line: "restart db --dry-run" + server, code: 2, says: []string{"needs --together"}},
@@ -44,8 +44,7 @@ func TestRestartTogetherSaysThatItIsAnOutageAndAsks(t *testing.T) {
 			says: []string{"db-2, which"}, saysNot: []string{"earlier run"}},
 		"a new change soon after": {line: restart + " --dry-run" + storedSet(t, asked("gone"), time.Minute),
 			says: []string{"db-2, which"}, saysNot: []string{"not restarted again"}},
-		"a suspension": {line: restart + " --yes" +
-			storedSet(t, replaced(asked("true"), "restart-together", "suspended"), time.Hour),
-			code: 1, says: []string{"not restarted together", "suspended"}, saysNot: []string{"OUTAGE"}},
+		"a suspension": {line: restart + " --yes" + suspended, code: 1,
+			says: []string{"not restarted together", "suspended"}, saysNot: []string{"OUTAGE"}},
 	})
 }

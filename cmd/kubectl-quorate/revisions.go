@@ -24,8 +24,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/quorumset/setowner"
 )
 
-// entry is one revision in a set's history.
-type entry struct {
+// revisionEntry is one revision in a set's history.
+type revisionEntry struct {
 	Number  int64           `json:"revision"`
 	Name    string          `json:"name"`
 	Created metav1.Time     `json:"created"`
@@ -60,17 +60,23 @@ func (p *plugin) historyCommand() *cobra.Command {
 }
 
 // history lists the revisions, oldest first.
-func (p *plugin) history(ctx context.Context, t *target) ([]entry, error) {
+func (p *plugin) history(ctx context.Context, t *target) ([]revisionEntry, error) {
 	stored, err := t.Revisions(ctx, t.set.Name)
-	entries := []entry{}
+	entries := []revisionEntry{}
 	for _, object := range stored {
 		rev, err := revision.Decode(object)
 		if err != nil {
 			p.warn(err.Error())
 			continue
 		}
-		cause := object.Annotations[revision.AnnotationChangeCause]
-		e := entry{object.Revision, object.Name, object.CreationTimestamp, cause, []string{}, rev.Inputs}
+		e := revisionEntry{
+			Number:  object.Revision,
+			Name:    object.Name,
+			Created: object.CreationTimestamp,
+			Cause:   object.Annotations[revision.AnnotationChangeCause],
+			Members: []string{},
+			Inputs:  rev.Inputs,
+		}
 		for _, m := range t.set.Status.Members {
 			if m.Revision == object.Name {
 				e.Members = append(e.Members, m.Name)
@@ -81,15 +87,15 @@ func (p *plugin) history(ctx context.Context, t *target) ([]entry, error) {
 	return entries, err
 }
 
-func numbered(entries []entry, number int64) (entry, error) {
-	i := slices.IndexFunc(entries, func(e entry) bool { return e.Number == number })
+func numbered(entries []revisionEntry, number int64) (revisionEntry, error) {
+	i := slices.IndexFunc(entries, func(e revisionEntry) bool { return e.Number == number })
 	if i < 0 {
-		return entry{}, fmt.Errorf("there is no revision %d; kubectl quorate history lists those that are kept", number)
+		return revisionEntry{}, fmt.Errorf("there is no revision %d; kubectl quorate history lists those that are kept", number)
 	}
 	return entries[i], nil
 }
 
-func (p *plugin) printHistory(entries []entry) {
+func (p *plugin) printHistory(entries []revisionEntry) {
 	table := printers.GetNewTabWriter(p.Out)
 	defer table.Flush()
 	fmt.Fprintln(table, "REVISION\tNAME\tMEMBERS\tIMAGE\tAGE\tCHANGE-CAUSE")
@@ -153,7 +159,7 @@ func (p *plugin) undo(ctx context.Context, t *target, number int64, dryRun bool)
 }
 
 // restoredOn leaves the restart annotation alone, since its old value would restart every member.
-func (e entry) restoredOn(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
+func (e revisionEntry) restoredOn(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 	set = set.DeepCopy()
 	spec := &set.Spec
 	own := set.Spec.Placement
@@ -168,20 +174,22 @@ func (e entry) restoredOn(set *v1alpha1.QuorumSet) *v1alpha1.QuorumSet {
 }
 
 // previous passes over revisions that make the same pods, as a restart or an adoption leaves them.
-func previous(set *v1alpha1.QuorumSet, entries []entry) (entry, error) {
+func previous(set *v1alpha1.QuorumSet, entries []revisionEntry) (revisionEntry, error) {
 	if len(entries) > 0 && len(validation.Validate(set)) > 0 {
 		return entries[len(entries)-1], nil // An invalid spec got no revision.
 	}
-	probe := set.DeepCopy()
-	probe.Spec.Replicas = new(int32(max(1, len(set.Spec.Placement.Domains))))
-	probe.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{}
-	probe.Status = v1alpha1.QuorumSetStatus{}
+	// One member in each domain is enough to show whether the pods differ.
+	sample := set.DeepCopy()
+	sample.Spec.Replicas = new(int32(max(1, len(set.Spec.Placement.Domains))))
+	sample.Spec.UpdateStrategy = appsv1.StatefulSetUpdateStrategy{}
+	sample.Status = v1alpha1.QuorumSetStatus{}
 	for _, e := range slices.Backward(entries) {
-		if cluster, err := setowner.Preview(probe, e.restoredOn(probe), nil); err != nil || len(cluster.Plan().Changes) > 0 {
+		cluster, err := setowner.Preview(sample, e.restoredOn(sample), nil)
+		if err != nil || len(cluster.Plan().Changes) > 0 {
 			return e, err
 		}
 	}
-	return entry{}, errors.New("there is no earlier revision that differs from the present one")
+	return revisionEntry{}, errors.New("there is no earlier revision that differs from the present one")
 }
 
 // changeTo patches the set, unless its spec has been changed meanwhile.
@@ -193,8 +201,8 @@ func (t *target) changeTo(ctx context.Context, wanted *v1alpha1.QuorumSet) error
 		} else if now.UID != t.set.UID || now.Generation != t.set.Generation {
 			return errors.New("the set has been changed meanwhile")
 		}
-		_, err = live.PatchSpec(ctx, t.Sets(), now.Name, live.Metadata{"resourceVersion": now.ResourceVersion}, now.Spec,
-			wanted.Spec)
+		unchanged := live.Metadata{"resourceVersion": now.ResourceVersion}
+		_, err = live.PatchSpec(ctx, t.Sets(), now.Name, unchanged, now.Spec, wanted.Spec)
 		return err
 	})
 }

@@ -99,10 +99,8 @@ func (p *plugin) watch(ctx context.Context, t *target, o statusOptions) (err err
 	if t.Namespace, err = p.connectTo(t.set.Namespace); err != nil {
 		return err
 	}
-	progress, last := p.Out, ""
-	if o.output != "" {
-		progress = p.ErrOut
-	}
+	progress := p.prose(o.output)
+	last := ""
 	err = t.follow(ctx, func() (bool, error) {
 		if line := view.Progress(t.set); line != last {
 			fmt.Fprintln(progress, line)

@@ -106,7 +106,8 @@ func (p *plugin) endSuspension(ctx context.Context, t *target) error {
 		p.warn("its status never showed the suspension; Quorate's budget and its judging of evictions return once its controller runs")
 		return nil
 	}
-	if t.await(ctx, func() bool { return view.StateOf(t.set) != view.Unseen && !view.Suspended(t.set) }) != nil {
+	shown := func() bool { return view.StateOf(t.set) != view.Unseen && !view.Suspended(t.set) }
+	if err := t.await(ctx, shown); err != nil {
 		p.warn("its status does not show that yet, and it has no budget of Quorate's until then; check that Quorate is running")
 		return nil
 	}

@@ -11,66 +11,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/runtime"
-	"k8s.io/apimachinery/pkg/util/validation/field"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
-	"quorate.dev/quorate/cmd/kubectl-quorate/internal/recovery"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/core/member"
-	"quorate.dev/quorate/pkg/controller/core/preview"
-)
-
-// resource is a set or a guard, and has all that differs between the two. The kind is decided
-// where a name is looked up or a document is decoded, and no command asks for it again.
-type resource interface {
-	metav1.Object
-	AsSet() *v1alpha1.QuorumSet
-	// observe gives the resource in the form of a set, for whoever reads its status.
-	observe(context.Context, *live.Namespace) (*v1alpha1.QuorumSet, error)
-	// until calls done with each version of the resource, from this one on, until it reports true.
-	until(ctx context.Context, n *live.Namespace, done func(resource) (bool, error)) error
-	patch(context.Context, *live.Namespace, live.Metadata) error
-	printable() runtime.Object
-	hasMember(*corev1.Pod) bool
-	// reference names the resource with its kind, for a command.
-	reference() string
-	// guarded lists what status shows to be guarded, such as "rollouts".
-	guarded() []string
-	// letGo ends what the resource holds up, once it is suspended. It says what follows from that.
-	letGo(context.Context, *live.Namespace) (sentences []string, err error)
-	// claimsThatGo lists the claims that are deleted once a member has been scaled away.
-	claimsThatGo(ctx context.Context, n *live.Namespace, name string) ([]string, error)
-	// facts gathers what the controller would plan from.
-	facts(context.Context, *live.Namespace) (member.Facts, error)
-	// vet refuses an operation that the resource cannot carry out, or warns of it.
-	vet(context.Context, *target, operation) (warnings []string, err error)
-	// recoveryOwner is what a recovery needs of it.
-	recoveryOwner(*target) recovery.Owner
-
-	// The rest is for a resource in a file.
-
-	// statefulSets names those that the resource covers.
-	statefulSets() []string
-	validate() field.ErrorList
-	// review adds to the candidate's errors what is wrong with the resource as a part of the edit.
-	review(*edit, *candidate) (warnings []string, err error)
-	// preview adds to the candidate's errors too, and returns no cluster if there are any.
-	preview(context.Context, *edit, *candidate) (*preview.Cluster, error)
-	// factsToProbe finds the members that the resource has under a name, or would have once applied.
-	factsToProbe(ctx context.Context, n *live.Namespace, name string) (member.Facts, error)
-}
-
-// operation is what a command wants of its target.
-type operation int
-
-const (
-	looking operation = iota
-	pausing
-	restarting
-	forcing
-	moving
-	readingRevisions
 )
 
 // target is the set or the guard that a command is about.
@@ -131,8 +74,8 @@ func (p *plugin) find(ctx context.Context, argument string) (*target, error) {
 	return p.findDespite(ctx, argument, func(err error) error { return err })
 }
 
-// findDespite is find for a command that can put up with some errors in reading the resource.
-// Excuse turns those into nil.
+// findDespite is find for a command that can put up with some errors in reading the resource,
+// which excuse turns into nil.
 func (p *plugin) findDespite(ctx context.Context, argument string, excuse func(error) error) (*target, error) {
 	name, err := nameOf(argument, slices.Concat(setKinds, guardKinds))
 	if err != nil {
@@ -150,10 +93,13 @@ func (p *plugin) findDespite(ctx context.Context, argument string, excuse func(e
 		}
 	}
 	if _, err := nameOf(argument, guardKinds); err == nil {
-		// To a user who may not read guards, a bare name is that of a set.
-		if guard, err := n.GetGuard(ctx, name); excuse(err) == nil && guard != nil {
+		guard, err := n.GetGuard(ctx, name)
+		if excuse(err) == nil && guard != nil {
 			return newTarget(ctx, n, quorumGuard{guard})
-		} else if err != nil && (name != argument || !apierrors.IsForbidden(err)) {
+		}
+		// To a user who may not read guards, a bare name is that of a set.
+		meansASet := name == argument && apierrors.IsForbidden(err)
+		if err != nil && !meansASet {
 			return nil, err
 		}
 	}
@@ -268,39 +214,4 @@ func nameOf(argument string, kinds []string) (string, error) {
 		return "", unreadableError{fmt.Errorf("%s is not a %s; write %[2]s/%s, or just the name", argument, kinds[1], name)}
 	}
 	return name, nil
-}
-
-// complete offers names, for a command's one argument, from the namespace's sets and guards.
-func (p *plugin) complete(names func(*v1alpha1.QuorumSet) []string) cobra.CompletionFunc {
-	return func(cmd *cobra.Command, args []string, _ string) (found []string, _ cobra.ShellCompDirective) {
-		if n, err := p.connect(); err == nil && len(args) == 0 {
-			all, _ := everyTarget(cmd.Context(), n) // A completion has nowhere to show an error.
-			for _, t := range all {
-				found = append(found, names(t.set)...)
-			}
-		}
-		return found, cobra.ShellCompDirectiveNoFileComp
-	}
-}
-
-func setName(set *v1alpha1.QuorumSet) []string { return []string{set.Name} }
-
-func memberNames(set *v1alpha1.QuorumSet) (names []string) {
-	for _, m := range set.Status.Members {
-		names = append(names, m.Name)
-	}
-	return names
-}
-
-func (p *plugin) completeStatefulSets(
-	cmd *cobra.Command, args []string, _ string,
-) (found []string, _ cobra.ShellCompDirective) {
-	if n, err := p.connect(); err == nil && len(args) == 0 {
-		if list, err := n.Kube.AppsV1().StatefulSets(n.Name).List(cmd.Context(), metav1.ListOptions{}); err == nil {
-			for i := range list.Items {
-				found = append(found, "statefulset/"+list.Items[i].Name)
-			}
-		}
-	}
-	return found, cobra.ShellCompDirectiveNoFileComp
 }

@@ -6,9 +6,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"strings"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 	"sigs.k8s.io/yaml"
 )
 
@@ -32,8 +34,8 @@ func (f *format) addTo(cmd *cobra.Command) {
 }
 
 func completeFlag(cmd *cobra.Command, flag string, values ...string) {
-	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag,
-		cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)))
+	complete := cobra.FixedCompletions(values, cobra.ShellCompDirectiveNoFileComp)
+	cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, complete))
 }
 
 // show prints a value as data, or else has text describe it.
@@ -79,4 +81,18 @@ func (p *plugin) ask(ctx context.Context, yes bool, question string) error {
 	case <-ctx.Done():
 	}
 	return errors.New("nothing was changed; answer y, or pass --yes")
+}
+
+// prose is where text goes, which is standard error once standard output has data.
+func (p *plugin) prose(output format) io.Writer {
+	if output == "" {
+		return p.Out
+	}
+	return p.ErrOut
+}
+
+func (p *plugin) warnSafely(warnings []string) {
+	for _, warning := range warnings {
+		p.warn(printers.EscapeTerminal(warning))
+	}
 }

@@ -14,8 +14,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/timeline"
 )
 
-// history is the output of timeline as data.
-type history struct {
+// timelineData is the output of timeline as data.
+type timelineData struct {
 	Entries []timeline.Entry `json:"entries"`
 	// Truncated is set if entries of the time that was asked for may have been dropped.
 	Truncated bool `json:"truncated,omitempty"`
@@ -57,7 +57,7 @@ func (p *plugin) timelineCommand() *cobra.Command {
 		if *since > 0 {
 			chart.From = chart.To.Add(-*since)
 		}
-		data := history{Entries: append([]timeline.Entry{}, chart.Listed()...), Truncated: chart.Incomplete()}
+		data := timelineData{Entries: append([]timeline.Entry{}, chart.Listed()...), Truncated: chart.Incomplete()}
 		return show(p, output, data, func() { view.To(p.Out).Timeline(t.Name+"/"+t.set.Name, chart) })
 	})
 }

@@ -29,8 +29,8 @@ func ValidateStatefulSet(set *appsv1.StatefulSet) field.ErrorList {
 	errs := slices.Concat(
 		validateSelector(s),
 		validateStrategy(s.UpdateStrategy),
-		oneOf(spec.Child("podManagementPolicy"), s.PodManagementPolicy, appsv1.OrderedReadyPodManagement,
-			appsv1.ParallelPodManagement),
+		oneOf(spec.Child("podManagementPolicy"), s.PodManagementPolicy,
+			appsv1.OrderedReadyPodManagement, appsv1.ParallelPodManagement),
 		oneOf(pod.Child("restartPolicy"), s.Template.Spec.RestartPolicy, corev1.RestartPolicyAlways),
 		validation.ValidateNonnegativeField(int64(s.MinReadySeconds), spec.Child("minReadySeconds")),
 	)
@@ -41,7 +41,10 @@ func ValidateStatefulSet(set *appsv1.StatefulSet) field.ErrorList {
 		errs = append(errs, validation.ValidateNonnegativeField(int64(s.Ordinals.Start), spec.Child("ordinals", "start"))...)
 	}
 	if policy := s.PersistentVolumeClaimRetentionPolicy; policy != nil {
-		const retain, remove = appsv1.RetainPersistentVolumeClaimRetentionPolicyType, appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+		const (
+			retain = appsv1.RetainPersistentVolumeClaimRetentionPolicyType
+			remove = appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+		)
 		at := spec.Child("persistentVolumeClaimRetentionPolicy")
 		errs = append(errs, oneOf(at.Child("whenDeleted"), policy.WhenDeleted, retain, remove)...)
 		errs = append(errs, oneOf(at.Child("whenScaled"), policy.WhenScaled, retain, remove)...)
@@ -108,8 +111,8 @@ func CheckBudget(b *policyv1.PodDisruptionBudget) error {
 		}
 	}
 	if policy := b.Spec.UnhealthyPodEvictionPolicy; policy != nil {
-		return oneOf(spec.Child("unhealthyPodEvictionPolicy"), *policy, policyv1.IfHealthyBudget,
-			policyv1.AlwaysAllow).ToAggregate()
+		at := spec.Child("unhealthyPodEvictionPolicy")
+		return oneOf(at, *policy, policyv1.IfHealthyBudget, policyv1.AlwaysAllow).ToAggregate()
 	}
 	return nil
 }

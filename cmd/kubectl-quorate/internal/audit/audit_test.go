@@ -48,8 +48,9 @@ func play(t *testing.T, scenarios map[string]scenario) {
 			for _, v := range report {
 				for _, f := range v.Findings {
 					text += f.Message + "\n" + f.Fix + "\n"
-					if f.Fix == "" || strings.Contains(f.Fix, "OnDelete") || (v.System.Name == "" &&
-						(f.Severity == High || strings.Contains(strings.ToLower(f.Code+f.Message), "quorum "))) {
+					speaksOfQuorum := strings.Contains(strings.ToLower(f.Code+f.Message), "quorum ")
+					claimsTooMuch := v.System.Name == "" && (f.Severity == High || speaksOfQuorum)
+					if f.Fix == "" || strings.Contains(f.Fix, "OnDelete") || claimsTooMuch {
 						t.Errorf("%q has %+v", v.System, f)
 					}
 				}
@@ -68,8 +69,7 @@ func TestBudgets(t *testing.T) {
 	primary := func(in *Inventory) { last(in.Pods).Labels["role"] = "primary" }
 	syncFailed := func(in *Inventory) {
 		last(in.Budgets).Status.Conditions = []metav1.Condition{
-			{Type: policyv1.DisruptionAllowedCondition, Reason: policyv1.SyncFailedReason,
-				Message: "no scale"},
+			{Type: policyv1.DisruptionAllowedCondition, Reason: policyv1.SyncFailedReason, Message: "no scale"},
 		}
 	}
 	play(t, map[string]scenario{
@@ -90,8 +90,8 @@ func TestBudgets(t *testing.T) {
 		"a neighbour opens it":    {all(set("db", "etcd", "a1"), neighbour, rule("min 1")), "", ""},
 		"some members": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+"=db-0", "min 0")), loose,
 			"no budget selects db-1 and db-2"},
-		"the whole size counts": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+" in (db-0,db-1)", "max 1")), blocks,
-			""},
+		"the whole size counts": {all(three, limit("db", appsv1.StatefulSetPodNameLabel+" in (db-0,db-1)", "max 1")),
+			blocks, ""},
 		"a budget on the primary": {all(set("db", "spilo", "a1 b1 c1"), primary, limit("db", "role=primary", "min 1")),
 			"db: BudgetBlocksDrains medium", "may be meant"},
 		"a failing budget": {all(three, one, syncFailed), "db: BudgetBlocksDrains medium", "no scale"},
@@ -131,11 +131,9 @@ func TestSeveralStatefulSets(t *testing.T) {
 		"one loose budget": {all(perZone, limit("db", "image=etcd", "min 1")), "a,b,c: BudgetTooLoose high", ""},
 		"a budget each":    {all(peers, each("max 1")), "a,b,c: BudgetTooLoose high", "only its own pods"},
 		"racks": {all(set("a", "scylla", "a1 a2"), service, set("b", "scylla", "b1 b2"), service,
-			limit("db", "image", "max 1")),
-			"", ""},
+			limit("db", "image", "max 1")), "", ""},
 		"two releases": {all(three, release("x"), set("other", "etcd", "a1 b1 c1"), release("y"),
-			limit("db", "image=etcd", "max 1")), "",
-			""},
+			limit("db", "image=etcd", "max 1")), "", ""},
 		"a namespace's": {all(three, set("other", "etcd", "a1 b1 c1"), limit("db", "", "max 1")), "", ""},
 		"data nodes abstain": {all(set("db", "opensearch", "a1 b1 c1"), service, set("data", "opensearch", "a1 b1 c1"),
 			service, limit("db", "image", "max 1")), "", ""},
@@ -216,6 +214,10 @@ func TestPlacement(t *testing.T) {
 			node.Labels = nil
 		}
 	}
+	nodesUnseen := func(in *Inventory) {
+		in.Nodes = nil
+		in.Unseen.Nodes = "unseen"
+	}
 	tainted := func(in *Inventory) {
 		last(in.Nodes).Spec.Taints = []corev1.Taint{
 			{Key: "node-role.kubernetes.io/control-plane", Effect: corev1.TaintEffectNoSchedule},
@@ -230,11 +232,7 @@ func TestPlacement(t *testing.T) {
 		"no zone labels": {all(on("a1 b1 c1"), unlabelled), "db: ZoneLossBreaksQuorum low", "No node has a zone label"},
 		"a single worker": {all(nodes("a1 a2"), tainted, on("a1 a1 a1")),
 			"db: NodeLossBreaksQuorum low, ZoneLossBreaksQuorum low", "only one node"},
-		"nodes unseen": {all(on("a1 a1 b1"), func(in *Inventory) {
-			in.Nodes = nil
-			in.Unseen.Nodes = "unseen"
-		}),
-			"db: NodeLossBreaksQuorum medium", ""},
+		"nodes unseen":      {all(on("a1 a1 b1"), nodesUnseen), "db: NodeLossBreaksQuorum medium", ""},
 		"four voters":       {on("a1 a2 b1 c1"), "db: ZoneLossBreaksQuorum medium, EvenVoters low", "--replicas 5"},
 		"two voters":        {on("a1 b1"), "db: EvenVoters medium", ""},
 		"standbys, apart":   {all(set("db", "spilo", "a1 a1 b1"), one), "", ""},
@@ -339,8 +337,8 @@ func TestForecasts(t *testing.T) {
 }
 
 func TestEntriesHaveOnlyTheirOwnFindings(t *testing.T) {
-	entries := Run(given(set("a", "etcd", "a1 b1"), set("b", "etcd", "c1"), noProbe,
-		limit("db", "image", "max 1"))).Entries()
+	in := given(set("a", "etcd", "a1 b1"), set("b", "etcd", "c1"), noProbe, limit("db", "image", "max 1"))
+	entries := Run(in).Entries()
 	if len(entries) != 2 || len(entries[0].Findings) != 0 || len(entries[1].Findings) != 1 ||
 		len(entries[0].StatefulSets) != 2 {
 		t.Errorf("got %+v", entries)

@@ -104,8 +104,8 @@ func closedBudget(g *group) *Finding {
 	}
 	b := closed[0]
 	f := &Finding{Severity: Medium, Fix: g.mendBudgets(), Message: fmt.Sprintf(
-		"Under %s, no eviction is allowed even while every pod is Ready, so a drain of their nodes never ends.", budgetNames(
-			closed))}
+		"Under %s, no eviction is allowed even while every pod is Ready, so a drain of their nodes never ends.",
+		budgetNames(closed))}
 	switch {
 	case b.failure() != "":
 		f.Message = fmt.Sprintf("Kubernetes cannot work out %s, and allows no eviction meanwhile: %s",
@@ -127,8 +127,8 @@ func (g *group) followsRole(b *budget) bool {
 	if g.selected[b] == len(g.members) || b.Spec.Selector == nil {
 		return false
 	}
-	template := b.pods[slices.IndexFunc(b.pods,
-		func(p *pod) bool { return slices.Contains(g.sets, p.set) })].set.Spec.Template
+	i := slices.IndexFunc(b.pods, func(p *pod) bool { return slices.Contains(g.sets, p.set) })
+	template := b.pods[i].set.Spec.Template
 	for key := range b.Spec.Selector.MatchLabels {
 		if _, fixed := template.Labels[key]; !fixed {
 			return true

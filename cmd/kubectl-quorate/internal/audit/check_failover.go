@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"fmt"
 	"slices"
 	"strings"
 
@@ -16,9 +17,8 @@ func noFailover(g *group) *Finding {
 	}
 	return &Finding{
 		Severity: Low,
-		Message: "No " + g.system.Failover.By + " is in sight to promote a replica, so writes stop whenever " +
-			podNames(primaries) +
-			" is evicted or restarted. No budget prevents that.",
+		Message: fmt.Sprintf("No %s is in sight to promote a replica, so writes stop whenever %s is evicted or restarted. "+
+			"No budget prevents that.", g.system.Failover.By, podNames(primaries)),
 		Fix: comment("If writes have to go on, run the system with a " + g.system.Failover.By + " beside each member."),
 	}
 }

@@ -26,7 +26,7 @@ func nodeLoss(g *group) *Finding {
 	case g.canSpreadOver(nodes):
 	case g.unseen.Nodes != "":
 		f.Severity = Medium
-		f.Message = f.Message + " The nodes could not be read, so the cluster may have too few to do better."
+		f.Message += " The nodes could not be read, so the cluster may have too few to do better."
 	default:
 		g.lowerUnavoidable(f, nodes, "node")
 	}
@@ -34,8 +34,8 @@ func nodeLoss(g *group) *Finding {
 }
 
 func zoneLoss(g *group) *Finding {
-	if g.unseen.Nodes != "" || !g.replicated() ||
-		!slices.ContainsFunc(g.members, func(p *pod) bool { return p.node() != "" }) {
+	scheduled := slices.ContainsFunc(g.members, func(p *pod) bool { return p.node() != "" })
+	if g.unseen.Nodes != "" || !g.replicated() || !scheduled {
 		return nil
 	}
 	if g.zones.Len() == 0 {
@@ -43,8 +43,8 @@ func zoneLoss(g *group) *Finding {
 			Severity: Low,
 			Message: "No node has a zone label, so all members may share one zone, and go down with it. " +
 				"This is low because the cluster shows no zones to spread over.",
-			Fix: script(comment("If the nodes are in several zones, give each the label "+corev1.LabelTopologyZone+
-				", and then:"),
+			Fix: script(
+				comment("If the nodes are in several zones, give each the label "+corev1.LabelTopologyZone+", and then:"),
 				g.spread(corev1.LabelTopologyZone)),
 		}
 	}
@@ -60,7 +60,7 @@ func zoneLoss(g *group) *Finding {
 }
 
 // crowded finds the fullest place, if its loss is more than the system survives.
-// One member alone is never a crowd: no placement helps two voters.
+// A place with one member never counts, since no placement lets two voters survive the loss of either.
 func (g *group) crowded(placeOf func(node string) string) (fullest string, members []*pod) {
 	if !g.replicated() {
 		return "", nil
@@ -88,8 +88,8 @@ func (g *group) canSpreadOver(places int) bool { return places*g.tolerated() >= 
 // lowerUnavoidable lowers a finding that no placement in this cluster could avoid.
 func (g *group) lowerUnavoidable(f *Finding, places int, unit string) {
 	if places == 1 {
-		f.Severity, f.Message = Low, fmt.Sprintf("%s This is low because the cluster has only one %s for these pods.",
-			f.Message, unit)
+		f.Severity = Low
+		f.Message += fmt.Sprintf(" This is low because the cluster has only one %s for these pods.", unit)
 	} else {
 		f.Severity = Medium
 		f.Message += fmt.Sprintf(" This is medium because no way to spread %d members over %d %ss does better.",

@@ -54,8 +54,8 @@ func budgetLosesShards(g *group) *Finding {
 	// The fix is one guard over all the roles.
 	fix := newGroup(g.cluster, g.namespace, g.whole()).guardFully()
 	return &Finding{Severity: Medium, Fix: fix, Message: fmt.Sprintf(
-		"Under %s, drains may evict %d of the %d members that hold data at once. %s", budgetNames(
-			budgets), evictable, len(holders), fewCopies)}
+		"Under %s, drains may evict %d of the %d members that hold data at once. %s",
+		budgetNames(budgets), evictable, len(holders), fewCopies)}
 }
 
 // guardLosesShards is for a guard that only counts votes.

@@ -142,14 +142,14 @@ func (g *group) whyNotRolling(w *workload) (why, fix string) {
 	partition := int(ptr.Deref(rolling.Partition, 0))
 	switch {
 	case partition > 0 && g.outdated(w) <= partition:
-		return fmt.Sprintf("The partition of %s holds back its first %d.", w.Name, partition),
-			script(managed(w),
-				g.Patch("statefulset", w.Name, "merge", `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`))
+		const noPartition = `{"spec":{"updateStrategy":{"rollingUpdate":{"partition":0}}}}`
+		why = fmt.Sprintf("The partition of %s holds back its first %d.", w.Name, partition)
+		return why, script(managed(w), g.Patch("statefulset", w.Name, "merge", noPartition))
 	case g.held(w):
 		progress := meta.FindStatusCondition(w.guard.Status.Conditions, v1alpha1.ConditionProgressing)
 		if progress != nil && progress.Status == metav1.ConditionFalse && progress.Message != "" {
-			return fmt.Sprintf("QuorumGuard %s waits: %s.",
-				w.guard.Name, progress.Message), g.Quorate("status", "qg/"+w.guard.Name)
+			why = fmt.Sprintf("QuorumGuard %s waits: %s.", w.guard.Name, progress.Message)
+			return why, g.Quorate("status", "qg/"+w.guard.Name)
 		}
 	case w.onDelete() && w.rolledOutBy() == "" && !rollsOut(w.guard):
 		return "Under OnDelete, nothing restarts them.", script(g.guardRollouts(),

@@ -82,9 +82,8 @@ func (f *Files) limitPods() {
 	if pods <= maxPods {
 		return
 	}
-	f.Errors = append(f.Errors,
-		fmt.Errorf("the workloads ask for %d pods, and an audit takes %d pods; give fewer files at a time",
-			pods, maxPods))
+	err := fmt.Errorf("the workloads ask for %d pods, and an audit takes %d pods; give fewer files at a time", pods, maxPods)
+	f.Errors = append(f.Errors, err)
 	for _, set := range f.StatefulSets {
 		f.Skipped = append(f.Skipped, Skipped{set.Namespace, set.Name, "there are too many pods"})
 	}

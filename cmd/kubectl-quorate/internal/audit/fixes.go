@@ -70,7 +70,8 @@ func (g *group) guardCommand() string {
 	lines = append(lines, command)
 	// The guard would count votes among members that are not known to have any,
 	// and so spare neither of two, or several at once.
-	if size := p.Size(); !g.understood() && guard.Spec.Profile == "" && (size == 2 || size > 4) {
+	size := p.Size()
+	if !g.understood() && guard.Spec.Profile == "" && (size == 2 || size > 4) {
 		oneAtATime := v1alpha1.DisruptionSpec{Policy: v1alpha1.PolicyOneAtATime}
 		lines = append(lines, proposal.Patch(guard, v1alpha1.QuorumGuardSpec{Disruption: oneAtATime}))
 	}
@@ -130,9 +131,8 @@ func (g *group) withdraw(budgets []*budget) string {
 	budgets = where(budgets, func(b *budget) bool { return b.guardName() == "" })
 	own := g.members
 	if g.guard != nil {
-		own = append(where(g.namespace.membersOf(g.guard), func(p *pod) bool {
-			return !slices.Contains(g.sets, p.set)
-		}), own...)
+		inOtherSets := func(p *pod) bool { return !slices.Contains(g.sets, p.set) }
+		own = append(where(g.namespace.membersOf(g.guard), inOtherSets), own...)
 	}
 	return script(mapped(budgets, func(b *budget) string {
 		shared := slices.ContainsFunc(b.pods, func(p *pod) bool { return !slices.Contains(own, p) })
@@ -157,7 +157,7 @@ func (g *group) guardRollouts() string {
 func (g *group) takeRollouts(other string) string {
 	guard := cmp.Or(g.guardName(), systems.GuardName(g.proposal().StatefulSets()))
 	always := g.Patch("quorumguard", guard, "merge", `{"spec":{"rollouts":"Always"}}`)
-	// Two that restart pods are worse than one, so this is not for running unread.
+	// If the other controller restarts pods too, both would roll them. So the patch is a comment, which pasting does not run.
 	return script(g.guardFully(), comment("Only if "+other+" restarts no pods itself: "+always))
 }
 
@@ -180,8 +180,8 @@ func (g *group) spread(topologyKey string) string {
 func (g *group) addProbe(w *workload) string {
 	server := w.server()
 	port := w.system.Port
-	if len(server.Ports) > 0 &&
-		!slices.ContainsFunc(server.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port }) {
+	declared := slices.ContainsFunc(server.Ports, func(p corev1.ContainerPort) bool { return p.ContainerPort == port })
+	if len(server.Ports) > 0 && !declared {
 		port = server.Ports[0].ContainerPort
 	}
 	if port == 0 {

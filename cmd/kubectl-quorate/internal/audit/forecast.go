@@ -106,8 +106,8 @@ func (g *group) servingHolders(isThere func(*pod) bool) []*pod {
 	return where(g.shardHolders(), func(p *pod) bool { return isThere(p) && p.serves() })
 }
 
-// without is the outcome of losing members that serve.
-// So many of them are gone at once, and so many of all that hold shards.
+// without is the outcome of losing members that serve. Of those, atOnce are gone at the same time.
+// holdersAtOnce is the same count over the members that hold shards, in all the system's roles.
 func (g *group) without(lost []*pod, atOnce, holdersAtOnce int) (Outcome, string) {
 	left := len(where(g.members, (*pod).serves)) - atOnce
 	count := fmt.Sprintf("That leaves %d of %d serving.", left, len(g.members))
@@ -173,6 +173,7 @@ func (g *group) drain(isThere func(*pod) bool) (Outcome, string) {
 		}
 	}
 	inTurns := atOnce < len(serving)
+	allBudgeted := !slices.ContainsFunc(serving, func(p *pod) bool { return len(p.budgets) == 0 })
 	switch {
 	case inTurns && g.unseen.Nodes == "" && !slices.ContainsFunc(serving, g.canMove):
 		return Blocks, fmt.Sprintf("%s lets %d of the %d go, and then waits for a return, but no other node can take them.",
@@ -180,9 +181,7 @@ func (g *group) drain(isThere func(*pod) bool) (Outcome, string) {
 	case inTurns && (outcome == Fine || !g.understood()):
 		return Waits, fmt.Sprintf("%s lets %d of the %d go at a time. The drain ends only if they can start on another node.",
 			limit, atOnce, len(serving))
-	case outcome == Unsure && !g.understood() && !slices.ContainsFunc(serving, func(p *pod) bool {
-		return len(p.budgets) == 0
-	}):
+	case outcome == Unsure && !g.understood() && allBudgeted:
 		return Fine, "Its budget allows the eviction."
 	}
 	return outcome, message
@@ -215,8 +214,9 @@ func refusal(p *pod) string {
 	}
 	b := p.budgets[0]
 	alwaysAllow := ptr.Deref(b.Spec.UnhealthyPodEvictionPolicy, "") == policyv1.AlwaysAllow
+	evictsUnready := alwaysAllow || (b.ready >= b.desired() && b.desired() > 0)
 	switch {
-	case b.now() > 0, !p.ready() && (alwaysAllow || (b.ready >= b.desired() && b.desired() > 0)):
+	case b.now() > 0, !p.ready() && evictsUnready:
 		return ""
 	case b.failure() != "":
 		return fmt.Sprintf("Kubernetes cannot work out %s: %s", budgetNames(p.budgets), b.failure())

@@ -164,7 +164,10 @@ func suspend(in *Inventory) {
 }
 
 func offline(in *Inventory) {
-	in.FromFiles, in.Pods, in.Nodes, in.Unseen = true, nil, nil, Unseen{Pods: "unseen", Nodes: "unseen"}
+	in.FromFiles = true
+	in.Pods = nil
+	in.Nodes = nil
+	in.Unseen = Unseen{Pods: "unseen", Nodes: "unseen"}
 }
 
 // summary has a line for each system with findings, such as "a,b: NoBudget high".

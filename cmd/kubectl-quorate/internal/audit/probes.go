@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -42,4 +44,28 @@ func describeProbe(container *corev1.Container, probe *corev1.Probe) string {
 		return fmt.Sprint("tcp ", port)
 	}
 	return ""
+}
+
+// server is the container that runs the system, or else the first. It is empty if there is none.
+func (w *workload) server() corev1.Container {
+	containers := w.Spec.Template.Spec.Containers
+	if len(containers) == 0 {
+		return corev1.Container{}
+	}
+	i := slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == w.system.Container })
+	return containers[max(i, 0)]
+}
+
+// probe is the readiness probe that speaks for the server, or nil. An exporter's does not, but that of an agent
+// which runs the server does, and so does that of a sidecar from the system's own makers.
+func (w *workload) probe() *corev1.Probe {
+	probe := w.server().ReadinessProbe
+	for _, c := range w.Spec.Template.Spec.Containers {
+		isMakers := system.HasWord(c.Name, "sidecar", "agent") &&
+			system.HasWord(path.Base(c.Image), strings.ToLower(w.system.Name))
+		if w.system.Container == "" || c.Name == w.system.Agent || isMakers {
+			probe = cmp.Or(probe, c.ReadinessProbe)
+		}
+	}
+	return probe
 }

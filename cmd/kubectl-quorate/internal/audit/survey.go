@@ -125,8 +125,12 @@ func (c *cluster) addStatefulSet(set *appsv1.StatefulSet, config system.Sources)
 	}
 	n := c.namespaces[set.Namespace]
 	if n == nil {
-		n = &namespace{name: set.Namespace, sets: map[string]*workload{}, members: map[string]*pod{}}
-		n.programs = map[string]bool{}
+		n = &namespace{
+			name:     set.Namespace,
+			sets:     map[string]*workload{},
+			members:  map[string]*pod{},
+			programs: map[string]bool{},
+		}
 		c.namespaces[n.name] = n
 	}
 	w := &workload{StatefulSet: set, examined: systems.Examine(set, config)}
@@ -148,7 +152,8 @@ func (c *cluster) addStatefulSet(set *appsv1.StatefulSet, config system.Sources)
 
 func (n *namespace) addPod(live *corev1.Pod) {
 	if member := n.members[live.Name]; member != nil {
-		member.live, member.labels = live, live.Labels
+		member.live = live
+		member.labels = live.Labels
 	} else if live.DeletionTimestamp == nil && !finished(live) {
 		n.pods = append(n.pods, &pod{name: live.Name, labels: live.Labels, live: live})
 	}

@@ -53,7 +53,8 @@ func QuorumSet(from *appsv1.StatefulSet, profile string) (*v1alpha1.QuorumSet, e
 // Before is what a StatefulSet amounts to for the set that takes over its pods.
 func Before(set *v1alpha1.QuorumSet, like *appsv1.StatefulSet) *v1alpha1.QuorumSet {
 	set = revision.Inherited(set, &like.Spec.Template)
-	spec, from := &set.Spec, &like.Spec
+	spec := &set.Spec
+	from := &like.Spec
 	spec.Replicas = from.Replicas
 	spec.Ordinals = from.Ordinals
 	spec.Selector = from.Selector

@@ -31,7 +31,8 @@ func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
 		if i == 0 {
 			first = m.Ordinal
 		} else if m.Ordinal != first+i {
-			return nil, fmt.Errorf("a StatefulSet's ordinals have no gaps, and there is no %s; scale the set until the gap is filled or cut off",
+			return nil, fmt.Errorf("a StatefulSet's ordinals have no gaps, and there is no %s; "+
+				"scale the set until the gap is filled or cut off",
 				set.MemberName(first+i))
 		}
 	}
@@ -51,10 +52,15 @@ func StatefulSet(facts member.Facts) (*appsv1.StatefulSet, error) {
 			Annotations: set.Annotations,
 		},
 		Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(len(s.Members))), Selector: set.Spec.Selector, Template: *template,
-			VolumeClaimTemplates: set.Spec.VolumeClaimTemplates, ServiceName: set.Spec.ServiceName,
-			PodManagementPolicy: set.Spec.PodManagementPolicy, UpdateStrategy: set.Spec.UpdateStrategy,
-			RevisionHistoryLimit: set.Spec.RevisionHistoryLimit, MinReadySeconds: set.Spec.MinReadySeconds,
+			Replicas:                             new(int32(len(s.Members))),
+			Selector:                             set.Spec.Selector,
+			Template:                             *template,
+			VolumeClaimTemplates:                 set.Spec.VolumeClaimTemplates,
+			ServiceName:                          set.Spec.ServiceName,
+			PodManagementPolicy:                  set.Spec.PodManagementPolicy,
+			UpdateStrategy:                       set.Spec.UpdateStrategy,
+			RevisionHistoryLimit:                 set.Spec.RevisionHistoryLimit,
+			MinReadySeconds:                      set.Spec.MinReadySeconds,
 			PersistentVolumeClaimRetentionPolicy: set.Spec.PersistentVolumeClaimRetentionPolicy,
 		},
 	}
@@ -106,22 +112,26 @@ func commonTemplate(s *member.Snapshot) (*corev1.PodTemplateSpec, error) {
 			domain.Resources = inherited
 		}
 		if i > 0 && !equality.Semantic.DeepEqual(domain.Resources, main.Resources) {
-			return nil, fmt.Errorf("a StatefulSet has one template, and domain %s has other resources than the rest; make them equal", domain.Name)
+			return nil, fmt.Errorf("a StatefulSet has one template, and domain %s has other resources than the rest; make them equal",
+				domain.Name)
 		}
 		main.Resources = domain.Resources
 		inputs.Template.Spec.Tolerations = placement.Unite(inputs.Template.Spec.Tolerations, domain.Tolerations)
 	}
 	template := render.Template(s.Set.Name, &inputs, placement.Survey(&inputs, nil), "")
 	template.Spec.TopologySpreadConstraints = inputs.Template.Spec.TopologySpreadConstraints
-	return template, introduce(s, &template.Spec)
+	return template, addVariables(s, &template.Spec)
 }
 
-// introduce spells out the variables that Quorate gives each new pod.
-func introduce(s *member.Snapshot, pod *corev1.PodSpec) error {
+// addVariables spells out the variables that Quorate gives each new pod.
+func addVariables(s *member.Snapshot, pod *corev1.PodSpec) error {
 	text, err := json.Marshal(pod)
-	if err != nil || !s.Set.Spec.Introduces() ||
-		(!s.Set.Spec.Managed() && !strings.Contains(string(text), render.VariablePrefix)) {
+	if err != nil {
 		return err
+	}
+	needed := s.Set.Spec.Managed() || strings.Contains(string(text), render.VariablePrefix)
+	if !s.Set.Spec.Introduces() || !needed {
+		return nil
 	}
 	self := s.Peer(&member.Member{Name: "$(" + render.VariablePrefix + "NAME)"})
 	var env []corev1.EnvVar

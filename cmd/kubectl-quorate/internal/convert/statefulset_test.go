@@ -15,8 +15,11 @@ import (
 )
 
 func TestSetSurvivesTheWayOutAndBackIn(t *testing.T) {
-	for _, edit := range []given.Edit{given.Profile("etcd"), given.Policy(v1alpha1.PolicyQuorum),
-		given.All(given.Policy(v1alpha1.PolicyDomain), given.Domains("a", "b", "c"))} {
+	for _, edit := range []given.Edit{
+		given.Profile("etcd"),
+		given.Policy(v1alpha1.PolicyQuorum),
+		given.All(given.Policy(v1alpha1.PolicyDomain), given.Domains("a", "b", "c")),
+	} {
 		facts := given.Facts("a b c", edit, nil)
 		out, err := StatefulSet(facts)
 		if err != nil {
@@ -42,9 +45,8 @@ func TestStatefulSetKeepsWhatPodsNeed(t *testing.T) {
 	}
 	pod := got.Spec.Template.Spec
 	peers := pod.Affinity.PodAntiAffinity.RequiredDuringSchedulingIgnoredDuringExecution[0].LabelSelector
-	if got.Spec.Ordinals.Start != 1 ||
-		pod.Containers[0].Args[0] != "--dc=x" || len(pod.Tolerations) != 1 || peers.MatchLabels["app"] != "db" ||
-		pod.Affinity.NodeAffinity != nil {
+	if got.Spec.Ordinals.Start != 1 || pod.Containers[0].Args[0] != "--dc=x" || len(pod.Tolerations) != 1 ||
+		peers.MatchLabels["app"] != "db" || pod.Affinity.NodeAffinity != nil {
 		t.Errorf("got %v", got.Spec)
 	}
 }

@@ -121,8 +121,8 @@ func (c *conversion) dropIfReplaced(object *manifest.Object) {
 	set := selected[i].Name
 	for _, other := range c.workloads.Selected(budget.Spec.Selector) {
 		if Together(other, budget) {
-			c.note(object,
-				"kept, because it also protects %s %s; %s then makes no budget of its own", other.GetKind(), other.GetName(), set)
+			c.note(object, "kept, because it also protects %s %s; %s then makes no budget of its own",
+				other.GetKind(), other.GetName(), set)
 			return
 		}
 	}

@@ -80,9 +80,10 @@ var conversions = map[string]struct{ in, profile, want, note string }{
 		budget + "---\n" + deployment + "---\n" + quorumSet + unknownSystem, "also protects Deployment proxy"},
 	"an autoscaler": {autoscaler + "---\n" + statefulSet, "", autoscaler + "---\n" + quorumSet + unknownSystem,
 		"point it at the QuorumSet"},
-	"an export": {strings.Replace(statefulSet, "  name: db\n", "  name: db\n  uid: x\n  resourceVersion: \"7\"\n",
-		1) + "status: {replicas: 1}\n", "",
-		quorumSet + unknownSystem, ""},
+	"an export": {
+		strings.Replace(statefulSet, "  name: db\n", "  name: db\n  uid: x\n  resourceVersion: \"7\"\n", 1) +
+			"status: {replicas: 1}\n",
+		"", quorumSet + unknownSystem, ""},
 	"a List whose dropped item has the anchor": {
 		asList(strings.Replace(budget, "{app", "&labels {app", 1),
 			strings.Replace(statefulSet, "&labels {app: db}", "*labels", 1)), "",
@@ -97,9 +98,9 @@ var conversions = map[string]struct{ in, profile, want, note string }{
 
 func TestStreamChangesOnlyWhatItMust(t *testing.T) {
 	for name, test := range conversions {
-		if got, notes, err := convertText(test.in,
-			test.profile); err != nil || got != test.want || !strings.Contains(notes, test.note) ||
-			(test.note == "" && notes != "") {
+		got, notes, err := convertText(test.in, test.profile)
+		noted := strings.Contains(notes, test.note) && (test.note != "" || notes == "")
+		if err != nil || got != test.want || !noted {
 			t.Errorf("%s: got notes %q, error %v, and\n%s\nwant\n%s", name, notes, err, got, test.want)
 		}
 	}

@@ -45,8 +45,9 @@ func Adopt(ctx context.Context, n *live.Namespace, name, profile string) (*Proce
 	default:
 		keepFromHelm(h, h.Sets(), v1alpha1.QuorumSetKind.Kind)
 	}
-	if err := errors.Join(h.keepOthersFromHelm(ctx),
-		h.followInHelm(ctx, v1alpha1.QuorumSetKind.Kind, h.converted)); err != nil {
+	othersErr := h.keepOthersFromHelm(ctx)
+	followErr := h.followInHelm(ctx, v1alpha1.QuorumSetKind.Kind, h.converted)
+	if err := errors.Join(othersErr, followErr); err != nil {
 		return nil, err
 	}
 	h.add(h.awaitAdoption, "Wait for Quorate to take the pods")
@@ -70,7 +71,7 @@ func (h *handover) prepareAdoption(ctx context.Context, profile string) error {
 				h.set.Spec.Profile, convert.NoProfile)
 		}
 		inheritApplied(&h.set.ObjectMeta, h.statefulSet, h.converted)
-		// Until it is in Git, it has only the labels that it has taken over.
+		// The set has the StatefulSet's tracking labels and is not in Git yet, so Argo CD would prune it.
 		if render.Prunable(&h.set.ObjectMeta) {
 			metav1.SetMetaDataAnnotation(&h.set.ObjectMeta, render.ArgoSyncOptions, "Prune=false")
 		}

@@ -10,6 +10,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
+	policyclient "k8s.io/client-go/kubernetes/typed/policy/v1"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/live"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -18,6 +19,10 @@ import (
 	"quorate.dev/quorate/pkg/controller/reconcile/writer"
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
+
+func (h *handover) budgets() policyclient.PodDisruptionBudgetInterface {
+	return h.Kube.PolicyV1().PodDisruptionBudgets(h.Name)
+}
 
 // spare counts each absent voter as one that is down.
 func (h *handover) spare() int {
@@ -46,12 +51,11 @@ func (h *handover) swapBudgets(ctx context.Context, pods []*corev1.Pod) error {
 			return nil
 		}
 	}
-	h.add(h.takeBudget,
-		"Put PodDisruptionBudget %s in force, which spares %d of %d", h.set.BudgetName(), h.spare(), len(pods))
+	h.add(h.takeBudget, "Put PodDisruptionBudget %s in force, which spares %d of %d",
+		h.set.BudgetName(), h.spare(), len(pods))
 	for _, budget := range old {
 		h.add(func(ctx context.Context) error {
-			return writer.IgnoreNotFound(h.Kube.PolicyV1().PodDisruptionBudgets(h.Name).Delete(ctx, budget.Name,
-				metav1.DeleteOptions{}))
+			return writer.IgnoreNotFound(h.budgets().Delete(ctx, budget.Name, metav1.DeleteOptions{}))
 		}, "Delete PodDisruptionBudget %s", budget.Name)
 	}
 	return nil
@@ -64,7 +68,7 @@ func running(pod *corev1.Pod) bool {
 // takeBudget selects by labels that the pods have already, as does any pod that the StatefulSet may yet recreate.
 // It has no owner until the controller adopts it, so deleting the set to back out leaves the pods protected.
 func (h *handover) takeBudget(ctx context.Context) error {
-	client := h.Kube.PolicyV1().PodDisruptionBudgets(h.Name)
+	client := h.budgets()
 	shape := func(budget *policyv1.PodDisruptionBudget) {
 		setowner.Budget(h.set, h.set.Spec.Size()-h.spare()).Apply(h.set, budget)
 		budget.Spec.Selector = membersOnly(h.set.Spec.Selector)
@@ -89,8 +93,7 @@ func (h *handover) takeBudget(ctx context.Context) error {
 
 // leaveBudget turns the set's budget into a plain one, in one write.
 func (h *handover) leaveBudget(ctx context.Context) error {
-	err := live.Amend(ctx, h.Kube.PolicyV1().PodDisruptionBudgets(
-		h.Name), h.set.BudgetName(), func(budget *policyv1.PodDisruptionBudget) {
+	err := live.Amend(ctx, h.budgets(), h.set.BudgetName(), func(budget *policyv1.PodDisruptionBudget) {
 		disown(budget)
 		// It does not let every unready pod go, since such a pod may still serve.
 		budget.Spec = policyv1.PodDisruptionBudgetSpec{

@@ -108,7 +108,10 @@ func (h *handover) newStatefulSet(ctx context.Context) (*appsv1.StatefulSet, err
 		}
 	}
 	made, err := convert.StatefulSet(facts)
-	if stated := h.set.Spec.PodManagementPolicy; err == nil && stated != "" && stated != made.Spec.PodManagementPolicy {
+	if err != nil {
+		return nil, err
+	}
+	if stated := h.set.Spec.PodManagementPolicy; stated != "" && stated != made.Spec.PodManagementPolicy {
 		// The field cannot be changed, so a chart that states the other value could never be upgraded.
 		if release, _ := h.helmRelease(); release != "" {
 			made.Spec.PodManagementPolicy = stated
@@ -117,7 +120,7 @@ func (h *handover) newStatefulSet(ctx context.Context) (*appsv1.StatefulSet, err
 				"That cannot be changed, so state the same in your manifests", made.Spec.PodManagementPolicy)
 		}
 	}
-	return made, err
+	return made, nil
 }
 
 // createStatefulSet uses OnDelete because the pods do not have its revision's hash yet.
@@ -188,16 +191,17 @@ func (h *handover) relabelPods(ctx context.Context) error {
 		for _, pod := range pods {
 			if !h.isMember(pod) {
 				continue
-			} else if !metav1.IsControlledBy(pod, owner) {
+			}
+			if !metav1.IsControlledBy(pod, owner) {
 				return "the StatefulSet to take pod " + pod.Name, nil
 			}
-			err = errors.Join(err,
-				writer.IgnoreNotFound(live.Amend(ctx, h.Kube.CoreV1().Pods(h.Name), pod.Name, func(pod *corev1.Pod) {
-					for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
-						maps.DeleteFunc(keys, func(key, _ string) bool { return convert.IsOwnKey(key) })
-					}
-					pod.Labels[appsv1.ControllerRevisionHashLabelKey] = owner.Status.UpdateRevision
-				})))
+			failure := live.Amend(ctx, h.Kube.CoreV1().Pods(h.Name), pod.Name, func(pod *corev1.Pod) {
+				for _, keys := range []map[string]string{pod.Labels, pod.Annotations} {
+					maps.DeleteFunc(keys, func(key, _ string) bool { return convert.IsOwnKey(key) })
+				}
+				pod.Labels[appsv1.ControllerRevisionHashLabelKey] = owner.Status.UpdateRevision
+			})
+			err = errors.Join(err, writer.IgnoreNotFound(failure))
 		}
 		return "", err
 	})

@@ -26,8 +26,8 @@ const (
 	wakeAttempts = 5
 )
 
-// Wake has the StatefulSet controller try its deletes again, just after a guard has ceased to hold them. After many
-// refusals it would wait for up to 1000 s.
+// Wake has the StatefulSet controller try its deletes again, just after a guard has ceased to hold them.
+// After many refusals, that controller would otherwise wait for up to 1000 s.
 // Wake returns the StatefulSets that have a pod to delete and have deleted none.
 func (n *Namespace) Wake(
 	ctx context.Context, statefulSets []*appsv1.StatefulSet,

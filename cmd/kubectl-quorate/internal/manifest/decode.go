@@ -68,9 +68,8 @@ func locate[T any](value any, path *field.Path, place func(any) any) []error {
 	if fields, ok := value.(map[string]any); ok && fails(map[string]any{}) == nil {
 		for _, key := range slices.Sorted(maps.Keys(fields)) {
 			if len(errs) < maxFaults {
-				errs = append(errs, locate[T](fields[key], path.Child(key), func(v any) any {
-					return place(map[string]any{key: v})
-				})...)
+				placeField := func(v any) any { return place(map[string]any{key: v}) }
+				errs = append(errs, locate[T](fields[key], path.Child(key), placeField)...)
 			}
 		}
 	} else if items, ok := value.([]any); ok && fails([]any{}) == nil {

@@ -167,7 +167,7 @@ func (f *Files) walk(directory string, kustomized bool, found *tree) {
 	}
 	for _, entry := range entries {
 		name := entry.Name()
-		if isMachinery(name) {
+		if isToolFile(name) {
 			continue
 		}
 		path := filepath.Join(directory, name)
@@ -192,9 +192,9 @@ func (f *Files) walk(directory string, kustomized bool, found *tree) {
 	}
 }
 
-// isMachinery reports whether a name is Git's, macOS's for a file's attributes, Emacs's for a lock,
+// isToolFile reports whether a name is Git's, macOS's for a file's attributes, Emacs's for a lock,
 // or the kubelet's for the inside of a volume.
-func isMachinery(name string) bool {
+func isToolFile(name string) bool {
 	return name == ".git" || strings.HasPrefix(name, "._") || strings.HasPrefix(name, ".#") ||
 		strings.HasPrefix(name, "..")
 }

@@ -135,7 +135,8 @@ func (s *Stream) addDocuments(data []byte, source string) (errs []error) {
 	}
 	number := 1
 	for _, document := range documents {
-		document.source, document.where = source, fmt.Sprintf("%s, document %d", source, number)
+		document.source = source
+		document.where = fmt.Sprintf("%s, document %d", source, number)
 		err := s.add(document)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", document.where, err))
@@ -183,11 +184,15 @@ func (s *Stream) split(data []byte) (documents []*Document, _ error) {
 // valuesIn finds the values in a run of JSON, which needs no separators.
 func valuesIn(text []byte) []*Document {
 	var values []*Document
-	for decoder := json.NewDecoder(bytes.NewReader(text)); ; {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	for {
 		var value json.RawMessage
-		if err := decoder.Decode(&value); (errors.Is(err, io.EOF) && len(values) > 0) || len(values) > maxDocuments {
+		err := decoder.Decode(&value)
+		ended := errors.Is(err, io.EOF) && len(values) > 0
+		if ended || len(values) > maxDocuments {
 			return values
-		} else if err != nil || !utilyaml.IsJSONBuffer(value) {
+		}
+		if err != nil || !utilyaml.IsJSONBuffer(value) {
 			return []*Document{{text: text}}
 		}
 		values = append(values, &Document{text: append(value, '\n'), isJSON: true})

@@ -48,8 +48,7 @@ func Applied(objects []*Object, namespace string) (applied []*Object, repeats []
 // maxAlternatives bounds the work on what the alternatives share.
 const maxAlternatives = 100
 
-// Alternatives takes apart objects that cannot be meant for one cluster,
-// since they define a StatefulSet more than once.
+// Alternatives takes apart objects that define a StatefulSet more than once, and so cannot be meant for one cluster.
 // Each definition keeps its scope: the widest directory, file or document that has it and none of the others.
 // What lies in no scope is part of every alternative.
 func Alternatives(objects []*Object, namespace string) ([][]*Object, error) {

@@ -121,7 +121,7 @@ func tidy(node *yaml.Node, expand bool) *yaml.Node {
 	return &copied
 }
 
-// edit makes a node that says was say want.
+// edit changes a node whose value is was, so that its value is want.
 func edit(node *yaml.Node, was, want any) error {
 	wasFields, wasMap := was.(map[string]any)
 	wantFields, wantMap := want.(map[string]any)

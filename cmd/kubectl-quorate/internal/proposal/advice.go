@@ -21,9 +21,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/profiles"
 )
 
-// Advice is something for the user to change, with the command that does it if there is one.
-type Advice struct{ Text, Command string }
-
 // Command is the one that makes the guard.
 func (p *Proposal) Command(flags ...string) string {
 	words := []string{"guard"}
@@ -82,10 +79,10 @@ func (p *Proposal) Tradeoff(guard *v1alpha1.QuorumGuard) string {
 }
 
 // Advice lists what would make a guard over these StatefulSets better.
-func (p *Proposal) Advice(guard *v1alpha1.QuorumGuard) (advice []Advice) {
+func (p *Proposal) Advice(guard *v1alpha1.QuorumGuard) (advice []shell.Advice) {
 	add := func(text string) {
 		if text != "" {
-			advice = append(advice, Advice{Text: text})
+			advice = append(advice, shell.Advice{Text: text})
 		}
 	}
 	for _, w := range p.Workloads {
@@ -99,8 +96,7 @@ func (p *Proposal) Advice(guard *v1alpha1.QuorumGuard) (advice []Advice) {
 	}
 	add(p.Tradeoff(guard))
 	if names := guard.Spec.WithoutData; len(names) > 0 {
-		add("The members of StatefulSet " + member.List(names) +
-			" keep no data, so the guard names them under withoutData, " +
+		add("The members of StatefulSet " + member.List(names) + " keep no data, so the guard names them under withoutData, " +
 			"and takes their volumes for scratch space. Take that out if they ever keep data outside a claim.")
 	}
 	if !guard.Spec.Membership.Access().HasCredentials() {
@@ -118,7 +114,7 @@ func Patch(guard *v1alpha1.QuorumGuard, spec v1alpha1.QuorumGuardSpec) string {
 
 // suggestPolicy points out where the default for a system that is not known,
 // which takes the members for voters, may not fit.
-func (p *Proposal) suggestPolicy(guard *v1alpha1.QuorumGuard) []Advice {
+func (p *Proposal) suggestPolicy(guard *v1alpha1.QuorumGuard) []shell.Advice {
 	size := p.Size()
 	spare := pdb.Spare(&profiles.Defaulted(guard.AsSet()).Spec, size)
 	chosen := guard.Spec.Profile != "" || guard.Spec.Disruption.Policy != ""
@@ -132,10 +128,10 @@ func (p *Proposal) suggestPolicy(guard *v1alpha1.QuorumGuard) []Advice {
 		text = "The guard cannot spare its only member, so a drain of that node waits. To accept the outage instead, allow it."
 		disruption = v1alpha1.DisruptionSpec{WhenNoneSpare: v1alpha1.NoneSpareAllow}
 	}
-	return []Advice{{Text: text, Command: Patch(guard, v1alpha1.QuorumGuardSpec{Disruption: disruption})}}
+	return []shell.Advice{{Text: text, Command: Patch(guard, v1alpha1.QuorumGuardSpec{Disruption: disruption})}}
 }
 
-func (p *Proposal) suggestRestartOn(guard *v1alpha1.QuorumGuard) []Advice {
+func (p *Proposal) suggestRestartOn(guard *v1alpha1.QuorumGuard) []shell.Advice {
 	watched := sets.New(guard.Spec.Rotation.RestartOn.ConfigMaps...)
 	missed := sets.New[string]()
 	for _, w := range p.Workloads {
@@ -148,10 +144,10 @@ func (p *Proposal) suggestRestartOn(guard *v1alpha1.QuorumGuard) []Advice {
 		return nil
 	}
 	restartOn := v1alpha1.RestartOn{ConfigMaps: sets.List(missed.Union(watched))}
-	return []Advice{{
+	return []shell.Advice{{
 		Text: "The pod template has no checksum of ConfigMap " + member.List(sets.List(missed)) +
-			", so a changed configuration " +
-			"reaches each member only when it happens to restart. With restartOn, such a change is a rollout.",
+			", so a changed configuration reaches each member only when it happens to restart. " +
+			"With restartOn, such a change is a rollout.",
 		Command: Patch(guard, v1alpha1.QuorumGuardSpec{Rotation: v1alpha1.RotationSpec{RestartOn: restartOn}}),
 	}}
 }

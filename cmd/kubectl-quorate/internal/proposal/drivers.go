@@ -128,9 +128,9 @@ func (p *Proposal) Complete() *v1alpha1.MembershipSpec {
 // mostLogins keeps a probe from looking like somebody who guesses passwords.
 const mostLogins = 4
 
-// Drivers lists the drivers for a probe to try, with the likeliest first. A template does not show everything: a Job
-// may have turned authentication on, or a password may be unused.
-// They differ only in what the pods themselves are given.
+// Drivers lists the drivers for a probe to try, with the likeliest first. There are several because a template
+// does not show everything: a Job may have turned authentication on, or a password may be unused.
+// They differ only in their logins and CAs, all of which the pods themselves are given.
 func (p *Proposal) Drivers() (drivers []v1alpha1.MembershipSpec) {
 	c := p.Connection
 	if !c.Driver.HasDriver() {
@@ -153,7 +153,8 @@ func (p *Proposal) Drivers() (drivers []v1alpha1.MembershipSpec) {
 	}
 	// A CA that the pods mount may be for this port, though nothing says so. That is tried only with no TLS in sight.
 	transports := []*v1alpha1.TLS{c.Access.TLS}
-	if other := (system.Connection{}); c.Access.TLS == nil && other.OfferTLS(w.Evidence, system.TLSFiles{}) == "" {
+	var other system.Connection
+	if c.Access.TLS == nil && other.OfferTLS(w.Evidence, system.TLSFiles{}) == "" {
 		transports = append(transports, other.Access.TLS)
 	}
 	for _, login := range logins {

@@ -75,12 +75,17 @@ func backupsOf(job *batchv1.CronJob) (found []Backup) {
 // It is "" if that has a variable other than the generation.
 func fileOf(job *batchv1.CronJob, generation string) (file string) {
 	const variable = render.GenerationVariable
-	numbered := strings.NewReplacer("$("+variable+")", generation, "${"+variable+"}", generation, "$"+variable,
-		generation, `"`, "", "'", "")
+	numbered := strings.NewReplacer(
+		"$("+variable+")", generation,
+		"${"+variable+"}", generation,
+		"$"+variable, generation,
+		`"`, "",
+		"'", "",
+	)
 	pod := &job.Spec.JobTemplate.Spec.Template.Spec
 	for _, container := range pod.Containers {
-		for word := range strings.FieldsSeq(numbered.Replace(
-			strings.Join(slices.Concat(container.Command, container.Args), " "))) {
+		command := strings.Join(slices.Concat(container.Command, container.Args), " ")
+		for word := range strings.FieldsSeq(numbered.Replace(command)) {
 			if claim, within := onClaim(pod, &container, word); claim != "" && within != "." {
 				file = claim + ":" + within
 			}
@@ -122,7 +127,8 @@ func ParseBackup(text string) (claim, file string, _ error) {
 	claim, file, _ = strings.Cut(text, ":")
 	file = path.Clean("/" + file)
 	if claim == "" || file == "/" {
-		return "", "", fmt.Errorf("%q is no backup; write CLAIM:PATH, with the path within the claim, as kubectl quorate diagnose lists it", text)
+		return "", "", fmt.Errorf("%q is no backup; "+
+			"write CLAIM:PATH, with the path within the claim, as kubectl quorate diagnose lists it", text)
 	}
 	return claim, file, nil
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/shell"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
@@ -21,14 +22,8 @@ type Diagnosis struct {
 	// Unfinished is the command that goes on with a procedure which was cut off, or is empty.
 	Unfinished string `json:"unfinished,omitempty"`
 	// WayBack has Quorate's commands, and MakersSteps the system's own procedure. Both are empty while there is a leader.
-	WayBack     []Advice `json:"wayBack,omitempty"`
-	MakersSteps []string `json:"makersSteps,omitempty"`
-}
-
-// Advice is something to do, with its command if there is one.
-type Advice struct {
-	Text    string `json:"text"`
-	Command string `json:"command,omitempty"`
+	WayBack     []shell.Advice `json:"wayBack,omitempty"`
+	MakersSteps []string       `json:"makersSteps,omitempty"`
 }
 
 // Data is what is known of a member's data.

@@ -121,7 +121,8 @@ func TestBackupsFileIsFoundInItsCommand(t *testing.T) {
 		`[save, /backup/scratch/etcd.db]`:                               "",
 	} {
 		job := &batchv1.CronJob{}
-		pod := `{volumes: [{name: b, persistentVolumeClaim: {claimName: store}}, {name: s, emptyDir: {}}], containers: [{command: ` + command +
+		pod := `{volumes: [{name: b, persistentVolumeClaim: {claimName: store}}, {name: s, emptyDir: {}}], ` +
+			`containers: [{command: ` + command +
 			`, volumeMounts: [{name: b, mountPath: /backup, subPath: nightly}, {name: s, mountPath: /backup/scratch}]}]}`
 		if err := yaml.Unmarshal([]byte(pod), &job.Spec.JobTemplate.Spec.Template.Spec); err != nil {
 			t.Fatal(err)

@@ -41,29 +41,29 @@ func (s *System) Diagnose(ctx context.Context) (*Diagnosis, error) {
 	for _, m := range d.with(Empty) {
 		if !snapshot.Member(m.Name).WithoutData {
 			text := "If " + m.Name + " does not get a copy of the data by itself, replace it."
-			d.WayBack = append(d.WayBack, Advice{text, shell.Namespace(s.Name).Quorate("replace", m.Name)})
+			d.WayBack = append(d.WayBack, shell.Advice{Text: text, Command: shell.Namespace(s.Name).Quorate("replace", m.Name)})
 		}
 	}
 	return d, nil
 }
 
-func (s *System) wayBack(d *Diagnosis) (advice []Advice) {
+func (s *System) wayBack(d *Diagnosis) (advice []shell.Advice) {
 	quorate := shell.Namespace(s.Name).Quorate
-	advice = append(advice, Advice{
+	advice = append(advice, shell.Advice{
 		Text: "If the members are only down, bring their nodes and volumes back. That loses nothing.",
 	})
 	survivor, refusal := d.Survivor("")
 	switch {
 	case s.canRecover() != nil:
 	case refusal != nil:
-		advice = append(advice, Advice{Text: "A recovery would be refused: " + refusal.Error() + "."})
+		advice = append(advice, shell.Advice{Text: "A recovery would be refused: " + refusal.Error() + "."})
 	default:
 		text := "If their data is gone for good, make a new cluster from " + survivor + ". " + MayLoseWrites
-		advice = append(advice, Advice{text, quorate("recover", s.Reference, "--from", survivor)})
+		advice = append(advice, shell.Advice{Text: text, Command: quorate("recover", s.Reference, "--from", survivor)})
 	}
 	if s.canRestore() == nil && len(d.Backups) > 0 && d.Backups[0].File != "" {
 		text := "Or go back to the latest backup, and lose all that was written since."
-		advice = append(advice, Advice{text, quorate("restore", s.Reference, "--from", d.Backups[0].File)})
+		advice = append(advice, shell.Advice{Text: text, Command: quorate("restore", s.Reference, "--from", d.Backups[0].File)})
 	}
 	return advice
 }
@@ -78,8 +78,8 @@ func (s *System) examine(ctx context.Context) (*Diagnosis, *member.Snapshot, err
 	var closed closedPorts
 	config, unasked := s.driverConfig(ctx)
 	if unasked == nil {
-		answers, unasked = prober.Inspect(wire.With(ctx, wire.Route{Dial: closed.watching(s.dialer())}), config,
-			snapshot.Peers())
+		route := wire.Route{Dial: closed.watching(s.dialer())}
+		answers, unasked = prober.Inspect(wire.With(ctx, route), config, snapshot.Peers())
 	}
 	d := &Diagnosis{Majority: snapshot.Voters()/2 + 1}
 	for _, m := range snapshot.Members {
@@ -126,7 +126,7 @@ func describe(s *member.Snapshot, m *member.Member, position driver.Position, un
 	node := unconfirmedNode(s, m)
 	switch {
 	case len(s.Nodes) == 0:
-		described.NotAsked = described.NotAsked + ", and you may not list nodes"
+		described.NotAsked += ", and you may not list nodes"
 		described.MayRun = true
 	case node != "":
 		described.NotAsked = outOfTouch(node)
@@ -161,8 +161,8 @@ func unconfirmedNode(s *member.Snapshot, m *member.Member) string {
 			continue
 		}
 		isOnlyHost := len(reaching) == 1 && reaching[0] == node
-		if node == m.Node || isOnlyHost ||
-			slices.ContainsFunc(m.Volumes, func(v *corev1.PersistentVolume) bool { return uses(node, v) }) {
+		hasVolume := slices.ContainsFunc(m.Volumes, func(v *corev1.PersistentVolume) bool { return uses(node, v) })
+		if node == m.Node || isOnlyHost || hasVolume {
 			return node.Name
 		}
 	}

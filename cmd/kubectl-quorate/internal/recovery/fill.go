@@ -86,7 +86,7 @@ func (p *Procedure) discardSeed(ctx context.Context) error {
 		return err
 	}
 	isNew := func(name string) bool {
-		return slices.ContainsFunc(p.record.Members, func(m *place) bool {
+		return slices.ContainsFunc(p.record.Members, func(m *participant) bool {
 			return slices.ContainsFunc(m.Claims, func(c *claim) bool { return strings.HasPrefix(name, c.Name+"-new-") })
 		})
 	}

@@ -17,10 +17,10 @@ import (
 )
 
 const (
-	// kubernetesPoll is for a wait on Kubernetes,
-	// and systemPoll for one on the system, each of whose tries asks every member.
+	// kubernetesPoll is for a wait on Kubernetes.
 	kubernetesPoll = 250 * time.Millisecond
-	systemPoll     = time.Second
+	// systemPoll is for a wait on the system, in which each try asks every member.
+	systemPoll = time.Second
 )
 
 // checkSurvivor goes by the name that was chosen, so members that cannot be asked are no obstacle a second time.
@@ -34,7 +34,7 @@ func (p *Procedure) checkSurvivor(ctx context.Context) error {
 
 // stop fences a member. Neither a StatefulSet nor Quorate starts a pod while its claim is being deleted, so that
 // is what holds the member back, under any owner, and with no change that a GitOps tool would revert.
-func (p *Procedure) stop(ctx context.Context, m *place) error {
+func (p *Procedure) stop(ctx context.Context, m *participant) error {
 	err := live.Await(ctx, kubernetesPoll, func(ctx context.Context) (awaited string, _ error) {
 		for _, c := range m.Claims {
 			held, err := p.hold(ctx, m, c)
@@ -88,7 +88,7 @@ func ignoreGone(err error) error {
 }
 
 // start lets a member have a pod again, and waits for that pod.
-func (p *Procedure) start(ctx context.Context, m *place) error {
+func (p *Procedure) start(ctx context.Context, m *participant) error {
 	if err := p.release(ctx, m); err != nil {
 		return err
 	}
@@ -101,7 +101,7 @@ func (p *Procedure) start(ctx context.Context, m *place) error {
 	})
 }
 
-// force records that it is about to, since there is no way back from it.
+// force makes the survivor a cluster of its own. That cannot be undone, so it is put on record first.
 func (p *Procedure) force(ctx context.Context) error {
 	r := p.record
 	r.Forced = true

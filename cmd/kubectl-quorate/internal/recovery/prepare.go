@@ -42,9 +42,10 @@ func begin(k kind, source string, earlier *record, s *member.Snapshot) *record {
 func (r *record) add(members ...*member.Member) error {
 	for _, m := range members {
 		if len(m.ClaimNames) == 0 && !m.WithoutData {
-			return fmt.Errorf("%s has no claim, so its data cannot be set aside; follow the steps that kubectl quorate diagnose gives", m.Name)
+			return fmt.Errorf("%s has no claim, so its data cannot be set aside; follow the steps that kubectl quorate diagnose gives",
+				m.Name)
 		}
-		p := &place{Name: m.Name}
+		p := &participant{Name: m.Name}
 		for _, name := range m.ClaimNames {
 			p.Claims = append(p.Claims, &claim{Name: name})
 		}
@@ -113,7 +114,8 @@ func (s *System) Recover(ctx context.Context, from string) (*Procedure, error) {
 		r.Configuration, err = prober.ForcerOf(config).Configuration(ctx, snapshot.Peer(survivor))
 		return err
 	})
-	return s.procedure(r, errors.Join(err, r.add(snapshot.Where(func(m *member.Member) bool { return m != survivor })...)))
+	others := snapshot.Where(func(m *member.Member) bool { return m != survivor })
+	return s.procedure(r, errors.Join(err, r.add(others...)))
 }
 
 // Restore prepares a new cluster from a backup, which is written CLAIM:PATH.
@@ -154,7 +156,7 @@ func (s *System) Restore(ctx context.Context, backup string) (*Procedure, error)
 // takeOver keeps on record the members that an unfinished procedure still holds back, with their old volumes.
 func (r *record) takeOver(earlier *record, s *member.Snapshot) {
 	for _, m := range r.Members {
-		i := slices.IndexFunc(earlier.Members, func(other *place) bool { return other.Name == m.Name })
+		i := slices.IndexFunc(earlier.Members, func(other *participant) bool { return other.Name == m.Name })
 		if i < 0 || !slices.ContainsFunc(s.Member(m.Name).Claims, isHeld) {
 			continue
 		}
@@ -278,8 +280,7 @@ func (s *System) Undo(ctx context.Context) (*Procedure, error) {
 	case err != nil || (earlier != nil && earlier.Kind == undoing && !earlier.Finished):
 		// Even one that has stopped nobody goes on, since only its record still names the old volumes.
 		return s.procedure(earlier, err)
-	case earlier == nil || earlier.Kind == replacing || earlier.Kind == undoing ||
-		(!earlier.Finished && !earlier.unfinished()):
+	case earlier == nil, earlier.Kind == replacing, earlier.Kind == undoing, !earlier.Finished && !earlier.unfinished():
 		return nil, errors.New("the last procedure on record, if there is one, is no recovery or restore that has stopped a member")
 	case earlier.Forced:
 		return nil, fmt.Errorf("%s was forced as it ran, and its old peers would now be a second cluster; "+
@@ -295,7 +296,7 @@ func (s *System) Undo(ctx context.Context) (*Procedure, error) {
 		if !m.Stopped {
 			continue
 		}
-		back := &place{Name: m.Name}
+		back := &participant{Name: m.Name}
 		for _, c := range m.Claims {
 			back.Claims = append(back.Claims, &claim{Name: c.Name, Next: c.Old})
 		}

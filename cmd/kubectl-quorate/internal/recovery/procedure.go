@@ -129,7 +129,7 @@ func (p *Procedure) addUndo() {
 	}
 }
 
-func (p *Procedure) addStop(m *place) {
+func (p *Procedure) addStop(m *participant) {
 	if len(m.Claims) > 0 {
 		p.add(func(ctx context.Context) error { return p.stop(ctx, m) },
 			"Stop %s, keep it from starting, and set its volumes aside", m.Name)
@@ -208,7 +208,7 @@ func (p *Procedure) failure(ctx context.Context, cause error) error {
 }
 
 // Aftermath says where the old volumes are, and how to go back to them.
-func (p *Procedure) Aftermath() (advice []Advice) {
+func (p *Procedure) Aftermath() (advice []shell.Advice) {
 	r := p.record
 	in := shell.Namespace(p.Name)
 	var kept []string
@@ -222,12 +222,15 @@ func (p *Procedure) Aftermath() (advice []Advice) {
 	if len(kept) == 0 {
 		return nil
 	}
-	advice = append(advice, Advice{
+	advice = append(advice, shell.Advice{
 		Text: "The old volumes are in the claims " + member.List(kept) + ", which any pod can mount. " +
 			"Their reclaim policy is Retain, so once you no longer need them, delete both the claims and their volumes.",
 	})
 	if r.Seed != nil {
-		advice = append(advice, Advice{"To go back to them:", in.Quorate(string(r.Kind), p.Reference, "--undo")})
+		advice = append(advice, shell.Advice{
+			Text:    "To go back to them:",
+			Command: in.Quorate(string(r.Kind), p.Reference, "--undo"),
+		})
 	}
 	return advice
 }

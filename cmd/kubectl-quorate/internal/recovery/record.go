@@ -38,7 +38,7 @@ type record struct {
 	// Source is the survivor, the backup, or the member that is replaced.
 	Source string `json:"source,omitempty"`
 	// Members are those that get other claims, or are awaited, in the order in which they start.
-	Members []*place `json:"members"`
+	Members []*participant `json:"members"`
 	// Seed fills the first member's new volumes. It is nil if the survivor is forced as it runs.
 	Seed *seed `json:"seed,omitempty"`
 	// Configuration is the survivor's from before it was forced, and Forced is set from just before that.
@@ -59,8 +59,8 @@ type record struct {
 	stored *corev1.ConfigMap
 }
 
-// place is one member's part in a procedure.
-type place struct {
+// participant is a member that a procedure stops, starts or waits for.
+type participant struct {
 	Name string `json:"name"`
 	// Claims is empty for a member that keeps no data.
 	Claims []*claim `json:"claims,omitempty"`
@@ -114,7 +114,8 @@ func (s *System) readRecord(ctx context.Context) (*record, error) {
 	}
 	r := &record{stored: stored}
 	if err := json.Unmarshal([]byte(stored.Data[recordKey]), r); err != nil || r.Format != recordFormat {
-		return nil, fmt.Errorf("ConfigMap %s is damaged, or is from a later version of this plugin; use that version, or delete it", stored.Name)
+		return nil, fmt.Errorf("ConfigMap %s is damaged, or is from a later version of this plugin; use that version, or delete it",
+			stored.Name)
 	}
 	return r, nil
 }

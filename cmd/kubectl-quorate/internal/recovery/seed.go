@@ -46,8 +46,8 @@ func (s *System) nextPodOf(ctx context.Context, snapshot *member.Snapshot, m *me
 	}
 	set := &appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: m.Group, Namespace: s.Name}}
 	set.Spec.Template = corev1.PodTemplateSpec{ObjectMeta: next.pod.ObjectMeta, Spec: next.pod.Spec}
-	next.Evidence = systems.Examine(set,
-		live.Sources(ctx, s.Kube, audit.Unread{}, system.ConfigMap, system.Secret)).Evidence
+	sources := live.Sources(ctx, s.Kube, audit.Unread{}, system.ConfigMap, system.Secret)
+	next.Evidence = systems.Examine(set, sources).Evidence
 	return next, nil
 }
 
@@ -83,8 +83,9 @@ func (s *System) checkJoins(ctx context.Context, snapshot *member.Snapshot, memb
 	return nil
 }
 
-// planSeed completes a record with all members, of which the first gets the data. That is the given one, except under a
-// StatefulSet, which under either pod management policy makes no pod above one that it cannot make.
+// planSeed completes a record with all members, of which the first gets the data. Under a set, that is the given one.
+// Under a guard, it is the lowest ordinal of the same StatefulSet: whatever its pod management policy,
+// a StatefulSet makes no pod while it cannot make one with a lower ordinal.
 func (s *System) planSeed(
 	ctx context.Context, r *record, all *member.Snapshot, first *member.Member, command func(system.Seed) []string,
 ) error {
@@ -104,8 +105,13 @@ func (s *System) planSeed(
 		return err
 	}
 	told := system.Seed{
-		Evidence: next.Evidence, Membership: s.membership(), Self: all.Peer(first), Peers: all.Peers(),
-		DataDir: s.profile().Recovery.DataDir(next.Evidence), ID: r.ID, Revision: r.Revision,
+		Evidence:   next.Evidence,
+		Membership: s.membership(),
+		Self:       all.Peer(first),
+		Peers:      all.Peers(),
+		DataDir:    s.profile().Recovery.DataDir(next.Evidence),
+		ID:         r.ID,
+		Revision:   r.Revision,
 	}
 	dataClaim, _ := onClaim(&next.pod.Spec, next.Container, told.DataDir)
 	if strings.Contains(told.DataDir, "$") || !slices.Contains(first.ClaimNames, dataClaim) {

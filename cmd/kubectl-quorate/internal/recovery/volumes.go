@@ -29,7 +29,7 @@ func isHeld(c *corev1.PersistentVolumeClaim) bool {
 
 // hold deletes a member's claim, and keeps it from going. Before that, its volume is on record and safe from
 // being reclaimed. It reports false for a claim that was being deleted already, to which no finalizer can be added.
-func (p *Procedure) hold(ctx context.Context, m *place, c *claim) (held bool, _ error) {
+func (p *Procedure) hold(ctx context.Context, m *participant, c *claim) (held bool, _ error) {
 	found, err := p.getClaim(ctx, c.Name)
 	if err == nil && found == nil {
 		found, err = p.claims().Create(ctx, placeholder(c.Name), metav1.CreateOptions{})
@@ -58,8 +58,9 @@ func placeholder(name string) *corev1.PersistentVolumeClaim {
 	return &corev1.PersistentVolumeClaim{
 		ObjectMeta: metav1.ObjectMeta{Name: name, Finalizers: []string{v1alpha1.FinalizerRecovery}},
 		Spec: corev1.PersistentVolumeClaimSpec{
-			AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce}, StorageClassName: new(""),
-			Selector: &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelKept: "none"}},
+			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
+			StorageClassName: new(""),
+			Selector:         &metav1.LabelSelector{MatchLabels: map[string]string{v1alpha1.LabelKept: "none"}},
 			Resources: corev1.VolumeResourceRequirements{
 				Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")},
 			},
@@ -68,7 +69,7 @@ func placeholder(name string) *corev1.PersistentVolumeClaim {
 }
 
 // retain records that a member is being stopped, and the volume that its claim has, if that still exists.
-func (p *Procedure) retain(ctx context.Context, m *place, c *claim, found *corev1.PersistentVolumeClaim) error {
+func (p *Procedure) retain(ctx context.Context, m *participant, c *claim, found *corev1.PersistentVolumeClaim) error {
 	before := *c
 	if name := found.Spec.VolumeName; name != "" && name != c.Old {
 		err := live.Amend(ctx, p.Kube.CoreV1().PersistentVolumes(), name, func(volume *corev1.PersistentVolume) {
@@ -151,7 +152,7 @@ func (p *Procedure) reserve(ctx context.Context, volume, name string) error {
 
 // release lets a member's held claims go.
 // Its owner then makes them anew, and each gets its next volume or an empty one.
-func (p *Procedure) release(ctx context.Context, m *place) error {
+func (p *Procedure) release(ctx context.Context, m *participant) error {
 	for _, c := range m.Claims {
 		found, err := p.getClaim(ctx, c.Name)
 		if err == nil && isHeld(found) && c.Next != "" {

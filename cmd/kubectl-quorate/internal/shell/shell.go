@@ -10,6 +10,12 @@ import (
 
 var plainWord = regexp.MustCompile(`^[\w@%+:,./-][\w@%+=:,./-]*$`)
 
+// Advice is something for the user to do, with the command that does it if there is one.
+type Advice struct {
+	Text    string `json:"text"`
+	Command string `json:"command,omitempty"`
+}
+
 // Quote keeps a word as text.
 func Quote(word string) string {
 	if plainWord.MatchString(word) {

@@ -73,8 +73,8 @@ func volumeNamed(set *appsv1.StatefulSet, name string) Volume {
 	volumes := set.Spec.Template.Spec.Volumes
 	i := slices.IndexFunc(volumes, func(v corev1.Volume) bool { return v.Name == name })
 	// A claim template takes the place of a volume that has its name.
-	if i < 0 || slices.ContainsFunc(set.Spec.VolumeClaimTemplates,
-		func(c corev1.PersistentVolumeClaim) bool { return c.Name == name }) {
+	hasName := func(c corev1.PersistentVolumeClaim) bool { return c.Name == name }
+	if i < 0 || slices.ContainsFunc(set.Spec.VolumeClaimTemplates, hasName) {
 		return Volume{Place: Lasting}
 	}
 	return volumeOf(volumes[i])
@@ -88,8 +88,7 @@ func volumeOf(v corev1.Volume) Volume {
 		return Volume{WithPod, "emptyDir " + v.Name}
 	case v.Ephemeral != nil:
 		return Volume{WithPod, "ephemeral volume " + v.Name}
-	case v.CSI != nil || v.Image != nil || v.ConfigMap != nil || v.Secret != nil || v.Projected != nil ||
-		v.DownwardAPI != nil:
+	case v.CSI != nil, v.Image != nil, v.ConfigMap != nil, v.Secret != nil, v.Projected != nil, v.DownwardAPI != nil:
 		return Volume{} // It holds what the server reads, whatever its name.
 	}
 	return Volume{Place: Lasting}

@@ -103,9 +103,8 @@ func imageName(image string) string {
 
 func commandOf(c *corev1.Container) (words []string) {
 	line := strings.ToLower(strings.Join(slices.Concat(c.Command, c.Args), " "))
-	for word := range strings.FieldsFuncSeq(line, func(r rune) bool {
-		return unicode.IsSpace(r) || strings.ContainsRune(`="';`, r)
-	}) {
+	separates := func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`="';`, r) }
+	for word := range strings.FieldsFuncSeq(line, separates) {
 		words = append(words, path.Base(word))
 	}
 	return words
@@ -139,8 +138,8 @@ func (p product) refined(e *system.Evidence) (system.Identity, bool) {
 }
 
 func probedOverHTTPS(c *corev1.Container) bool {
-	return slices.ContainsFunc([]*corev1.Probe{c.ReadinessProbe, c.LivenessProbe,
-		c.StartupProbe}, func(p *corev1.Probe) bool {
+	probes := []*corev1.Probe{c.ReadinessProbe, c.LivenessProbe, c.StartupProbe}
+	return slices.ContainsFunc(probes, func(p *corev1.Probe) bool {
 		return p != nil && p.HTTPGet != nil && p.HTTPGet.Scheme == corev1.URISchemeHTTPS
 	})
 }

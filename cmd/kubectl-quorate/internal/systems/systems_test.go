@@ -14,8 +14,7 @@ import (
 func statefulSet(t *testing.T, name, labels, containers string, claims bool) *appsv1.StatefulSet {
 	t.Helper()
 	text := "metadata: {name: " + name + "}\nspec:\n  template:\n    metadata: {labels: {" + labels +
-		"}}\n    spec: {containers: " +
-		"[" + containers + "]}\n"
+		"}}\n    spec: {containers: [" + containers + "]}\n"
 	if claims {
 		text += "  volumeClaimTemplates: [{metadata: {name: data}}]\n"
 	}

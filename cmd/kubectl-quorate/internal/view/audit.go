@@ -107,9 +107,8 @@ func (v View) auditSummary(report audit.Report) {
 func (v View) findings(verdict audit.Verdict) {
 	for _, f := range verdict.Findings {
 		v.line()
-		v.line(cell{setsOf(verdict), bold}, cell{text: "  " + f.Code + "  "}, cell{
-			string(f.Severity), severityColours[f.Severity],
-		})
+		severity := cell{string(f.Severity), severityColours[f.Severity]}
+		v.line(cell{setsOf(verdict), bold}, cell{text: "  " + f.Code + "  "}, severity)
 		v.paragraph(f.Message)
 		for line := range strings.SplitSeq(f.Fix, "\n") {
 			v.line(cell{text: "    " + line})
@@ -142,8 +141,8 @@ func (v View) Forecast(event string, report audit.Report) {
 			counts[f.Outcome]++
 			touched++
 			there := fmt.Sprintf("%d of %d", len(f.Pods), verdict.Members)
-			rows = append(rows,
-				verdictRow(cell{string(f.Outcome), cmp.Or(outcomeColours[f.Outcome], yellow)}, verdict, there, oneLine(f.Message)))
+			outcome := cell{string(f.Outcome), cmp.Or(outcomeColours[f.Outcome], yellow)}
+			rows = append(rows, verdictRow(outcome, verdict, there, oneLine(f.Message)))
 		}
 	}
 	if len(rows) > 1 {

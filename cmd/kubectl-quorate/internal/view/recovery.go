@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/duration"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/recovery"
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/shell"
 )
 
 var dataCells = map[recovery.Data]cell{
@@ -38,16 +39,13 @@ func (v View) Diagnosis(name string, d *recovery.Diagnosis, now time.Time) {
 	}
 	v.sections(members, backups)
 	if d.Unfinished != "" {
-		v.numbered("A procedure is unfinished:", []Advice{{Text: "Go on with it.", Command: d.Unfinished}})
+		v.numbered("A procedure is unfinished:", []shell.Advice{{Text: "Go on with it.", Command: d.Unfinished}})
 	}
-	var own, makers []Advice
-	for _, a := range d.WayBack {
-		own = append(own, Advice(a))
-	}
+	var makers []shell.Advice
 	for _, step := range d.MakersSteps {
-		makers = append(makers, Advice{Text: step})
+		makers = append(makers, shell.Advice{Text: step})
 	}
-	v.numbered("The way back:", own)
+	v.numbered("The way back:", d.WayBack)
 	v.numbered("By hand, as the system's makers describe it, after kubectl quorate suspend:", makers)
 }
 
@@ -76,7 +74,7 @@ func positionCells(m recovery.Member) []cell {
 }
 
 // numbered draws a list under a title, or nothing for an empty one.
-func (v View) numbered(title string, items []Advice) {
+func (v View) numbered(title string, items []shell.Advice) {
 	if len(items) > 0 {
 		v.line()
 		v.line(cell{title, bold})

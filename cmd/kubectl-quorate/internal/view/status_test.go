@@ -40,8 +40,7 @@ func TestStatusDrawsMembersByDomainWithOrWithoutColour(t *testing.T) {
 		t.Errorf("got\n%s", got)
 	}
 	stripped := regexp.MustCompile("\x1b\\[[0-9]+m").ReplaceAllString(coloured.String(), "")
-	if stripped != plain.String() ||
-		stripped == coloured.String() {
+	if stripped != plain.String() || stripped == coloured.String() {
 		t.Errorf("in colour it is %q", coloured.String())
 	}
 }

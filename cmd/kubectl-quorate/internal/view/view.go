@@ -8,14 +8,19 @@ import (
 	"unicode/utf8"
 
 	"k8s.io/cli-runtime/pkg/printers"
+
+	"quorate.dev/quorate/cmd/kubectl-quorate/internal/shell"
 )
 
 // colour is an ANSI code, or "" for none.
 type colour string
 
 const (
-	plain, bold        colour = "", "1"
-	red, green, yellow colour = "31", "32", "33"
+	plain  colour = ""
+	bold   colour = "1"
+	red    colour = "31"
+	green  colour = "32"
+	yellow colour = "33"
 )
 
 // View writes text, in colour only to a terminal.
@@ -81,11 +86,8 @@ func (v View) table(rows [][]cell) {
 	}
 }
 
-// Advice is something for the user to change, with the command that does it if there is one.
-type Advice struct{ Text, Command string }
-
 // LeftToChange numbers what remains to do.
-func (v View) LeftToChange(advice []Advice) {
+func (v View) LeftToChange(advice []shell.Advice) {
 	v.line(cell{text: "Left to change:"})
 	for i, item := range advice {
 		v.line()

@@ -67,11 +67,13 @@ func TestInventorySaysWhatItCouldNotRead(t *testing.T) {
 		kube.PrependReactor("list", test.resource, refuse)
 		guards.PrependReactor("list", test.resource, refuse)
 		if test.hasCRD {
-			kube.Resources = []*metav1.APIResourceList{{GroupVersion: "quorate.dev/v1alpha1",
-				APIResources: []metav1.APIResource{{Kind: "QuorumGuard"}}}}
+			kube.Resources = []*metav1.APIResourceList{{
+				GroupVersion: "quorate.dev/v1alpha1",
+				APIResources: []metav1.APIResource{{Kind: "QuorumGuard"}},
+			}}
 		}
-		if in, err := Inventory(t.Context(), kube, guards,
-			"ns"); (err != nil) != test.fails || (err == nil && in.Unseen != test.want) {
+		in, err := Inventory(t.Context(), kube, guards, "ns")
+		if (err != nil) != test.fails || (err == nil && in.Unseen != test.want) {
 			t.Errorf("%s: got %+v, %v", name, in, err)
 		}
 	}
