@@ -10,7 +10,10 @@ if [[ ! -d $dir ]]; then
   if [[ $(git rev-parse --is-shallow-repository 2>/dev/null) == true ]]; then
     git fetch --quiet --unshallow >&2 || true
   fi
-  git cat-file -e "$release^{commit}" 2>/dev/null || { echo "this copy does not have commit $release; clone the whole history" >&2; exit 3; }
+  if ! git cat-file -e "$release^{commit}" 2>/dev/null; then
+    echo "this copy does not have commit $release; clone the whole history" >&2
+    exit 3
+  fi
   mkdir -p "$(dirname "$dir")"
   unpacked=$(mktemp -d "$dir.XXXXXX")
   git archive "$release" | tar -x -C "$unpacked"

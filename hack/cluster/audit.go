@@ -26,10 +26,10 @@ func (c *Cluster) auditArgs() ([]string, error) {
 		return nil, nil
 	}
 	policy := c.path("audit-policy.yaml")
-	return []string{
-			"--audit-policy-file=" + policy, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=100000",
-		},
-		os.WriteFile(policy, []byte(auditPolicy), 0o600)
+	args := []string{
+		"--audit-policy-file=" + policy, "--audit-log-path=" + c.path("audit.log"), "--audit-log-maxsize=100000",
+	}
+	return args, os.WriteFile(policy, []byte(auditPolicy), 0o600)
 }
 
 // Call is one request in the audit log.
@@ -61,7 +61,8 @@ func (c *Cluster) Audit(agent string) (next func() ([]Call, error), err error) {
 			return nil, err
 		}
 		defer file.Close()
-		for lines := bufio.NewReader(io.NewSectionReader(file, offset, 1<<62)); ; {
+		lines := bufio.NewReader(io.NewSectionReader(file, offset, 1<<62))
+		for {
 			line, err := lines.ReadBytes('\n')
 			if errors.Is(err, io.EOF) {
 				return calls, nil // A line that is half written is read next time.

@@ -66,7 +66,8 @@ type Options struct {
 }
 
 func (o Options) withDefaults() (Options, error) {
-	o.Nodes, o.Zones = cmp.Or(o.Nodes, 6), cmp.Or(o.Zones, 3)
+	o.Nodes = cmp.Or(o.Nodes, 6)
+	o.Zones = cmp.Or(o.Zones, 3)
 	o.Version = strings.TrimPrefix(cmp.Or(os.Getenv("QUORATE_KUBE_VERSION"), o.Version, DefaultVersion), "v")
 	switch {
 	case !releaseVersion.MatchString(o.release()):

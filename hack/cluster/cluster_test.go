@@ -109,7 +109,10 @@ func awaitPod(t *testing.T, name, want string) (pod *corev1.Pod) {
 	eventually(t, fmt.Sprintf("pod %s is %s", name, want), func() bool {
 		var err error
 		pod, err = pods().Get(t.Context(), name, metav1.GetOptions{})
-		return err == nil && summary(pod) == want || apierrors.IsNotFound(err) && want == "gone"
+		if err != nil {
+			return apierrors.IsNotFound(err) && want == "gone"
+		}
+		return summary(pod) == want
 	})
 	return pod
 }
@@ -128,10 +131,8 @@ func TestClaimIsProvisionedGrownAndReclaimed(t *testing.T) {
 	must(t, err)
 	pod := newPod("stateful")
 	pod.Spec.NodeSelector = map[string]string{corev1.LabelTopologyZone: "zone-b"}
-	pod.Spec.Volumes = []corev1.Volume{{Name: "data",
-		VolumeSource: corev1.VolumeSource{
-			PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"},
-		}}}
+	source := corev1.VolumeSource{PersistentVolumeClaim: &corev1.PersistentVolumeClaimVolumeSource{ClaimName: "data"}}
+	pod.Spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
 	pod.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	create(t, pod)
 	pod = awaitPod(t, pod.Name, "Running ready")
@@ -145,8 +146,7 @@ func TestClaimIsProvisionedGrownAndReclaimed(t *testing.T) {
 	volume, err := c.Client.CoreV1().PersistentVolumes().Get(t.Context(), claim.Spec.VolumeName, metav1.GetOptions{})
 	must(t, err)
 	got := volume.Spec.NodeAffinity.Required.NodeSelectorTerms[0].MatchExpressions[0]
-	if got.Key != corev1.LabelTopologyZone ||
-		got.Values[0] != "zone-b" {
+	if got.Key != corev1.LabelTopologyZone || got.Values[0] != "zone-b" {
 		t.Errorf("the volume's affinity is %v, want zone-b", got)
 	}
 	if c.Kind == cluster.Real {

@@ -54,7 +54,8 @@ func (c *Cluster) SignalContainer(id string, signal os.Signal) error {
 	for _, path := range groups {
 		var pid int
 		_, _ = fmt.Sscanf(path, "/proc/%d/", &pid) // The pattern has matched.
-		if group, err := os.ReadFile(path); err != nil || id == "" || !strings.Contains(string(group), id) {
+		group, err := os.ReadFile(path)
+		if err != nil || id == "" || !strings.Contains(string(group), id) {
 			continue
 		}
 		if process, err := os.FindProcess(pid); err == nil && process.Signal(signal) == nil {

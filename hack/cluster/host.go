@@ -63,7 +63,7 @@ func host(ctx context.Context, opts Options, encodedPlan string, body func(conte
 		if err := sweep(c.Dir); err != nil {
 			fail(err)
 		}
-		// This ends the host too, along with any strays of the body.
+		// This ends the host too, along with any process that the body has left running.
 		_ = syscall.Kill(0, syscall.SIGKILL)
 	}
 	return code

@@ -18,7 +18,7 @@ import (
 )
 
 // aliveFile is locked for as long as a kept cluster's host runs. A process ID
-// alone could have passed to a stranger.
+// alone could have been reused by another program.
 const aliveFile = "alive"
 
 // enteredVariable has the directory of the kept cluster whose namespaces a process

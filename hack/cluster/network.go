@@ -33,8 +33,8 @@ func (c *Cluster) setUpNetwork(ctx context.Context) error {
 	if os.Getpid() != 1 {
 		return errors.New("refusing to change mounts and routes outside private namespaces")
 	}
-	if err := os.WriteFile(c.path("resolv.conf"),
-		[]byte("nameserver "+bridgeIP+"\nsearch svc.cluster.local cluster.local\n"), 0o644); err != nil {
+	const resolver = "nameserver " + bridgeIP + "\nsearch svc.cluster.local cluster.local\n"
+	if err := os.WriteFile(c.path("resolv.conf"), []byte(resolver), 0o644); err != nil {
 		return err
 	}
 	if err := runQuietly(exec.CommandContext(ctx, "sh", "-ec", hostMounts, c.path("resolv.conf"))); err != nil {

@@ -119,7 +119,8 @@ func (p *Process) Stop() error {
 		return errors.Join(fmt.Errorf("%s ignored SIGTERM for %s", p.name, stopTimeout), p.Kill())
 	}
 	status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus)
-	if p.err == nil || ok && status.Signal() == syscall.SIGTERM {
+	endedBySIGTERM := ok && status.Signal() == syscall.SIGTERM
+	if p.err == nil || endedBySIGTERM {
 		return nil
 	}
 	return fmt.Errorf("%s: %w", p.name, p.err)

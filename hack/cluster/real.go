@@ -73,8 +73,8 @@ func RealSupported() error {
 }
 
 func (c *Cluster) startRealNodes(ctx context.Context) error {
-	if err := errors.Join(c.startDNS(), c.createCgroups(),
-		os.WriteFile(c.path("node.sh"), nodeScript, 0o644)); err != nil {
+	err := errors.Join(c.startDNS(), c.createCgroups(), os.WriteFile(c.path("node.sh"), nodeScript, 0o644))
+	if err != nil {
 		return err
 	}
 	c.realNodes = map[string]*realNode{}
@@ -164,7 +164,7 @@ func (c *Cluster) boot(ctx context.Context, node *realNode) error {
 	}
 	defer c.unwatch(process)
 	node.process = process
-	// After a short outage the node is still marked Ready from its last life.
+	// After a short outage the node is still marked Ready from before it was stopped.
 	err = c.await(ctx, "the kubelet of "+name, func(ctx context.Context) error {
 		return c.reportedSince(ctx, name, booted)
 	})
@@ -216,7 +216,7 @@ func (c *Cluster) StopNode(ctx context.Context, name string) error {
 	if node.process == nil {
 		return nil
 	}
-	// The cable goes first, or the kernel would tell peers of each closed connection.
+	// The link goes down first, or the kernel would tell peers of each closed connection.
 	if err := ip(ctx, []string{"link set " + name + " down"}); err != nil {
 		return err
 	}
@@ -263,8 +263,8 @@ func (c *Cluster) LoadImage(ctx context.Context, tarball string) error {
 }
 
 func (c *Cluster) importImage(ctx context.Context, node, tarball string) error {
-	return runQuietly(exec.CommandContext(ctx, c.path("bin", "ctr"),
-		importArgs(c.path(node, containerdSocket), tarball)...))
+	args := importArgs(c.path(node, containerdSocket), tarball)
+	return runQuietly(exec.CommandContext(ctx, c.path("bin", "ctr"), args...))
 }
 
 func importArgs(socket, tarball string) []string {

@@ -24,8 +24,8 @@ func TestPodServesByNameAcrossAPowerCut(t *testing.T) {
 	pod.Spec.Containers[0].Command = []string{"sh", "-c", "echo hello >/tmp/index.html; exec httpd -f -p 8080 -h /tmp"}
 	create(t, pod)
 	serves := func() bool {
-		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, "http://one.web.default.svc.cluster.local:8080",
-			http.NoBody)
+		const url = "http://one.web.default.svc.cluster.local:8080"
+		req, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, http.NoBody)
 		must(t, err)
 		resp, err := http.DefaultClient.Do(req)
 		if err != nil {

@@ -101,8 +101,8 @@ func (c *Cluster) SetNodeReady(ctx context.Context, name string, ready bool) err
 		return err
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"annotations":{%q:"%t"}}}`, readyAnnotation, ready)
-	if _, err := c.internal.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch,
-		metav1.PatchOptions{}); err != nil {
+	_, err := c.internal.CoreV1().Nodes().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	if err != nil {
 		return err
 	}
 	return c.awaitNode(ctx, name, ready)

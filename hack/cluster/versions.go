@@ -9,7 +9,10 @@ import (
 
 // releases has the release that stands for a minor version. Where that is a later one, it emulates the earlier.
 var releases = map[string]string{
-	"1.31": "1.31.4", "1.34": DefaultVersion, "1.35": fetch.CompiledKubernetes, "1.36": fetch.CompiledKubernetes,
+	"1.31": "1.31.4",
+	"1.34": DefaultVersion,
+	"1.35": fetch.CompiledKubernetes,
+	"1.36": fetch.CompiledKubernetes,
 	"1.37": fetch.CompiledKubernetes,
 }
 

@@ -144,6 +144,7 @@ func bound(s *schema) {
 		s.Not = &schema{AnyOf: []schema{
 			{Enum: []apiextensionsv1.JSON{{Raw: []byte("true")}, {Raw: []byte("false")}}},
 		}}
+		// No object or list can meet these bounds, which leaves numbers and strings.
 		s.MinProperties = ptr.To[int64](1)
 		s.MaxProperties = ptr.To[int64](0)
 		s.MinItems = ptr.To[int64](1)

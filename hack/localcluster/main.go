@@ -61,7 +61,7 @@ func up(flags *pflag.FlagSet, args []string) error {
 	if *wantReal && *wantSimulated {
 		return errors.New("choose one of --real and --simulated")
 	}
-	if *wantReal || !*wantSimulated && cluster.RealSupported() == nil {
+	if *wantReal || (!*wantSimulated && cluster.RealSupported() == nil) {
 		opts.Kind = cluster.Real
 	}
 	// To Options, zero means the default.
@@ -161,9 +161,12 @@ func find(dir string) (cluster.Kept, error) {
 	if len(all) == 0 {
 		return cluster.Kept{}, errors.New("no cluster is up")
 	}
+	if dir == "" && len(all) == 1 {
+		return all[0], nil
+	}
 	var dirs []string
 	for _, kept := range all {
-		if kept.Dir == filepath.Clean(dir) || dir == "" && len(all) == 1 {
+		if kept.Dir == filepath.Clean(dir) {
 			return kept, nil
 		}
 		dirs = append(dirs, kept.Dir)

@@ -38,8 +38,8 @@ func BenchmarkDay2(b *testing.B) {
 			do()
 			seconds := time.Since(began).Seconds()
 			gap := finish().Round(time.Millisecond)
-			fmt.Fprintf(table,
-				"%s\t%s\t%d\t%d\t%s\t%.1f\n", change, kind, len(before.Restarted(d.Pods("etcd"))), d.term()-term, gap, seconds)
+			restarts := len(before.Restarted(d.Pods("etcd")))
+			fmt.Fprintf(table, "%s\t%s\t%d\t%d\t%s\t%.1f\n", change, kind, restarts, d.term()-term, gap, seconds)
 			return seconds
 		}
 		row("a label", func() { d.change("metadata/labels/edit", `"1"`); d.settle() })

@@ -63,7 +63,7 @@ func TestCephMonitorsRollOntoNewAddresses(t *testing.T) {
 	}
 }
 
-// ceph is the example's monitors, and a client that owes nothing to the hooks.
+// ceph is the example's monitors, and a client that shares no code with the hooks.
 type ceph struct {
 	env
 	gateway string
@@ -74,8 +74,8 @@ func startCeph(t *testing.T) ceph {
 	c := ceph{env: start(t)}
 	c.Kubectl("create", "secret", "generic", cephSet, "--from-literal=fsid="+string(uuid.NewUUID()),
 		"--from-literal=keyring="+cephKey("mon.")+cephKey("client.admin"))
-	c.Apply(strings.ReplaceAll(c.Read("manifests", "examples", "ceph-mon.yaml"), "quay.io/ceph/ceph:v16.2.15",
-		image.Ceph.Name))
+	example := c.Read("manifests", "examples", "ceph-mon.yaml")
+	c.Apply(strings.ReplaceAll(example, "quay.io/ceph/ceph:v16.2.15", image.Ceph.Name))
 	c.Settled(cephSet)
 	c.gateway = c.startGateway()
 	c.expectAgreement(3)
@@ -146,12 +146,12 @@ func (c ceph) expectAgreement(size int) {
 	quorum := c.quorum()
 	var ours, theirs []string
 	for _, m := range status.Members {
-		ours = append(ours,
-			fmt.Sprintf("%s at %s:3300/0 healthy=%t", m.Name, pods[m.Name].Status.PodIP, m.Health == v1alpha1.Healthy))
+		healthy := m.Health == v1alpha1.Healthy
+		ours = append(ours, fmt.Sprintf("%s at %s:3300/0 healthy=%t", m.Name, pods[m.Name].Status.PodIP, healthy))
 	}
 	for _, mon := range quorum.Monmap.Mons {
-		theirs = append(theirs,
-			fmt.Sprintf("%s at %s healthy=%t", mon.Name, mon.Addr, slices.Contains(quorum.InQuorum, mon.Name)))
+		healthy := slices.Contains(quorum.InQuorum, mon.Name)
+		theirs = append(theirs, fmt.Sprintf("%s at %s healthy=%t", mon.Name, mon.Addr, healthy))
 	}
 	slices.Sort(ours)
 	slices.Sort(theirs)

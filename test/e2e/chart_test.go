@@ -30,8 +30,8 @@ func (e env) helm(version string, args ...string) {
 func (e env) reinstallAfterwards() {
 	e.T.Cleanup(func() {
 		ctx := context.WithoutCancel(e.T.Context())
-		_ = exec.CommandContext(ctx, helms["4"], "uninstall", "quorate", "-n", systemNamespace,
-			"--wait").Run() // Only a failed test leaves a release.
+		// Only a failed test leaves a release.
+		_ = exec.CommandContext(ctx, helms["4"], "uninstall", "quorate", "-n", systemNamespace, "--wait").Run()
 		e.Kubectl("delete", "crd/quorumsets.quorate.dev", "crd/quorumguards.quorate.dev")
 		e.Must(install(ctx, local))
 	})
@@ -69,8 +69,8 @@ func TestChartGuardsAStatefulSetAndRunsASet(t *testing.T) {
 	e.helm("4", append(installChart, "--set", "watchNamespace="+e.Namespace)...)
 	e.Edit("etcd", given.Label("one-namespace"))
 	e.Settled("etcd")
-	if _, err := guarded.TryKubectl("", "auth", "can-i", "delete", "pods", "--as",
-		e.AsController().Impersonate.UserName); err == nil {
+	account := e.AsController().Impersonate.UserName
+	if _, err := guarded.TryKubectl("", "auth", "can-i", "delete", "pods", "--as", account); err == nil {
 		t.Error("the controller may delete pods in another namespace")
 	}
 	e.helm("4", "uninstall", "quorate", "--wait")
@@ -93,8 +93,8 @@ func TestChartTakesOverTheReleasedManifests(t *testing.T) {
 			e.reinstallAfterwards()
 			e.Kubectl("-n", systemNamespace, "delete", "-f", installManifest, "-f", framework.Root("manifests", "crd.yaml"))
 			released := filepath.Join(e.ReleaseSource(framework.FirstRelease), "manifests")
-			e.Kubectl("-n", systemNamespace, "apply", "-f", filepath.Join(released, "crd.yaml"), "-f",
-				filepath.Join(released, "install.yaml"))
+			e.Kubectl("-n", systemNamespace, "apply",
+				"-f", filepath.Join(released, "crd.yaml"), "-f", filepath.Join(released, "install.yaml"))
 			// Its image has the same name as this checkout's, so the released program runs outside.
 			e.Kubectl("-n", systemNamespace, "scale", deployment, "--replicas=0")
 			// kubectl wait fails on a CRD that has no conditions yet.

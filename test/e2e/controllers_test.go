@@ -49,8 +49,8 @@ func (e env) spawn(name string) *cluster.Process {
 	e.T.Cleanup(func() { _ = process.Kill() }) // It may have ended by itself.
 	e.Eventually(name+" is in the election", func() error {
 		log, err := os.ReadFile(process.LogPath)
-		return framework.Unless(strings.Contains(strings.ToLower(string(log)), "attempting to acquire"),
-			"its log is %s %v", log, err)
+		campaigns := strings.Contains(strings.ToLower(string(log)), "attempting to acquire")
+		return framework.Unless(campaigns, "its log is %s %v", log, err)
 	})
 	return process
 }

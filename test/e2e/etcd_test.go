@@ -29,8 +29,8 @@ func (e env) managedEtcd(edits ...given.Edit) framework.Pods {
 // etcdctl asks the leader, independently of the driver.
 func etcdctl[T any](e env, args ...string) (answer T) {
 	e.T.Helper()
-	out := e.Kubectl(append([]string{"exec", e.Settled("etcd").Status.Leader, "-c", "etcd", "--", "etcdctl", "-w", "json"},
-		args...)...)
+	command := []string{"exec", e.Settled("etcd").Status.Leader, "-c", "etcd", "--", "etcdctl", "-w", "json"}
+	out := e.Kubectl(append(command, args...)...)
 	e.Must(json.Unmarshal([]byte(out), &answer))
 	return answer
 }

@@ -43,8 +43,8 @@ func (e env) runningStatefulSet(replacements ...string) day2 {
 		manifests = strings.ReplaceAll(manifests, pair[0], pair[1])
 	}
 	e.Apply(manifests)
-	e.Kubectl("wait", "statefulset/etcd", "--for=jsonpath={.status.readyReplicas}="+
-		e.Kubectl("get", "statefulset/etcd", "-o", "jsonpath={.spec.replicas}"), "--timeout", framework.Patience.String())
+	replicas := e.Kubectl("get", "statefulset/etcd", "-o", "jsonpath={.spec.replicas}")
+	e.KubectlWait("statefulset/etcd", "--for=jsonpath={.status.readyReplicas}="+replicas)
 	return day2{e, "quorumguard"}
 }
 
@@ -65,8 +65,9 @@ func (e env) expectNoWriteToWorkloads() {
 			kind := call.Object.Resource
 			creates := kind == "pods" && call.Verb == "create" && call.Object.Subresource == "" &&
 				!strings.Contains(call.RequestURI, "dryRun")
-			if creates || (!slices.Contains([]string{"get", "list", "watch"}, call.Verb) &&
-				(kind == "statefulsets" || kind == "persistentvolumeclaims")) {
+			writes := !slices.Contains([]string{"get", "list", "watch"}, call.Verb)
+			ofWorkload := kind == "statefulsets" || kind == "persistentvolumeclaims"
+			if creates || (writes && ofWorkload) {
 				e.T.Errorf("Quorate called %s %s", call.Verb, call.RequestURI)
 			}
 		}
@@ -215,8 +216,8 @@ func TestMemberThatIsReadyButCutOffKeepsAnotherFromBeingEvicted(t *testing.T) {
 		t.Log(err)
 		return framework.Unless(strings.Contains(err.Error(), cutOff), "it is %v", err)
 	})
-	if out, err := d.TryKubectl("", "delete", "pod", other,
-		"--wait=false"); err == nil || !strings.Contains(out, "force") {
+	out, err := d.TryKubectl("", "delete", "pod", other, "--wait=false")
+	if err == nil || !strings.Contains(out, "force") {
 		t.Errorf("a plain delete of %s gave %s", other, out)
 	}
 	if !framework.Up(d.Pods("etcd")[cutOff]) {

@@ -42,8 +42,12 @@ func (e env) inject() {
 	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		var review admissionv1.AdmissionReview
 		if json.NewDecoder(r.Body).Decode(&review) == nil {
-			review.Response = &admissionv1.AdmissionResponse{UID: review.Request.UID, Allowed: true, Patch: []byte(injection),
-				PatchType: new(admissionv1.PatchTypeJSONPatch)}
+			review.Response = &admissionv1.AdmissionResponse{
+				UID:       review.Request.UID,
+				Allowed:   true,
+				Patch:     []byte(injection),
+				PatchType: new(admissionv1.PatchTypeJSONPatch),
+			}
 			_ = json.NewEncoder(w).Encode(review) // The API server reports a missing answer.
 		}
 	}))
@@ -54,8 +58,8 @@ func (e env) inject() {
 	e.Apply(fmt.Sprintf(injector, e.Namespace, server.URL, base64.StdEncoding.EncodeToString(authority)))
 	e.T.Cleanup(func() { e.Kubectl("delete", "mutatingwebhookconfiguration", e.Namespace) })
 	e.Eventually("the injector is called", func() error {
-		out, err := e.TryKubectl("", "run", "probe", "--image=x", "--env=A=b", "--dry-run=server", "-o",
-			"jsonpath={.spec.containers[0].name}")
+		out, err := e.TryKubectl("", "run", "probe", "--image=x", "--env=A=b", "--dry-run=server",
+			"-o", "jsonpath={.spec.containers[0].name}")
 		return framework.Unless(out == "mesh", "%s %v", out, err)
 	})
 }

@@ -22,7 +22,10 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-const systemNamespace, deployment = "quorate-system", "deployment/quorate-controller"
+const (
+	systemNamespace = framework.SystemNamespace
+	deployment      = "deployment/quorate-controller"
+)
 
 var installManifest = framework.Root("manifests", "install.yaml")
 
@@ -37,9 +40,9 @@ func (e env) expectEachReplicaBehindItsOwnService() {
 	e.Eventually("each of the webhook's Services has a replica of its own", func() error {
 		var behind []string
 		for _, service := range []string{"quorate-webhook-a", "quorate-webhook-b"} {
-			pods := strings.Fields(e.Kubectl("-n", systemNamespace, "get", "endpointslices", "-l",
-				discoveryv1.LabelServiceName+"="+
-					service, "-o", "jsonpath={..endpoints[?(@.conditions.ready==true)].targetRef.name}"))
+			const readyPods = "jsonpath={..endpoints[?(@.conditions.ready==true)].targetRef.name}"
+			selector := discoveryv1.LabelServiceName + "=" + service
+			pods := strings.Fields(e.Kubectl("-n", systemNamespace, "get", "endpointslices", "-l", selector, "-o", readyPods))
 			if len(pods) != 1 {
 				return fmt.Errorf("%s has %v", service, pods)
 			}
@@ -101,17 +104,17 @@ func TestInstalledWebhookWarnsAndRefuses(t *testing.T) {
 	e := start(t)
 	example := e.Read("manifests", "examples", "etcd.yaml")
 	e.Eventually("an even size is warned about", func() error {
-		out, err := e.TryKubectl(strings.Replace(example, "replicas: 3", "replicas: 4", 1), "apply", "--dry-run=server",
-			"-f", "-")
+		even := strings.Replace(example, "replicas: 3", "replicas: 4", 1)
+		out, err := e.TryKubectl(even, "apply", "--dry-run=server", "-f", "-")
 		return framework.Unless(err == nil && strings.Contains(out, "use 3 or 5"), "kubectl said %s", out)
 	})
-	if out, err := e.TryKubectl(strings.Replace(example, "30m", "soon", 1), "apply", "-f", "-"); err == nil ||
-		!strings.Contains(out, "spec.membership.replaceAfter") {
+	out, err := e.TryKubectl(strings.Replace(example, "30m", "soon", 1), "apply", "-f", "-")
+	if err == nil || !strings.Contains(out, "spec.membership.replaceAfter") {
 		t.Errorf("kubectl said %s", out)
 	}
 	for _, verb := range []string{"list", "watch"} {
-		if _, err := e.TryKubectl("", "auth", "can-i", verb, "secrets",
-			"--as=system:serviceaccount:quorate-system:quorate-controller"); err == nil {
+		const asController = "--as=system:serviceaccount:quorate-system:quorate-controller"
+		if _, err := e.TryKubectl("", "auth", "can-i", verb, "secrets", asController); err == nil {
 			t.Errorf("the controller may %s Secrets", verb)
 		}
 	}
@@ -151,11 +154,11 @@ func TestUpgradeAndUninstallLeaveSetsRunning(t *testing.T) {
 func TestEtcdExampleTakesASnapshot(t *testing.T) {
 	long(t)
 	e := start(t)
-	e.Apply(strings.ReplaceAll(e.Read("manifests", "examples", "etcd.yaml"), "gcr.io/etcd-development/etcd:v",
-		"quorate.local/etcd:"))
+	example := e.Read("manifests", "examples", "etcd.yaml")
+	e.Apply(strings.ReplaceAll(example, "gcr.io/etcd-development/etcd:v", "quorate.local/etcd:"))
 	e.Settled("etcd")
 	e.Kubectl("create", "job", "now", "--from=cronjob/etcd-snapshot")
-	e.Kubectl("wait", "job/now", "--for=condition=Complete", "--timeout", framework.Patience.String())
+	e.KubectlWait("job/now", "--for=condition=Complete")
 	volume := e.Kubectl("get", "pvc/etcd-backup", "-o", "jsonpath={.spec.volumeName}")
 	info, err := os.Stat(filepath.Join(e.Kubectl("get", "pv", volume, "-o", "jsonpath={.spec.hostPath.path}"), "etcd.db"))
 	if err != nil || info.Size() < 4096 {

@@ -60,8 +60,9 @@ func TestEtcdIsRebalancedAndLeavesAZoneThoughTheControllerIsKilledAtEveryStep(t 
 		set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto
 	})
 	e.awaitSpread(3, 2)
-	if now := e.expectEtcdAgrees(5); !slices.Equal(now, names) || e.Zones("etcd")["zone-c"] > 0 ||
-		len(e.AwaitCreated(history, 2+retired)) != 2+retired {
+	now := e.expectEtcdAgrees(5)
+	moves := 2 + retired
+	if !slices.Equal(now, names) || e.Zones("etcd")["zone-c"] > 0 || len(e.AwaitCreated(history, moves)) != moves {
 		t.Errorf("the members are %v in %v, and %v were created", now, e.Zones("etcd"), history.Created())
 	}
 	e.expectNoOutage(finish())
@@ -75,9 +76,8 @@ func TestEtcdChangesItsStorageClassThoughTheControllerIsKilledAtEveryStep(t *tes
 	e.mortalController()
 	history := e.Watch("etcd")
 	finish := e.write(load.NewEtcd(nil), "etcd", 3)
-	e.Edit("etcd", given.Class("fixed"), given.Rotation(func(r *v1alpha1.RotationSpec) {
-		r.Storage = v1alpha1.StorageReplace
-	}))
+	replaceVolumes := given.Rotation(func(r *v1alpha1.RotationSpec) { r.Storage = v1alpha1.StorageReplace })
+	e.Edit("etcd", given.Class("fixed"), replaceVolumes)
 	now := e.expectEtcdAgrees(3)
 	classes := e.Kubectl("get", "pvc", "-o", "jsonpath={..storageClassName}")
 	if !slices.Equal(now, names) || classes != "fixed fixed fixed" || len(e.AwaitCreated(history, 3)) != 3 {

@@ -32,7 +32,8 @@ func (e env) probeEachMoment(set, system string) {
 	e.AwaitReplaced(set, before)
 	leader := e.Settled(set).Status.Leader
 	e.Probe(set, system, "rolled", "")
-	follower := e.Pods(set)[slices.DeleteFunc(before.Names(), func(name string) bool { return name == leader })[0]]
+	followers := slices.DeleteFunc(before.Names(), func(name string) bool { return name == leader })
+	follower := e.Pods(set)[followers[0]]
 	e.Cordon("-l", corev1.LabelTopologyZone+"="+e.Zone(follower))
 	e.DeletePods(follower.Name)
 	e.AwaitReason(set, v1alpha1.ConditionDegraded, v1alpha1.ReasonMemberUnhealthy)

@@ -23,16 +23,18 @@ func TestEditsThatNeedNoRestart(t *testing.T) {
 		took func(*corev1.Pod) bool
 	}{
 		{"a label", given.Label("x"), func(pod *corev1.Pod) bool { return pod.Labels["edit"] == "x" }},
-		{"a grace period", func(set *v1alpha1.QuorumSet) {
-			set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(20))
-		},
+		{
+			"a grace period",
+			func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(20)) },
 			func(pod *corev1.Pod) bool {
 				return pod.Labels[v1alpha1.LabelRevision] == e.Get("etcd").Status.UpdateRevision
-			}},
-		{"a toleration", func(set *v1alpha1.QuorumSet) {
-			set.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: "new"}}
+			},
 		},
-			func(pod *corev1.Pod) bool { return pod.Spec.Tolerations[len(pod.Spec.Tolerations)-1].Key == "new" }},
+		{
+			"a toleration",
+			func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.Tolerations = []corev1.Toleration{{Key: "new"}} },
+			func(pod *corev1.Pod) bool { return pod.Spec.Tolerations[len(pod.Spec.Tolerations)-1].Key == "new" },
+		},
 		{"more memory", given.Memory("512Mi"), func(pod *corev1.Pod) bool {
 			return pod.Status.ContainerStatuses[0].Resources.Limits.Memory().String() == "512Mi"
 		}},
@@ -74,8 +76,9 @@ func TestImageInPlaceKeepsThePodAndExcludesEvictions(t *testing.T) {
 	e.expectOneDownAtMost(history)
 	for name, pod := range e.Pods("etcd") {
 		old := before[name]
-		if status := pod.Status.ContainerStatuses[0]; pod.UID != old.UID || pod.Status.PodIP != old.Status.PodIP ||
-			status.RestartCount != old.Status.ContainerStatuses[0].RestartCount+1 {
+		status := pod.Status.ContainerStatuses[0]
+		samePod := pod.UID == old.UID && pod.Status.PodIP == old.Status.PodIP
+		if !samePod || status.RestartCount != old.Status.ContainerStatuses[0].RestartCount+1 {
 			t.Errorf("%s went from %s at %s to %s at %s, with %d restarts",
 				name, old.UID, old.Status.PodIP, pod.UID, pod.Status.PodIP, status.RestartCount)
 		}

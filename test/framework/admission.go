@@ -77,9 +77,10 @@ func (e *Env) BindPolicy() {
 	binding.Spec.MatchResources = &admissionregistrationv1.MatchResources{
 		NamespaceSelector: &metav1.LabelSelector{MatchLabels: map[string]string{corev1.LabelMetadataName: e.Namespace}},
 	}
-	// It is never deleted. With the last binding, the API server would stop watching guards, and be slow to start again.
-	_, err := e.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Create(e.T.Context(), &binding,
-		metav1.CreateOptions{})
+	// The binding is never deleted. Once the last one has gone, the API server
+	// stops watching guards, and it is slow to start again for the next test.
+	bindings := e.Kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+	_, err := bindings.Create(e.T.Context(), &binding, metav1.CreateOptions{})
 	e.Must(err)
 }
 
@@ -127,7 +128,7 @@ func (e *Env) RegisterWebhooks(name, path string, bundle []byte, urls ...string)
 }
 
 // servePods has the webhook up until ctx is done.
-// Between two lives of a mortal controller, it answers as a standby does.
+// While a controller has been killed and the next has yet to start, it answers as a standby does.
 func (e *Env) servePods(ctx context.Context, running *sync.WaitGroup) *admission.Leader {
 	e.T.Helper()
 	quorate, err := tolerant.NewClientset(e.AsController())

@@ -48,7 +48,10 @@ func (e *Env) StartController(drivers prober.Drivers) *Controller {
 	logger := ktesting.NewLogger(e.T, ktesting.NewConfig(ktesting.Verbosity(0)))
 	ctx, cancel := context.WithCancel(klog.NewContext(e.T.Context(), logger))
 	var running sync.WaitGroup
-	c := &Controller{Stop: func() { cancel(); running.Wait() }}
+	c := &Controller{Stop: func() {
+		cancel()
+		running.Wait()
+	}}
 	if e.admission != nil {
 		c.leader = e.servePods(ctx, &running)
 	}

@@ -14,14 +14,12 @@ import (
 func (e *Env) AwaitEvent(eventType string, reason v1alpha1.Reason, text string) {
 	e.T.Helper()
 	e.Eventually("an Event says "+text, func() error {
-		events, err := e.Kube.CoreV1().Events(e.Namespace).List(e.T.Context(),
-			metav1.ListOptions{FieldSelector: "type=" + eventType + ",reason=" + string(reason)})
+		options := metav1.ListOptions{FieldSelector: "type=" + eventType + ",reason=" + string(reason)}
+		events, err := e.Kube.CoreV1().Events(e.Namespace).List(e.T.Context(), options)
 		if err != nil {
 			return err
 		}
-		return Unless(slices.ContainsFunc(events.Items, func(event corev1.Event) bool {
-			return strings.Contains(event.Message, text)
-		}),
-			"there are %v", events.Items)
+		hasText := func(event corev1.Event) bool { return strings.Contains(event.Message, text) }
+		return Unless(slices.ContainsFunc(events.Items, hasText), "there are %v", events.Items)
 	})
 }

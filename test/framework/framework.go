@@ -93,8 +93,11 @@ func New(t testing.TB, c *cluster.Cluster) *Env {
 func (e *Env) cleanUp() {
 	ctx := context.WithoutCancel(e.T.Context())
 	if e.T.Failed() {
-		for _, args := range [][]string{{"get", "qs,qg,sts,pods,pvc,pdb", "-o", "wide"}, {"events"},
-			{"logs", "-l", "statefulset.kubernetes.io/pod-name", "--prefix", "--all-containers", "--tail=25"}} {
+		for _, args := range [][]string{
+			{"get", "qs,qg,sts,pods,pvc,pdb", "-o", "wide"},
+			{"events"},
+			{"logs", "-l", "statefulset.kubernetes.io/pod-name", "--prefix", "--all-containers", "--tail=25"},
+		} {
 			out, _ := e.Cluster.Kubectl(ctx, append(args, "-n", e.Namespace)...).CombinedOutput()
 			e.T.Logf("kubectl %s\n%s", strings.Join(args, " "), out)
 		}
@@ -117,10 +120,11 @@ func (e *Env) Must(err error) {
 func (e *Env) Eventually(what string, check func() error) {
 	e.T.Helper()
 	var last error
-	if wait.PollUntilContextTimeout(e.T.Context(), 100*time.Millisecond, Patience, true, func(context.Context) (bool, error) {
+	passes := func(context.Context) (bool, error) {
 		last = check()
 		return last == nil, nil
-	}) != nil {
+	}
+	if err := wait.PollUntilContextTimeout(e.T.Context(), 100*time.Millisecond, Patience, true, passes); err != nil {
 		e.T.Fatalf("gave up waiting until %s: %v", what, last)
 	}
 }

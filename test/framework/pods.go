@@ -91,15 +91,15 @@ func (e *Env) Zone(pod *corev1.Pod) string {
 }
 
 // Evict asks the Eviction API for a pod as a drain does, but only once.
-func (e *Env) Evict(name string) error {
-	return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name(name).SubResource("eviction").
-		MaxRetries(0).Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name}}).Do(e.T.Context()).Error()
-}
+func (e *Env) Evict(name string) error { return e.evict(name, nil) }
 
 // DryEvict asks for an eviction as a dry run.
 func (e *Env) DryEvict(name string) error {
-	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name},
-		DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
+	return e.evict(name, &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}})
+}
+
+func (e *Env) evict(name string, options *metav1.DeleteOptions) error {
+	eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: name}, DeleteOptions: options}
 	return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name(name).SubResource("eviction").
 		MaxRetries(0).Body(eviction).Do(e.T.Context()).Error()
 }

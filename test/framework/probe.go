@@ -26,7 +26,9 @@ func (e *Env) Probe(set, system, moment, secret string) {
 	if replayed := e.Plugin("", "probe", "--replies", dir, "-o", "yaml"); replayed != live.Out {
 		e.T.Errorf("the members gave\n%s\nand their recording\n%s", live.Out, replayed)
 	}
-	if found := e.Run("", "grep", "-rlF", "-e", secret, dir); secret != "" && found.Code != 1 {
+	const noMatch = 1
+	found := e.Run("", "grep", "-rlF", "-e", secret, dir)
+	if secret != "" && found.Code != noMatch {
 		e.T.Errorf("the credentials are in %+v", found)
 	}
 	e.Must(os.WriteFile(filepath.Join(dir, "view.yaml"), []byte(live.Out), 0o644))

@@ -30,9 +30,9 @@ func InstallRBAC(ctx context.Context, c *cluster.Cluster) error {
 	if err != nil {
 		return err
 	}
+	documents := slices.DeleteFunc(strings.Split(string(install), "\n---\n"), runsSomething.MatchString)
 	apply := c.Kubectl(ctx, "apply", "-f", "-")
-	apply.Stdin = strings.NewReader(strings.Join(
-		slices.DeleteFunc(strings.Split(string(install), "\n---\n"), runsSomething.MatchString), "\n---\n"))
+	apply.Stdin = strings.NewReader(strings.Join(documents, "\n---\n"))
 	if out, err := apply.CombinedOutput(); err != nil {
 		return fmt.Errorf("applying the controller's roles: %w: %s", err, out)
 	}

@@ -92,8 +92,8 @@ func (e *Env) AwaitReason(name, condition string, reason v1alpha1.Reason) string
 func (e *Env) AwaitBudget(name string, allowed int32) {
 	e.T.Helper()
 	e.Eventually("the budget of "+name+" is as expected", func() error {
-		budget, err := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace).Get(e.T.Context(), name+"-quorate",
-			metav1.GetOptions{})
+		budgets := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace)
+		budget, err := budgets.Get(e.T.Context(), name+"-quorate", metav1.GetOptions{})
 		if err != nil {
 			return err
 		}

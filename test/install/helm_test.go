@@ -35,8 +35,8 @@ func installWith(t *testing.T, source fetch.Source) helm {
 
 func (h helm) run(namespace string, args ...string) {
 	h.T.Helper()
-	command := slices.Concat([]string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, h.program, "-n", namespace},
-		args)
+	variables := []string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home}
+	command := slices.Concat(variables, []string{h.program, "-n", namespace}, args)
 	if result := h.Run("", "env", command...); result.Code != 0 {
 		h.T.Fatalf("helm %v: %+v", args, result)
 	}
@@ -107,13 +107,14 @@ func TestHelm3UninstallsQuorateWhileItIsDown(t *testing.T) {
 	calls, err := next()
 	h.Must(err)
 	calls = slices.DeleteFunc(calls, func(call cluster.Call) bool {
-		return !strings.HasSuffix(call.User.Name, ":quorate-clean-up") || call.Verb != "patch" ||
-			call.Object.Resource != "pods"
+		byCleanUp := strings.HasSuffix(call.User.Name, ":quorate-clean-up")
+		return !byCleanUp || call.Verb != "patch" || call.Object.Resource != "pods"
 	})
-	// It marks the first pod to wake the StatefulSet by, since the one that had the held label has been replaced.
+	// The clean-up wakes the StatefulSet controller by writing to a pod. It takes
+	// db-0, since the pod that had the held label has been replaced.
 	// A StatefulSet that tries again by itself may replace the pods before any later write.
-	if !slices.ContainsFunc(calls,
-		func(call cluster.Call) bool { return strings.HasSuffix(call.RequestURI, "/pods/db-0") }) {
+	toFirstPod := func(call cluster.Call) bool { return strings.HasSuffix(call.RequestURI, "/pods/db-0") }
+	if !slices.ContainsFunc(calls, toFirstPod) {
 		t.Errorf("the clean-up wrote to pods only by %v", calls)
 	}
 }

@@ -58,8 +58,8 @@ func (c cephCommand) send(ctx context.Context, host string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://"+net.JoinHostPort(host, "8080"),
-		bytes.NewReader(body))
+	url := "http://" + net.JoinHostPort(host, "8080")
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return nil, err
 	}

@@ -1,5 +1,3 @@
-// Package load keeps clients writing to a real system while it is disrupted,
-// and checks afterwards that nothing acknowledged was lost.
 package load
 
 import (
@@ -45,8 +43,8 @@ func call[Response, Request any](ctx context.Context, e Etcd, host, path string,
 	if err != nil {
 		return response, err
 	}
-	post, err := http.NewRequestWithContext(ctx, http.MethodPost, e.scheme+"://"+host+":2379/v3/"+path,
-		bytes.NewReader(body))
+	url := e.scheme + "://" + host + ":2379/v3/" + path
+	post, err := http.NewRequestWithContext(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return response, err
 	}
@@ -91,8 +89,8 @@ func (e Etcd) Voters(ctx context.Context, host string) ([]string, error) {
 		Name      string
 		IsLearner bool
 	}
-	response, err := call[struct{ Members []member }](ctx, e, host, "cluster/member/list",
-		map[string]bool{"linearizable": true})
+	request := map[string]bool{"linearizable": true}
+	response, err := call[struct{ Members []member }](ctx, e, host, "cluster/member/list", request)
 	var names []string
 	for _, m := range response.Members {
 		if !m.IsLearner {
@@ -104,8 +102,8 @@ func (e Etcd) Voters(ctx context.Context, host string) ([]string, error) {
 
 // Keys lists all keys, by a linearizable read.
 func (e Etcd) Keys(ctx context.Context, host string) ([]string, error) {
-	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range",
-		keyValue{Key: []byte{0}, RangeEnd: []byte{0}})
+	everyKey := keyValue{Key: []byte{0}, RangeEnd: []byte{0}}
+	response, err := call[struct{ Kvs []keyValue }](ctx, e, host, "kv/range", everyKey)
 	var keys []string
 	for _, kv := range response.Kvs {
 		keys = append(keys, string(kv.Key))

@@ -39,8 +39,8 @@ func (r etcdRoot) Prepare(ctx context.Context, host string) error {
 	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/add", r.user); err != nil {
 		return err
 	}
-	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/grant",
-		map[string]string{"user": "root", "role": "root"}); err != nil {
+	grant := map[string]string{"user": "root", "role": "root"}
+	if _, err := call[struct{}](ctx, r.anonymous, host, "auth/user/grant", grant); err != nil {
 		return err
 	}
 	_, err := call[struct{}](ctx, r.anonymous, host, "auth/enable", struct{}{})

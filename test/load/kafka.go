@@ -96,8 +96,8 @@ func (k *kafka) Keys(ctx context.Context, host string) (keys []string, err error
 	defer client.Close()
 	last := fmt.Sprint("last-", time.Now().UnixNano())
 	for partition := range int32(kafkaPartitions) {
-		if err := client.ProduceSync(ctx,
-			&kgo.Record{Topic: kafkaTopic, Partition: partition, Value: []byte(last)}).FirstErr(); err != nil {
+		record := &kgo.Record{Topic: kafkaTopic, Partition: partition, Value: []byte(last)}
+		if err := client.ProduceSync(ctx, record).FirstErr(); err != nil {
 			return nil, err
 		}
 	}

@@ -27,10 +27,8 @@ func NewMongoDB(lifetime context.Context, login Login) System {
 	m := &mongoDB{user: login.Username}
 	m.lifetime = lifetime
 	m.open = func(host string) (*mongo.Client, func(), error) {
-		client, err := mongo.Connect(directly(host, login).SetAuth(options.Credential{
-			Username: login.Username,
-			Password: login.Password,
-		}))
+		credential := options.Credential{Username: login.Username, Password: login.Password}
+		client, err := mongo.Connect(directly(host, login).SetAuth(credential))
 		return client, func() { _ = client.Disconnect(lifetime) }, err
 	}
 	return m
@@ -50,7 +48,8 @@ func FoundMongoDB(ctx context.Context, address string, login Login, hosts ...str
 	admin := client.Database("admin")
 	initiated := admin.RunCommand(ctx, bson.M{"replSetInitiate": bson.M{"_id": "main", "members": members}}).Err()
 	user := bson.D{
-		{Key: "createUser", Value: login.Username}, {Key: "pwd", Value: login.Password},
+		{Key: "createUser", Value: login.Username},
+		{Key: "pwd", Value: login.Password},
 		{Key: "roles", Value: []string{"root"}},
 	}
 	if err := admin.RunCommand(ctx, user).Err(); err != nil {
@@ -70,8 +69,8 @@ func (m *mongoDB) SetPassword(ctx context.Context, hosts []string, password stri
 	if err != nil {
 		return err
 	}
-	return client.Database("admin").RunCommand(ctx,
-		bson.D{{Key: "updateUser", Value: m.user}, {Key: "pwd", Value: password}}).Err()
+	update := bson.D{{Key: "updateUser", Value: m.user}, {Key: "pwd", Value: password}}
+	return client.Database("admin").RunCommand(ctx, update).Err()
 }
 
 func (m *mongoDB) Write(ctx context.Context, host, key string) error {

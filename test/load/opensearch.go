@@ -56,8 +56,9 @@ func (o openSearch) Leads(ctx context.Context, host string) bool {
 
 // Size is -1 while a setting of Quorate's is left behind.
 func (o openSearch) Size(ctx context.Context, hosts []string) (int, error) {
-	if settings, err := get[struct{ Transient map[string]string }](ctx, o.api, hosts[0],
-		"/_cluster/settings?flat_settings=true"); err != nil || len(settings.Transient) > 0 {
+	type clusterSettings struct{ Transient map[string]string }
+	settings, err := get[clusterSettings](ctx, o.api, hosts[0], "/_cluster/settings?flat_settings=true")
+	if err != nil || len(settings.Transient) > 0 {
 		return -1, err
 	}
 	health, err := get[struct {

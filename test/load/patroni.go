@@ -22,8 +22,8 @@ func (p *patroni) onLeader(ctx context.Context, host string, do func(*pgx.Conn) 
 	if !p.Leads(ctx, host) {
 		return fmt.Errorf("%s does not lead", host)
 	}
-	config, err := pgx.ParseConfig(fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable",
-		p.Username, p.Password, host))
+	url := fmt.Sprintf("postgres://%s:%s@%s/postgres?sslmode=disable", p.Username, p.Password, host)
+	config, err := pgx.ParseConfig(url)
 	if err != nil {
 		return err
 	}

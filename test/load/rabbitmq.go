@@ -104,8 +104,8 @@ func (*rabbitMQ) Leads(context.Context, string) bool { return false }
 
 // Size is -1 unless the queue has three replicas.
 func (r *rabbitMQ) Size(ctx context.Context, hosts []string) (int, error) {
-	if queue, err := get[struct{ Members []string }](ctx, r.management, hosts[0], "/api/queues/%2F/load"); err != nil ||
-		len(queue.Members) != 3 {
+	queue, err := get[struct{ Members []string }](ctx, r.management, hosts[0], "/api/queues/%2F/load")
+	if err != nil || len(queue.Members) != 3 {
 		return -1, err
 	}
 	nodes, err := get[[]struct{}](ctx, r.management, hosts[0], "/api/nodes")

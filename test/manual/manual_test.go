@@ -31,7 +31,7 @@ func expect(t *testing.T, script string, wanted ...string) {
 		t.Skip("the manual's commands need to find only their own cluster:", kept, err)
 	}
 	// Sockets lie below this directory, and their paths must be short.
-	temporary, err := os.MkdirTemp("", "m") //nolint:usetesting // As said.
+	temporary, err := os.MkdirTemp("", "m") //nolint:usetesting // The path of t.TempDir is too long.
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -32,20 +32,16 @@ func TestGaleraShrinksAndSplits(t *testing.T) {
 	server := func(i int, flags ...string) {
 		peer := s.members[i]
 		s.start(peer.Name, s.command(env, root+"/usr/sbin/mariadbd", append([]string{
-			"--no-defaults", "--user=root", "--basedir=" + root +
-				"/usr", "--datadir=" + s.path(peer.Name), "--socket=" + s.path(peer.Name+".sock"),
+			"--no-defaults", "--user=root", "--basedir=" + root + "/usr",
+			"--datadir=" + s.path(peer.Name), "--socket=" + s.path(peer.Name+".sock"),
 			"--bind-address=" + peer.IP, "--skip-name-resolve", "--innodb-log-file-size=8M", "--binlog-format=ROW",
 			"--wsrep-on=ON", "--wsrep-provider=" + root + "/usr/lib/galera/libgalera_smm.so", "--wsrep-node-address=" + peer.IP,
 			fmt.Sprintf("--wsrep-provider-options=gcache.size=8M;gmcast.listen_addr=tcp://%s:4567;ist.recv_bind=%[1]s", peer.IP),
 			"--wsrep-cluster-address=gcomm://" + podIP(0) + "," + podIP(1) + "," + podIP(2),
 		}, flags...)...))
 	}
-	out, err := s.command(env, root+"/usr/bin/mariadb-install-db", "--no-defaults", "--basedir="+root+"/usr",
-		"--datadir="+
-			s.path("db-0"), "--user=root", "--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=8M").CombinedOutput()
-	if err != nil {
-		t.Fatalf("%v: %s", err, out)
-	}
+	s.runToEnd(s.command(env, root+"/usr/bin/mariadb-install-db", "--no-defaults", "--basedir="+root+"/usr",
+		"--datadir="+s.path("db-0"), "--user=root", "--skip-test-db", "--skip-name-resolve", "--innodb-log-file-size=8M"))
 	server(0, "--wsrep-new-cluster",
 		"--init-file="+s.write("init.sql", "GRANT ALL ON *.* TO root@'%' IDENTIFIED BY 'right';"))
 	s.await("one of three, which gives no list", func(view driver.View) bool {

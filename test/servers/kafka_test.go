@@ -49,10 +49,7 @@ func (s *system) startKafka(peer driver.Peer) {
 		format = append(format, "--no-initial-controllers")
 	}
 	file := s.write(peer.Name+"/server.properties", properties...)
-	if out, err := s.kafkaProgram("kafka.tools.StorageTool",
-		append(format, "--config", file)...).CombinedOutput(); err != nil {
-		s.Fatalf("%v: %s", err, out)
-	}
+	s.runToEnd(s.kafkaProgram("kafka.tools.StorageTool", append(format, "--config", file)...))
 	s.start(peer.Name, s.kafkaProgram("kafka.Kafka", file))
 }
 

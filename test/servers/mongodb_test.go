@@ -32,8 +32,8 @@ func TestMongoDBUnderOutsideNames(t *testing.T) {
 	s.must(err)
 	defer func() { _ = client.Disconnect(t.Context()) }()
 	s.eventually("a replica set", func() error {
-		return client.Database("admin").RunCommand(t.Context(),
-			bson.M{"replSetInitiate": bson.M{"_id": "main", "members": listed}}).Err()
+		initiate := bson.M{"replSetInitiate": bson.M{"_id": "main", "members": listed}}
+		return client.Database("admin").RunCommand(t.Context(), initiate).Err()
 	})
 	s.await("a delayed voter that stands in for nobody", func(view driver.View) bool {
 		return s.whole(view) && len(view.List) == 4 && view.List[3].Name == "db-3" && *view.Spare == 0

@@ -74,21 +74,18 @@ func TestMySQLGroupOverTLS(t *testing.T) {
 		"CHANGE REPLICATION SOURCE TO SOURCE_USER='root', SOURCE_PASSWORD='right' FOR CHANNEL 'group_replication_recovery';")
 	for i, peer := range s.members {
 		flags := []string{"--no-defaults", "--user=root", "--datadir=" + s.path(peer.Name), "--innodb-redo-log-capacity=8M"}
-		out, err := s.command(nil, mysqld, append(flags, "--initialize-insecure", "--init-file="+users)...).CombinedOutput()
-		if err != nil {
-			t.Fatalf("%v: %s", err, out)
-		}
+		s.runToEnd(s.command(nil, mysqld, append(flags, "--initialize-insecure", "--init-file="+users)...))
 		s.start(peer.Name, s.command(nil, mysqld, append(flags,
-			"--socket="+s.path(peer.Name+".sock"), "--bind-address="+
-				peer.IP, "--report-host="+peer.IP, "--mysqlx=OFF", "--skip-name-resolve",
+			"--socket="+s.path(peer.Name+".sock"), "--bind-address="+peer.IP, "--report-host="+peer.IP,
+			"--mysqlx=OFF", "--skip-name-resolve",
 			"--ssl-cert="+s.write("tls.crt", string(certificate)), "--ssl-key="+s.write("tls.key", string(key)),
 			"--ssl-ca="+s.path("tls.crt"), "--init-file="+recovery,
 			fmt.Sprint("--server-id=", i+1), "--gtid-mode=ON", "--enforce-gtid-consistency=ON",
 			"--plugin-load-add=group_replication.so", "--group-replication-group-name=5e0c1f6a-7d52-4b8e-9a31-2f64c8d7b190",
 			"--group-replication-recovery-use-ssl=ON", "--group-replication-start-on-boot=OFF",
 			// The group's own protocol takes only an address that an interface has.
-			fmt.Sprint("--group-replication-local-address=127.0.0.1:",
-				23061+i), "--group-replication-group-seeds=127.0.0.1:23061",
+			fmt.Sprint("--group-replication-local-address=127.0.0.1:", 23061+i),
+			"--group-replication-group-seeds=127.0.0.1:23061",
 			"--group-replication-ip-allowlist=127.0.0.0/8")...))
 	}
 	// The first login is the one for which a server wants the password itself.

@@ -9,6 +9,7 @@ import (
 
 // needOwnNetwork skips a test on a machine that has other addresses than loopback,
 // since the given listener cannot be kept off them.
+//
 // Call it after the last fetch: a network namespace has no route out, so the run that is skipped fills the cache.
 func (s *system) needOwnNetwork(listener string) {
 	s.Helper()

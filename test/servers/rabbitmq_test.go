@@ -47,8 +47,8 @@ func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
 			"management.tcp.ip = "+peer.IP, "management.tcp.port = 15672", "log.console = true",
 			"cluster_formation.peer_discovery_backend = classic_config",
 			"cluster_formation.classic_config.nodes.0 = db-0@"+podIP(0),
-			"cluster_formation.classic_config.nodes.1 = db-1@"+
-				podIP(1), "cluster_formation.classic_config.nodes.2 = db-2@"+podIP(2))
+			"cluster_formation.classic_config.nodes.1 = db-1@"+podIP(1),
+			"cluster_formation.classic_config.nodes.2 = db-2@"+podIP(2))
 		s.start(peer.Name, s.command(env(i), prefix+"/lib/rabbitmq/sbin/rabbitmq-server"))
 	}
 	s.await("three that spare one", s.sparesOne)

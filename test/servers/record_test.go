@@ -35,8 +35,8 @@ func (s *system) record(live probe.Live, folder, moment string, stopped ...int) 
 	s.eventually("every running member in a recording", func() (err error) {
 		s.must(os.RemoveAll(live.Record))
 		result, err = live.Run(s.Context())
-		if err == nil &&
-			slices.ContainsFunc(result.Members, func(m probe.Member) bool { return m.Health == v1alpha1.Unknown }) {
+		unknown := func(m probe.Member) bool { return m.Health == v1alpha1.Unknown }
+		if err == nil && slices.ContainsFunc(result.Members, unknown) {
 			err = fmt.Errorf("the result is %+v", result)
 		}
 		return err

@@ -63,15 +63,15 @@ func TestRedisHandOffLosesNoWrite(t *testing.T) {
 	}
 }
 
-// mortal carries nothing more, on any connection, once one of them has been given the last words.
-type mortal struct {
+// cutOffConn is one of several connections that all refuse writes, from the first that contains cutAt.
+type cutOffConn struct {
 	net.Conn
-	lastWords []byte
-	dead      *atomic.Bool
+	cutAt []byte
+	dead  *atomic.Bool
 }
 
-func (m mortal) Write(p []byte) (int, error) {
-	if bytes.Contains(p, m.lastWords) {
+func (m cutOffConn) Write(p []byte) (int, error) {
+	if bytes.Contains(p, m.cutAt) {
 		m.dead.Store(true)
 	}
 	if m.dead.Load() {
@@ -91,7 +91,7 @@ func TestRedisHandOffThatIsCutOff(t *testing.T) {
 				ctx := wire.With(t.Context(), wire.Route{
 					Dial: func(ctx context.Context, peer driver.Peer, port int32) (net.Conn, error) {
 						conn, err := new(net.Dialer).DialContext(ctx, "tcp", driver.Address(peer, port))
-						return mortal{conn, []byte(before), &dead}, err
+						return cutOffConn{conn, []byte(before), &dead}, err
 					},
 				})
 				s.eventually(fmt.Sprintf("a hand-off that ends before %q", before), func() error {

@@ -38,8 +38,8 @@ func startRedis(t *testing.T, size int, server, sentinel fetch.Source) *system {
 		}
 		s.start(peer.Name, s.command(env, s.fetch(server), s.write(peer.Name+"/server.conf", settings...)))
 		file := s.write(peer.Name+"/sentinel.conf", both, "sentinel announce-ip "+outsideIP(i),
-			"sentinel monitor main "+outsideIP(0)+" 6379 2", "sentinel auth-pass main "+
-				password, "sentinel down-after-milliseconds main 5000", "sentinel failover-timeout main 10000")
+			"sentinel monitor main "+outsideIP(0)+" 6379 2", "sentinel auth-pass main "+password,
+			"sentinel down-after-milliseconds main 5000", "sentinel failover-timeout main 10000")
 		s.start(peer.Name+"-sentinel", s.command(env, s.fetch(sentinel), file, "--sentinel"))
 	}
 	return s

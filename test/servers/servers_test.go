@@ -108,6 +108,14 @@ func (s *system) command(env []string, program string, args ...string) *exec.Cmd
 	return cmd
 }
 
+// runToEnd fails the test, with the command's output, unless the command succeeds.
+func (s *system) runToEnd(cmd *exec.Cmd) {
+	s.Helper()
+	if out, err := cmd.CombinedOutput(); err != nil {
+		s.Fatalf("%v: %s", err, out)
+	}
+}
+
 func (s *system) start(name string, cmd *exec.Cmd) {
 	s.Helper()
 	log, err := os.Create(s.path(name + ".log"))

@@ -85,8 +85,8 @@ func (r release) badUpgrade() {
 		if r.helmWaits() {
 			// The rollback has as long as the upgrade.
 			err := r.upgrade(r.setTag("misspelt"), "--atomic", "--timeout=1m")
-			r.Must(framework.Unless(err != nil && strings.Contains(err.Error(), "has been rolled back"),
-				"the upgrade ended with %v", err))
+			rolledBack := err != nil && strings.Contains(err.Error(), "has been rolled back")
+			r.Must(framework.Unless(rolledBack, "the upgrade ended with %v", err))
 		} else {
 			r.Must(r.upgrade(r.setTag("misspelt")))
 			r.Eventually("a member cannot start", func() error {

@@ -26,10 +26,8 @@ func unsealVault(r *run) {
 	})
 	var unsealing sync.WaitGroup
 	for _, host := range r.hosts(5) {
-		unsealing.Go(func() {
-			wait.UntilWithContext(ctx, func(ctx context.Context) { load.UnsealVault(ctx, host, key, config) },
-				500*time.Millisecond)
-		})
+		unseal := func(ctx context.Context) { load.UnsealVault(ctx, host, key, config) }
+		unsealing.Go(func() { wait.UntilWithContext(ctx, unseal, 500*time.Millisecond) })
 	}
 	r.T.Cleanup(unsealing.Wait)
 }
@@ -57,7 +55,7 @@ func giveVaultToken(r *run, kind string) {
 		`{"spec":{"membership":{"recipe":{"credentialsSecret":"vault-token"}}}}`)
 }
 
-// foundMongoDB comes from each pod's own loopback, since nothing else is let in before there is a user.
+// foundMongoDB connects through a port-forward, since MongoDB lets in only its own loopback until it has a user.
 func foundMongoDB(r *run) {
 	r.Eventually("the pods exist", func() error {
 		_, err := r.TryKubectl("", "get", "pod/mongodb-0", "pod/mongodb-1", "pod/mongodb-2")
@@ -74,12 +72,15 @@ func foundMongoDB(r *run) {
 		out, err := forward.StdoutPipe()
 		r.Must(err)
 		r.Must(forward.Start())
-		defer func() { cancel(); _ = forward.Wait() }()
+		defer func() {
+			cancel()
+			_ = forward.Wait()
+		}()
 		line, err := bufio.NewReader(out).ReadString('\n')
 		if err != nil {
 			return err
 		}
-		return load.FoundMongoDB(ctx, strings.Fields(line)[2], r.login, "mongodb-0.mongodb", "mongodb-1.mongodb",
-			"mongodb-2.mongodb")
+		address := strings.Fields(line)[2]
+		return load.FoundMongoDB(ctx, address, r.login, "mongodb-0.mongodb", "mongodb-1.mongodb", "mongodb-2.mongodb")
 	})
 }

@@ -20,8 +20,8 @@ var (
 	openSearchPrefix = fetch.Conda("opensearch=3.5.0")
 	openSearchImage  = openSearchImageOf("3.5.0", openSearchPrefix,
 		image.Copy(openSearchHome+"agent", openSearchPrefix.Join("libexec/opensearch/agent")),
-		image.Text(openSearchHome+"jvm.options", "-javaagent:agent/opensearch-agent.jar --enable-native-access=ALL-UNNAMED",
-			0o644),
+		image.Text(openSearchHome+"jvm.options",
+			"-javaagent:agent/opensearch-agent.jar --enable-native-access=ALL-UNNAMED", 0o644),
 		image.Symlink(openSearchHome+"plugins", "/tmp/plugins"))
 
 	// Maven Central has the security plugin for this version, which needs a Java that still has a security manager.
@@ -59,8 +59,8 @@ func withoutFileLimit(ctx context.Context) (string, error) {
 		if err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(source, []byte(text), 0o644)); err != nil {
 			return err
 		}
-		if out, err := exec.CommandContext(ctx, javac, "--patch-module", "jdk.management="+dir, "-d", dir,
-			source).CombinedOutput(); err != nil {
+		compile := exec.CommandContext(ctx, javac, "--patch-module", "jdk.management="+dir, "-d", dir, source)
+		if out, err := compile.CombinedOutput(); err != nil {
 			return fmt.Errorf("javac: %w: %s", err, out)
 		}
 		return nil

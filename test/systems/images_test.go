@@ -81,8 +81,7 @@ var (
 	pythonModules = fetch.Debian("python3-click", "python3-dateutil", "python3-pkg-resources", "python3-psutil",
 		"python3-psycopg2", "python3-six", "python3-urllib3", "python3-yaml")
 	postgresNeeds = fetch.Debian("postgresql-15", "libpq5", "libicu72", "libldap-2.5-0", "libsasl2-2", "libxml2",
-		"libssl3", "libgssapi-krb5-2", "libkrb5-3",
-		"libk5crypto3", "libkrb5support0", "libkeyutils1")
+		"libssl3", "libgssapi-krb5-2", "libkrb5-3", "libk5crypto3", "libkrb5support0", "libkeyutils1")
 
 	patroniImage = local("patroni:3.0.2", []string{"PYTHONPYCACHEPREFIX=/data/pycache"},
 		image.Copy("/usr/bin/python3", pythonPackages.Join("usr/bin/python3.11")),

@@ -4,7 +4,6 @@ package systems
 
 import (
 	"bufio"
-	"encoding/json"
 	"fmt"
 	"os/exec"
 	"slices"
@@ -13,7 +12,6 @@ import (
 	"testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/test/framework"
 )
 
@@ -41,8 +39,8 @@ var recoverables = map[string]recoverable{
 	"galera":  {healsEmpty: true},
 }
 
-// night is a system under either kind.
-type night struct {
+// recovery is a system that the plugin can recover, running as a QuorumSet or under a guard.
+type recovery struct {
 	*run
 	recoverable
 	guarded bool
@@ -59,16 +57,16 @@ func TestRecovery(t *testing.T) {
 				continue
 			}
 			t.Run(name+"/"+kind, func(t *testing.T) {
-				n := startNight(t, name, kind == "QuorumGuard")
+				r := startRecovery(t, name, kind == "QuorumGuard")
 				for _, part := range []struct {
 					name    string
 					applies bool
 					run     func()
 				}{
-					{"a majority that is only cut off", true, n.partition},
-					{"a lost majority", true, n.recoverMajority},
-					{"a replacement", n.guarded, n.replace},
-					{"a restore", n.backup != nil, n.restore},
+					{"a majority that is only cut off", true, r.partition},
+					{"a lost majority", true, r.recoverMajority},
+					{"a replacement", r.guarded, r.replace},
+					{"a restore", r.backup != nil, r.restore},
 				} {
 					if part.applies && !t.Failed() {
 						t.Log(part.name)
@@ -80,115 +78,71 @@ func TestRecovery(t *testing.T) {
 	}
 }
 
-func startNight(t *testing.T, name string, guarded bool) *night {
-	n := &night{run: startFrom(t, name, systems[name].image), recoverable: recoverables[name], guarded: guarded}
-	rest := func() { n.rest() }
+func startRecovery(t *testing.T, name string, guarded bool) *recovery {
+	r := &recovery{run: startFrom(t, name, systems[name].image), recoverable: recoverables[name], guarded: guarded}
+	rest := func() { r.rest() }
 	if guarded {
-		rest = n.guardExample().rest
+		rest = r.guardExample().rest
 	}
 	if guarded && name == "vault" {
-		giveVaultToken(n.run, "quorumguard")
+		giveVaultToken(r.run, "quorumguard")
 	}
-	n.settle = func() {
-		n.awaitSize(3)
+	r.settle = func() {
+		r.awaitSize(3)
 		rest()
 	}
-	n.settle()
-	return n
+	r.settle()
+	return r
 }
 
-// diagnosis is the plugin's output, as a script reads it.
-type diagnosis struct {
-	Finding string
-	Members []struct {
-		Name, Data string
-		Position   *driver.Position
-	}
-	Backups []struct{ File string }
-	WayBack []struct{ Command string }
-}
-
-func (r *run) awaitDiagnosis(what string, wanted func(diagnosis) bool) {
+func (r *recovery) expectRefusal(says string, args ...string) {
 	r.T.Helper()
-	r.Eventually("the diagnosis shows "+what, func() error {
-		var d diagnosis
-		text := r.Plugin("", "diagnose", r.name, "-o", "json")
-		r.Must(json.Unmarshal([]byte(text), &d))
-		return framework.Unless(wanted(d), "it is %s", text)
-	})
-	r.T.Log("\n" + r.Plugin("", "diagnose", r.name))
-}
-
-// diagnoseWhole expects each member to have data, and to know a leader.
-func (r *run) diagnoseWhole() {
-	r.Eventually("a write", func() error { return r.writeAnywhere("diagnosed") })
-	r.awaitDiagnosis("a whole system", func(d diagnosis) bool {
-		for _, m := range d.Members {
-			told := m.Data == "Kept" && m.Position.KnowsLeader && m.Position.Cluster == d.Members[0].Position.Cluster
-			if told == r.noPosition {
-				return false
-			}
-		}
-		return len(d.Members) == r.size()
-	})
-}
-
-func (r *run) writeAnywhere(key string) (err error) {
-	for _, host := range r.hosts(r.size()) {
-		if err = r.store.Write(r.T.Context(), host, key); err == nil {
-			break
-		}
-	}
-	return err
-}
-
-func (n *night) expectRefusal(says string, args ...string) {
-	n.T.Helper()
-	if result := n.TryPlugin("", append(args, "--yes")...); result.Code != 1 || !strings.Contains(result.Err, says) {
-		n.T.Fatalf("%v gave %+v, want a refusal that says %q", args, result, says)
+	if result := r.TryPlugin("", append(args, "--yes")...); result.Code != 1 || !strings.Contains(result.Err, says) {
+		r.T.Fatalf("%v gave %+v, want a refusal that says %q", args, result, says)
 	}
 }
 
-func (n *night) partition() {
-	before := n.Pods(n.name)
-	alone := n.follower()
-	o := n.under("a partition", func() {
-		heal, err := n.Cluster.Partition(n.T.Context(), before[alone].Spec.NodeName)
-		n.Must(err)
-		n.awaitDiagnosis(alone+" with no leader, beside a majority that has one", func(d diagnosis) bool {
+func (r *recovery) partition() {
+	before := r.Pods(r.name)
+	alone := r.follower()
+	o := r.under("a partition", func() {
+		heal, err := r.Cluster.Partition(r.T.Context(), before[alone].Spec.NodeName)
+		r.Must(err)
+		r.awaitDiagnosis(alone+" with no leader, beside a majority that has one", func(d diagnosis) bool {
 			own := d.Members[v1alpha1.Ordinal(alone)].Position
 			return own != nil && !own.KnowsLeader && strings.Contains(d.Finding, "is known to")
 		})
-		n.expectRefusal("there is a leader", "recover", n.name, "--from", alone)
-		n.Must(heal())
-		n.settle()
+		r.expectRefusal("there is a leader", "recover", r.name, "--from", alone)
+		r.Must(heal())
+		r.settle()
 	})
-	n.Must(o.lost)
-	n.ExpectRestarted(n.name, before)
+	r.Must(o.lost)
+	r.ExpectRestarted(r.name, before)
 }
 
 // loseVolumes stops members at one stroke, as a failure of their disks would.
-func (n *night) loseVolumes(names ...string) {
-	pods := n.Pods(n.name)
+func (r *recovery) loseVolumes(names ...string) {
+	pods := r.Pods(r.name)
 	signal := func(s syscall.Signal) {
 		for _, name := range names {
-			_ = n.Cluster.SignalContainer(pods[name].Status.ContainerStatuses[0].ContainerID, s) // Its kubelet may have killed it.
+			container := pods[name].Status.ContainerStatuses[0].ContainerID
+			_ = r.Cluster.SignalContainer(container, s) // Its kubelet may have killed it.
 		}
 	}
 	signal(syscall.SIGSTOP)
 	for _, name := range names {
-		if n.healsEmpty {
-			volume := n.Kubectl("get", "pvc", "data-"+name, "-o", "jsonpath={.spec.volumeName}")
-			n.Kubectl("delete", "pv", volume, "--wait=false")
-			n.Kubectl("patch", "pv", volume, "-p", `{"metadata": {"finalizers": null}}`)
-			n.KubectlWait("pvc/data-"+name, "--for=jsonpath={.status.phase}=Lost")
+		if r.healsEmpty {
+			volume := r.Kubectl("get", "pvc", "data-"+name, "-o", "jsonpath={.spec.volumeName}")
+			r.Kubectl("delete", "pv", volume, "--wait=false")
+			r.Kubectl("patch", "pv", volume, "-p", `{"metadata": {"finalizers": null}}`)
+			r.KubectlWait("pvc/data-"+name, "--for=jsonpath={.status.phase}=Lost")
 		} else {
-			n.Kubectl("delete", "pvc", "data-"+name, "--wait=false")
+			r.Kubectl("delete", "pvc", "data-"+name, "--wait=false")
 		}
-		n.Kubectl("annotate", "pod", name, v1alpha1.AnnotationForce+"=true")
+		r.Kubectl("annotate", "pod", name, v1alpha1.AnnotationForce+"=true")
 	}
-	n.Eventually("the pods are being deleted", func() error {
-		now := n.Pods(n.name)
+	r.Eventually("the pods are being deleted", func() error {
+		now := r.Pods(r.name)
 		stays := func(name string) bool {
 			return now[name] != nil && now[name].UID == pods[name].UID && now[name].DeletionTimestamp == nil
 		}
@@ -198,16 +152,16 @@ func (n *night) loseVolumes(names ...string) {
 }
 
 // awaitOnlyCopy takes the volumes of two members. The leader survives, so it has had every write that was acknowledged.
-func (n *night) awaitOnlyCopy() (lost []string) {
-	lost = n.followers()[:2]
-	survivor := slices.DeleteFunc(n.Pods(n.name).Names(), func(name string) bool { return slices.Contains(lost, name) })[0]
-	n.loseVolumes(lost...)
-	n.Eventually("status leads with the worst", func() error {
-		headline, _, _ := strings.Cut(n.Plugin("", "status", n.name), "\n")
+func (r *recovery) awaitOnlyCopy() (lost []string) {
+	lost = r.followers()[:2]
+	survivor := slices.DeleteFunc(r.Pods(r.name).Names(), func(name string) bool { return slices.Contains(lost, name) })[0]
+	r.loseVolumes(lost...)
+	r.Eventually("status leads with the worst", func() error {
+		headline, _, _ := strings.Cut(r.Plugin("", "status", r.name), "\n")
 		worst := "QuorumLost: there is no quorum, and " + survivor + " may have the only copy"
 		return framework.Unless(strings.Contains(headline, worst), "its headline is %s", headline)
 	})
-	n.awaitDiagnosis("the only copy, and the way back", func(d diagnosis) bool {
+	r.awaitDiagnosis("the only copy, and the way back", func(d diagnosis) bool {
 		offers := slices.ContainsFunc(d.WayBack, func(a struct{ Command string }) bool {
 			return strings.Contains(a.Command, " recover ")
 		})
@@ -216,73 +170,75 @@ func (n *night) awaitOnlyCopy() (lost []string) {
 	return lost
 }
 
-func (n *night) recoverMajority() {
-	o := n.under("a lost majority", func() {
-		lost := n.awaitOnlyCopy()
-		n.expectRefusal("is empty", "recover", n.name, "--from", lost[0])
-		if said := n.runKilledAtEachStep("recover", n.name); !strings.Contains(said, "acknowledged may be lost") {
-			n.T.Errorf("it does not warn of lost writes: %s", said)
+func (r *recovery) recoverMajority() {
+	o := r.under("a lost majority", func() {
+		lost := r.awaitOnlyCopy()
+		r.expectRefusal("is empty", "recover", r.name, "--from", lost[0])
+		if said := r.runKilledAtEachStep("recover", r.name); !strings.Contains(said, "acknowledged may be lost") {
+			r.T.Errorf("it does not warn of lost writes: %s", said)
 		}
-		n.settle()
+		r.settle()
 	})
-	n.Must(o.lost)
-	n.diagnoseWhole()
-	if events := n.Kubectl("get", "events", "--field-selector", "reason=QuorumLost", "-o", "name"); events == "" {
-		n.T.Error("the lost quorum left no Event")
+	r.Must(o.lost)
+	r.diagnoseWhole()
+	if events := r.Kubectl("get", "events", "--field-selector", "reason=QuorumLost", "-o", "name"); events == "" {
+		r.T.Error("the lost quorum left no Event")
 	}
-	n.Eventually("the timeline has the outage", func() error {
-		shown := n.Plugin("", "timeline", n.name)
-		return framework.Unless(strings.Contains(shown, "QuorumLost") && strings.Contains(shown, "QuorumBack"),
-			"it is %s", shown)
+	r.Eventually("the timeline has the outage", func() error {
+		shown := r.Plugin("", "timeline", r.name)
+		hasOutage := strings.Contains(shown, "QuorumLost") && strings.Contains(shown, "QuorumBack")
+		return framework.Unless(hasOutage, "it is %s", shown)
 	})
-	n.T.Log("\n" + n.Plugin("", "timeline", n.name))
+	r.T.Log("\n" + r.Plugin("", "timeline", r.name))
 }
 
 // runKilledAtEachStep kills the plugin as soon as it says that a step begins which no run has reached, and
 // runs it again. It returns what the last run said.
-func (n *night) runKilledAtEachStep(args ...string) string {
-	n.T.Helper()
+func (r *recovery) runKilledAtEachStep(args ...string) string {
+	r.T.Helper()
 	reached := 0
 	for {
-		args := append(args, "--yes", "--timeout", framework.Patience.String(), "-n", n.Namespace)
-		command := exec.CommandContext(n.T.Context(), framework.PluginName, args...)
+		args := append(args, "--yes", "--timeout", framework.Patience.String(), "-n", r.Namespace)
+		command := exec.CommandContext(r.T.Context(), framework.PluginName, args...)
 		var said, complaint strings.Builder
 		command.Stderr = &complaint
 		out, err := command.StdoutPipe()
-		n.Must(err)
-		n.Must(command.Start())
+		r.Must(err)
+		r.Must(command.Start())
 		killed := false
 		for lines := bufio.NewScanner(out); !killed && lines.Scan(); {
 			said.WriteString(lines.Text() + "\n")
 			// The last step is one write, which may end before the signal arrives.
 			var step, steps int
-			if _, err := fmt.Sscanf(lines.Text(), "Step %d of %d", &step, &steps); err == nil && step > reached && step < steps {
-				n.T.Log("killing the plugin at", lines.Text())
-				reached, killed = step, true
-				n.Must(command.Process.Kill())
+			_, err := fmt.Sscanf(lines.Text(), "Step %d of %d", &step, &steps)
+			if err == nil && step > reached && step < steps {
+				r.T.Log("killing the plugin at", lines.Text())
+				reached = step
+				killed = true
+				r.Must(command.Process.Kill())
 			}
 		}
 		if err := command.Wait(); !killed {
-			n.T.Log("\n" + said.String())
-			n.Must(framework.Unless(err == nil && reached > 0, "%v ended with %v: %s", args, err, &complaint))
+			r.T.Log("\n" + said.String())
+			r.Must(framework.Unless(err == nil && reached > 0, "%v ended with %v: %s", args, err, &complaint))
 			return said.String()
 		}
 	}
 }
 
-func (n *night) replace() {
-	before := n.Pods(n.name)
-	replaced := n.follower()
-	volume := func(claim string) string { return n.Kubectl("get", "pvc", claim, "-o", "jsonpath={.spec.volumeName}") }
+func (r *recovery) replace() {
+	before := r.Pods(r.name)
+	replaced := r.follower()
+	volume := func(claim string) string { return r.Kubectl("get", "pvc", claim, "-o", "jsonpath={.spec.volumeName}") }
 	old := volume("data-" + replaced)
-	n.expectNoLoss(n.under("a replacement", func() {
-		n.runKilledAtEachStep("replace", replaced)
-		n.settle()
+	r.expectNoLoss(r.under("a replacement", func() {
+		r.runKilledAtEachStep("replace", replaced)
+		r.settle()
 	}))
-	n.ExpectRestarted(n.name, before, replaced)
-	kept := n.Kubectl("get", "pvc", "-l", v1alpha1.LabelKept+"="+n.name, "-o",
+	r.ExpectRestarted(r.name, before, replaced)
+	kept := r.Kubectl("get", "pvc", "-l", v1alpha1.LabelKept+"="+r.name, "-o",
 		`jsonpath={.items[?(@.status.phase=="Bound")].spec.volumeName}`)
 	if volume("data-"+replaced) == old || !strings.Contains(kept, old) {
-		n.T.Errorf("its old volume was %s, and those that are kept are %s", old, kept)
+		r.T.Errorf("its old volume was %s, and those that are kept are %s", old, kept)
 	}
 }

@@ -42,18 +42,24 @@ type chart struct {
 
 var charts = map[string]chart{
 	"nats": {
-		service: "nats-headless", imageValue: "container.image", envValue: "container.env",
+		service:       "nats-headless",
+		imageValue:    "container.image",
+		envValue:      "container.env",
 		replicasValue: "config.cluster.replicas",
 		admin: func(login load.Login) string {
 			return fmt.Sprintf(`config.merge={"system_account": "SYS", "accounts": {"SYS": {"users": [{"user": %q, "password": %q}]}}}`,
 				login.Username, login.Password)
 		},
-		removal: regexp.MustCompile(`nats server cluster peer-remove (nats-\d)`), remove: load.RemoveNATSServer,
+		removal: regexp.MustCompile(`nats server cluster peer-remove (nats-\d)`),
+		remove:  load.RemoveNATSServer,
 	},
 	"vault": {
-		service: "vault-internal", imageValue: "server.image", envValue: "server.extraEnvironmentVars",
-		replicasValue: "server.ha.replicas", removal: regexp.MustCompile(`vault operator raft remove-peer .*?(vault-\d)`),
-		remove: load.RemoveVaultServer,
+		service:       "vault-internal",
+		imageValue:    "server.image",
+		envValue:      "server.extraEnvironmentVars",
+		replicasValue: "server.ha.replicas",
+		removal:       regexp.MustCompile(`vault operator raft remove-peer .*?(vault-\d)`),
+		remove:        load.RemoveVaultServer,
 	},
 }
 
@@ -105,8 +111,9 @@ func installRelease(t *testing.T, name string, helmVersion int) release {
 
 // in is the same release, for a subtest.
 func (r release) in(t *testing.T) release {
-	env, run := *r.Env, *r.run
+	env := *r.Env
 	env.T = t
+	run := *r.run
 	run.Env = &env
 	r.run = &run
 	return r

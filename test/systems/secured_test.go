@@ -79,9 +79,11 @@ func TestSecured(t *testing.T) {
 
 func startSecured(t *testing.T, name string) *secured {
 	s := &secured{release: release{run: newRun(t, name)}, securedSystem: securedSystems[name]}
-	s.first, s.second = s.Issue("first authority", nil), s.Issue("second authority", nil)
+	s.first = s.Issue("first authority", nil)
+	s.second = s.Issue("second authority", nil)
 	s.certificate = s.issue(s.first)
-	s.login.Password, s.login.TLS = newPassword(), s.certificate.ClientConfig(s.first, s.second)
+	s.login.Password = newPassword()
+	s.login.TLS = s.certificate.ClientConfig(s.first, s.second)
 	s.storeCertificate(s.first)
 	s.storePassword()
 	s.storeSecret(name+"-peers", map[string][]byte{"key": []byte(rand.Text())})

@@ -25,8 +25,8 @@ func Conda(specs ...string) Source {
 			}
 			defer func() { _ = held.Close() }()
 			args := []string{
-				"create", "--yes", "--quiet", "--root-prefix", root, "--prefix", dir, "--override-channels", "--channel",
-				"conda-forge",
+				"create", "--yes", "--quiet", "--root-prefix", root, "--prefix", dir,
+				"--override-channels", "--channel", "conda-forge",
 			}
 			return run(ctx, "", micromamba, append(args, specs...)...)
 		})

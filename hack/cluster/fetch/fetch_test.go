@@ -78,8 +78,11 @@ func TestSourcesAreTriedInOrder(t *testing.T) {
 		want     string
 	}{
 		{"PATH first", map[string]string{"kubelet": "echo Kubernetes v1.34.3", "micromamba": micromamba}, "echo Kubernetes"},
-		{"wrong version on PATH", map[string]string{"kubelet": "echo Kubernetes v1.34.30", "micromamba": micromamba},
-			"from conda"},
+		{
+			"wrong version on PATH",
+			map[string]string{"kubelet": "echo Kubernetes v1.34.30", "micromamba": micromamba},
+			"from conda",
+		},
 		{"micromamba fails", map[string]string{"micromamba": "exit 1"}, released},
 		{"bare machine", nil, released},
 	} {
@@ -98,8 +101,8 @@ func TestSourcesAreTriedInOrder(t *testing.T) {
 func TestBadChecksumIsRefusedAndNotCached(t *testing.T) {
 	m := newMachine(t)
 	m.publishChecksumOf("something else")
-	if _, err := Kubernetes("kubelet", "1.34.3")(t.Context()); err == nil ||
-		!strings.Contains(err.Error(), "has checksum") {
+	_, err := Kubernetes("kubelet", "1.34.3")(t.Context())
+	if err == nil || !strings.Contains(err.Error(), "has checksum") {
 		t.Fatalf("got %v, want a checksum error", err)
 	}
 	if left, _ := filepath.Glob(filepath.Join(os.Getenv("QUORATE_CACHE"), "*", "*", "kubelet")); len(left) > 0 {

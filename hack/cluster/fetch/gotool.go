@@ -31,9 +31,9 @@ func goTool(module, pkg, program, linkerFlags string) Source {
 		return Cached(ctx, fmt.Sprintf("go/%s-%x", program, sum[:6]), func(dir string) error {
 			building.Lock()
 			defer building.Unlock()
-			// As the makers build them. One setting also lets the tools share compiled packages.
-			return run(ctx, source, "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w "+linkerFlags, "-o",
-				filepath.Join(dir, program), pkg)
+			// Their makers build them without cgo too. With the same setting for all, they share compiled packages.
+			output := filepath.Join(dir, program)
+			return run(ctx, source, "env", "CGO_ENABLED=0", "go", "build", "-ldflags=-s -w "+linkerFlags, "-o", output, pkg)
 		})
 	}).Join(program)
 }

@@ -40,8 +40,8 @@ func MavenClasspath(artifacts ...string) Source {
 		}
 		return Cached(ctx, "maven/"+strings.ReplaceAll(strings.Join(artifacts, "+"), ":", "-"), func(dir string) error {
 			project := fmt.Appendf(nil, mavenProject, dependencies.String())
-			if err := errors.Join(os.Mkdir(dir, 0o755),
-				os.WriteFile(filepath.Join(dir, "pom.xml"), project, 0o644)); err != nil {
+			err := errors.Join(os.Mkdir(dir, 0o755), os.WriteFile(filepath.Join(dir, "pom.xml"), project, 0o644))
+			if err != nil {
 				return err
 			}
 			return run(ctx, dir, "mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies", "-DincludeScope=runtime",

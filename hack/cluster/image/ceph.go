@@ -37,8 +37,8 @@ var Ceph = Recipe{
 		Program("/usr/bin/monmaptool", cephPackages.Join("usr/bin/monmaptool"), cephLibraries...),
 		Program("/usr/bin/python3", pythonPackages.Join("usr/bin/python3.11"), cephLibraries...),
 		Copy("/usr/lib/python3.11", pythonPackages.Join("usr/lib/python3.11")),
-		without("/usr/lib/python3.11/", "asyncio", "lib-dynload/", "multiprocessing", "pydoc", "test", "turtle", "unittest",
-			"xml"),
+		without("/usr/lib/python3.11/",
+			"asyncio", "lib-dynload/", "multiprocessing", "pydoc", "test", "turtle", "unittest", "xml"),
 		Copy("/usr/lib/python3.11/rados.so", matching(cephPackages, "usr/lib/python3/dist-packages/rados.*.so")),
 		Copy("/usr/lib/librados.so.2", matching(cephPackages, "usr/lib/*-linux-gnu/librados.so.2")),
 		// A monitor that cannot name its distribution logs errors at every election.

@@ -33,8 +33,12 @@ func Controller(root, name string) Recipe {
 	build := func(ctx context.Context) (string, error) {
 		return binary, buildController(ctx, root, binary, "GOOS=linux", "GOARCH="+Architecture)
 	}
-	return Recipe{Name: name, Contents: []Content{Copy("/quorate-controller", fetch.Source(build))},
-		Entrypoint: []string{"/quorate-controller"}, User: "65532:65532"}
+	return Recipe{
+		Name:       name,
+		Contents:   []Content{Copy("/quorate-controller", fetch.Source(build))},
+		Entrypoint: []string{"/quorate-controller"},
+		User:       "65532:65532",
+	}
 }
 
 // NativeController builds the checkout's controller for this machine, and returns its path.

@@ -22,16 +22,16 @@ func (k kubectl) check(ctx context.Context) error {
 	if err == nil {
 		err = poll(ctx, k.held)
 	}
-	_, deleteErr := k.run(ctx, guardedStatefulSet, "delete", "--cascade=foreground", "--timeout", patience.String(), "-f",
-		"-")
+	_, deleteErr := k.run(ctx, guardedStatefulSet,
+		"delete", "--cascade=foreground", "--timeout", patience.String(), "-f", "-")
 	return errors.Join(err, deleteErr)
 }
 
 // guarded goes by the controller's own dry runs, which pass through the policy and the webhook.
 func (k kubectl) guarded(ctx context.Context) error {
 	const condition = `.status.conditions[?(@.type=="DisruptionsGuarded")]`
-	said, err := k.run(ctx, "", "get", "quorumguard/install-check", "-o",
-		"jsonpath={"+condition+".status}: {"+condition+".message}")
+	const format = "jsonpath={" + condition + ".status}: {" + condition + ".message}"
+	said, err := k.run(ctx, "", "get", "quorumguard/install-check", "-o", format)
 	if err == nil && !strings.HasPrefix(said, "True") {
 		return fmt.Errorf("a new guard's condition DisruptionsGuarded is %q", said)
 	}

@@ -90,8 +90,8 @@ func Await(ctx context.Context, target Target) error {
 	}
 	// A replica that is being replaced may still lead.
 	err := poll(ctx, func(ctx context.Context) error {
-		ending, err := k.run(ctx, "", "get", "pods", "-l", "app.kubernetes.io/name=quorate", "-o",
-			"jsonpath={..deletionTimestamp}")
+		ending, err := k.run(ctx, "", "get", "pods", "-l", "app.kubernetes.io/name=quorate",
+			"-o", "jsonpath={..deletionTimestamp}")
 		if ending != "" {
 			return errors.New("an earlier replica has yet to stop")
 		}

@@ -11,7 +11,8 @@ import (
 
 // Read reads a stream of YAML documents.
 func Read(in io.Reader) (crds []apiextensionsv1.CustomResourceDefinition, err error) {
-	for decoder := yaml.NewYAMLToJSONDecoder(in); ; {
+	decoder := yaml.NewYAMLToJSONDecoder(in)
+	for {
 		var next apiextensionsv1.CustomResourceDefinition
 		if err := decoder.Decode(&next); errors.Is(err, io.EOF) {
 			return crds, nil

@@ -88,7 +88,9 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 			}, interval, 2, true)
 			c.T.Logf("%d %s, of which %d did not go through", done, what, failed)
 			// Members that are slow to start, and have faults too, may leave no moment at which a delete can be admitted.
-			if failed == done && (what != deletes || !c.deleted.Load()) {
+			// It is then enough that one was admitted in an earlier run.
+			excused := what == deletes && c.deleted.Load()
+			if failed == done && !excused {
 				c.T.Errorf("no %s went through", what)
 			}
 		})
@@ -100,6 +102,7 @@ func (c *Chaos) Run(lasts time.Duration, faults ...Fault) {
 	})
 	if c.Scales {
 		repeat("changes of size", 30*time.Second, func(int) error {
+			// This picks one of the two other sizes from three to five.
 			c.Size = 3 + (c.Size+1+rand.IntN(2))%3
 			return c.patch(`{"op":"add","path":"/spec/replicas","value":%d}`, c.Size)
 		})

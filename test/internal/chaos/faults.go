@@ -87,7 +87,7 @@ func (c *Chaos) shuffledUp() []*corev1.Pod {
 	return up
 }
 
-// endure keeps the oracle told of a fault until it has had to be known for half a minute.
+// endure tells the oracle of a fault, and returns half a minute after the time by which Quorate has to know of it.
 func (c *Chaos) endure(ctx context.Context, strikes func(*corev1.Pod) bool) {
 	knownAt := time.Now().Add(c.PeerTimeout + notice)
 	defer c.oracle.during(knownAt, strikes)()

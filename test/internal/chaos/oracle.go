@@ -64,7 +64,10 @@ func startOracle(e *framework.Env, system System, replicas *replicas) *oracle {
 		})
 	e.Must(err)
 	factory.StartWithContext(ctx)
-	e.T.Cleanup(func() { cancel(); factory.Shutdown() })
+	e.T.Cleanup(func() {
+		cancel()
+		factory.Shutdown()
+	})
 	return o
 }
 
@@ -77,7 +80,8 @@ func (o *oracle) see(ctx context.Context, system System, name string, pod *corev
 	if pod == nil {
 		delete(o.pods, name)
 	}
-	if !framework.Up(old) || (pod != nil && pod.DeletionTimestamp == nil) {
+	stays := pod != nil && pod.DeletionTimestamp == nil
+	if !framework.Up(old) || stays {
 		return
 	}
 	o.taken.add(name)

@@ -14,8 +14,11 @@ import (
 
 func TestWhatCostsAQuorum(t *testing.T) {
 	on := func(name string, ago time.Duration) *fault {
-		return &fault{given.Now.Add(notice - ago), func(pod *corev1.Pod) bool { return pod.Name == name },
-			sets.New[types.UID]("db-0-uid", "db-1-uid", "db-2-uid")}
+		return &fault{
+			knownAt: given.Now.Add(notice - ago),
+			strikes: func(pod *corev1.Pod) bool { return pod.Name == name },
+			wereUp:  sets.New[types.UID]("db-0-uid", "db-1-uid", "db-2-uid"),
+		}
 	}
 	for name, test := range map[string]struct {
 		members string

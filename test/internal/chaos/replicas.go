@@ -50,8 +50,8 @@ func (r *replicas) down(ctx context.Context) bool {
 func (r *replicas) awaitLeader(least int) (leader *corev1.Pod, err error) {
 	err = r.await("no replica leads", func(ctx context.Context) bool {
 		serving, listErr := r.serving(ctx)
-		lease, getErr := r.Kube.CoordinationV1().Leases(framework.SystemNamespace).Get(ctx, controller.Name,
-			metav1.GetOptions{})
+		leases := r.Kube.CoordinationV1().Leases(framework.SystemNamespace)
+		lease, getErr := leases.Get(ctx, controller.Name, metav1.GetOptions{})
 		if cmp.Or(listErr, getErr) != nil || len(serving) < least {
 			return false
 		}

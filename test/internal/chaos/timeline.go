@@ -38,7 +38,8 @@ func (m *moments) list() []moment {
 const (
 	// slack covers the time that a request takes, and that entries are in whole seconds.
 	slack = 15 * time.Second
-	// lateness is how much later a stop may be dated that no controller saw, or how much earlier a repeat that none wrote.
+	// lateness covers the time for which no controller leads. A stop in that time is
+	// dated late, and the entry for a refusal that was repeated in it ends early.
 	lateness = 90 * time.Second
 )
 

@@ -40,7 +40,8 @@ func find(root, table string) ([]Hierarchy, error) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
 		if len(fields) < 3 {
 			continue
-		} else if fields[1] == "" {
+		}
+		if fields[1] == "" {
 			unified = fields[2]
 			continue
 		}
@@ -64,9 +65,11 @@ func delegating(root, own string) ([]Hierarchy, error) {
 	for group := filepath.Join("/", own); ; group = filepath.Dir(group) {
 		dir := filepath.Join(root, group)
 		given, _ := os.ReadFile(filepath.Join(dir, subtreeControl)) // One that cannot be read gives none.
-		if sets.New(strings.Fields(string(given))...).HasAll("cpu", "memory", "pids") && unix.Access(dir, unix.W_OK) == nil {
+		delegates := sets.New(strings.Fields(string(given))...).HasAll("cpu", "memory", "pids")
+		if delegates && unix.Access(dir, unix.W_OK) == nil {
 			return []Hierarchy{{Dir: dir}}, nil
-		} else if group == "/" {
+		}
+		if group == "/" {
 			return nil, fmt.Errorf("no writable cgroup at or above %s has cpu, memory and pids in its %s",
 				filepath.Join(root, own), subtreeControl)
 		}
@@ -79,8 +82,8 @@ func Delegate(dir string) error {
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, subtreeControl),
-		[]byte("+"+strings.Join(strings.Fields(string(controllers)), " +")), 0o644)
+	enable := "+" + strings.Join(strings.Fields(string(controllers)), " +")
+	return os.WriteFile(filepath.Join(dir, subtreeControl), []byte(enable), 0o644)
 }
 
 // Create makes the group dir, whose parent must exist.

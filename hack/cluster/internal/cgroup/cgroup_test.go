@@ -20,8 +20,8 @@ func TestVersion2UsesTheNearestGroupThatDelegates(t *testing.T) {
 		t.Fatal(err)
 	}
 	for own, want := range map[string]string{"/user.slice/shell.scope": "/", "/ci/job": "/ci", "/": "/"} {
-		if got, err := find(root,
-			"0::"+own+"\n"); err != nil || len(got) != 1 || got[0] != (Hierarchy{Dir: filepath.Join(root, want)}) {
+		got, err := find(root, "0::"+own+"\n")
+		if err != nil || len(got) != 1 || got[0] != (Hierarchy{Dir: filepath.Join(root, want)}) {
 			t.Errorf("from %s: got %v, %v", own, got, err)
 		}
 	}

@@ -167,8 +167,8 @@ func (c *container) probe(ctx context.Context) bool {
 	get := c.spec.ReadinessProbe.HTTPGet
 	ctx, cancel := context.WithTimeout(ctx, probeTimeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "http://"+c.addresses[Port(c.pod, get.Port)]+get.Path,
-		nil)
+	url := "http://" + c.addresses[Port(c.pod, get.Port)] + get.Path
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return false
 	}

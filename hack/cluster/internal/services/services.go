@@ -90,8 +90,8 @@ func (p *proxy) endpoints(target string) []string {
 	var addresses []string
 	for _, service := range services {
 		for _, port := range service.Spec.Ports {
-			if net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port))) != target ||
-				len(service.Spec.Selector) == 0 {
+			served := net.JoinHostPort(service.Spec.ClusterIP, strconv.Itoa(int(port.Port)))
+			if served != target || len(service.Spec.Selector) == 0 {
 				continue
 			}
 			pods, _ := p.pods.Pods(service.Namespace).List(labels.SelectorFromSet(service.Spec.Selector))

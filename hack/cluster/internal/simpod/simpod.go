@@ -49,8 +49,10 @@ type simulator struct {
 }
 
 // Start simulates every scheduled pod until ctx ends. The caller runs the informers.
-func Start(ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface, runner *program.Runner,
-	loopback bool) error {
+func Start(
+	ctx context.Context, logger *log.Logger, client kubernetes.Interface, core coreinformers.Interface,
+	runner *program.Runner, loopback bool,
+) error {
 	s := &simulator{client: client, nodes: core.Nodes().Lister(), runner: runner, network: 10}
 	if loopback {
 		s.network = 127

@@ -73,8 +73,9 @@ func initStatuses(pod *corev1.Pod, state string) []corev1.ContainerStatus {
 	return statuses
 }
 
-func containerStatuses(pod *corev1.Pod, containers []corev1.Container, old []corev1.ContainerStatus,
-	state string) []corev1.ContainerStatus {
+func containerStatuses(
+	pod *corev1.Pod, containers []corev1.Container, old []corev1.ContainerStatus, state string,
+) []corev1.ContainerStatus {
 	statuses := make([]corev1.ContainerStatus, len(containers))
 	for i := range containers {
 		var previous corev1.ContainerStatus

@@ -83,8 +83,8 @@ func (p *provisioner) syncClaim(ctx context.Context, claim *corev1.PersistentVol
 }
 
 func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVolumeClaim) error {
-	class, err := p.client.StorageV1().StorageClasses().Get(ctx, storagehelpers.GetPersistentVolumeClaimClass(claim),
-		metav1.GetOptions{})
+	className := storagehelpers.GetPersistentVolumeClaimClass(claim)
+	class, err := p.client.StorageV1().StorageClasses().Get(ctx, className, metav1.GetOptions{})
 	if err != nil {
 		return err
 	}
@@ -113,8 +113,9 @@ func (p *provisioner) provision(ctx context.Context, claim *corev1.PersistentVol
 			VolumeMode:                    claim.Spec.VolumeMode,
 			StorageClassName:              class.Name,
 			PersistentVolumeReclaimPolicy: *class.ReclaimPolicy,
-			ClaimRef: &corev1.ObjectReference{APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace,
-				Name: claim.Name, UID: claim.UID},
+			ClaimRef: &corev1.ObjectReference{
+				APIVersion: "v1", Kind: "PersistentVolumeClaim", Namespace: claim.Namespace, Name: claim.Name, UID: claim.UID,
+			},
 			NodeAffinity: affinity(node, class.Parameters[topologyParameter]),
 		},
 	}, metav1.CreateOptions{})
@@ -159,8 +160,11 @@ func (p *provisioner) reclaim(ctx context.Context, volume *corev1.PersistentVolu
 		volume.Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete {
 		return nil
 	}
-	if err := os.RemoveAll(filepath.Join(p.root, volume.Name)); err != nil || volume.DeletionTimestamp != nil {
+	if err := os.RemoveAll(filepath.Join(p.root, volume.Name)); err != nil {
 		return err
+	}
+	if volume.DeletionTimestamp != nil {
+		return nil
 	}
 	return p.client.CoreV1().PersistentVolumes().Delete(ctx, volume.Name, metav1.DeleteOptions{})
 }
