@@ -120,7 +120,7 @@ func (p *plugin) auditFiles(o auditOptions) error {
 		warnings = append(warnings, found.Warnings...)
 		errs = append(errs, found.Errors...)
 	}
-	p.warnSafely(distinct(warnings, strings.Clone))
+	p.warn(distinct(warnings, strings.Clone)...)
 	err = p.reportOn(inventories, scope, o)
 	if len(errs) == 0 {
 		return err
@@ -202,7 +202,7 @@ func (p *plugin) reportOn(alternatives []*audit.Inventory, scope string, o audit
 		}
 		reports = append(reports, report)
 	}
-	p.warnSafely(distinct(notes, strings.Clone))
+	p.warn(distinct(notes, strings.Clone)...)
 	report := audit.Merge(reports)
 	err := show(p, o.output, report.Entries(), func() {
 		switch {

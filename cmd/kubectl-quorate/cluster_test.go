@@ -140,3 +140,10 @@ func TestPlanWithAConfigMapThatItCannotRead(t *testing.T) {
 			saysNot: []string{"fields changed"}},
 	})
 }
+
+func TestProbeSaysWhyItCannotReadAGuard(t *testing.T) {
+	server := standIn(t, map[string][]string{"quorumguards": {"{metadata: {name: db}, spec: {statefulSets: 5}}"}})
+	expectOutcomes(t, map[string]commandCase{
+		"it is malformed": {line: "probe db" + server, code: 1, saysNot: []string{"there is no QuorumSet"}},
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 
 	"quorate.dev/quorate/cmd/kubectl-quorate/internal/convert"
 	"quorate.dev/quorate/pkg/controller/system/profiles"
@@ -57,7 +58,7 @@ func (p *plugin) convertCommand() *cobra.Command {
 				return err
 			}
 			for _, note := range notes {
-				fmt.Fprintln(p.ErrOut, note)
+				fmt.Fprintln(p.ErrOut, printers.EscapeTerminal(note))
 			}
 			return stream.Write(p.Out)
 		},

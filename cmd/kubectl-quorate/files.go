@@ -39,7 +39,7 @@ func (p *plugin) read(names ...string) (*manifest.Stream, error) {
 		return nil, unreadable(errs...)
 	}
 	_, repeats := manifest.Applied(objects, p.namespaceFor(objects))
-	p.warnSafely(describeRepeats(repeats))
+	p.warn(describeRepeats(repeats)...)
 	return &files.Stream, nil
 }
 
@@ -49,7 +49,7 @@ func (p *plugin) load(names ...string) (*manifest.Files, error) {
 	if err != nil {
 		return nil, unreadable(err)
 	}
-	p.warnSafely(files.Notes())
+	p.warn(files.Notes()...)
 	return files, nil
 }
 

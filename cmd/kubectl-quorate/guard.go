@@ -144,7 +144,7 @@ func (p *plugin) guardNamed(ctx context.Context, s *guardScope, args []string) (
 // It fails if a read did, for any cause but rights.
 func (p *plugin) warnOfUnread(s *guardScope) error {
 	notes, err := s.inventory.Unread.Notes()
-	p.warnSafely(notes)
+	p.warn(notes...)
 	return err
 }
 

@@ -85,7 +85,7 @@ func (p *plugin) scopeOfFiles(o guardOptions) (*guardScope, error) {
 	if len(files.Errors) > 0 {
 		return nil, unreadable(files.Errors...)
 	}
-	p.warnSafely(files.Warnings)
+	p.warn(files.Warnings...)
 	s.inventory = &files.Inventory
 	s.unplaced = *p.flags.Namespace == "" && !slices.ContainsFunc(objects, func(o *manifest.Object) bool {
 		return o.GetNamespace() != ""

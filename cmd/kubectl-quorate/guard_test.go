@@ -94,3 +94,10 @@ func TestScalingAGuardedStatefulSetIsForeseen(t *testing.T) {
 			says: []string{"StatefulSet db", "emptyDir data"}},
 	})
 }
+
+func TestValidatePrintsNoTerminalCodeFromAFile(t *testing.T) {
+	out, errOut, _ := execute(t, "validate -f -", guard+`spec: {"\e[2J": 1}`, "")
+	if printed := out + errOut; strings.Contains(printed, "\x1b") || !strings.Contains(printed, "[2J") {
+		t.Errorf("it printed %q", printed)
+	}
+}

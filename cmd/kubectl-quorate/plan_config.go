@@ -215,7 +215,7 @@ func (e *edit) configIn(
 			return nil, fmt.Errorf("%s: %w", object, err)
 		}
 		if err != nil {
-			e.warnSafely([]string{fmt.Sprintf("%s: %v", object, err)})
+			e.warn(fmt.Sprintf("%s: %v", object, err))
 		}
 	}
 	return config, nil

@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/validation/field"
 
@@ -231,7 +230,9 @@ func factsToProbe(ctx context.Context, n *live.Namespace, name string, file reso
 	} else if set != nil {
 		return n.SetFacts(ctx, set)
 	}
-	if guard, err := n.Guards().Get(ctx, name, metav1.GetOptions{}); err == nil {
+	if guard, err := n.GetGuard(ctx, name); err != nil {
+		return none, err
+	} else if guard != nil {
 		return n.GuardFacts(ctx, guard)
 	}
 	return none, fmt.Errorf("there is no QuorumSet %s in namespace %s, and no QuorumGuard; "+

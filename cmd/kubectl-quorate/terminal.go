@@ -57,7 +57,7 @@ func show[T any](p *plugin, f format, value T, text func()) error {
 
 func (p *plugin) warn(warnings ...string) {
 	for _, warning := range warnings {
-		fmt.Fprintln(p.ErrOut, "Warning:", warning)
+		fmt.Fprintln(p.ErrOut, "Warning:", printers.EscapeTerminal(warning))
 	}
 }
 
@@ -89,10 +89,4 @@ func (p *plugin) prose(output format) io.Writer {
 		return p.Out
 	}
 	return p.ErrOut
-}
-
-func (p *plugin) warnSafely(warnings []string) {
-	for _, warning := range warnings {
-		p.warn(printers.EscapeTerminal(warning))
-	}
 }

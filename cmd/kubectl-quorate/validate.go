@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/spf13/cobra"
+	"k8s.io/cli-runtime/pkg/printers"
 )
 
 // verdict is what validate finds of one set.
@@ -72,12 +73,12 @@ func (p *plugin) printVerdicts(verdicts []verdict) {
 		if len(v.Errors) > 0 {
 			state = "not valid"
 		}
-		fmt.Fprintf(p.Out, "%s is %s\n", v.Source, state)
+		fmt.Fprintf(p.Out, "%s is %s\n", printers.EscapeTerminal(v.Source), state)
 		for _, text := range v.Errors {
-			fmt.Fprintln(p.Out, "  error:", text)
+			fmt.Fprintln(p.Out, "  error:", printers.EscapeTerminal(text))
 		}
 		for _, text := range v.Warnings {
-			fmt.Fprintln(p.Out, "  warning:", text)
+			fmt.Fprintln(p.Out, "  warning:", printers.EscapeTerminal(text))
 		}
 	}
 }
