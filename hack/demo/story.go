@@ -77,9 +77,13 @@ func (d *demo) show(ctx context.Context, commands ...string) error {
 }
 
 func (d *demo) create(ctx context.Context) error {
-	err := errors.Join(os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(manifest), 0o644),
-		framework.InstallPlugin(ctx, d.Cluster))
-	return cmp.Or(err, d.show(ctx, "apply -f etcd.yaml", rolledOut))
+	if err := os.WriteFile(filepath.Join(d.Dir, "etcd.yaml"), []byte(manifest), 0o644); err != nil {
+		return err
+	}
+	if err := framework.InstallPlugin(ctx, d.Cluster); err != nil {
+		return err
+	}
+	return d.show(ctx, "apply -f etcd.yaml", rolledOut)
 }
 
 // findings are what the audit says of the StatefulSet.

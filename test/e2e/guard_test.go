@@ -208,7 +208,7 @@ func TestMemberThatIsReadyButCutOffKeepsAnotherFromBeingEvicted(t *testing.T) {
 	})
 	t.Logf("the last eviction to be admitted was asked for %s after the cut", admittedFor.Round(time.Millisecond))
 	if admittedFor > 2500*time.Millisecond {
-		t.Error("that is over two seconds")
+		t.Error("that is over 2.5 seconds")
 	}
 	d.Eventually("the refusal names "+cutOff, func() error {
 		err := d.Evict(other)

@@ -1,7 +1,6 @@
 package framework
 
 import (
-	"cmp"
 	"context"
 	"maps"
 	"slices"
@@ -119,7 +118,8 @@ func (e *Env) DeletePods(names ...string) {
 	deleted := map[string]types.UID{}
 	for _, name := range names {
 		pod, err := client.Get(e.T.Context(), name, metav1.GetOptions{})
-		e.Must(cmp.Or(err, client.Delete(e.T.Context(), name, metav1.DeleteOptions{})))
+		e.Must(err)
+		e.Must(client.Delete(e.T.Context(), name, metav1.DeleteOptions{}))
 		deleted[name] = pod.UID
 	}
 	for name, uid := range deleted {
