@@ -22,7 +22,8 @@ func fakeLease() *lease {
 		seen:          func(string) {},
 	}
 	l.Interface = &resourcelock.LeaseLock{
-		LeaseMeta: metav1.ObjectMeta{Namespace: "ns", Name: "lease"}, Client: fake.NewSimpleClientset().CoordinationV1(),
+		LeaseMeta:  metav1.ObjectMeta{Namespace: "ns", Name: "lease"},
+		Client:     fake.NewSimpleClientset().CoordinationV1(),
 		LockConfig: resourcelock.ResourceLockConfig{Identity: "me"},
 	}
 	return l

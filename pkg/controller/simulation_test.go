@@ -184,7 +184,8 @@ func TestSimulationOfMendingAfterAScaleDown(t *testing.T) {
 
 func TestSimulationReplays(t *testing.T) {
 	for i := range uint64(30) {
-		seed := 1 + i/3 + i%3*simulation.FirstGuardSeed
+		kind := i % 3 // Sets, guards and day 2 take turns.
+		seed := 1 + i/3 + kind*simulation.FirstGuardSeed
 		traced := simulation.Options{Trace: true}
 		first := play(t, seed, traced)
 		second := play(t, seed, traced)

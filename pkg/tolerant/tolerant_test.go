@@ -65,8 +65,8 @@ func TestEachObjectKeepsThePartsThatDecode(t *testing.T) {
 		}
 	}
 
-	if one, err := sets.Get(t.Context(), "spec",
-		metav1.GetOptions{}); err == nil || IgnoreUnreadable(err) != nil || one.Name != "spec" {
+	one, err := sets.Get(t.Context(), "spec", metav1.GetOptions{})
+	if err == nil || IgnoreUnreadable(err) != nil || one.Name != "spec" {
 		t.Errorf("a get gave %+v, with error %v", one, err)
 	}
 }

@@ -40,7 +40,10 @@ func (e *env) awaitHeld(held bool) (refusal error) {
 	const pod = "db-0"
 	e.Eventually(fmt.Sprint("it is ", held, " that the policy holds ", pod), func() error {
 		refusal = e.dryDeleteAs(statefulSetController, pod)
-		return framework.Unless(held && apierrors.IsForbidden(refusal) || !held && refusal == nil, "got %v", refusal)
+		if held {
+			return framework.Unless(apierrors.IsForbidden(refusal), "got %v", refusal)
+		}
+		return framework.Unless(refusal == nil, "got %v", refusal)
 	})
 	return refusal
 }
@@ -92,21 +95,23 @@ func (e *env) startChecker(config *rest.Config, names admission.Names, pod *core
 	wait := checker.Start(ctx)
 	var running sync.WaitGroup
 	running.Go(func() { checker.Run(ctx, func(cache.ObjectName) {}) })
-	e.T.Cleanup(func() { cancel(); running.Wait(); wait() })
+	e.T.Cleanup(func() {
+		cancel()
+		running.Wait()
+		wait()
+	})
 	return func() member.Admission { return checker.Watch(cache.NewObjectName(e.Namespace, "qg/db"), pod, true) }
 }
 
 func TestCheckerHasTheRightsThatItNeeds(t *testing.T) {
 	e := stopped(t)
-	known := e.startChecker(e.AsController(), admission.Names{
-		Policy:  admission.PolicyName,
-		Binding: admission.PolicyName,
-		Webhook: "x",
-	}, nil)
+	names := admission.Names{Policy: admission.PolicyName, Binding: admission.PolicyName, Webhook: "x"}
+	known := e.startChecker(e.AsController(), names, nil)
 	e.Eventually("the checker has listed what it may", func() error {
 		got := known()
-		return framework.Unless(got.Policy.Fault == "ValidatingAdmissionPolicyBinding quorate-hold is not installed" &&
-			strings.Contains(got.Webhook.Fault, "may not list ValidatingWebhookConfiguration x"), "it knows %+v", got)
+		noBinding := got.Policy.Fault == "ValidatingAdmissionPolicyBinding quorate-hold is not installed"
+		mayNotList := strings.Contains(got.Webhook.Fault, "may not list ValidatingWebhookConfiguration x")
+		return framework.Unless(noBinding && mayNotList, "it knows %+v", got)
 	})
 	for _, resource := range []string{
 		"validatingadmissionpolicies/quorate-hold", "serviceaccounts/statefulset-controller",

@@ -116,8 +116,8 @@ func (p *replicaPair) spawn(r *replica, name string) {
 func (p *replicaPair) leaseName() string { return controller.Name + "-" + p.Namespace }
 
 func (p *replicaPair) holder() string {
-	lease, err := p.Kube.CoordinationV1().Leases(framework.SystemNamespace).Get(p.T.Context(), p.leaseName(),
-		metav1.GetOptions{})
+	leases := p.Kube.CoordinationV1().Leases(framework.SystemNamespace)
+	lease, err := leases.Get(p.T.Context(), p.leaseName(), metav1.GetOptions{})
 	if err != nil {
 		return ""
 	}
@@ -155,10 +155,12 @@ func TestNoMorePassThanThePolicySparesThoughAReplicaIsKilled(t *testing.T) {
 		var racing sync.WaitGroup
 		for i := range requests {
 			pod := fmt.Sprint("db-", i%members)
-			take := []func() error{func() error { return e.evictPod(pod) },
-				func() error { return e.deletePod(pod) }}[rand.IntN(2)]
+			take := e.evictPod
+			if rand.IntN(2) == 1 {
+				take = func(name string) error { return e.deletePod(name) }
+			}
 			racing.Go(func() {
-				if err := take(); err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) {
+				if err := take(pod); err != nil && !apierrors.IsTooManyRequests(err) && !apierrors.IsConflict(err) {
 					t.Errorf("a request for %s ended with %v", pod, err)
 				}
 			})
@@ -169,6 +171,7 @@ func TestNoMorePassThanThePolicySparesThoughAReplicaIsKilled(t *testing.T) {
 		e.Must(pair.both[victim].Kill())
 		if pair.both[victim] == leader {
 			leadersKilled++
+			// One kill in ten leaves the standby to wait until the Lease runs out.
 			if leadersKilled%10 != 1 {
 				pair.endLease(holder)
 			}

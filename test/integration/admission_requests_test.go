@@ -30,19 +30,21 @@ func withEachKind(t *testing.T, test func(e *env)) {
 	})
 	t.Run("guard", func(t *testing.T) {
 		e := startAdmitting(t)
-		e.held(3, broken(cluster.StateHold))
+		e.heldByPolicy(3, broken(cluster.StateHold))
 		test(e)
 	})
 }
 
-// verdict repeats a request while it is refused only for want
-// of a leading replica or of a fresh view, as it may be on a busy machine.
+// verdict repeats a request while it is refused only for want of a leading replica or of a fresh view,
+// as it may be on a busy machine.
 func (e *env) verdict(request func() error) (last error) {
-	// At the time-out, the last refusal is the result.
-	_ = wait.PollUntilContextTimeout(e.T.Context(), 300*time.Millisecond, framework.Patience, true, func(context.Context) (bool, error) {
+	judged := func(context.Context) (bool, error) {
 		last = request()
-		return !apierrors.IsTooManyRequests(last) || !strings.Contains(last.Error(), "try again in a few seconds"), nil
-	})
+		transient := apierrors.IsTooManyRequests(last) && strings.Contains(last.Error(), "try again in a few seconds")
+		return !transient, nil
+	}
+	// At the time-out, the last refusal is the result.
+	_ = wait.PollUntilContextTimeout(e.T.Context(), 300*time.Millisecond, framework.Patience, true, judged)
 	return last
 }
 
@@ -112,10 +114,11 @@ func TestDryRunsLeaveNoGrant(t *testing.T) {
 		e.Must(e.deletePod("db-0", metav1.DryRunAll))
 		e.Must(e.verdict(func() error { return e.DryEvict("db-1") }))
 		e.Must(e.verdict(func() error {
-			return e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name("db-0").SubResource(
-				"eviction").
-				Param("dryRun", metav1.DryRunAll).Body(&policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}}).Do(
-				e.T.Context()).Error()
+			// This dry run is in the URL, where DryEvict has it in the body.
+			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: "db-0"}}
+			return e.Kube.CoreV1().RESTClient().Post().
+				Namespace(e.Namespace).Resource("pods").Name("db-0").SubResource("eviction").
+				Param("dryRun", metav1.DryRunAll).Body(eviction).Do(e.T.Context()).Error()
 		}))
 		e.Must(e.deletePod("db-2"))
 		e.expectJudged(e.deletePod("db-0", metav1.DryRunAll), "db-2")
@@ -135,7 +138,7 @@ func TestSuspensionAdmitsEverything(t *testing.T) {
 
 func TestEvictionOfTheLeaderHandsOffAndPassesOnTheRetry(t *testing.T) {
 	e := startAdmitting(t)
-	e.held(3)
+	e.heldByPolicy(3)
 	e.patchGuard(`{"membership":{"etcd":{}}}`)
 	e.awaitLeader("db-2")
 	e.Settled("db")
@@ -157,7 +160,7 @@ func TestEvictionOfTheLeaderHandsOffAndPassesOnTheRetry(t *testing.T) {
 
 func TestLooseBudgetOfAChartOpensNothing(t *testing.T) {
 	e := startAdmitting(t)
-	e.held(3, broken(cluster.StateHold))
+	e.heldByPolicy(3, broken(cluster.StateHold))
 	e.looseBudget()
 	e.Settled("db")
 	conditions := e.Kubectl("get", "qg/db", "-o", `jsonpath={.status.conditions[?(@.type=="Degraded")].status}`)
@@ -204,7 +207,7 @@ func TestStatusSaysWhatIsNotGuarded(t *testing.T) {
 
 func TestRestartOfTheControllerKeepsTheHold(t *testing.T) {
 	e := startAdmitting(t)
-	e.held(3)
+	e.heldByPolicy(3)
 	e.Stop()
 	version := e.Kubectl("get", "qg/db", "-o", "jsonpath={.metadata.resourceVersion}")
 	e.startController()

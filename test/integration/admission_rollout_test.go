@@ -18,15 +18,6 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-// startAdmitting is start, with the policy and the webhook.
-func startAdmitting(t *testing.T) *env {
-	t.Helper()
-	e := stopped(t)
-	e.InstallAdmission()
-	e.startController()
-	return e
-}
-
 // rollingFrom is RollingUpdate with a rollingUpdate block.
 func rollingFrom(partition int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
@@ -37,8 +28,9 @@ func rollingFrom(partition int32) given.Edit {
 	}
 }
 
-// held creates the StatefulSet db under RollingUpdate and its guard, and returns the pods once the policy holds them.
-func (e *env) held(replicas int32, edits ...given.Edit) framework.Pods {
+// heldByPolicy creates the StatefulSet db under RollingUpdate and its guard.
+// It returns the pods once the admission policy holds them.
+func (e *env) heldByPolicy(replicas int32, edits ...given.Edit) framework.Pods {
 	e.T.Helper()
 	e.CreateStatefulSet(given.StatefulSet("db", replicas, rollingFrom(0), given.All(edits...)))
 	e.CreateGuard(given.Guard("db"))
@@ -47,11 +39,6 @@ func (e *env) held(replicas int32, edits ...given.Edit) framework.Pods {
 	e.Settled("db")
 	_ = e.awaitHeld(true)
 	return e.Pods("db")
-}
-
-func (e *env) awaitLeader(name string) {
-	e.T.Helper()
-	e.Await("db", "is led by "+name, func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == name })
 }
 
 func (e *env) awaitRolloutStatus() {
@@ -101,7 +88,7 @@ func TestHeldStatefulSetIsRolledOutByQuorate(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			e := startAdmitting(t)
-			e.held(3, test.strategy)
+			e.heldByPolicy(3, test.strategy)
 			e.patchGuard(`{"membership":{"etcd":{}}}`)
 			e.awaitLeader("db-2")
 			history := e.Watch("db")
@@ -119,7 +106,7 @@ func TestHeldStatefulSetIsRolledOutByQuorate(t *testing.T) {
 
 func TestHeldStatefulSetRestartsNoMemberForALabelAndOneForABadTemplate(t *testing.T) {
 	e := startAdmitting(t)
-	before := e.held(3)
+	before := e.heldByPolicy(3)
 	e.EditStatefulSet("db", given.Label("1"))
 	e.awaitRolloutStatus()
 	e.Settled("db")
@@ -137,7 +124,7 @@ func TestHeldStatefulSetRestartsNoMemberForALabelAndOneForABadTemplate(t *testin
 func TestHeldStatefulSetShrinksOneAtATimeAndToZeroAtOnce(t *testing.T) {
 	e := startAdmitting(t)
 	// A pod in this state stays until it is deleted with no grace period.
-	e.held(5, broken(cluster.StateHold))
+	e.heldByPolicy(5, broken(cluster.StateHold))
 	e.EditStatefulSet("db", given.Replicas(3))
 	for _, step := range []struct{ going, staying string }{{"db-4", "db-3"}, {"db-3", "db-2"}} {
 		e.KubectlWait("pod/"+step.going, "--for=jsonpath={.metadata.deletionTimestamp}")
@@ -156,7 +143,7 @@ func TestHeldStatefulSetShrinksOneAtATimeAndToZeroAtOnce(t *testing.T) {
 
 func TestWithQuorateDownARolloutIsHeldUntilItIsSuspended(t *testing.T) {
 	e := startAdmitting(t)
-	before := e.held(3)
+	before := e.heldByPolicy(3)
 	e.AwaitBudget("db", 1)
 	e.Stop()
 	e.EditStatefulSet("db", given.Env("1"))
@@ -179,7 +166,7 @@ func TestNamespaceWithAHeldRolloutCanBeDeleted(t *testing.T) {
 	for name, up := range map[string]bool{"with Quorate up": true, "with Quorate down": false} {
 		t.Run(name, func(t *testing.T) {
 			e := startAdmitting(t)
-			e.held(3)
+			e.heldByPolicy(3)
 			e.Kubectl("annotate", "qg/db", v1alpha1.AnnotationPaused+"=true")
 			if !up {
 				e.Stop()
@@ -198,7 +185,7 @@ func TestNamespaceWithAHeldRolloutCanBeDeleted(t *testing.T) {
 
 func TestDeletingAGuardWakesItsStatefulSet(t *testing.T) {
 	e := startAdmitting(t)
-	before := e.held(3)
+	before := e.heldByPolicy(3)
 	e.Kubectl("annotate", "qg/db", v1alpha1.AnnotationPaused+"=true")
 	e.EditStatefulSet("db", given.Env("1"))
 	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonPaused)

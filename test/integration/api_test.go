@@ -92,8 +92,8 @@ func TestServerSideApplyTakesTheNullsThatAStatefulSetDoes(t *testing.T) {
 	apply(set)
 	e.Settled("db")
 	before := e.Pods("db")
-	apply(strings.NewReplacer("      affinity:\n", "", "        volumeMounts:\n", "", "replicas:", "replicas: 3").Replace(
-		set))
+	edit := strings.NewReplacer("      affinity:\n", "", "        volumeMounts:\n", "", "replicas:", "replicas: 3")
+	apply(edit.Replace(set))
 	e.Settled("db")
 	e.ExpectRestarted("db", before)
 	apply("---\n{apiVersion: quorate.dev/v1alpha1, kind: QuorumGuard, metadata: {name: other}, spec: {statefulSets: , rotation: }}")
@@ -101,10 +101,17 @@ func TestServerSideApplyTakesTheNullsThatAStatefulSetDoes(t *testing.T) {
 
 func TestValuesThatWouldBreakTheListOfAllSetsAreRefused(t *testing.T) {
 	e := start(t)
-	for _, values := range [][2]string{{"99999999999", "1"}, {"80", "lots"}, {"80", `"1e99999999999"`}, {"80", "true"},
-		{"80", `"` + strings.Repeat("1", 99) + `"`}, {"80", "[1]"}, {"80", "{a: 1}"}} {
-		if _, err := e.TryKubectl(fmt.Sprintf(exported, values[0], values[1]), "apply", "-f", "-"); err == nil {
-			t.Fatalf("port %s with cpu %s was accepted", values[0], values[1])
+	for _, values := range []struct{ port, cpu string }{
+		{"99999999999", "1"},
+		{"80", "lots"},
+		{"80", `"1e99999999999"`},
+		{"80", "true"},
+		{"80", `"` + strings.Repeat("1", 99) + `"`},
+		{"80", "[1]"},
+		{"80", "{a: 1}"},
+	} {
+		if _, err := e.TryKubectl(fmt.Sprintf(exported, values.port, values.cpu), "apply", "-f", "-"); err == nil {
+			t.Fatalf("port %s with cpu %s was accepted", values.port, values.cpu)
 		}
 	}
 }

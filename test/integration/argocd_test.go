@@ -54,8 +54,7 @@ func (e *env) expectArgoHealth(kind, name, want string) {
 	health := state.Get(-1)
 	got := state.GetField(health, "status").String()
 	message := state.GetField(health, "message")
-	if got != want ||
-		lua.LVAsString(message) == "" {
+	if got != want || lua.LVAsString(message) == "" {
 		e.T.Errorf("%s %s is %s with the message %q, and not %s", kind, name, got, message, want)
 	}
 }

@@ -39,8 +39,8 @@ func (a auditor) audit(args ...string) (db audited, code int) {
 	a.T.Helper()
 	var entries []audited
 	result := a.try(append(args, "-o", "json")...)
-	a.Must(framework.Unless(json.Unmarshal([]byte(result.Out), &entries) == nil && len(entries) == 1,
-		"the audit gave %+v", result))
+	err := json.Unmarshal([]byte(result.Out), &entries)
+	a.Must(framework.Unless(err == nil && len(entries) == 1, "the audit gave %+v", result))
 	return entries[0], result.Code
 }
 
@@ -52,8 +52,9 @@ func (a auditor) expect(code int, want ...string) map[string]string {
 	for _, f := range db.Findings {
 		fixes[f.Code] = f.Fix
 	}
-	a.Must(framework.Unless(got == code &&
-		slices.Equal(slices.Sorted(maps.Keys(fixes)), want), "want %d and %v, got %d and %+v", code, want, got, db))
+	found := slices.Sorted(maps.Keys(fixes))
+	a.Must(framework.Unless(got == code && slices.Equal(found, want),
+		"want %d and %v, got %d and %+v", code, want, got, db))
 	return fixes
 }
 
@@ -87,8 +88,10 @@ func (a auditor) apply(fix string) {
 func (a auditor) budget(name string, selector map[string]string, maxUnavailable int32) {
 	_, err := a.Kube.PolicyV1().PodDisruptionBudgets(a.Namespace).Create(a.T.Context(), &policyv1.PodDisruptionBudget{
 		ObjectMeta: metav1.ObjectMeta{Name: name},
-		Spec: policyv1.PodDisruptionBudgetSpec{Selector: &metav1.LabelSelector{MatchLabels: selector},
-			MaxUnavailable: new(intstr.FromInt32(maxUnavailable))},
+		Spec: policyv1.PodDisruptionBudgetSpec{
+			Selector:       &metav1.LabelSelector{MatchLabels: selector},
+			MaxUnavailable: new(intstr.FromInt32(maxUnavailable)),
+		},
 	}, metav1.CreateOptions{})
 	a.Must(err)
 }
@@ -115,17 +118,23 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 	a := auditor{e, e.Namespace + "-auditor"}
 	own := given.Set("db", 3).Spec.Selector
 	// Pods that name their node get there even while another test has it cordoned.
-	_, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Create(t.Context(),
-		&appsv1.StatefulSet{ObjectMeta: metav1.ObjectMeta{Name: "db"}, Spec: appsv1.StatefulSetSpec{
-			Replicas: new(int32(3)), Selector: own, ServiceName: "db",
-			Template: corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: own.MatchLabels}, Spec: corev1.PodSpec{
-				NodeName: "node1",
-				Containers: []corev1.Container{
-					{Name: "etcd", Image: "etcd:3", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}},
-				},
-				Volumes: []corev1.Volume{{Name: "data"}},
-			}},
-		}}, metav1.CreateOptions{})
+	pod := corev1.PodSpec{
+		NodeName: "node1",
+		Containers: []corev1.Container{
+			{Name: "etcd", Image: "etcd:3", VolumeMounts: []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}},
+		},
+		Volumes: []corev1.Volume{{Name: "data"}},
+	}
+	statefulSet := &appsv1.StatefulSet{
+		ObjectMeta: metav1.ObjectMeta{Name: "db"},
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:    new(int32(3)),
+			Selector:    own,
+			ServiceName: "db",
+			Template:    corev1.PodTemplateSpec{ObjectMeta: metav1.ObjectMeta{Labels: own.MatchLabels}, Spec: pod},
+		},
+	}
+	_, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Create(t.Context(), statefulSet, metav1.CreateOptions{})
 	e.Must(err)
 	a.awaitReady()
 
@@ -187,8 +196,7 @@ func TestAuditOfAClusterAndItsFixes(t *testing.T) {
 		"ZoneLossBreaksQuorum")
 	a.apply(left["OrderedReadyDeadlock"])
 	// A pod that is adopted while its StatefulSet is being deleted goes with it.
-	e.Kubectl("wait", "statefulset/db", "--for=jsonpath={.status.readyReplicas}=3", "--timeout",
-		framework.Patience.String())
+	e.KubectlWait("statefulset/db", "--for=jsonpath={.status.readyReplicas}=3")
 	a.apply(fixes["NoPersistentData"])
 	if uids() != before {
 		t.Error("making the StatefulSet again restarted a pod")

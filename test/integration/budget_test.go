@@ -9,7 +9,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	policyv1 "k8s.io/api/policy/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/hack/cluster"
@@ -19,8 +18,8 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-// race asks for all the evictions at once, and lists those that were granted.
-func (e *env) race(pods []string) []string {
+// evictAtOnce asks for all the evictions at once, and lists those that were granted.
+func (e *env) evictAtOnce(pods []string) []string {
 	errs := make([]error, len(pods))
 	var racing sync.WaitGroup
 	for i, pod := range pods {
@@ -38,17 +37,10 @@ func (e *env) race(pods []string) []string {
 
 func (e *env) budget() *policyv1.PodDisruptionBudget {
 	e.T.Helper()
-	budget, err := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace).Get(e.T.Context(), "db-quorate",
-		metav1.GetOptions{})
+	budgets := e.Kube.PolicyV1().PodDisruptionBudgets(e.Namespace)
+	budget, err := budgets.Get(e.T.Context(), "db-quorate", metav1.GetOptions{})
 	e.Must(err)
 	return budget
-}
-
-func (e *env) expectRefused(pod string) {
-	e.T.Helper()
-	if err := e.Evict(pod); !apierrors.IsTooManyRequests(err) {
-		e.T.Errorf("the eviction of %s got %v, want a refusal", pod, err)
-	}
 }
 
 func TestRacingEvictionsKeepToThePolicy(t *testing.T) {
@@ -60,7 +52,7 @@ func TestRacingEvictionsKeepToThePolicy(t *testing.T) {
 			for range 10 {
 				e.AwaitBudget("db", spare)
 				before := e.Pods("db")
-				granted := e.race(pods)
+				granted := e.evictAtOnce(pods)
 				maps.DeleteFunc(before, func(name string, _ *corev1.Pod) bool { return !slices.Contains(granted, name) })
 				e.AwaitReplaced("db", before)
 			}
@@ -84,7 +76,7 @@ func TestWholeZoneDrainsWhileTheOthersAreRefused(t *testing.T) {
 		e.setState(cluster.StateHold, names...)
 		var granted []string
 		e.Eventually("a whole zone is evicted", func() error {
-			granted = e.race(names)
+			granted = e.evictAtOnce(names)
 			return framework.Unless(len(granted) >= 2, "only %v went", granted)
 		})
 		if len(granted) != 2 || zoneOf(granted[0]) != zoneOf(granted[1]) {
@@ -93,13 +85,13 @@ func TestWholeZoneDrainsWhileTheOthersAreRefused(t *testing.T) {
 		// The zone recovers while evictions keep coming, there and elsewhere.
 		e.setState("", names...)
 		e.Eventually("the budget widens", func() error {
-			e.race([]string{granted[0], names[trial%len(names)]})
+			e.evictAtOnce([]string{granted[0], names[trial%len(names)]})
 			return framework.Unless(pdb.Excepted(e.budget()) != zoneOf(granted[0]), "it leaves out %s", zoneOf(granted[0]))
 		})
 		e.Eventually("every pod is back", func() error {
 			now := e.Pods("db")
-			return framework.Unless(!slices.ContainsFunc(names, func(name string) bool { return !framework.Up(now[name]) }),
-				"some are not")
+			someDown := slices.ContainsFunc(names, func(name string) bool { return !framework.Up(now[name]) })
+			return framework.Unless(!someDown, "some are not")
 		})
 	}
 	if zones := history.MostDomainsDown(); zones != 1 {

@@ -61,8 +61,9 @@ func TestChartValues(t *testing.T) {
 		h.expectText(rendered.Out, "--namespace=shop", `kubernetes.io/metadata.name: "shop"`,
 			"runbook_url: https://example.com/docs/runbook.md#", "{{ $labels.set", "kind: ServiceMonitor")
 		got := h.objectsIn(rendered.Out)
-		if dashboard, _, _ := unstructured.NestedString(got["ConfigMap quorate-system/quorate-dashboard"].Object, "data",
-			"quorate.json"); dashboard != h.Read("manifests", "monitoring", "dashboard.json") {
+		configMap := got["ConfigMap quorate-system/quorate-dashboard"]
+		dashboard, _, _ := unstructured.NestedString(configMap.Object, "data", "quorate.json")
+		if dashboard != h.Read("manifests", "monitoring", "dashboard.json") {
 			h.T.Error("the dashboard is not the shipped one")
 		}
 		everywhere, err := yaml.Marshal(got["ClusterRole /quorate-controller"])
@@ -84,8 +85,9 @@ func TestChartValues(t *testing.T) {
 
 		least := h.template("webhook.enabled=false", "drivers.enabled=false", "crds.install=false",
 			"priorityClass.create=false")
-		for _, absent := range []string{"webhook-address", "kind: ValidatingWebhook", "pods/exec", "kind: CustomResource",
-			"kind: PriorityClass"} {
+		for _, absent := range []string{
+			"webhook-address", "kind: ValidatingWebhook", "pods/exec", "kind: CustomResource", "kind: PriorityClass",
+		} {
 			if strings.Contains(least.Out, absent) || least.Code != 0 {
 				h.T.Errorf("with all switched off it has %s: %s", absent, least.Err)
 			}

@@ -4,7 +4,6 @@ import (
 	"testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/test/framework"
 )
 
 func (e *env) expectRecipe(set, name string) {
@@ -48,5 +47,5 @@ func TestArangoDBExampleHasABudgetForEachRole(t *testing.T) {
 func TestEtcdExampleBindsItsBackupClaimBeforeTheFirstRun(t *testing.T) {
 	e := start(t)
 	e.Apply(e.Read("manifests", "examples", "etcd.yaml"))
-	e.Kubectl("wait", "pvc/etcd-backup", "--for=jsonpath={.status.phase}=Bound", "--timeout", framework.Patience.String())
+	e.KubectlWait("pvc/etcd-backup", "--for=jsonpath={.status.phase}=Bound")
 }

@@ -3,8 +3,6 @@ package integration
 import (
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
-
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/test/given"
 )
@@ -30,9 +28,7 @@ func TestForgetGivesAGuardItsBudgetBack(t *testing.T) {
 
 func TestForgetLetsASetShrink(t *testing.T) {
 	e := start(t)
-	before := e.running(5, given.Profile("etcd"), func(set *v1alpha1.QuorumSet) {
-		set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{WhenScaled: "Delete"}
-	})
+	before := e.running(5, given.Profile("etcd"), given.DeleteClaimsWhenScaled)
 	e.Kubectl("scale", "qs/db", "--replicas=3")
 	e.expectText(e.TryPlugin("", "forget", "db-4").Err, "Claim data-db-4 is DELETED", "nothing was changed")
 	e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonStillAVoter)

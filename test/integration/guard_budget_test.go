@@ -37,9 +37,9 @@ func TestGuardKeepsABudgetAndLeavesNothingBehind(t *testing.T) {
 	e.Kubectl("delete", "qg/db")
 	e.awaitNoBudget()
 	e.ExpectRestarted("db", before)
+	workload := regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods")
 	for _, call := range e.TakeCalls() {
-		if !strings.HasPrefix(call, "GET") &&
-			regexp.MustCompile("statefulsets|persistentvolumeclaims|/pods").MatchString(call) {
+		if !strings.HasPrefix(call, "GET") && workload.MatchString(call) {
 			t.Errorf("the guard called %s", call)
 		}
 	}
@@ -53,7 +53,7 @@ func TestOnlyTheOlderOfTwoGuardsActs(t *testing.T) {
 	if budgets := strings.Fields(e.Kubectl("get", "pdb", "-o", "name")); len(budgets) != 1 {
 		t.Errorf("the budgets are %v", budgets)
 	}
-	// One that does nothing keeps no other from its work.
+	// The stalled guard names kv too, but must not keep a third guard from covering it.
 	e.CreateStatefulSet(given.StatefulSet("kv", 3))
 	e.CreateGuard(given.Guard("third", "kv"))
 	e.AwaitBudget("third", 1)
@@ -77,8 +77,7 @@ func (e *env) awaitChartBudget() {
 	e.KubectlWait("qg/db", "--for=jsonpath={.status.competingBudgets[0]}=chart")
 	e.AwaitReason("db", v1alpha1.ConditionDegraded, v1alpha1.ReasonAsExpected)
 	e.awaitNoBudget()
-	e.Kubectl("wait", "pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1", "--timeout",
-		framework.Patience.String())
+	e.KubectlWait("pdb/chart", "--for=jsonpath={.status.disruptionsAllowed}=1")
 }
 
 func TestGuardYieldsToTheChartsBudget(t *testing.T) {
@@ -122,3 +121,8 @@ func TestGuardCoversTheMembersThatOtherBudgetsLeaveOut(t *testing.T) {
 	e.Kubectl("delete", "pdb/chart")
 	e.AwaitBudget("db", 1)
 }
+
+const chartBudget = `apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: {name: chart, annotations: {meta.helm.sh/release-name: mine}}
+spec: {maxUnavailable: 1, selector: {matchLabels: {app: db}}}`

@@ -1,7 +1,6 @@
 package integration
 
 import (
-	"fmt"
 	"strings"
 	"testing"
 
@@ -15,29 +14,6 @@ import (
 	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
-
-// guarded creates the StatefulSet db and its guard, and returns the pods once that has settled.
-func (e *env) guarded(replicas int32, edits ...given.Edit) framework.Pods {
-	e.T.Helper()
-	e.CreateStatefulSet(given.StatefulSet("db", replicas, edits...))
-	e.CreateGuard(given.Guard("db"))
-	e.Settled("db")
-	return e.Pods("db")
-}
-
-func (e *env) patchGuard(spec string) {
-	e.Kubectl("patch", "qg/db", "--type=merge", "-p", `{"spec":`+spec+`}`)
-}
-
-func (e *env) expectRolled(history *framework.History, want string) {
-	e.T.Helper()
-	e.Eventually("the watch has seen the new pods", func() error {
-		return framework.Unless(fmt.Sprint(history.Created()) == want, "created %v, want %s", history.Created(), want)
-	})
-	if history.MostDown() != 1 {
-		e.T.Errorf("%d members were down at once", history.MostDown())
-	}
-}
 
 func TestGuardRestartsOnlyForChangesThatNeedIt(t *testing.T) {
 	e := start(t)
@@ -62,7 +38,7 @@ func TestGuardRestartsOnlyForChangesThatNeedIt(t *testing.T) {
 
 	// Kubernetes counts the pods as updated, and so leaves them alone under its own strategy.
 	e.EditStatefulSet("db", given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
-	e.Kubectl("rollout", "status", "statefulset/db", "--timeout", framework.Patience.String())
+	e.awaitRolloutStatus()
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate), "asks no budget",
 		"policy")
 	e.ExpectRestarted("db", before)
@@ -72,7 +48,7 @@ func TestGuardRollsOutLeaderLastThoughKilledAtEveryStep(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
 	e.patchGuard(`{"membership":{"etcd":{}}}`)
-	e.Await("db", "is led by db-2", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader == "db-2" })
+	e.awaitLeader("db-2")
 	e.KubectlWait("pod/db-2", `--for=jsonpath={.metadata.labels.quorate\.dev/role}=leader`)
 	history := e.Watch("db")
 	terms := e.system.Terms()
@@ -92,11 +68,7 @@ func TestGuardHaltsOnABadRevisionAndARevertMendsIt(t *testing.T) {
 		t.Run(string(policy), func(t *testing.T) {
 			e := start(t)
 			before := e.guarded(3, func(set *v1alpha1.QuorumSet) { set.Spec.PodManagementPolicy = policy })
-			e.EditStatefulSet("db", func(set *v1alpha1.QuorumSet) {
-				set.Spec.Template.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{
-					{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}}},
-				}
-			})
+			e.EditStatefulSet("db", envFromConfigMap("absent"))
 			e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonReferenceMissing)
 			e.ExpectRestarted("db", before)
 
@@ -164,9 +136,11 @@ func TestGuardFollowsItsStatefulSet(t *testing.T) {
 	e.guarded(3)
 	for _, step := range []struct{ replicas, spare int32 }{{5, 2}, {0, 0}, {3, 1}} {
 		e.EditStatefulSet("db", given.Replicas(step.replicas))
-		if status := e.Settled("db").Status; len(status.Members) != int(step.replicas) {
+		status := e.Settled("db").Status
+		if len(status.Members) != int(step.replicas) {
 			t.Fatalf("for %d replicas, status is %+v", step.replicas, status)
-		} else if step.replicas == 0 {
+		}
+		if step.replicas == 0 {
 			e.awaitNoBudget()
 		} else {
 			e.AwaitBudget("db", step.spare)
@@ -200,20 +174,15 @@ func TestGuardAndKubernetesHandARolloutBackAndForth(t *testing.T) {
 	e.guarded(5)
 	history := e.Watch("db")
 	e.setState(cluster.StateHold, "db-3", "db-1")
-	going := func(pod string) {
-		e.Eventually(pod+" is going", func() error {
-			now := e.Pods("db")[pod]
-			return framework.Unless(now != nil && now.DeletionTimestamp != nil, "it is not")
-		})
-	}
+
 	e.EditStatefulSet("db", given.Env("1"))
-	going("db-3")
+	e.awaitTerminating("db", "db-3")
 	e.EditStatefulSet("db", given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType), func(set *v1alpha1.QuorumSet) {
 		set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{}
 	})
 	e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonRollingUpdate)
 	e.setState("", "db-3")
-	going("db-1")
+	e.awaitTerminating("db", "db-1")
 	e.EditStatefulSet("db", given.Strategy(appsv1.OnDeleteStatefulSetStrategyType))
 	e.AwaitReason("db", v1alpha1.ConditionRolloutsGuarded, v1alpha1.ReasonGuarded)
 	e.setState("", "db-1")
@@ -275,8 +244,7 @@ func TestGuardReportsTheSameRevisionsOnEveryVersion(t *testing.T) {
 	status := e.Settled("db").Status
 	before := e.Pods("db")
 	want := e.awaitStatefulSet("db").Status.UpdateRevision
-	if status.CurrentRevision != want || status.UpdateRevision != want ||
-		status.CurrentReplicas != 3 {
+	if status.CurrentRevision != want || status.UpdateRevision != want || status.CurrentReplicas != 3 {
 		t.Errorf("the guard has %+v, for revision %s", status, want)
 	}
 	e.EditStatefulSet("db", given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType))
@@ -298,11 +266,6 @@ func TestGuardKeepsItsLastValidSpec(t *testing.T) {
 	e.expectText(out, "spec.statefulSets[1]", "give each name once")
 }
 
-const chartBudget = `apiVersion: policy/v1
-kind: PodDisruptionBudget
-metadata: {name: chart, annotations: {meta.helm.sh/release-name: mine}}
-spec: {maxUnavailable: 1, selector: {matchLabels: {app: db}}}`
-
 func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
 	e := start(t)
 	e.guarded(3)
@@ -310,10 +273,45 @@ func TestGuardGivesPodsANewClaimFromTheLowestUp(t *testing.T) {
 	e.Kubectl("delete", "statefulset/db", "--cascade=orphan")
 	e.CreateStatefulSet(given.StatefulSet("db", 3, func(set *v1alpha1.QuorumSet) {
 		logs := *set.Spec.VolumeClaimTemplates[0].DeepCopy()
-		logs.Name, set.Spec.Template.Spec.Containers[0].VolumeMounts = "logs", []corev1.VolumeMount{{Name: "logs",
-			MountPath: "/logs"}}
+		logs.Name = "logs"
+		set.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "logs", MountPath: "/logs"}}
 		set.Spec.VolumeClaimTemplates = append(set.Spec.VolumeClaimTemplates, logs)
 	}))
 	e.Settled("db")
 	e.expectRolled(history, "[db-0 db-1 db-2]")
+}
+
+func TestGuardRestartsOnAConfigMapOnlyForItsData(t *testing.T) {
+	e := start(t)
+	e.CreateStatefulSet(given.StatefulSet("db", 3, envFromConfigMap("config")))
+	before := e.Pods("db")
+	history := e.Watch("db")
+	guard := given.Guard("db")
+	guard.Spec.Rotation.RestartOn.ConfigMaps = []string{"config"}
+	e.CreateGuard(guard)
+	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonReferenceMissing),
+		"ConfigMap config does not exist")
+	config := func(level string) string {
+		return "---\n{apiVersion: v1, kind: ConfigMap, metadata: {name: config}, data: {level: " + level + "}}"
+	}
+	e.Apply(config("info"))
+	e.Settled("db")
+	e.Kubectl("label", "configmap/config", "a=b")
+	e.expectText(e.Plugin(config("info"), "plan", "-f", "-"), "members affected: 0")
+	e.expectText(e.Plugin(config("debug"), "plan", "-f", "-"), "members affected: 3")
+
+	// A change that comes while the controller is down counts, and one that is reverted in time does not.
+	e.Stop()
+	e.Apply(config("debug"))
+	e.startController()
+	e.AwaitReason("db", v1alpha1.ConditionReady, v1alpha1.ReasonAwaitingEdits)
+	e.Apply(config("info"))
+	e.Settled("db")
+	e.ExpectRestarted("db", before)
+
+	e.Apply(config("debug"))
+	e.Apply(config("trace"))
+	e.AwaitReplaced("db", before)
+	e.Settled("db")
+	e.expectInTurn(history, 3)
 }

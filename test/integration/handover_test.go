@@ -34,12 +34,14 @@ func (e *env) fixture(name string) string {
 func (e *env) awaitStatefulSet(name string) (owner *appsv1.StatefulSet) {
 	e.T.Helper()
 	e.Eventually("StatefulSet "+name+" has settled", func() (err error) {
-		if owner, err = e.Kube.AppsV1().StatefulSets(e.Namespace).Get(e.T.Context(), name, metav1.GetOptions{}); err != nil {
+		owner, err = e.Kube.AppsV1().StatefulSets(e.Namespace).Get(e.T.Context(), name, metav1.GetOptions{})
+		if err != nil {
 			return err
 		}
-		s, size := owner.Status, *owner.Spec.Replicas
-		return framework.Unless(s.ObservedGeneration == owner.Generation && s.ReadyReplicas == size &&
-			s.UpdatedReplicas == size, "its status is %+v", s)
+		s := owner.Status
+		size := *owner.Spec.Replicas
+		settled := s.ObservedGeneration == owner.Generation && s.ReadyReplicas == size && s.UpdatedReplicas == size
+		return framework.Unless(settled, "its status is %+v", s)
 	})
 	return owner
 }
@@ -71,8 +73,8 @@ func TestStatefulSetsConvertAndAreAdoptedAndReleasedWithNoRestart(t *testing.T) 
 			was := e.awaitStatefulSet(name)
 			converted := e.Plugin(e.fixture(file.Name()), "convert")
 			e.Plugin(converted, "validate", "-f", "-")
-			_, err := e.TryKubectl(e.Plugin(e.Kubectl("get", "statefulset", name, "-o", "yaml"), "convert"), "create",
-				"--dry-run=server", "-f", "-")
+			live := e.Kubectl("get", "statefulset", name, "-o", "yaml")
+			_, err := e.TryKubectl(e.Plugin(live, "convert"), "create", "--dry-run=server", "-f", "-")
 			e.Must(err)
 
 			e.Plugin("y\n", "adopt", "statefulset/"+name)
@@ -93,8 +95,8 @@ func TestStatefulSetsConvertAndAreAdoptedAndReleasedWithNoRestart(t *testing.T) 
 			if e.claimUIDs() != claims {
 				t.Errorf("the claims were %s, and are %s", claims, e.claimUIDs())
 			}
-			left := e.Kubectl("get", "qs,pods,pdb,configmaps,controllerrevisions,services", "-l", v1alpha1.LabelSet, "-o",
-				"name")
+			const kinds = "qs,pods,pdb,configmaps,controllerrevisions,services"
+			left := e.Kubectl("get", kinds, "-l", v1alpha1.LabelSet, "-o", "name")
 			if left != "" {
 				t.Errorf("Quorate has left %s", left)
 			}
@@ -114,21 +116,23 @@ func (e *env) cutOffAfter(writes int32) (kubeconfig string) {
 		if seen.Load() >= writes {
 			http.Error(w, "cut off", http.StatusBadGateway)
 			return
-		} else if r.Method != http.MethodGet {
+		}
+		if r.Method != http.MethodGet {
 			seen.Add(1)
 		}
 		proxy.ServeHTTP(w, r)
 	}))
 	e.T.Cleanup(server.Close)
 	kubeconfig = filepath.Join(e.T.TempDir(), "kubeconfig")
-	e.Must(os.WriteFile(kubeconfig,
-		[]byte("current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, "+
-			"cluster: {server: "+server.URL+"}}]"), 0o600))
+	config := "current-context: c\n" +
+		"contexts: [{name: c, context: {cluster: c}}]\n" +
+		"clusters: [{name: c, cluster: {server: " + server.URL + "}}]"
+	e.Must(os.WriteFile(kubeconfig, []byte(config), 0o600))
 	return kubeconfig
 }
 
-// stumble runs a command again and again, each time with one more write allowed.
-func (e *env) stumble(args ...string) {
+// interruptAfterEachWrite reruns a command until it finishes, each time with one more write allowed.
+func (e *env) interruptAfterEachWrite(args ...string) {
 	e.T.Helper()
 	for writes := int32(1); ; writes++ {
 		result := e.TryPlugin("", append(args, "--yes", "--kubeconfig", e.cutOffAfter(writes))...)
@@ -150,8 +154,10 @@ func (e *env) tryEvicting(pod string) (stop func() (tried, allowed int)) {
 	var running sync.WaitGroup
 	running.Go(func() {
 		wait.UntilWithContext(ctx, func(ctx context.Context) {
-			eviction := &policyv1.Eviction{ObjectMeta: metav1.ObjectMeta{Name: pod},
-				DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}}}
+			eviction := &policyv1.Eviction{
+				ObjectMeta:    metav1.ObjectMeta{Name: pod},
+				DeleteOptions: &metav1.DeleteOptions{DryRun: []string{metav1.DryRunAll}},
+			}
 			err := e.Kube.CoreV1().RESTClient().Post().Namespace(e.Namespace).Resource("pods").Name(pod).SubResource("eviction").
 				MaxRetries(0).Body(eviction).Do(ctx).Error()
 			tried++
@@ -173,9 +179,9 @@ func TestInterruptedHandoversNeverLeaveAPodWithNoBudget(t *testing.T) {
 	e.setState(cluster.StateUnready, "ranges-0")
 	e.Kubectl("wait", "pdb/ranges-budget", "--for=jsonpath={.status.currentHealthy}=2", "--timeout=3m")
 	stop := e.tryEvicting("ranges-1")
-	e.stumble("adopt", "sts/ranges")
+	e.interruptAfterEachWrite("adopt", "sts/ranges")
 	e.expectText(e.Kubectl("get", "pdb", "-o", "jsonpath=[{..items[*].metadata.name}]"), "[ranges-quorate]")
-	e.stumble("release", "ranges")
+	e.interruptAfterEachWrite("release", "ranges")
 	if tried, allowed := stop(); allowed > 0 || tried < 20 {
 		t.Errorf("%d of %d evictions would have taken a second member", allowed, tried)
 	}

@@ -14,9 +14,9 @@ import (
 type helm struct {
 	*env
 	program, home string
-	// converted passes the post-renderer, and orBack rolls a failed upgrade back.
-	converted []string
-	orBack    string
+	// converted passes the post-renderer, and rollBackOnFailure rolls a failed upgrade back.
+	converted         []string
+	rollBackOnFailure string
 }
 
 func withEachHelm(t *testing.T, test func(h helm)) {
@@ -28,12 +28,15 @@ func withEachHelm(t *testing.T, test func(h helm)) {
 				t.Skip("no Helm:", err)
 			}
 			h := helm{
-				start(t), program, t.TempDir(),
-				[]string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"}, "--atomic",
+				env:               start(t),
+				program:           program,
+				home:              t.TempDir(),
+				converted:         []string{"--post-renderer", framework.PluginName, "--post-renderer-args", "convert"},
+				rollBackOnFailure: "--atomic",
 			}
 			if name == "4" {
 				h.converted = []string{"--post-renderer", "quorate"}
-				h.orBack = "--rollback-on-failure"
+				h.rollBackOnFailure = "--rollback-on-failure"
 				h.must("plugin", "install", framework.Root("manifests", "helm-plugin"))
 			}
 			test(h)
@@ -42,9 +45,8 @@ func withEachHelm(t *testing.T, test func(h helm)) {
 }
 
 func (h helm) try(args ...string) framework.Result {
-	return h.Run("", "env",
-		slices.Concat([]string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace,
-			h.program}, args)...)
+	variables := []string{"HELM_DATA_HOME=" + h.home, "HELM_CACHE_HOME=" + h.home, "HELM_NAMESPACE=" + h.Namespace}
+	return h.Run("", "env", slices.Concat(variables, []string{h.program}, args)...)
 }
 
 func (h helm) must(args ...string) {
@@ -55,10 +57,8 @@ func (h helm) must(args ...string) {
 }
 
 func upgrade(values string, flags ...string) []string {
-	return append([]string{
-		"upgrade", "--install", "db", framework.Root("test", "integration", "testdata", "chart"), "--set", values,
-	},
-		flags...)
+	chart := framework.Root("test", "integration", "testdata", "chart")
+	return append([]string{"upgrade", "--install", "db", chart, "--set", values}, flags...)
 }
 
 // expectSpec waits until an object has settled, and checks what the chart has given it.
@@ -69,8 +69,8 @@ func (h helm) expectSpec(kind, want string) {
 	} else {
 		h.awaitStatefulSet("db")
 	}
-	if got := h.Kubectl("get", kind+"/db", "-o",
-		"jsonpath={.spec.template..image} {.spec.template..env[*].value}"); strings.TrimSpace(got) != want {
+	got := h.Kubectl("get", kind+"/db", "-o", "jsonpath={.spec.template..image} {.spec.template..env[*].value}")
+	if strings.TrimSpace(got) != want {
 		h.T.Fatalf("%s/db has %q, not %q", kind, got, want)
 	}
 }
@@ -104,9 +104,8 @@ func TestNoHelmFailureAroundAMoveStopsAMember(t *testing.T) {
 		before := h.Pods("db")
 		fails := func(flags ...string) {
 			h.T.Helper()
-			result := h.try(upgrade("fail=true,minReady=1", append(flags, h.orBack)...)...)
-			if !strings.Contains(result.Err, "Refused") ||
-				!strings.Contains(result.Err, "has been rolled back") {
+			result := h.try(upgrade("fail=true,minReady=1", append(flags, h.rollBackOnFailure)...)...)
+			if !strings.Contains(result.Err, "Refused") || !strings.Contains(result.Err, "has been rolled back") {
 				h.T.Fatalf("the upgrade ended with %+v", result)
 			}
 		}
@@ -163,8 +162,8 @@ func TestHelmIsKeptFromTheSetBeforeTheStatefulSetGoes(t *testing.T) {
 		h.awaitStatefulSet("db")
 		for _, move := range [][]string{{"adopt", "statefulset/db"}, {"release", "db"}} {
 			steps := h.TryPlugin("", append(move, "--yes")...)
-			if before, _, _ := strings.Cut(steps.Out+steps.Err, "and keep its"); steps.Code != 0 ||
-				!strings.Contains(before, "helm.sh/resource-policy") {
+			before, _, _ := strings.Cut(steps.Out+steps.Err, "and keep its")
+			if steps.Code != 0 || !strings.Contains(before, "helm.sh/resource-policy") {
 				h.T.Fatalf("an interruption would leave the pods' owner for Helm to delete: %+v", steps)
 			}
 			if move[0] == "adopt" {
@@ -180,7 +179,7 @@ func TestReleaseKeepsThePolicyThatAChartStates(t *testing.T) {
 		h.awaitStatefulSet("db")
 		h.Plugin("", "adopt", "statefulset/db", "--yes")
 		h.Settled("db")
-		h.Stop() // Nothing is to ask these pods, which run nothing.
+		h.Stop() // The controller must not call the etcd driver, since these pods run nothing.
 		h.Kubectl("patch", "qs/db", "--type=merge", "-p", `{"spec":{"membership":{"etcd":{}}}}`)
 		h.Plugin("", "release", "db", "--yes")
 		h.must(upgrade("policy=OrderedReady,minReady=1")...)

@@ -20,8 +20,8 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-// hookServer answers HTTP hooks for the test's system on each pod's loopback
-// address, so that a controller in another process can drive that system.
+// hookServer answers HTTP hooks for the test's system on each pod's loopback address,
+// so that a controller in another process can drive that system.
 type hookServer struct {
 	e    *env
 	port int
@@ -60,9 +60,10 @@ func (e *env) serveHooks(founders int) *hookServer {
 		pods:    pods.GetStore(),
 		servers: map[string]*http.Server{},
 	}
-	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{AddFunc: h.listen, UpdateFunc: func(_, pod any) {
-		h.listen(pod)
-	}})
+	_, err = pods.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    h.listen,
+		UpdateFunc: func(_, pod any) { h.listen(pod) },
+	})
 	e.Must(err)
 	factory.Start(e.T.Context().Done())
 	e.T.Cleanup(func() {
@@ -93,16 +94,16 @@ func (h *hookServer) refuse(which func(driver.Call) bool) {
 	h.refuses = which
 }
 
-// blockGrowthAfterALeave has the system list a learner that is not
-// in the set, from the moment that the next member leaves.
+// blockGrowthAfterALeave has the system list a learner that is not in the set,
+// from the moment that the next member leaves.
 func (h *hookServer) blockGrowthAfterALeave() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.outsider = "outsider"
 }
 
-// relent ends all refusals, and lets the set grow.
-func (h *hookServer) relent() {
+// acceptAll ends all refusals, and lets the set grow.
+func (h *hookServer) acceptAll() {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.outsider != "" {
@@ -179,9 +180,12 @@ func (h *hookServer) call(verb driver.Verb) http.HandlerFunc {
 		if verb == driver.Leave && h.outsider != "" {
 			err = h.e.system.Do(r.Context(), driver.Call{Verb: driver.Join, About: driver.Peer{Name: h.outsider}}, nil)
 		}
-		if err = cmp.Or(err, h.e.system.Do(r.Context(), call, nil)); err != nil {
+		err = cmp.Or(err, h.e.system.Do(r.Context(), call, nil))
+		if err != nil {
 			http.Error(w, err.Error(), http.StatusServiceUnavailable)
-		} else if verb != driver.HandOff {
+			return
+		}
+		if verb != driver.HandOff {
 			h.changes = slices.Compact(append(h.changes, fmt.Sprint(verb, " ", about.Name)))
 		}
 	}

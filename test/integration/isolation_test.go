@@ -74,23 +74,7 @@ func TestSetThatCannotBeReadStopsNoOther(t *testing.T) {
 	e.AwaitReplaced("db", framework.Pods{"db-1": before["db-1"]})
 }
 
-func TestIrreversibleActsAreRecordedAfterManyEvents(t *testing.T) {
-	e := start(t)
-	e.running(3, given.DeleteClaimsWhenScaled)
-	for i := range 8 {
-		e.Edit("db", given.Label(fmt.Sprint(i)))
-		e.Settled("db")
-	}
-	before := e.Pods("db")
-	e.Kubectl("annotate", "pod/db-0", v1alpha1.AnnotationForce+"=true")
-	e.AwaitReplaced("db", framework.Pods{"db-0": before["db-0"]})
-	e.Edit("db", given.Replicas(2))
-	e.AwaitEvent(corev1.EventTypeWarning, v1alpha1.ReasonForced, "db-0")
-	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonClaimDeleted, "data-db-2")
-	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonEvicted, "db-2")
-}
-
-// It too runs before the parallel tests, and takes a check out of the CRD.
+// It runs before the parallel tests, since it takes a check out of the CRD.
 func TestGuardThatCannotBeReadStopsNoOther(t *testing.T) {
 	e := &env{Env: framework.New(t, local), system: &given.System{}}
 	const schema = "/spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/profile"

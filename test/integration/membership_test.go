@@ -51,8 +51,7 @@ func TestRoleLabelFollowsTheLeader(t *testing.T) {
 	e.Edit("db", given.Env("1"))
 	leader := e.Settled("db").Status.Leader
 	got := e.Kubectl("get", "pods", "-l", v1alpha1.LabelRole+"=leader", "-o", "jsonpath={.items[*].metadata.name}")
-	if got != leader ||
-		leader == "" {
+	if got != leader || leader == "" {
 		t.Errorf("%q has the label and %q leads", got, leader)
 	}
 	if moves := e.system.Terms() - terms; moves != 1 {
@@ -119,10 +118,9 @@ func TestMemberIsNotReplacedByOneWhoseClaimIsRefused(t *testing.T) {
 	e.Apply(`---
 {apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: PersistentVolumeClaim, max: {storage: 1Mi}}]}}`)
 	e.Eventually("the limit is enforced", func() error {
-		_, err := e.TryKubectl(`---
-{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: x}, `+
-			`spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}`,
-			"create", "--dry-run=server", "-f", "-")
+		const claim = "---\n{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: x}, " +
+			"spec: {accessModes: [ReadWriteOnce], resources: {requests: {storage: 1Gi}}}}"
+		_, err := e.TryKubectl(claim, "create", "--dry-run=server", "-f", "-")
 		return framework.Unless(err != nil, "it is not")
 	})
 	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationReplace+"=true")
@@ -134,8 +132,7 @@ func TestReplacementIsJudgedNetOfTheOldClaim(t *testing.T) {
 	e := start(t)
 	before := e.running(3, given.Managed)
 	e.Kubectl("create", "quota", "full", "--hard=persistentvolumeclaims=3,requests.storage=2Gi")
-	e.Kubectl("wait", "quota/full", "--for=jsonpath={.status.used.persistentvolumeclaims}=3", "--timeout",
-		framework.Patience.String())
+	e.KubectlWait("quota/full", "--for=jsonpath={.status.used.persistentvolumeclaims}=3")
 	e.Kubectl("annotate", "pod/db-1", v1alpha1.AnnotationReplace+"=true")
 	e.expectText(e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonQuotaExceeded),
 		"would need 3Gi of requests.storage and allows 2Gi")

@@ -28,6 +28,7 @@ func (e *env) fetch(url string) string {
 }
 
 var (
+	queryLine  = regexp.MustCompile(`(?m)"?expr"?: .*$(?:\s*"legendFormat".*)?`)
 	metricName = regexp.MustCompile(`\b(?:quorate|workqueue|rest_client)_\w+`)
 	labelName  = regexp.MustCompile(`(\w+)=[~"\\]|\{\{(\w+)\}\}|by \((\w+)(?:, (\w+))?\)`)
 )
@@ -42,19 +43,18 @@ func TestDashboardAndAlertsUseMetricsThatExist(t *testing.T) {
 	e.Must(err)
 	address := listener.Addr().String()
 	e.Must(listener.Close())
-	process, err := local.Start(e.Namespace, binary, "--namespace", e.Namespace, "--leader-elect=false", "--http-address",
-		address)
+	process, err := local.Start(e.Namespace, binary, "--namespace", e.Namespace, "--leader-elect=false",
+		"--http-address", address)
 	e.Must(err)
 	e.Edit("db", given.Env("1"))
 	e.Settled("db")
 
-	metrics := e.fetch("http://" + address + "/metrics")
+	page := func(path string) string { return e.fetch("http://" + address + path) }
+	metrics := page("/metrics")
 	labels := `set="db",set_namespace="` + e.Namespace + `"} `
 	e.expectText(metrics, "quorate_set_healthy_members{"+labels+"3", "quorate_set_spare_members{"+labels+"1",
 		`quorate_set_member_updates_total{mode="Restart",`+labels+"3")
-	e.expectText(e.fetch("http://"+address+"/healthz")+e.fetch("http://"+address+"/readyz")+
-		e.fetch("http://"+address+"/debug/pprof/"),
-		"ok\nok\n404")
+	e.expectText(page("/healthz")+page("/readyz")+page("/debug/pprof/"), "ok\nok\n404")
 
 	// Only a driver gives a leader, and the one that reaches simulated pods runs in this process.
 	e.Must(process.Stop())
@@ -63,8 +63,8 @@ func TestDashboardAndAlertsUseMetricsThatExist(t *testing.T) {
 	e.Await("db", "has a leader", func(s *v1alpha1.QuorumSetStatus) bool { return s.Leader != "" })
 	series := strings.Split(metrics+e.Metrics(), "\n")
 
-	queries := regexp.MustCompile(`(?m)"?expr"?: .*$(?:\s*"legendFormat".*)?`).FindAllString(
-		e.Read("manifests", "monitoring", "dashboard.json")+e.Read("manifests", "monitoring", "alerts.yaml"), -1)
+	shipped := e.Read("manifests", "monitoring", "dashboard.json") + e.Read("manifests", "monitoring", "alerts.yaml")
+	queries := queryLine.FindAllString(shipped, -1)
 	for _, query := range queries {
 		var found []string
 		for _, name := range metricName.FindAllString(query, -1) {

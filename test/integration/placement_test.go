@@ -21,10 +21,8 @@ func (e *env) pool(zones ...string) (nodes []string, dedicate given.Edit) {
 		if zone != "" {
 			labels[corev1.LabelTopologyZone] = zone
 		}
-		e.Must(local.AddNode(e.T.Context(), name, labels, corev1.Taint{
-			Key:    e.Namespace,
-			Effect: corev1.TaintEffectNoSchedule,
-		}))
+		taint := corev1.Taint{Key: e.Namespace, Effect: corev1.TaintEffectNoSchedule}
+		e.Must(local.AddNode(e.T.Context(), name, labels, taint))
 		nodes = append(nodes, name)
 	}
 	return nodes, func(set *v1alpha1.QuorumSet) {

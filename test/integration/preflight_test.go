@@ -6,7 +6,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/test/framework"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -32,11 +31,7 @@ func TestTemplateThatCannotStartTakesNoMemberDown(t *testing.T) {
 			"node selector"},
 		{given.Secret("absent"), v1alpha1.ReasonReferenceMissing, "Secret absent does not exist"},
 		{given.Secret("other-keys"), v1alpha1.ReasonReferenceMissing, "has no key key"},
-		{podSpec(func(s *corev1.PodSpec) {
-			s.Containers[0].EnvFrom = []corev1.EnvFromSource{
-				{ConfigMapRef: &corev1.ConfigMapEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: "absent"}}},
-			}
-		}), v1alpha1.ReasonReferenceMissing, "ConfigMap absent"},
+		{envFromConfigMap("absent"), v1alpha1.ReasonReferenceMissing, "ConfigMap absent"},
 		{given.Memory("9Ti"), v1alpha1.ReasonNoNode, "large enough for 9Ti memory"},
 	} {
 		e.Edit("db", func(set *v1alpha1.QuorumSet) { set.Spec.Template = *good.DeepCopy() }, test.edit)
@@ -53,7 +48,7 @@ func TestFullQuotaIsJudgedNetOfTheOldPod(t *testing.T) {
 	e := start(t)
 	before := e.running(3, given.Memory("1Gi"))
 	e.Kubectl("create", "quota", "full", "--hard=pods=3,limits.memory=3Gi")
-	e.Kubectl("wait", "quota/full", "--for=jsonpath={.status.used.pods}=3", "--timeout", framework.Patience.String())
+	e.KubectlWait("quota/full", "--for=jsonpath={.status.used.pods}=3")
 	e.Edit("db", given.Env("1"))
 	e.AwaitReplaced("db", before)
 	before = e.Pods("db")

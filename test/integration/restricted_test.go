@@ -39,9 +39,9 @@ func confine(w http.ResponseWriter, r *http.Request) {
 		"initContainers": pod.Spec.InitContainers,
 	} {
 		for i := range containers {
-			patch = append(patch,
-				fmt.Sprintf(`{"op":"add","path":"/spec/%s/%d/securityContext",`+
-					`"value":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]}}}`, list, i))
+			const confined = `{"op":"add","path":"/spec/%s/%d/securityContext",` +
+				`"value":{"allowPrivilegeEscalation":false,"capabilities":{"drop":["ALL"]}}}`
+			patch = append(patch, fmt.Sprintf(confined, list, i))
 		}
 	}
 	review.Response = &admissionv1.AdmissionResponse{
@@ -66,9 +66,10 @@ func startConfining(ctx context.Context) error {
 		&registrationv1.MutatingWebhookConfiguration{
 			ObjectMeta: metav1.ObjectMeta{Name: "confine"},
 			Webhooks: []registrationv1.MutatingWebhook{{
-				Name: "confine.example.com", AdmissionReviewVersions: []string{"v1"}, SideEffects: new(
-					registrationv1.SideEffectClassNone),
-				ClientConfig: registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: bundle},
+				Name:                    "confine.example.com",
+				AdmissionReviewVersions: []string{"v1"},
+				SideEffects:             new(registrationv1.SideEffectClassNone),
+				ClientConfig:            registrationv1.WebhookClientConfig{URL: &server.URL, CABundle: bundle},
 				Rules: []registrationv1.RuleWithOperations{{
 					Operations: []registrationv1.OperationType{registrationv1.Create},
 					Rule:       registrationv1.Rule{APIGroups: []string{""}, APIVersions: []string{"v1"}, Resources: []string{"pods"}},

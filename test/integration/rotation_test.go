@@ -189,3 +189,40 @@ func TestSettledSetMakesNoCallWhateverWakesIt(t *testing.T) {
 		}
 	}
 }
+
+func TestIrreversibleActsAreRecordedAfterManyEvents(t *testing.T) {
+	e := start(t)
+	e.running(3, given.DeleteClaimsWhenScaled)
+	for i := range 8 {
+		e.Edit("db", given.Label(fmt.Sprint(i)))
+		e.Settled("db")
+	}
+	before := e.Pods("db")
+	e.Kubectl("annotate", "pod/db-0", v1alpha1.AnnotationForce+"=true")
+	e.AwaitReplaced("db", framework.Pods{"db-0": before["db-0"]})
+	e.Edit("db", given.Replicas(2))
+	e.AwaitEvent(corev1.EventTypeWarning, v1alpha1.ReasonForced, "db-0")
+	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonClaimDeleted, "data-db-2")
+	e.AwaitEvent(corev1.EventTypeNormal, v1alpha1.ReasonEvicted, "db-2")
+}
+
+func TestSettingsAndResourcePolicyReachThePods(t *testing.T) {
+	e := start(t)
+	e.Create(given.Scylla(), func(set *v1alpha1.QuorumSet) {
+		set.Spec.Template.Spec.InitContainers = []corev1.Container{
+			{Name: "init", Image: "x", Resources: corev1.ResourceRequirements{Requests: given.Resources("1", "1Gi")}},
+		}
+	})
+	e.Settled("db")
+	e.Edit("db", func(set *v1alpha1.QuorumSet) {
+		set.Spec.ResourcePolicy = v1alpha1.ResourcesDedicatedCPU
+		set.Spec.Settings["args"] = "--smp 2 --note=$(QUORATE_NAME)"
+	})
+	e.expectText(fmt.Sprint(e.Settled("db").Status.Changes), "containers[0].args Restart",
+		"initContainers[0].resources.limits[cpu] Restart")
+	pod := e.Pods("db")["db-0"]
+	args := fmt.Sprint(pod.Spec.Containers[0].Args)
+	if args != "[--smp 2 --note=$$(QUORATE_NAME) --dc=dc1]" || pod.Status.QOSClass != corev1.PodQOSGuaranteed {
+		t.Errorf("db-0 has %s, and is %s", args, pod.Status.QOSClass)
+	}
+}

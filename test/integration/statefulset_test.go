@@ -16,13 +16,19 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-func (e *env) createStatefulSet(set *v1alpha1.QuorumSet) framework.Pods {
+func (e *env) createAsStatefulSet(set *v1alpha1.QuorumSet) framework.Pods {
 	e.T.Helper()
-	_, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Create(e.T.Context(),
-		&appsv1.StatefulSet{ObjectMeta: set.ObjectMeta, Spec: appsv1.StatefulSetSpec{
-			Replicas: set.Spec.Replicas, Selector: set.Spec.Selector, Template: set.Spec.Template,
-			ServiceName: set.Spec.ServiceName, VolumeClaimTemplates: set.Spec.VolumeClaimTemplates,
-		}}, metav1.CreateOptions{})
+	statefulSet := &appsv1.StatefulSet{
+		ObjectMeta: set.ObjectMeta,
+		Spec: appsv1.StatefulSetSpec{
+			Replicas:             set.Spec.Replicas,
+			Selector:             set.Spec.Selector,
+			Template:             set.Spec.Template,
+			ServiceName:          set.Spec.ServiceName,
+			VolumeClaimTemplates: set.Spec.VolumeClaimTemplates,
+		},
+	}
+	_, err := e.Kube.AppsV1().StatefulSets(e.Namespace).Create(e.T.Context(), statefulSet, metav1.CreateOptions{})
 	e.Must(err)
 	e.Kubectl("rollout", "status", "statefulset/"+set.Name)
 	return e.Pods(set.Name)
@@ -39,7 +45,7 @@ func (e *env) awaitNames(kind string, want ...string) {
 func TestPodsAndClaimsComeOutAsAStatefulSets(t *testing.T) {
 	e := start(t)
 	other := &env{Env: framework.New(t, local)}
-	want := other.createStatefulSet(given.Set("db", 2))["db-1"]
+	want := other.createAsStatefulSet(given.Set("db", 2))["db-1"]
 	got := e.running(2)["db-1"]
 
 	for _, pod := range []*corev1.Pod{want, got} {
@@ -47,9 +53,9 @@ func TestPodsAndClaimsComeOutAsAStatefulSets(t *testing.T) {
 		delete(pod.Labels, corev1.LabelTopologyZone) // From 1.35, a pod gets its node's.
 		pod.Labels[appsv1.ControllerRevisionHashLabelKey] = pod.Labels[appsv1.ControllerRevisionHashLabelKey][:len("db-")]
 	}
-	if !maps.Equal(got.Labels, want.Labels) || got.Spec.Hostname != want.Spec.Hostname ||
-		got.Spec.Subdomain != want.Spec.Subdomain ||
-		got.Spec.Volumes[0].String() != want.Spec.Volumes[0].String() {
+	sameAddress := got.Spec.Hostname == want.Spec.Hostname && got.Spec.Subdomain == want.Spec.Subdomain
+	sameVolume := got.Spec.Volumes[0].String() == want.Spec.Volumes[0].String()
+	if !maps.Equal(got.Labels, want.Labels) || !sameAddress || !sameVolume {
 		t.Errorf("got  %v\nwant %v", got, want)
 	}
 	claims := []string{
@@ -73,7 +79,7 @@ func TestUsersOwnServiceIsLeftAlone(t *testing.T) {
 
 func TestNothingIsTouchedWhileAStatefulSetHasTheName(t *testing.T) {
 	e := start(t)
-	before := e.createStatefulSet(given.Set("db", 1))
+	before := e.createAsStatefulSet(given.Set("db", 1))
 	e.Create(given.Set("db", 3))
 	e.AwaitReason("db", v1alpha1.ConditionStalled, v1alpha1.ReasonStatefulSetExists)
 	e.ExpectRestarted("db", before)

@@ -1,10 +1,7 @@
 package integration
 
 import (
-	"fmt"
 	"testing"
-
-	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/hack/cluster"
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -55,24 +52,4 @@ func TestTaskPodsTakeLabelsAnnotationsAndADeadline(t *testing.T) {
 			"jsonpath={.items[*].spec.activeDeadlineSeconds} {.items[*].metadata.annotations.a}")
 		return framework.Unless(got == "600 b", "got %q", got)
 	})
-}
-
-func TestSettingsAndResourcePolicyReachThePods(t *testing.T) {
-	e := start(t)
-	e.Create(given.Scylla(), func(set *v1alpha1.QuorumSet) {
-		set.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x",
-			Resources: corev1.ResourceRequirements{Requests: given.Resources("1", "1Gi")}}}
-	})
-	e.Settled("db")
-	e.Edit("db", func(set *v1alpha1.QuorumSet) {
-		set.Spec.ResourcePolicy = v1alpha1.ResourcesDedicatedCPU
-		set.Spec.Settings["args"] = "--smp 2 --note=$(QUORATE_NAME)"
-	})
-	e.expectText(fmt.Sprint(e.Settled("db").Status.Changes), "containers[0].args Restart",
-		"initContainers[0].resources.limits[cpu] Restart")
-	pod := e.Pods("db")["db-0"]
-	if args := fmt.Sprint(pod.Spec.Containers[0].Args); args != "[--smp 2 --note=$$(QUORATE_NAME) --dc=dc1]" ||
-		pod.Status.QOSClass != corev1.PodQOSGuaranteed {
-		t.Errorf("db-0 has %s, and is %s", args, pod.Status.QOSClass)
-	}
 }

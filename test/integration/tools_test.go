@@ -21,8 +21,8 @@ func TestKstatusAndKubectlWaitReadTheConditions(t *testing.T) {
 		e.Must(set.UnmarshalJSON([]byte(e.Kubectl("get", "qs/db", "-o", "json"))))
 		got, err := kstatus.Compute(&set)
 		e.Must(err)
-		if _, err := e.TryKubectl("", "wait", "qs/db", "--for=condition=Ready",
-			"--timeout=0"); got.Status != want || (err == nil) != ready {
+		_, err = e.TryKubectl("", "wait", "qs/db", "--for=condition=Ready", "--timeout=0")
+		if got.Status != want || (err == nil) != ready {
 			t.Errorf("kstatus says %+v, want %s; kubectl wait says %v", got, want, err)
 		}
 	}

@@ -46,7 +46,7 @@ func (e *env) awaitFormat1(ordinal int, want phase.Phase) {
 func (e *env) upgrade(released *cluster.Process, hooks *hookServer) {
 	e.T.Helper()
 	e.Must(released.Kill())
-	hooks.relent()
+	hooks.acceptAll()
 	e.Controller = e.StartController(prober.Builtin(e.Kube.CoreV1(), nil, nil))
 }
 

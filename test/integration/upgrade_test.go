@@ -165,13 +165,14 @@ func (e *env) upgradeFrom(release framework.Release, kinds []upgraded) {
 	}
 }
 
-// That release numbered a guard's members in steps of ten million, one step for each StatefulSet.
+// The first release with guards numbered a guard's members in steps of ten million, one step for each StatefulSet.
 func TestUpgradeFinishesARolloutOverSeveralStatefulSets(t *testing.T) {
 	t.Parallel()
 	zones := []string{"a", "b", "c"}
 	rollouts := map[string]func(*env){
 		"edit": func(e *env) {
-			e.Kubectl("annotate", "qg/db", v1alpha1.AnnotationPaused+"=true") // So that the rollout begins with all three edits.
+			// The pause has the rollout begin with all three edits.
+			e.Kubectl("annotate", "qg/db", v1alpha1.AnnotationPaused+"=true")
 			for _, zone := range zones {
 				e.EditStatefulSet("db-"+zone, given.Env("1"))
 			}
@@ -252,13 +253,6 @@ func TestReleaseRefusesANewerRoster(t *testing.T) {
 	}
 }
 
-// withoutController is start for a test that chooses its own controllers.
-func withoutController(t *testing.T) *env {
-	t.Helper()
-	t.Parallel()
-	return &env{Env: framework.New(t, local), system: &given.System{}}
-}
-
 func (e *env) storedRoster(name string) string {
 	e.T.Helper()
 	stored, err := e.Kube.CoreV1().ConfigMaps(e.Namespace).Get(e.T.Context(), name+"-quorate", metav1.GetOptions{})
@@ -270,7 +264,7 @@ func (e *env) storedRoster(name string) string {
 func (e *env) versions() string {
 	e.T.Helper()
 	const each = `jsonpath={range .items[*]}{.kind}/{.metadata.name} {.metadata.%s}{"\n"}{end}`
-	return e.Kubectl("get", "configmaps,pods,pvc,services,controllerrevisions", "-o",
-		fmt.Sprintf(each, "resourceVersion")) +
+	const kinds = "configmaps,pods,pvc,services,controllerrevisions"
+	return e.Kubectl("get", kinds, "-o", fmt.Sprintf(each, "resourceVersion")) +
 		e.Kubectl("get", "pdb", "-o", fmt.Sprintf(each, "generation"))
 }

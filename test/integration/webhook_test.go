@@ -83,14 +83,14 @@ func TestWebhookWarns(t *testing.T) {
 	}
 	e.expectText(patch(`[{"op":"add","path":"/spec/template/spec/containers/0/args","value":["x"]}]`),
 		"restarts db-0, db-1 and db-2, because of spec.template.spec.containers[0].args", "no readiness probe and no driver")
-	if out := patch(`[{"op":"add","path":"/spec/template/metadata/labels/a","value":"b"}]`); strings.Contains(out,
-		"restarts") {
+	out := patch(`[{"op":"add","path":"/spec/template/metadata/labels/a","value":"b"}]`)
+	if strings.Contains(out, "restarts") {
 		t.Errorf("a label got: %s", out)
 	}
 	e.expectText(e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=4"), "use 3 or 5")
 	e.expectText(e.Kubectl("scale", "qs/db", "--dry-run=server", "--replicas=1"), "drains of its nodes are blocked",
 		"member list is up to you")
-	out, _ := e.TryKubectl("", "scale", "qs/db", "--replicas=1001")
+	out, _ = e.TryKubectl("", "scale", "qs/db", "--replicas=1001")
 	e.expectText(out, "at most 1000 members")
 	e.expectText(fmt.Sprint(e.TryEdit("db", given.Storage("1Mi"))), "claims only grow")
 	e.Kubectl("create", "pdb", "theirs", "--selector=app=db", "--max-unavailable=1")
@@ -190,8 +190,8 @@ func TestWebhookWarnsOfDataAndVotesThatAreAtStake(t *testing.T) {
 		set.Spec.Template.Spec.Volumes = []corev1.Volume{{Name: "data"}}
 		set.Spec.Template.Spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
 	}))
-	said, err := e.TryKubectl("---\n{apiVersion: quorate.dev/v1alpha1, kind: QuorumGuard, metadata: {name: cache}, spec: {profile: etcd}}",
-		"apply", "-f", "-")
+	const guard = "---\n{apiVersion: quorate.dev/v1alpha1, kind: QuorumGuard, metadata: {name: cache}, spec: {profile: etcd}}"
+	said, err := e.TryKubectl(guard, "apply", "-f", "-")
 	e.Must(err)
 	e.expectText(said, "in StatefulSet cache, the members keep their data in emptyDir data")
 }

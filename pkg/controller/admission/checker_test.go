@@ -84,7 +84,7 @@ func (c *checked) proofsEndWith(err error) {
 	c.result = err
 }
 
-// proofsIn counts those of the time that it lets pass.
+// proofsIn lets the time pass, and counts the proofs that were made since it was last called.
 func (c *checked) proofsIn(d time.Duration) int {
 	time.Sleep(d)
 	synctest.Wait()
@@ -99,7 +99,13 @@ func (c *checked) proofsIn(d time.Duration) int {
 func (c *checked) expectPolicy(want string) {
 	c.t.Helper()
 	policy := c.Watch(guardKey, firstPod, true).Policy
-	got := map[member.Protection]string{{Works: true}: "works", {}: "unchecked"}[policy] + policy.Fault
+	got := policy.Fault
+	switch policy {
+	case member.Protection{Works: true}:
+		got = "works"
+	case member.Protection{}:
+		got = "unchecked"
+	}
 	if !strings.Contains(got, want) {
 		c.t.Errorf("the policy is %q, want %q", got, want)
 	}
@@ -107,8 +113,8 @@ func (c *checked) expectPolicy(want string) {
 }
 
 func (c *checked) editBinding() {
-	_, err := c.kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings().Update(c.t.Context(), binding(2),
-		metav1.UpdateOptions{})
+	bindings := c.kube.AdmissionregistrationV1().ValidatingAdmissionPolicyBindings()
+	_, err := bindings.Update(c.t.Context(), binding(2), metav1.UpdateOptions{})
 	must(c.t, err)
 	synctest.Wait()
 }
@@ -123,7 +129,8 @@ func startWorking(t *testing.T) *checked {
 func TestWhatIsMissingIsAFaultAtTheFirstSync(t *testing.T) {
 	for i, want := range []string{
 		"ValidatingAdmissionPolicy quorate-hold is not installed",
-		"ValidatingAdmissionPolicyBinding quorate-hold is not installed", "--use-service-account-credentials",
+		"ValidatingAdmissionPolicyBinding quorate-hold is not installed",
+		"--use-service-account-credentials",
 		"ValidatingWebhookConfiguration quorate-webhook is not installed",
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -143,9 +150,9 @@ func TestForbiddenListIsAFaultAndIsSeldomRepeated(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		kube := fake.NewSimpleClientset(wholeInstall()...)
 		var allowed atomic.Bool
+		forbidden := apierrors.NewForbidden(admissionregistrationv1.Resource("validatingadmissionpolicies"), "", nil)
 		kube.PrependReactor("list", "validatingadmissionpolicies", func(clienttesting.Action) (bool, runtime.Object, error) {
-			return !allowed.Load(), nil, apierrors.NewForbidden(admissionregistrationv1.Resource("validatingadmissionpolicies"),
-				"", nil)
+			return !allowed.Load(), nil, forbidden
 		})
 		c := startChecker(t, kube)
 		c.expectPolicy("may not list ValidatingAdmissionPolicy quorate-hold")
@@ -173,8 +180,8 @@ func TestProofIsMadeOnceForANamespace(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := startWorking(t)
 		other := cache.NewObjectName("ns", "qg/bus")
-		if known := c.Watch(other, &corev1.Pod{ObjectMeta: named("bus-0")},
-			true); !known.Policy.Works || !known.Webhook.Works {
+		known := c.Watch(other, &corev1.Pod{ObjectMeta: named("bus-0")}, true)
+		if !known.Policy.Works || !known.Webhook.Works {
 			t.Errorf("a second guard is told %+v", known)
 		}
 		c.Forget(other)

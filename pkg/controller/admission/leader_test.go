@@ -28,7 +28,8 @@ type pair struct {
 
 func newPair(t *testing.T) *pair {
 	p := &pair{t: t, controller: &fakeController{}}
-	p.leading, p.standby = NewLeader(p), NewLeader(p)
+	p.leading = NewLeader(p)
+	p.standby = NewLeader(p)
 	p.leading.Become(t.Context(), p.controller.inquire, func() bool { return !p.deposed.Load() })
 	p.standby.SetHolder(Identity("one", "leading:8443"))
 	go func() { _ = p.standby.Run(t.Context()) }() // It never fails.
@@ -45,7 +46,8 @@ func (p *pair) RoundTrip(request *http.Request) (*http.Response, error) {
 		return nil, request.Context().Err()
 	}
 	page := httptest.NewRecorder()
-	map[string]*Leader{"leading:8443": p.leading, "standby:8443": p.standby}[request.Host].ServeHTTP(page, request)
+	replicas := map[string]*Leader{"leading:8443": p.leading, "standby:8443": p.standby}
+	replicas[request.Host].ServeHTTP(page, request)
 	return page.Result(), nil
 }
 
@@ -161,8 +163,8 @@ func TestInquiryThatNoSyncAnswersIsRefused(t *testing.T) {
 			sets := fixture.New(t, given.Facts("a b c", given.All(), given.All()))
 			ctx, cancel := context.WithTimeout(t.Context(), lifetime)
 			defer cancel()
-			p.leading.Become(ctx,
-				func(_ string, request member.Request) *reconcile.Inquiry { return sets.Inquire(sets.Set, request) }, always)
+			inquire := func(_ string, request member.Request) *reconcile.Inquiry { return sets.Inquire(sets.Set, request) }
+			p.leading.Become(ctx, inquire, always)
 			began := time.Now()
 			p.expect(p.standby, "db-0", "fresh view")
 			if took := time.Since(began); took != want {

@@ -37,8 +37,8 @@ func (c *fakeController) inquire(namespace string, request member.Request) *reco
 func always() bool { return true }
 
 func podsOf(t *testing.T, leader *Leader) *Pods {
-	return NewPods(startIndex(t, quoratefake.NewSimpleClientset(&v1alpha1.QuorumSet{ObjectMeta: named("db")})), leader,
-		nil)
+	index := startIndex(t, quoratefake.NewSimpleClientset(&v1alpha1.QuorumSet{ObjectMeta: named("db")}))
+	return NewPods(index, leader, nil)
 }
 
 func leadingPods(t *testing.T) (*Pods, *fakeController) {

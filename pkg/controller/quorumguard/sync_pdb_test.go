@@ -53,8 +53,8 @@ func newDrivenGuardFixture(t *testing.T) *fixture.Guarded {
 	budget.Status.CurrentHealthy = 3
 	budget.Status.DesiredHealthy = 2
 	budget.Status.DisruptionsAllowed = 1
-	f.Must(f.FakeKube.Tracker().Update(policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets"), budget,
-		"guarded"))
+	budgets := policyv1.SchemeGroupVersion.WithResource("poddisruptionbudgets")
+	f.Must(f.FakeKube.Tracker().Update(budgets, budget, "guarded"))
 	return f
 }
 
@@ -86,7 +86,7 @@ func TestGuardRestartsNobodyBesideANewPodThatItsCacheLacks(t *testing.T) {
 func TestGuardClosesItsBudgetForANewPodBeforeTheDriversFirstView(t *testing.T) {
 	for drained, want := range map[bool]int{false: 2, true: 3} {
 		f := newDrivenGuardFixture(t)
-		f.Prober = (fixture.FixedView{Prober: f.Prober, View: nil})
+		f.Prober = fixture.FixedView{Prober: f.Prober, View: nil}
 		if drained {
 			f.Must(f.Guards.Pods.GetStore().Update(successor(f, "kv-0")))
 		}

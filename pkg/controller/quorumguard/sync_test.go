@@ -36,8 +36,8 @@ func TestRevisionThatCannotBeReadCostsNeitherTheBudgetNorAMember(t *testing.T) {
 	f.Expect("get controllerrevisions, get controllerrevisions, create configmaps, create poddisruptionbudgets")
 	guard, err := f.FakeQuorate.QuorateV1alpha1().QuorumGuards("guarded").Get(t.Context(), "kv", metav1.GetOptions{})
 	f.Must(err)
-	if len(f.Evicted) > 0 ||
-		!strings.Contains(meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionReady).Message, "no answer") {
+	ready := meta.FindStatusCondition(guard.Status.Conditions, v1alpha1.ConditionReady)
+	if len(f.Evicted) > 0 || !strings.Contains(ready.Message, "no answer") {
 		t.Errorf("evicted %v, with the status %+v", f.Evicted, guard.Status)
 	}
 }

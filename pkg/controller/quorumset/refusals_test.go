@@ -12,7 +12,6 @@ import (
 	clienttesting "k8s.io/client-go/testing"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
-	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/test/fixture"
 	"quorate.dev/quorate/test/given"
 )
@@ -38,8 +37,10 @@ func TestRepairAndBudgetDependOnNoOtherWrite(t *testing.T) {
 		{"patch", "services", nil, orphaned},
 		{"create", "cronjobs", given.Task("backup", v1alpha1.TaskBackup, ""), nil},
 	} {
-		for _, refusal := range []error{apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("by policy")),
-			apierrors.NewInternalError(errors.New("a webhook is down"))} {
+		for _, refusal := range []error{
+			apierrors.NewForbidden(schema.GroupResource{}, "", errors.New("by policy")),
+			apierrors.NewInternalError(errors.New("a webhook is down")),
+		} {
 			facts := given.Facts("a,gone b c", nil, test.after)
 			facts.Budget.Spec.MinAvailable = nil
 			f := fixture.New(t, facts)
@@ -111,8 +112,7 @@ func TestWriteThatKeepsFailingStalls(t *testing.T) {
 
 func TestSizeThatNoClaimTookCanBeTakenBack(t *testing.T) {
 	for grown, want := range map[bool]v1alpha1.Reason{false: v1alpha1.ReasonSettled, true: v1alpha1.ReasonInvalidSpec} {
-		var facts member.Facts
-		facts = given.Facts("a b c", nil, given.Storage("100Gi"))
+		facts := given.Facts("a b c", nil, given.Storage("100Gi"))
 		if grown {
 			facts = given.Facts("a b c", given.Storage("100Gi"), nil)
 		}

@@ -144,8 +144,8 @@ func TestWriteWithNoAnswerIsReadBackAndWaitedFor(t *testing.T) {
 func TestClaimOutlivesAPodThatTerminatesThroughARestore(t *testing.T) {
 	facts := given.Facts("a b c a,leaving,terminating", given.DeleteClaimsWhenScaled, given.Replicas(3))
 	facts.Pods["db-3"].OwnerReferences[0].UID = "before-the-restore"
-	if calls, err := fixture.New(t, facts).SyncOnce(); err != nil ||
-		slices.Contains(calls, "delete persistentvolumeclaims") {
+	calls, err := fixture.New(t, facts).SyncOnce()
+	if err != nil || slices.Contains(calls, "delete persistentvolumeclaims") {
 		t.Errorf("calls %v with error %v, want the claim kept", calls, err)
 	}
 }

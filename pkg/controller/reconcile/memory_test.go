@@ -47,8 +47,8 @@ func TestOneDryRunServesMembersThatAreAlike(t *testing.T) {
 		facts := given.Facts(test.members, nil, test.edit)
 		f := fixture.New(t, facts)
 		f.Remember(f.Set).PassDryRun(facts.Update.Name, given.Now.Add(-test.ago))
-		if calls, err := f.SyncOnce(); err != nil || slices.Contains(calls, "create pods") != test.want ||
-			len(f.Evicted) != 1 {
+		calls, err := f.SyncOnce()
+		if err != nil || slices.Contains(calls, "create pods") != test.want || len(f.Evicted) != 1 {
 			t.Errorf("%s: it called %v, evicted %v, and ended with %v", name, calls, f.Evicted, err)
 		}
 	}

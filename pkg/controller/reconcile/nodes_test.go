@@ -65,8 +65,7 @@ func TestNodeWakesOnlyTheSetsThatItConcerns(t *testing.T) {
 		"any, while a zone is too full": {"a a b", "c1", nil, 1},
 		"any, if it may be moved to": {"a b c", "a3", func(set *v1alpha1.QuorumSet) {
 			set.Spec.Placement.Rebalance = v1alpha1.RebalanceAuto
-		},
-			1},
+		}, 1},
 	} {
 		facts := given.Facts(test.members, test.edit, nil)
 		facts.Set.Status = *status.Of(facts.Set, plan.For(facts), nil, given.Now)
@@ -81,8 +80,10 @@ func TestNodeWakesOnlyTheSetsThatItConcerns(t *testing.T) {
 func TestAnyNodeWakesABusyGuardWhoseStatusIsBehind(t *testing.T) {
 	f := fixture.NewGuarded(t)
 	f.SyncOnce()
-	f.Guard.Status.Conditions = []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue},
-		{Type: v1alpha1.ConditionDomainFaultTolerant, Status: metav1.ConditionTrue}}
+	f.Guard.Status.Conditions = []metav1.Condition{
+		{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue},
+		{Type: v1alpha1.ConditionDomainFaultTolerant, Status: metav1.ConditionTrue},
+	}
 	f.MakeAllBusy()
 	f.Guards.EnqueueForNode("other")
 	if f.Guards.Queue.Len() != 1 {

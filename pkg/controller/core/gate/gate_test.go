@@ -33,8 +33,8 @@ func TestGateCountsWhatItHasGranted(t *testing.T) {
 	for _, first := range []operation.Act{operation.RestartPod, operation.Stop, operation.Force} {
 		s := podsOnly("a b c a b", nil)
 		d := authorize(s, first)
-		if len(d.Permits) != 1 || d.Permits[0].Pod() != s.Members[0].Pod ||
-			d.Permits[0].Evicts() == (first == operation.Force) {
+		evicts := first != operation.Force
+		if len(d.Permits) != 1 || d.Permits[0].Pod() != s.Members[0].Pod || d.Permits[0].Evicts() != evicts {
 			t.Errorf("after act %d the permits are %+v", first, d.Permits)
 		}
 	}

@@ -46,8 +46,8 @@ func rows() []row {
 
 // markdown is the table, and then the reason for each exemption.
 func markdown() string {
-	text := "| Check or *step* | " + strings.Join(headings[:], " | ") + " |\n|" + strings.Repeat("---|", int(columns)+1) +
-		"\n"
+	text := "| Check or *step* | " + strings.Join(headings[:], " | ") + " |\n"
+	text += "|" + strings.Repeat("---|", int(columns)+1) + "\n"
 	var exemptions []cell
 	for _, r := range rows() {
 		text += "| " + r.name + " |"
@@ -68,7 +68,8 @@ func markdown() string {
 
 func TestManualShowsTheTable(t *testing.T) {
 	page, err := os.ReadFile("../../../../docs/architecture.md")
-	if want := markdown(); err != nil || !strings.Contains(string(page), "\n\n"+want+"\n") {
+	want := markdown()
+	if err != nil || !strings.Contains(string(page), "\n\n"+want+"\n") {
 		t.Errorf("docs/architecture.md (%v) should have:\n%s", err, want)
 	}
 }

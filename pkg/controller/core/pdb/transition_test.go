@@ -67,10 +67,8 @@ func TestNext(t *testing.T) {
 			want: "closed at 6"},
 		{name: "and to another policy", members: six, live: narrowed, want: "closed at 6"},
 		{name: "which opens once it is observed", members: six, edit: domain, live: closed, want: "5"},
-		{name: "and not before", members: six, edit: domain, live: closed, and: func(f *member.Facts) {
-			f.Budget.Generation++
-		},
-			want: "closed at 6"},
+		{name: "and not before", members: six, edit: domain, live: closed, want: "closed at 6",
+			and: func(f *member.Facts) { f.Budget.Generation++ }},
 		{name: "nor if a last eviction slipped through", members: six, edit: domain, live: closed, want: "closed at 6",
 			and: func(f *member.Facts) { f.Budget.Status.CurrentHealthy-- }},
 		{name: "two domains act as OneAtATime", members: "a,down b a b", edit: domain, want: "3"},
@@ -87,7 +85,8 @@ func TestNext(t *testing.T) {
 			if test.live != nil {
 				live := *test.live
 				s := member.Take(facts)
-				live.Label, live.Selector = s.Owner.Label(), s.Owner.Select(s, s.Members, live.Except)
+				live.Label = s.Owner.Label()
+				live.Selector = s.Owner.Select(s, s.Members, live.Except)
 				given.Observe(&facts, live)
 			}
 			if test.and != nil {

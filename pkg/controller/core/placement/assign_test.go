@@ -102,10 +102,9 @@ func TestSurvey(t *testing.T) {
 				{Key: "gpu", Operator: corev1.TolerationOpExists},
 			}
 		}},
-		"hosts are never pinned": {edit: func(set *v1alpha1.QuorumSet) {
+		"hosts are never pinned": {want: "[a1 b1 c1] false", edit: func(set *v1alpha1.QuorumSet) {
 			set.Spec.Placement.TopologyKey = corev1.LabelHostname
-		},
-			want: "[a1 b1 c1] false"},
+		}},
 		"listed domains always": {edit: given.Domains("z", "a"), want: "[a z] true"},
 	} {
 		set := given.Set("db", 3)
@@ -140,16 +139,16 @@ func TestTolerance(t *testing.T) {
 		{members: "a b c", want: "true Spread: losing a would leave 2 of 3 members, with 2 needed"},
 		{members: "a a b", want: "false Skewed: losing a would leave 1 of 3 members, with 2 needed; move a member out of it"},
 		{members: "a b a", and: without("c"),
-			want: "false TooFewDomains: the set has only a and b to run in, so losing a would leave 1 of 3 members, with 2 needed; " +
-				"it takes three domains"},
+			want: "false TooFewDomains: the set has only a and b to run in, " +
+				"so losing a would leave 1 of 3 members, with 2 needed; it takes three domains"},
 		{members: "a b c a", want: "false TooFewSpare: losing a would leave 2 of 4 members, with 3 needed; " +
 			"no spread over 3 domains does better at this size and policy"},
 		{members: "a b c a b", and: func(f *member.Facts) { f.Pods["db-3"].Spec.NodeName = "a1" },
 			want: "true Spread: losing a would leave 3 of 5 members, with 3 needed; db-0 and db-3 share node a1"},
-		{members: "a b c", edit: given.Domains("a", "b", "c"), and: func(f *member.Facts) {
-			f.Pods["db-1"].Spec.NodeName = "a1"
-		},
-			want: "false SharedHost: db-0 and db-1 are in different domains but share node a1; give the domains node selectors that do not overlap"},
+		{members: "a b c", edit: given.Domains("a", "b", "c"),
+			and: func(f *member.Facts) { f.Pods["db-1"].Spec.NodeName = "a1" },
+			want: "false SharedHost: db-0 and db-1 are in different domains but share node a1; " +
+				"give the domains node selectors that do not overlap"},
 		{members: "a b c", and: without("a", "b", "c"),
 			want: "false NoDomains: no node that suits the set has the label topology.kubernetes.io/zone; " +
 				"label the nodes, or set placement.topologyKey"},

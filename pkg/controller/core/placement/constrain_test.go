@@ -36,7 +36,8 @@ func required(spec *corev1.PodSpec) string {
 	for _, term := range spec.Affinity.NodeAffinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms {
 		var parts []string
 		for _, r := range term.MatchExpressions {
-			parts = append(parts, strings.Join(append([]string{r.Key[strings.LastIndex(r.Key, "/")+1:]}, r.Values...), "="))
+			name := r.Key[strings.LastIndex(r.Key, "/")+1:]
+			parts = append(parts, strings.Join(append([]string{name}, r.Values...), "="))
 		}
 		terms = append(terms, strings.Join(parts, " & "))
 	}
@@ -56,16 +57,19 @@ func apart(spec *corev1.PodSpec) string {
 		}
 	}
 	for _, c := range spec.TopologySpreadConstraints {
-		rules = append(rules,
-			fmt.Sprint("skew ", c.MaxSkew, " ", c.WhenUnsatisfiable, " ", c.TopologyKey, " ",
-				metav1.FormatLabelSelector(c.LabelSelector)))
+		peers := metav1.FormatLabelSelector(c.LabelSelector)
+		rules = append(rules, fmt.Sprint("skew ", c.MaxSkew, " ", c.WhenUnsatisfiable, " ", c.TopologyKey, " ", peers))
 	}
 	return strings.ReplaceAll(strings.Join(rules, "; "), corev1.LabelHostname, "host")
 }
 
 func TestOpenShiftStoragePlacement(t *testing.T) {
-	storage := corev1.Toleration{Key: "node.ocs.openshift.io/storage", Operator: corev1.TolerationOpEqual, Value: "true",
-		Effect: corev1.TaintEffectNoSchedule}
+	storage := corev1.Toleration{
+		Key:      "node.ocs.openshift.io/storage",
+		Operator: corev1.TolerationOpEqual,
+		Value:    "true",
+		Effect:   corev1.TaintEffectNoSchedule,
+	}
 	const spread = "skew 1 ScheduleAnyway host ceph.rook.io/pvc"
 	for _, row := range []struct {
 		daemon, profile string
@@ -115,8 +119,7 @@ func TestRequiredTermsJoinEveryOneOfTheUsers(t *testing.T) {
 	spec := constrained(func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{
-				NodeSelectorTerms: []corev1.NodeSelectorTerm{exists("x"), {},
-					exists("y")},
+				NodeSelectorTerms: []corev1.NodeSelectorTerm{exists("x"), {}, exists("y")},
 			},
 		}}
 		set.Spec.Placement.DedicatedNodes.NodeSelectorTerms = []corev1.NodeSelectorTerm{exists("p"), exists("q")}
@@ -133,16 +136,19 @@ func TestUsersSectionsReplaceTheDefaults(t *testing.T) {
 	if got, want := apart(constrained()), "preferred 100 host quorate.dev/set=db"; got != want {
 		t.Errorf("by default: %q, want %q", got, want)
 	}
-	if got := apart(constrained(given.Profile("ceph-mon"), func(set *v1alpha1.QuorumSet) {
+	emptyAntiAffinity := func(set *v1alpha1.QuorumSet) {
 		set.Spec.Template.Spec.Affinity = &corev1.Affinity{PodAntiAffinity: &corev1.PodAntiAffinity{}}
-	})); got != "" {
+	}
+	if got := apart(constrained(given.Profile("ceph-mon"), emptyAntiAffinity)); got != "" {
 		t.Errorf("with an empty anti-affinity: %q", got)
 	}
-	if got, want := apart(constrained(func(set *v1alpha1.QuorumSet) {
+	ownSpread := func(set *v1alpha1.QuorumSet) {
 		set.Spec.Placement.Hosts = v1alpha1.HostsSpread
-		set.Spec.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{{MaxSkew: 2, TopologyKey: "rack",
-			WhenUnsatisfiable: corev1.DoNotSchedule}}
-	})), "skew 2 DoNotSchedule rack <none>"; got != want {
+		set.Spec.Template.Spec.TopologySpreadConstraints = []corev1.TopologySpreadConstraint{
+			{MaxSkew: 2, TopologyKey: "rack", WhenUnsatisfiable: corev1.DoNotSchedule},
+		}
+	}
+	if got, want := apart(constrained(ownSpread)), "skew 2 DoNotSchedule rack <none>"; got != want {
 		t.Errorf("with a spread constraint: %q, want %q", got, want)
 	}
 }

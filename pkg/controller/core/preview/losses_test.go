@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
@@ -13,12 +12,6 @@ import (
 	"quorate.dev/quorate/pkg/controller/quorumset/setowner"
 	"quorate.dev/quorate/test/given"
 )
-
-func deleteWhenScaled(set *v1alpha1.QuorumSet) {
-	set.Spec.PersistentVolumeClaimRetentionPolicy = &appsv1.StatefulSetPersistentVolumeClaimRetentionPolicy{
-		WhenScaled: appsv1.DeletePersistentVolumeClaimRetentionPolicyType,
-	}
-}
 
 func managedEtcd(set *v1alpha1.QuorumSet) {
 	set.Spec.Membership = v1alpha1.MembershipSpec{Mode: v1alpha1.MembershipManaged, Etcd: &v1alpha1.EtcdDriver{}}
@@ -61,11 +54,11 @@ func TestShrinkSaysWhoStillVotesAndWhatIsDeleted(t *testing.T) {
 		forget, deletes bool
 	}{
 		"a profile that votes":  {given.Profile("etcd"), true, false},
-		"a driver with no list": {given.All(given.Profile("vault"), deleteWhenScaled), true, true},
-		"Managed":               {given.All(managedEtcd, deleteWhenScaled), false, true},
+		"a driver with no list": {given.All(given.Profile("vault"), given.DeleteClaimsWhenScaled), true, true},
+		"Managed":               {given.All(managedEtcd, given.DeleteClaimsWhenScaled), false, true},
 		"Managed, retained":     {managedEtcd, false, false},
 		"standbys":              {given.Profile("patroni"), false, false},
-		"an unknown system":     {deleteWhenScaled, false, true},
+		"an unknown system":     {given.DeleteClaimsWhenScaled, false, true},
 	} {
 		old, set := changed(c.base, given.Replicas(3))
 		warned := strings.Join(setowner.Warnings(old, set), "\n")
@@ -86,8 +79,8 @@ func TestNewStorageClassNamesEveryClaim(t *testing.T) {
 	old, set := changed(managedEtcd, given.All(given.Class("fast"), func(set *v1alpha1.QuorumSet) {
 		set.Spec.Rotation.Storage = v1alpha1.StorageReplace
 	}))
-	if warned := strings.Join(setowner.Warnings(old, set), "\n"); !strings.Contains(warned,
-		"data-db-0, data-db-1, data-db-2, data-db-3 and data-db-4") {
+	warned := strings.Join(setowner.Warnings(old, set), "\n")
+	if !strings.Contains(warned, "data-db-0, data-db-1, data-db-2, data-db-3 and data-db-4") {
 		t.Errorf("the warnings are %q", warned)
 	}
 	if result := previewOf(t, old, set); len(result.DeletedClaims) != 5 || result.Blocked != "" {

@@ -28,10 +28,11 @@ func TestFormat1OpensWhole(t *testing.T) {
 		"a set with every field, and a member in each phase": {
 			`{"format":1,"founding":true,"served":true,"stoppedFounders":[7],"successors":2,"firstOrdinal":1,
 			"members":[
-				{"ordinal":1,"domain":"a","revision":"db-new","marked":true,"replaceAsked":true,"volatile":true,"voted":true,"newClaim":true,
-					"downSince":"2026-01-01T00:00:00Z"},
+				{"ordinal":1,"domain":"a","revision":"db-new","marked":true,"replaceAsked":true,"volatile":true,"voted":true,
+					"newClaim":true,"downSince":"2026-01-01T00:00:00Z"},
 				{"ordinal":2,"phase":"Adding","unplaced":true},{"ordinal":3,"phase":"Joining"},
-				{"ordinal":4,"phase":"Removing","replace":true,"moveTo":"b"},{"ordinal":10,"phase":"Leaving","stopped":true,"keepClaims":true}],
+				{"ordinal":4,"phase":"Removing","replace":true,"moveTo":"b"},
+				{"ordinal":10,"phase":"Leaving","stopped":true,"keepClaims":true}],
 			"rollout":{"from":"db-old","to":"db-new","restarted":[1,3],"halt":{"ordinal":1,"resume":"r"}},
 			"followUps":[{"id":5,"verb":"AfterRemoval","ordinal":4}],
 			"config":[{"kind":"Secret","name":"tls","versions":[{"digest":{"key":"k","sum":"s"}}]}],
@@ -53,8 +54,9 @@ func TestFormat1OpensWhole(t *testing.T) {
 				},
 				Rollout:   roster.Rollout{From: "db-old", To: "db-new", Halt: &roster.Halt{Member: "db-1", Resume: "r"}},
 				FollowUps: []roster.FollowUp{{ID: 5, Verb: driver.AfterRemoval, Member: "db-4"}},
-				Config: []restarton.ConfigRecord{{ConfigRef: secret,
-					Versions: []restarton.ConfigVersion{{Digest: restarton.Digest{Key: "k", Sum: "s"}}}}},
+				Config: []restarton.ConfigRecord{
+					{ConfigRef: secret, Versions: []restarton.ConfigVersion{{Digest: restarton.Digest{Key: "k", Sum: "s"}}}},
+				},
 				Edit:      roster.Edit{Of: "abc", At: at},
 				Canary:    roster.Canary{Revision: "db-new", Proven: "db-old", Resume: "r", Passed: true},
 				Vacancies: []roster.Vacancy{{}, {Name: "db-5", Domain: "c"}},

@@ -55,8 +55,8 @@ func TestNoOtherPackageAssignsAField(t *testing.T) {
 		}
 		return nil
 	}
-	if err := errors.Join(filepath.WalkDir("../../..", visit),
-		filepath.WalkDir("../../../../cmd", visit)); err != nil || checked == 0 {
+	err := errors.Join(filepath.WalkDir("../../..", visit), filepath.WalkDir("../../../../cmd", visit))
+	if err != nil || checked == 0 {
 		t.Errorf("%d files were checked, with error %v", checked, err)
 	}
 }

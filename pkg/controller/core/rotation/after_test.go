@@ -27,8 +27,11 @@ func TestAwaitOthers(t *testing.T) {
 		sets := map[string]*v1alpha1.QuorumSet{}
 		for name, edit := range map[string]given.Edit{"a": after("b"), "b": after("c"), "c": edit} {
 			sets[name] = given.Set(name, 3)
-			sets[name].Status = v1alpha1.QuorumSetStatus{Replicas: 3, UpdatedReplicas: 3,
-				Conditions: []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}}}
+			sets[name].Status = v1alpha1.QuorumSetStatus{
+				Replicas:        3,
+				UpdatedReplicas: 3,
+				Conditions:      []metav1.Condition{{Type: v1alpha1.ConditionReady, Status: metav1.ConditionTrue}},
+			}
 			edit(sets[name])
 		}
 		wait := rotation.AwaitOthers(sets["a"], func(name string) *v1alpha1.QuorumSet { return sets[name] })

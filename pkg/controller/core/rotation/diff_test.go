@@ -33,8 +33,9 @@ func template(t *testing.T, text string) *corev1.PodTemplateSpec {
 	return &parsed.PodTemplateSpec
 }
 
-var tuned = &v1alpha1.QuorumSetSpec{Rotation: v1alpha1.RotationSpec{InPlaceImages: []string{"side"},
-	LiveAnnotations: []string{"example.com/"}}}
+var tuned = &v1alpha1.QuorumSetSpec{
+	Rotation: v1alpha1.RotationSpec{InPlaceImages: []string{"side"}, LiveAnnotations: []string{"example.com/"}},
+}
 
 func TestCompare(t *testing.T) {
 	resources := func(text string) string { return "main: {resources: {" + text + "}}" }
@@ -105,15 +106,16 @@ func leaves(value reflect.Value, path string, visit func(path string)) {
 	case *intstr.IntOrString:
 		*leaf = intstr.FromInt32(7)
 	default:
-		if !scalar(value) {
-			inside(value, path, visit)
+		if !setScalar(value) {
+			leavesInside(value, path, visit)
 			return
 		}
 	}
 	visit(path)
 }
 
-func scalar(value reflect.Value) bool {
+// setScalar gives a string, a bool or an integer a value, and reports false for any other kind.
+func setScalar(value reflect.Value) bool {
 	switch {
 	case value.Kind() == reflect.String:
 		value.SetString("seven")
@@ -127,7 +129,7 @@ func scalar(value reflect.Value) bool {
 	return true
 }
 
-func inside(value reflect.Value, path string, visit func(string)) {
+func leavesInside(value reflect.Value, path string, visit func(string)) {
 	switch value.Kind() {
 	case reflect.Pointer:
 		value.Set(reflect.New(value.Type().Elem()))
@@ -191,8 +193,8 @@ func TestManualListsEveryRule(t *testing.T) {
 		t.Fatal(err)
 	}
 	var documented, coded []string
-	for _, row := range regexp.MustCompile("(?m)^\\| `([^`]+)` \\| (InPlace|Silent) \\|").FindAllStringSubmatch(
-		string(page), -1) {
+	tableRow := regexp.MustCompile("(?m)^\\| `([^`]+)` \\| (InPlace|Silent) \\|")
+	for _, row := range tableRow.FindAllStringSubmatch(string(page), -1) {
 		documented = append(documented, row[1]+" "+row[2])
 	}
 	for _, rule := range rotation.Rules {

@@ -15,8 +15,9 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-// night plays plans to one timeline, as a controller would, and counts the writes that the timeline needs for itself.
-type night struct {
+// recording plays plans to one timeline, as a controller would.
+// It counts the writes that the timeline needs for itself.
+type recording struct {
 	*testing.T
 	timeline     *timeline.Timeline
 	stored       corev1.ConfigMap
@@ -25,63 +26,62 @@ type night struct {
 	writes       int
 }
 
-func begin(t *testing.T) *night {
-	const members = "a b c"
-	n := &night{T: t, now: given.Now}
-	n.restartController()
-	n.see(members)
-	n.store()
-	n.writes = 0
-	return n
+func begin(t *testing.T) *recording {
+	r := &recording{T: t, now: given.Now}
+	r.restartController()
+	r.see("a b c")
+	r.store()
+	r.writes = 0
+	return r
 }
 
-func (n *night) restartController() {
+func (r *recording) restartController() {
 	var err error
-	if n.timeline, err = timeline.Read(&n.stored); err != nil {
-		n.Fatal(err)
+	if r.timeline, err = timeline.Read(&r.stored); err != nil {
+		r.Fatal(err)
 	}
-	n.availability = member.Availability{}
+	r.availability = member.Availability{}
 }
 
 // store is a write of the roster.
-func (n *night) store() {
-	text, err := n.timeline.Encode()
+func (r *recording) store() {
+	text, err := r.timeline.Encode()
 	if err != nil {
-		n.Fatal(err)
+		r.Fatal(err)
 	}
-	n.stored.Data = map[string]string{timeline.Key: text}
-	n.timeline.Stored()
+	r.stored.Data = map[string]string{timeline.Key: text}
+	r.timeline.Stored()
 }
 
-func (n *night) see(members string, changes ...func(*member.Facts)) {
+func (r *recording) see(members string, changes ...func(*member.Facts)) {
 	facts := given.Facts(members, nil, nil)
-	facts.Now = n.now
-	facts.Availability = n.availability
+	facts.Now = r.now
+	facts.Availability = r.availability
 	for _, change := range changes {
 		change(&facts)
 	}
 	p := plan.For(facts)
-	n.availability = p.Availability
-	n.timeline.Follow(p)
-	if due := n.timeline.Due(); !due.IsZero() && !due.After(n.now) {
-		n.store()
-		n.writes++
+	r.availability = p.Availability
+	r.timeline.Follow(p)
+	if due := r.timeline.Due(); !due.IsZero() && !due.After(r.now) {
+		r.store()
+		r.writes++
 	}
-	n.now = n.now.Add(5 * time.Second)
+	r.now = r.now.Add(5 * time.Second)
 }
 
-func (n *night) expect(writes int, want ...string) {
-	n.Helper()
+func (r *recording) expect(writes int, want ...string) {
+	r.Helper()
 	var got []string
-	for _, e := range n.timeline.Entries {
+	for _, e := range r.timeline.Entries {
 		words := fmt.Sprint(e.Kind, " ", e.Member, " ", e.By)
 		if e.Repeats > 0 {
 			words += fmt.Sprint(" x", e.Repeats+1)
 		}
 		got = append(got, strings.Join(strings.Fields(words), " "))
 	}
-	if strings.Join(got, "; ") != strings.Join(want, "; ") || n.writes != writes {
-		n.Errorf("got %q in %d writes\nwant %q in %d", got, n.writes, want, writes)
+	if strings.Join(got, "; ") != strings.Join(want, "; ") || r.writes != writes {
+		r.Errorf("got %q in %d writes\nwant %q in %d", got, r.writes, want, writes)
 	}
 }
 
@@ -97,62 +97,62 @@ func asked(request member.Request) func(*member.Facts) {
 }
 
 func TestSetAtRestCostsNoWrite(t *testing.T) {
-	n := begin(t)
+	r := begin(t)
 	for range 3 {
-		n.see("a b c")
-		n.restartController()
+		r.see("a b c")
+		r.restartController()
 	}
-	n.expect(0)
+	r.expect(0)
 }
 
 func TestRestartNamesWhoAskedAlsoAfterACrash(t *testing.T) {
-	n := begin(t)
-	n.see("a b c", asked(member.Request{Pod: "db-1", User: "drainer"}))
-	n.store() // The grant is written before the answer.
-	n.restartController()
-	n.see("a b,gone c")
-	n.see("a b c", renewed("db-1"))
-	n.expect(1, "Stopped db-1 drainer", "Healthy db-1")
+	r := begin(t)
+	r.see("a b c", asked(member.Request{Pod: "db-1", User: "drainer"}))
+	r.store() // The grant is written before the answer.
+	r.restartController()
+	r.see("a b,gone c")
+	r.see("a b c", renewed("db-1"))
+	r.expect(1, "Stopped db-1 drainer", "Healthy db-1")
 }
 
 func TestRestartThatNoControllerSawIsFound(t *testing.T) {
-	n := begin(t)
-	n.restartController()
-	n.see("a b c", renewed("db-2"))
-	n.expect(1, "Stopped db-2", "Healthy db-2")
+	r := begin(t)
+	r.restartController()
+	r.see("a b c", renewed("db-2"))
+	r.expect(1, "Stopped db-2", "Healthy db-2")
 }
 
 func TestPermitThatCameToNothingIsNoRestart(t *testing.T) {
-	n := begin(t)
-	n.see("a b c", asked(member.Request{Pod: "db-1", User: "drainer"}))
-	n.now = n.now.Add(time.Hour)
-	n.see("a b c")
-	n.see("a b c", renewed("db-1"))
-	n.expect(1, "Stopped db-1", "Healthy db-1")
+	r := begin(t)
+	r.see("a b c", asked(member.Request{Pod: "db-1", User: "drainer"}))
+	r.now = r.now.Add(time.Hour)
+	r.see("a b c")
+	r.see("a b c", renewed("db-1"))
+	r.expect(1, "Stopped db-1", "Healthy db-1")
 }
 
 func TestRepeatedRefusalsAreOneEntry(t *testing.T) {
-	n := begin(t)
-	n.see("a,down b c", asked(member.Request{Pod: "db-1", User: "drainer", DryRun: true}))
+	r := begin(t)
+	r.see("a,down b c", asked(member.Request{Pod: "db-1", User: "drainer", DryRun: true}))
 	for range 24 {
-		n.see("a,down b c", asked(member.Request{Pod: "db-1", User: "drainer", Evicts: true}))
+		r.see("a,down b c", asked(member.Request{Pod: "db-1", User: "drainer", Evicts: true}))
 	}
 	// One write is for the failure, one for the first refusal, and one for the first minute's repeats.
-	n.expect(3, "Failed db-0", "Refused db-1 drainer x24")
-	if refusal := n.timeline.Entries[1]; !strings.Contains(refusal.Message, "db-0") {
+	r.expect(3, "Failed db-0", "Refused db-1 drainer x24")
+	if refusal := r.timeline.Entries[1]; !strings.Contains(refusal.Message, "db-0") {
 		t.Errorf("the refusal does not name its cause: %+v", refusal)
 	}
 }
 
 func TestLeaderChangesAndOutages(t *testing.T) {
-	n := begin(t)
-	n.see("a,down b,down c")
-	n.restartController()
-	n.see("a,down b,down c")
-	n.see("a b c")
-	n.expect(2, "Failed db-0", "Failed db-1", "QuorumLost", "Healthy db-0", "Healthy db-1", "QuorumBack")
+	r := begin(t)
+	r.see("a,down b,down c")
+	r.restartController()
+	r.see("a,down b,down c")
+	r.see("a b c")
+	r.expect(2, "Failed db-0", "Failed db-1", "QuorumLost", "Healthy db-0", "Healthy db-1", "QuorumBack")
 
-	n = begin(t)
+	r = begin(t)
 	driven := func(members string) func(*member.Facts) {
 		return func(f *member.Facts) {
 			set := given.Facts(members, given.Profile("mongodb"), nil)
@@ -161,27 +161,24 @@ func TestLeaderChangesAndOutages(t *testing.T) {
 		}
 	}
 	for _, members := range []string{"a,leader b c", "a,leader b c", "a b,leader c"} {
-		n.see("a b c", driven(members))
+		r.see("a b c", driven(members))
 	}
-	n.expect(2, "Leader db-0", "Leader db-1")
+	r.expect(2, "Leader db-0", "Leader db-1")
 }
 
 func TestRecordIsBounded(t *testing.T) {
-	n := begin(t)
+	r := begin(t)
 	for i := range timeline.MostEntries + 10 {
 		cause := member.WaitFor(v1alpha1.ReasonBudgetSpent, "%s", strings.Repeat("long ", 1000))
 		request := member.Request{Pod: "db-0", User: fmt.Sprint(i, strings.Repeat("x", 1000))}
-		n.timeline.Follow(plan.For(given.Facts("a b c", nil, nil)), timeline.Refusal{
-			At:      n.now,
-			Request: request,
-			Cause:   cause,
-		})
+		refusal := timeline.Refusal{At: r.now, Request: request, Cause: cause}
+		r.timeline.Follow(plan.For(given.Facts("a b c", nil, nil)), refusal)
 	}
-	n.store()
-	n.restartController()
-	size := len(n.stored.Data[timeline.Key])
-	entries := n.timeline.Entries
-	if len(entries) != timeline.MostEntries || entries[0].By[:3] != "10x" || !n.timeline.Truncated || size > 160<<10 {
+	r.store()
+	r.restartController()
+	size := len(r.stored.Data[timeline.Key])
+	entries := r.timeline.Entries
+	if len(entries) != timeline.MostEntries || entries[0].By[:3] != "10x" || !r.timeline.Truncated || size > 160<<10 {
 		t.Errorf("it has %d entries in %d bytes", len(entries), size)
 	}
 }

@@ -13,9 +13,9 @@ func TestStatefulSetsAreCachedWithNoTemplate(t *testing.T) {
 	set.Labels = map[string]string{"rollout-group": "kv", "app": "kv"}
 	set.Annotations = map[string]string{"note": "long"}
 	trimStatefulSet(set)
-	if len(set.Spec.Template.Spec.Containers)+len(set.Annotations)+
-		len(set.Spec.VolumeClaimTemplates[0].Spec.AccessModes) > 0 ||
-		len(set.Labels) != 1 || *set.Spec.Replicas != 3 {
+	hasTemplates := len(set.Spec.Template.Spec.Containers) > 0 ||
+		len(set.Spec.VolumeClaimTemplates[0].Spec.AccessModes) > 0
+	if hasTemplates || len(set.Annotations) > 0 || len(set.Labels) != 1 || *set.Spec.Replicas != 3 {
 		t.Errorf("it is cached as %+v", set)
 	}
 }

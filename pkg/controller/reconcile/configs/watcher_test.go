@@ -38,7 +38,10 @@ func watching(t *testing.T, kube *fake.Clientset) (w *Watcher, latest func() res
 	ctx, cancel := context.WithCancel(t.Context())
 	w = NewWatcher(kube, NewKey(kube, "own"))
 	wait := w.Start(ctx, func(cache.ObjectName) {})
-	t.Cleanup(func() { cancel(); wait() })
+	t.Cleanup(func() {
+		cancel()
+		wait()
+	})
 	w.Watch(user, refs)
 	return w, func() restarton.Config {
 		synctest.Wait()

@@ -21,8 +21,10 @@ func reported(sets int) *Sets {
 	for i := range sets {
 		key := cache.NewObjectName("ns", fmt.Sprint("db", i))
 		status := &v1alpha1.QuorumSetStatus{Quorum: 2, Leader: key.Name + "-1"}
-		for _, condition := range []string{v1alpha1.ConditionReady, v1alpha1.ConditionProgressing, v1alpha1.ConditionStalled,
-			v1alpha1.ConditionDegraded, v1alpha1.ConditionClaimsSized} {
+		for _, condition := range []string{
+			v1alpha1.ConditionReady, v1alpha1.ConditionProgressing, v1alpha1.ConditionStalled,
+			v1alpha1.ConditionDegraded, v1alpha1.ConditionClaimsSized,
+		} {
 			status.Conditions = append(status.Conditions, metav1.Condition{
 				Type:   condition,
 				Status: metav1.ConditionTrue,

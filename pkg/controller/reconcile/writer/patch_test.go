@@ -31,8 +31,8 @@ func TestPatchHasTheVersionAndOnlyWhatChanges(t *testing.T) {
 		"a pod's own spec": {pod(nil, "1"), pod(nil, "2"),
 			`{` + version + `,"spec":{"$setElementOrder/containers":[{"name":"db"}],"containers":[{"image":"2","name":"db"}]}}`},
 	} {
-		if got, err := conditionalPatch(test.old,
-			test.edited); err != nil || string(got) != test.want || test.old.GetResourceVersion() != "7" {
+		got, err := conditionalPatch(test.old, test.edited)
+		if err != nil || string(got) != test.want || test.old.GetResourceVersion() != "7" {
 			t.Errorf("%s: %s, with error %v", name, got, err)
 		}
 	}

@@ -11,7 +11,7 @@ import (
 )
 
 func etcdWith(access v1alpha1.Access) given.Edit {
-	return spec(func(s *s) { s.Membership.Etcd = &v1alpha1.EtcdDriver{Access: access} })
+	return spec(func(s *setSpec) { s.Membership.Etcd = &v1alpha1.EtcdDriver{Access: access} })
 }
 
 func TestAccess(t *testing.T) {
@@ -22,10 +22,12 @@ func TestAccess(t *testing.T) {
 	noKey := &v1alpha1.CredentialSource{SecretKeyRef: &v1alpha1.SecretKeyRef{Name: "db"}}
 	etcd := func(own credentials) given.Edit { return etcdWith(v1alpha1.Access{Credentials: &own}) }
 	valkey := func(own credentials) given.Edit {
-		return spec(func(s *s) { s.Membership.Valkey = &v1alpha1.ValkeyDriver{Access: v1alpha1.Access{Credentials: &own}} })
+		return spec(func(s *setSpec) {
+			s.Membership.Valkey = &v1alpha1.ValkeyDriver{Access: v1alpha1.Access{Credentials: &own}}
+		})
 	}
 	vault := func(own credentials) given.Edit {
-		return spec(func(s *s) {
+		return spec(func(s *setSpec) {
 			s.Membership.Recipe = &v1alpha1.RecipeDriver{Name: "vault", Access: v1alpha1.Access{Credentials: &own}}
 		})
 	}

@@ -35,19 +35,19 @@ func spec(edit func(*v1alpha1.QuorumSetSpec)) given.Edit {
 	return func(set *v1alpha1.QuorumSet) { edit(&set.Spec) }
 }
 
-type s = v1alpha1.QuorumSetSpec
+type setSpec = v1alpha1.QuorumSetSpec
 
 func TestScylla(t *testing.T) { check(t, given.Scylla, given.ScyllaRules) }
 
 func TestValues(t *testing.T) {
 	hooks := func(observe v1alpha1.Hook) given.Edit {
-		return spec(func(s *s) { s.Membership.Hooks = &v1alpha1.HooksDriver{Observe: observe} })
+		return spec(func(s *setSpec) { s.Membership.Hooks = &v1alpha1.HooksDriver{Observe: observe} })
 	}
 	schedule := func(text string) given.Edit {
-		return given.All(given.Task("x", "Backup", ""), spec(func(s *s) { s.Tasks[0].Schedule = text }))
+		return given.All(given.Task("x", "Backup", ""), spec(func(s *setSpec) { s.Tasks[0].Schedule = text }))
 	}
 	recipe := func(profile string, mode v1alpha1.MembershipMode, own *v1alpha1.RecipeDriver) given.Edit {
-		return spec(func(s *s) {
+		return spec(func(s *setSpec) {
 			s.Profile = profile
 			s.Membership = v1alpha1.MembershipSpec{Mode: mode, Recipe: own}
 		})
@@ -58,7 +58,8 @@ func TestValues(t *testing.T) {
 	}
 	check(t, plain, []given.Rule{
 		{Name: "a profile alone", Edit: recipe("vault", "Managed", nil)},
-		{Name: "which needs a Service", Edit: given.All(given.Profile("mongodb"), spec(func(s *s) { s.ServiceName = "" })),
+		{Name: "which needs a Service",
+			Edit:    given.All(given.Profile("mongodb"), spec(func(s *setSpec) { s.ServiceName = "" })),
 			Refusal: "spec.serviceName: Required"},
 		{Name: "a change to its recipe's port", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: 443})},
 		{Name: "a port that is none", Edit: recipe("vault", "", &v1alpha1.RecipeDriver{Port: -1}),
@@ -78,15 +79,14 @@ func TestValues(t *testing.T) {
 		{Name: "one that does not compile", Edit: recipe("", "", &v1alpha1.RecipeDriver{Inline: inline("a.status > b")}),
 			Refusal: `spec.membership.recipe.inline.member.unhealthy[0].if: Invalid value: "a.status > b": ` +
 				`at line 1, column 12: undeclared reference to 'b'`},
-		{Name: "X.509 with no certificate", Edit: spec(func(s *s) {
+		{Name: "X.509 with no certificate", Edit: spec(func(s *setSpec) {
 			s.Membership.MongoDB = &v1alpha1.MongoDBDriver{X509: true}
-		}),
-			Refusal: "mongodb.x509"},
+		}), Refusal: "mongodb.x509"},
 		{Name: "an unknown profile", Edit: given.Profile("etdc"), Refusal: `supported values: "arangodb-agent"`},
-		{Name: "labels that miss the selector", Edit: spec(func(s *s) { s.Template.Labels = nil }),
+		{Name: "labels that miss the selector", Edit: spec(func(s *setSpec) { s.Template.Labels = nil }),
 			Refusal: "must match the selector"},
 		{Name: "two drivers", Edit: given.All(given.Static, hooks(v1alpha1.Hook{})), Refusal: "keep one driver"},
-		{Name: "Managed with no driver", Edit: spec(func(s *s) { s.Membership.Mode = "Managed" }),
+		{Name: "Managed with no driver", Edit: spec(func(s *setSpec) { s.Membership.Mode = "Managed" }),
 			Refusal: "Managed needs a driver"},
 		{Name: "Managed at zero", Edit: given.All(given.Managed, given.Replicas(0)), Refusal: "the last member cannot leave"},
 		{Name: "replaceAfter under Static", Edit: given.All(given.Static, given.ReplaceAfter("1h")),
@@ -94,29 +94,31 @@ func TestValues(t *testing.T) {
 		{Name: "replaceAfter with no unit", Edit: given.All(given.Managed, given.ReplaceAfter("30")), Refusal: "such as 30m"},
 		{Name: "a hook with a whole URL", Edit: hooks(v1alpha1.Hook{
 			HTTP: &v1alpha1.HTTPHook{Port: 80, Path: "http://example.com/"},
-		}),
-			Refusal: "begins with a slash"},
-		{Name: "an image in place of no container", Edit: spec(func(s *s) { s.Rotation.InPlaceImages = []string{"typo"} }),
+		}), Refusal: "begins with a slash"},
+		{Name: "an image in place of no container",
+			Edit:    spec(func(s *setSpec) { s.Rotation.InPlaceImages = []string{"typo"} }),
 			Refusal: "spec.rotation.inPlaceImages[0]"},
 		{Name: "a window with a bad schedule", Edit: window("saturdays", "4h", ""),
 			Refusal: `spec.rotation.window.schedule: Invalid value: "saturdays"`},
 		{Name: "one with no unit", Edit: window("0 2 * * 6", "4", ""), Refusal: "such as 4h"},
 		{Name: "one with a bad zone", Edit: window("0 2 * * 6", "4h", "Berlin"), Refusal: "such as Europe/Berlin"},
-		{Name: "a Secret with its kind", Edit: spec(func(s *s) { s.Rotation.RestartOn.Secrets = []string{"secret/tls"} }),
+		{Name: "a Secret with its kind",
+			Edit:    spec(func(s *setSpec) { s.Rotation.RestartOn.Secrets = []string{"secret/tls"} }),
 			Refusal: "spec.rotation.restartOn.secrets[0]"},
-		{Name: "a set after itself", Edit: spec(func(s *s) { s.Rotation.After = []string{"db"} }),
+		{Name: "a set after itself", Edit: spec(func(s *setSpec) { s.Rotation.After = []string{"db"} }),
 			Refusal: "would wait for itself"},
-		{Name: "a negative canary", Edit: spec(func(s *s) { s.Rotation.PauseAfter = -1 }),
+		{Name: "a negative canary", Edit: spec(func(s *setSpec) { s.Rotation.PauseAfter = -1 }),
 			Refusal: "spec.rotation.pauseAfter"},
-		{Name: "new storage with no driver", Edit: spec(func(s *s) { s.Rotation.Storage = "Replace" }),
+		{Name: "new storage with no driver", Edit: spec(func(s *setSpec) { s.Rotation.Storage = "Replace" }),
 			Refusal: "set that, or use Keep"},
-		{Name: "a rebalance with no driver", Edit: spec(func(s *s) { s.Placement.Rebalance = "Auto" }),
+		{Name: "a rebalance with no driver", Edit: spec(func(s *setSpec) { s.Placement.Rebalance = "Auto" }),
 			Refusal: "set that, or use Manual"},
 		{Name: "a task that the selector matches", Edit: taskLabel("app", "db"), Refusal: "would match this task's pods"},
 		{Name: "a task that looks like a member", Edit: taskLabel(v1alpha1.LabelSet, "db"),
 			Refusal: "spec.tasks[0].labels[quorate.dev/set]"},
 		{Name: "a task with a bad label", Edit: taskLabel("a", "b c"), Refusal: "spec.tasks[0].labels"},
-		{Name: "an unknown route", Edit: spec(func(s *s) { s.Membership.Route = "Proxy" }), Refusal: "spec.membership.route"},
+		{Name: "an unknown route", Edit: spec(func(s *setSpec) { s.Membership.Route = "Proxy" }),
+			Refusal: "spec.membership.route"},
 		{Name: "a bad schedule", Edit: schedule("nightly"), Refusal: "spec.tasks[0].schedule"},
 		{Name: "a schedule that is only a zone", Edit: schedule("TZ=UTC"), Refusal: "timeZone"},
 		{Name: "too many members", Edit: given.Replicas(1001), Refusal: "at most 1000 members"},
@@ -126,37 +128,38 @@ func TestValues(t *testing.T) {
 }
 
 func taskLabel(key, value string) given.Edit {
-	return given.All(given.Task("backup", v1alpha1.TaskBackup, ""), spec(func(s *s) {
+	return given.All(given.Task("backup", v1alpha1.TaskBackup, ""), spec(func(s *setSpec) {
 		s.Tasks[0].Labels = map[string]string{key: value}
 	}))
 }
 
 func window(schedule, duration, zone string) given.Edit {
-	return spec(func(s *s) {
+	return spec(func(s *setSpec) {
 		s.Rotation.Window = &v1alpha1.Window{Schedule: schedule, Duration: duration, TimeZone: zone}
 	})
 }
 
 func TestTransitions(t *testing.T) {
 	rules := []given.Rule{
-		{Name: "a selector", Edit: spec(func(s *s) {
+		{Name: "a selector", Edit: spec(func(s *setSpec) {
 			s.Selector.MatchLabels["b"] = "c"
 			s.Template.Labels["b"] = "c"
-		}),
-			Refusal: "spec.selector: Invalid value"},
-		{Name: "a service", Edit: spec(func(s *s) { s.ServiceName = "other" }), Refusal: `keep "db"`},
-		{Name: "a topology key", Edit: spec(func(s *s) { s.Placement.TopologyKey = "rack" }),
+		}), Refusal: "spec.selector: Invalid value"},
+		{Name: "a service", Edit: spec(func(s *setSpec) { s.ServiceName = "other" }), Refusal: `keep "db"`},
+		{Name: "a topology key", Edit: spec(func(s *setSpec) { s.Placement.TopologyKey = "rack" }),
 			Refusal: "spec.placement.topologyKey"},
-		{Name: "the default one spelt out", Edit: spec(func(s *s) { s.Placement.TopologyKey = corev1.LabelTopologyZone })},
+		{Name: "the default one spelt out",
+			Edit: spec(func(s *setSpec) { s.Placement.TopologyKey = corev1.LabelTopologyZone })},
 		{Name: "a first profile", Edit: given.Profile("etcd")},
 		{Name: "a larger claim", Edit: given.Storage("2Gi")},
 		{Name: "the same in other units", Edit: given.Storage("1024Mi")},
 		{Name: "a smaller claim", Edit: given.Storage("1G"), Refusal: "claims only grow; use 1Gi or more"},
-		{Name: "another class", Edit: spec(func(s *s) { s.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast") }),
+		{Name: "another class",
+			Edit:    spec(func(s *setSpec) { s.VolumeClaimTemplates[0].Spec.StorageClassName = new("fast") }),
 			Refusal: "only the size"},
 		{Name: "both, with the old claims kept",
-			Edit: given.All(given.Class("fast"), given.Storage("1G"), spec(func(s *s) { s.Rotation.Storage = "Keep" }))},
-		{Name: "no claims", Edit: spec(func(s *s) { s.VolumeClaimTemplates = nil }),
+			Edit: given.All(given.Class("fast"), given.Storage("1G"), spec(func(s *setSpec) { s.Rotation.Storage = "Keep" }))},
+		{Name: "no claims", Edit: spec(func(s *setSpec) { s.VolumeClaimTemplates = nil }),
 			Refusal: "cannot be added, removed or renamed"},
 	}
 	for i := range rules {
