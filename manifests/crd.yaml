@@ -2063,7 +2063,8 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       name:
                         description: 'Name is a built-in recipe: arangodb-dbserver,
-                          consul, nats, opensearch, patroni, rabbitmq, scylla or vault.'
+                          cockroachdb, consul, minio, nats, opensearch, patroni, qdrant,
+                          rabbitmq, redpanda, rqlite, scylla or vault.'
                         nullable: true
                         type: string
                       port:
@@ -10644,7 +10645,8 @@ spec:
                 type: integer
               conditions:
                 description: Conditions are Ready, Available, Progressing, Stalled,
-                  Degraded, Drainable, DomainFaultTolerant and ClaimsSized.
+                  Degraded, Drainable, DisruptionsGuarded, DomainFaultTolerant and
+                  ClaimsSized.
                 items:
                   properties:
                     lastTransitionTime:
@@ -12874,7 +12876,8 @@ spec:
                         x-kubernetes-preserve-unknown-fields: true
                       name:
                         description: 'Name is a built-in recipe: arangodb-dbserver,
-                          consul, nats, opensearch, patroni, rabbitmq, scylla or vault.'
+                          cockroachdb, consul, minio, nats, opensearch, patroni, qdrant,
+                          rabbitmq, redpanda, rqlite, scylla or vault.'
                         nullable: true
                         type: string
                       port:
@@ -13793,7 +13796,8 @@ spec:
                 x-kubernetes-list-type: atomic
               conditions:
                 description: Conditions are Ready, Available, Progressing, Stalled,
-                  Degraded, Drainable, DomainFaultTolerant and ClaimsSized.
+                  Degraded, Drainable, DisruptionsGuarded, DomainFaultTolerant and
+                  ClaimsSized.
                 items:
                   properties:
                     lastTransitionTime:

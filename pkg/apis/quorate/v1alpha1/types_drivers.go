@@ -140,7 +140,8 @@ const (
 type RecipeDriver struct {
 	Access `json:",inline"`
 
-	// Name is a built-in recipe: arangodb-dbserver, consul, nats, opensearch, patroni, rabbitmq, scylla or vault.
+	// Name is a built-in recipe: arangodb-dbserver, cockroachdb, consul, minio, nats, opensearch, patroni,
+	// qdrant, rabbitmq, redpanda, rqlite, scylla or vault.
 	// +optional
 	Name string `json:"name,omitempty"`
 

@@ -70,7 +70,7 @@ type QuorumSetStatus struct {
 	// +listType=atomic
 	AbsentVoters []string `json:"absentVoters,omitempty"`
 	// Conditions are Ready, Available, Progressing, Stalled, Degraded,
-	// Drainable, DomainFaultTolerant and ClaimsSized.
+	// Drainable, DisruptionsGuarded, DomainFaultTolerant and ClaimsSized.
 	// +optional
 	// +listType=map
 	// +listMapKey=type

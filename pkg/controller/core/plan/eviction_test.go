@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"errors"
 	"testing"
 	"time"
 
@@ -39,7 +40,7 @@ func TestNoEvictionWithoutAWorkingPodBack(t *testing.T) {
 		crash(4)(f)
 	}
 	orphaned := func(f *member.Facts) {
-		guardowner.Of(*f).StatefulSets[0].Object, guardowner.Of(*f).StatefulSets[0].Update = nil, nil
+		loseStatefulSet(*f, 0)
 	}
 	newData := given.Facts("a b c a b,down", restartOn, nil)
 	steps(secretWas(map[time.Duration]string{time.Hour: "old", 20 * time.Second: "new"}), createdAgo(time.Second, 4),
@@ -95,5 +96,38 @@ func TestBudgetBesideOneOnSomeMembers(t *testing.T) {
 		if p.Budget.MinAvailable != test.want {
 			t.Errorf("%s: Quorate's budget asks for %d of the other two", name, p.Budget.MinAvailable)
 		}
+	}
+}
+
+func TestBudgetThatKeepsDataCannotBeMet(t *testing.T) {
+	facts := given.Facts("a b c", all(emptyDir, given.Profile("etcd")), nil)
+	// Kubernetes has counted three Ready pods, and one of them then fails a probe.
+	if evictsUnready(facts) {
+		t.Error("an unready pod can be evicted until Kubernetes counts again")
+	}
+}
+
+func TestBudgetStaysClosedWhileACheckGetsNoAnswer(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 5))
+	for objection, want := range map[*member.Wait]int{
+		member.ForAnswer.Wait(v1alpha1.ReasonCheckFailed, "timeout"):        0,
+		member.StallOn(v1alpha1.ReasonCheckFailed, "may not read a Secret"): 2,
+	} {
+		if got := allowedWhen(facts, objection); got != want {
+			t.Errorf("%s: the budget allows %d evictions, want %d", objection.Message, got, want)
+		}
+	}
+}
+
+func TestBudgetStaysClosedWhileAGuardCannotReadItsTemplate(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db"), env, given.StatefulSet("db", 5))
+	cluster := preview.New(facts)
+	cluster.Check = func(member.Trial) *member.Wait {
+		return member.ForTemplate.Stall(v1alpha1.ReasonTemplateRefused, "no")
+	}
+	given.Observe(&facts, cluster.Plan().Budget)
+	guardowner.Of(facts).StatefulSets[0].Unread = errors.New("timeout")
+	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
+		t.Errorf("the budget is %+v", p.Budget)
 	}
 }

@@ -40,6 +40,13 @@ func noPolicy(f *member.Facts) {
 	}
 }
 
+// loseStatefulSet has one of a guard's StatefulSets deleted, and its pods left.
+func loseStatefulSet(f member.Facts, index int) {
+	set := guardowner.Of(f).StatefulSets[index]
+	set.Object = nil
+	set.Update = nil
+}
+
 func crash(ordinals ...int) func(*member.Facts) {
 	return func(f *member.Facts) {
 		for _, ordinal := range ordinals {
@@ -56,7 +63,6 @@ func crashPod(pod *corev1.Pod) {
 }
 
 func TestGuardsNextStep(t *testing.T) {
-	ordered := func(set *v1alpha1.QuorumSet) { set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement }
 	rolling := given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType)
 	object := func(change func(*appsv1.StatefulSet)) func(*member.Facts) {
 		return func(f *member.Facts) { change(guardowner.Of(*f).StatefulSets[0].Object) }
@@ -146,8 +152,8 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 	crashPod(facts.Pods["db-a-0"])
 	facts.Budget = preview.Observed(facts, pdb.Open(member.Take(facts)))
 	open := preview.Observed(facts, passing(facts).Budget)
-	if got := metav1.FormatLabelSelector(open.Spec.Selector); got != "statefulset.kubernetes.io/pod-name in (db-b-0,db-b-1,db-c-0,db-c-1)" ||
-		pdb.Excepted(open) != "a" {
+	got := metav1.FormatLabelSelector(open.Spec.Selector)
+	if got != "statefulset.kubernetes.io/pod-name in (db-b-0,db-b-1,db-c-0,db-c-1)" || pdb.Excepted(open) != "a" {
 		t.Errorf("with a member down in a, the budget selects %s", got)
 	}
 }
@@ -155,7 +161,7 @@ func TestGuardOverSeveralStatefulSets(t *testing.T) {
 func TestGuardRestartsNothingWhileOneOfItsStatefulSetsIsMissing(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db", "db-a", "db-b"), given.Env("1"), given.StatefulSet("db-a", 3),
 		given.StatefulSet("db-b", 2))
-	guardowner.Of(facts).StatefulSets[1].Object, guardowner.Of(facts).StatefulSets[1].Update = nil, nil
+	loseStatefulSet(facts, 1)
 	crashPod(facts.Pods["db-a-0"])
 	if p := passing(facts); len(takenPods(p)) > 0 || p.Wait.Reason != v1alpha1.ReasonStatefulSetMissing {
 		t.Error(transcript(p))
@@ -165,7 +171,7 @@ func TestGuardRestartsNothingWhileOneOfItsStatefulSetsIsMissing(t *testing.T) {
 func TestMembersOfAMissingStatefulSetStillCountWithNoPod(t *testing.T) {
 	facts := guardedFacts(t, given.Guard("db"), all(), given.StatefulSet("db", 5))
 	facts.StoredRoster = passing(facts).Roster
-	guardowner.Of(facts).StatefulSets[0].Object, guardowner.Of(facts).StatefulSets[0].Update = nil, nil
+	loseStatefulSet(facts, 0)
 	delete(facts.Pods, "db-3")
 	delete(facts.Pods, "db-4")
 	if p := passing(facts); len(p.Members) != 5 || p.Budget.Allowed(p.Snapshot) != 0 {
@@ -200,5 +206,36 @@ func TestOrderedStatefulSetsGiveTheChangeFirstToAServerThatNeverWorked(t *testin
 	steps(written, later(time.Minute), observed)(&facts)
 	if got := transcript(passing(facts)); !strings.Contains(got, "delete db-c-0") {
 		t.Error(got)
+	}
+}
+
+func TestGuardMendsTheMemberThatItsStatefulSetWaitsFor(t *testing.T) {
+	illForAMinute := func(f *member.Facts) {
+		startedAgo(time.Hour, 0)(f)
+		later(-time.Minute)(f)
+		fallsIll(0)(f)
+		later(time.Minute)(f)
+	}
+	crashing := func(f *member.Facts) {
+		startedAgo(time.Hour, 1)(f)
+		crash(1)(f)
+	}
+	for name, test := range map[string]struct {
+		size   int32
+		policy v1alpha1.Policy
+		after  given.Edit
+		and    func(*member.Facts)
+	}{
+		"to create the next": {2, v1alpha1.PolicyOneAtATime, env, func(f *member.Facts) { delete(f.Pods, "db-1") }},
+		"to scale down":      {2, v1alpha1.PolicyQuorum, all(env, given.Replicas(1)), crashing},
+		"with a quorum":      {5, v1alpha1.PolicyQuorum, all(env, given.Replicas(3)), steps()},
+	} {
+		guard := given.Guard("db")
+		guard.Spec.Disruption.Policy = test.policy
+		facts := guardedFacts(t, guard, test.after, given.StatefulSet("db", test.size, ordered))
+		steps(noPolicy, illForAMinute, test.and, pass(0), pass(2*time.Minute), observed)(&facts)
+		if got := transcript(passing(facts)); got != "close budget; delete db-0; wait RollingOut" {
+			t.Errorf("%s: %s", name, got)
+		}
 	}
 }

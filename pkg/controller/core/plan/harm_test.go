@@ -192,3 +192,25 @@ func TestMemberThatAChangeHasHarmedStaysSuspectThroughTheNextEdit(t *testing.T) 
 		t.Errorf("the suspect is %v, want db-2", suspect)
 	}
 }
+
+func TestCutBesideANewImageIsWatched(t *testing.T) {
+	facts := given.Facts("a b c", all(given.InPlaceImages, sized("2", "1Gi")),
+		all(given.Image("db:2"), sized("20m", "1Gi")))
+	steps(observed, written)(&facts)
+	if m := member.Take(facts).Members[2]; len(m.InPlace.Replace) == 0 || !m.InPlace.Watched() {
+		t.Errorf("%s has yet to do %+v", m.Name, m.InPlace)
+	}
+}
+
+func TestMemberThatFailsAProbeWaitsForTheWatch(t *testing.T) {
+	run(t, []scenario{{name: "of a change in place", members: "a b c", before: given.Label("1"), after: given.Label("2"),
+		and: steps(written, later(time.Second), fallsIll(1)), want: "wait RollingOut"}})
+}
+
+func TestMemberThatIsWatchedSpendsTheBudget(t *testing.T) {
+	facts := given.Facts("a b c", given.Label("1"), given.Label("2"))
+	written(&facts)
+	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
+		t.Errorf("the budget is %+v", p.Budget)
+	}
+}

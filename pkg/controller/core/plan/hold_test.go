@@ -40,7 +40,10 @@ func ledBy(leader, listed int) func(*member.Facts) {
 		}
 		snapshot := member.Take(*f)
 		for _, m := range snapshot.Where(snapshot.Running) {
-			role := map[bool]v1alpha1.Role{true: v1alpha1.RoleLeader, false: v1alpha1.RoleFollower}[m.Ordinal == leader]
+			role := v1alpha1.RoleFollower
+			if m.Ordinal == leader {
+				role = v1alpha1.RoleLeader
+			}
 			f.Observation.Reports[m.Name] = driver.Report{Role: role, Healthy: true}
 			f.Observation.Runs[m.Name] = snapshot.Peer(m).Run
 			m.Pod.Labels[v1alpha1.LabelRole] = strings.ToLower(string(role))
@@ -68,7 +71,6 @@ func updated(ordinals ...int) func(*member.Facts) {
 
 func TestHeldStatefulSet(t *testing.T) {
 	onlyType := given.Strategy(appsv1.RollingUpdateStatefulSetStrategyType)
-	env := given.Env("1")
 	statefulSet := func(f *member.Facts) *appsv1.StatefulSet { return guardowner.Of(*f).StatefulSets[0].Object }
 	operated := func(f *member.Facts) { ownedByOperator(statefulSet(f)) }
 	deletesClaims := func(f *member.Facts) {

@@ -1,6 +1,7 @@
 package plan_test
 
 import (
+	"errors"
 	"strings"
 	"testing"
 	"time"
@@ -10,6 +11,8 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/core/placement"
+	"quorate.dev/quorate/pkg/controller/core/roster"
+	"quorate.dev/quorate/pkg/controller/quorumguard/guardowner"
 	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/test/given"
 )
@@ -171,7 +174,6 @@ func TestTaintStartsNoMove(t *testing.T) {
 }
 
 func TestWithoutDataCoversOnlyTheStatefulSetsThatItNames(t *testing.T) {
-	noVolume := func(set *v1alpha1.QuorumSet) { set.Spec.VolumeClaimTemplates = nil }
 	for _, test := range []struct {
 		withoutData []string
 		held        bool
@@ -184,5 +186,37 @@ func TestWithoutDataCoversOnlyTheStatefulSetsThatItNames(t *testing.T) {
 		if strings.Contains(got, "DataNotKept") != test.held {
 			t.Errorf("with %v named: %s", test.withoutData, got)
 		}
+	}
+}
+
+func TestFounderThatHasServedKeepsItsEmptyDir(t *testing.T) {
+	etcd := all(emptyDir, given.Profile("etcd"))
+	run(t, []scenario{
+		{name: "while another has never been healthy", members: "a b c,down", before: etcd,
+			and: steps(founding, unannotated), want: "close budget; wait MemberUnhealthy"},
+		{name: "but one that never worked has nothing to keep", members: "a,down b,down c,down", before: etcd, after: env,
+			and: steps(founding, unannotated), want: "delete db-2; delete db-1; delete db-0; wait RollingOut"},
+	})
+}
+
+func TestMembersWithDataOnTheirNodesReturnTogether(t *testing.T) {
+	facts := given.Facts("a b c", all(hostPath, given.Profile("etcd"), ordered), nil)
+	facts.StoredRoster = &roster.Roster{Hosts: map[string]string{"db-0": "a1", "db-1": "b1", "db-2": "c1"}}
+	facts.Pods = nil
+	if p := passing(facts); p.Roster.Founding || len(p.Creations) != 3 {
+		t.Errorf("after a stop: %s; founding: %t", transcript(p), p.Roster.Founding)
+	}
+}
+
+func TestGuardThatCannotReadWhereTheDataIsAllowsNoEviction(t *testing.T) {
+	facts := guardedFacts(t, given.Guard("db"), all(), given.StatefulSet("db", 3, hostPath))
+	set := guardowner.Of(facts).StatefulSets[0]
+	set.Unread = errors.New("timeout")
+	set.Update = nil
+	set.Current = nil
+	facts.Revisions = nil
+	facts.Budget = nil
+	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
+		t.Errorf("the budget is %+v", p.Budget)
 	}
 }

@@ -15,13 +15,6 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-func with(before given.Edit, scenarios []scenario) []scenario {
-	for i := range scenarios {
-		scenarios[i].before = before
-	}
-	return scenarios
-}
-
 func tainted(key string, nodes ...string) func(*member.Facts) {
 	return func(f *member.Facts) {
 		for _, name := range nodes {
@@ -202,8 +195,8 @@ func TestClusterIsFoundedOnlyFromNothing(t *testing.T) {
 		}
 		return values
 	}
-	if got := bootstrap(given.Facts("", all(given.Managed, ordered),
-		given.Replicas(3))); fmt.Sprint(got) != "[new new new]" {
+	empty := given.Facts("", all(given.Managed, ordered), given.Replicas(3))
+	if got := bootstrap(empty); fmt.Sprint(got) != "[new new new]" {
 		t.Errorf("from nothing: %v", got)
 	}
 	restored := given.Facts("a,gone b,gone c,gone a,gone", given.Managed, given.Replicas(3))
@@ -220,5 +213,14 @@ func TestClusterIsFoundedOnlyFromNothing(t *testing.T) {
 	restored.StoredRoster = nil
 	if plan.For(restored).Roster.Members["db-1"] != nil {
 		t.Error("a member that had left is back")
+	}
+}
+
+func TestNoFounderStartsBeforeTheRosterNamesThemAll(t *testing.T) {
+	facts := given.Facts("- b,unbound,former c,unbound,former", given.Managed, given.Replicas(3))
+	facts.RepairOnly = true
+	facts.Observation.View = driver.View{}
+	if p := passing(facts); len(p.Creations) > 0 {
+		t.Error(transcript(p))
 	}
 }

@@ -22,28 +22,6 @@ func grace(set *v1alpha1.QuorumSet) {
 	set.Spec.Template.Spec.TerminationGracePeriodSeconds = new(int64(5))
 }
 
-func steps(steps ...func(*member.Facts)) func(*member.Facts) {
-	return func(f *member.Facts) {
-		for _, step := range steps {
-			step(f)
-		}
-	}
-}
-
-// written makes the plan's writes to the roster, the budget and live pods.
-func written(f *member.Facts) {
-	p := passing(*f)
-	f.StoredRoster = p.Roster
-	for _, edit := range append(p.PodEdits, p.Resizes...) {
-		*edit.Old = *edit.New
-	}
-	given.Observe(f, p.Budget)
-}
-
-func later(d time.Duration) func(*member.Facts) {
-	return func(f *member.Facts) { f.Now = f.Now.Add(d) }
-}
-
 func TestSchedulingChange(t *testing.T) {
 	fast := func(set *v1alpha1.QuorumSet) { set.Spec.Template.Spec.NodeSelector = map[string]string{"disk": "fast"} }
 	label := func(nodes ...string) func(*member.Facts) {

@@ -137,8 +137,8 @@ func TestNoMemberIsReplacedWithoutEnd(t *testing.T) {
 		"or a canary": {"a a a b b b", given.Domains("a", "b"),
 			all(newZone, given.Rotation(func(r *rotationSpec) { r.PauseAfter = 1 })), nil, 0},
 	} {
-		if p, deleted := play(preview.New(given.Facts(test.members, all(given.Managed, test.before), test.after)),
-			test.provision); deleted != test.deleted {
+		cluster := preview.New(given.Facts(test.members, all(given.Managed, test.before), test.after))
+		if p, deleted := play(cluster, test.provision); deleted != test.deleted {
 			t.Errorf("%s: %d claims are deleted, and it ends with %s", name, deleted, transcript(p))
 		}
 	}

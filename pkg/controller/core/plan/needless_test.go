@@ -52,7 +52,8 @@ func TestNewGuardHoldsAnEarlierEdit(t *testing.T) {
 	const held, rolls = "wait EarlierEdit", "evict db-2; wait RollingOut"
 	editedAfterGuard := func(d time.Duration) func(*member.Facts) {
 		return func(f *member.Facts) {
-			f.StoredRoster, f.Set.CreationTimestamp = nil, metav1.NewTime(f.Now.Add(-time.Hour))
+			f.StoredRoster = nil
+			f.Set.CreationTimestamp = metav1.NewTime(f.Now.Add(-time.Hour))
 			guardowner.Of(*f).StatefulSets[0].Update.Created = f.Set.CreationTimestamp.Add(d)
 		}
 	}

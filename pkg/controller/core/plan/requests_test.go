@@ -83,7 +83,6 @@ func TestRequests(t *testing.T) {
 	dryRun := func(ordinals ...int) func(*member.Facts) {
 		return requesting(member.Request{Evicts: true, DryRun: true}, ordinals...)
 	}
-	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
 	run(t, []scenario{
 		{"one of three can go", "a b c", nil, nil, evicting(0), "admit db-0; settled"},
 		{"of two at once, one does", "a b c", nil, nil, steps(deleting(0), evicting(1)),
@@ -257,7 +256,6 @@ func TestNoAnswerOfTheDriverLetsADrainTakeOneOfTwo(t *testing.T) {
 }
 
 func TestDomainGoesOnlyWhileTwoOthersServe(t *testing.T) {
-	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
 	run(t, []scenario{
 		{"the members of the others have left", "a,sidecar b,leaving,gone c,leaving,gone",
 			all(domains, given.DeleteClaimsWhenScaled), given.Replicas(1),

@@ -8,10 +8,12 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/core/restarton"
+	"quorate.dev/quorate/pkg/controller/core/roster"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -137,4 +139,114 @@ func TestReleasedRecordOfASecretIsKeptAsItIs(t *testing.T) {
 	if err != nil || string(got) != stored {
 		t.Errorf("it has become %s, with error %v", got, err)
 	}
+}
+
+// quiet has the edits be long past.
+func quiet(f *member.Facts) {
+	f.StoredRoster.Edit = passing(*f).Roster.Edit
+	f.StoredRoster.Edit.At = f.Now.Add(-time.Hour)
+}
+
+// secretWas gives the Secret a history, in which the last data is the present one. All pods started a minute ago.
+func secretWas(changes map[time.Duration]string) func(*member.Facts) {
+	return func(f *member.Facts) {
+		config := restarton.Config{
+			ConfigRef: restarton.ConfigRef{Kind: restarton.Secret, Name: "tls"},
+			Digest:    restarton.Digest{Sum: "first"},
+			ChangedAt: f.Now.Add(-time.Hour),
+		}
+		record := restarton.ConfigRecord{ConfigRef: config.ConfigRef}.With(config, f.Now)
+		for ago := 10 * time.Minute; ago > 0; ago -= time.Second {
+			if sum := changes[ago]; sum != "" {
+				config.Digest.Sum = sum
+				config.ChangedAt = f.Now.Add(-ago)
+				record = record.With(config, f.Now)
+			}
+		}
+		f.StoredRoster.Config = []restarton.ConfigRecord{record}
+		f.Config = []restarton.Config{config}
+		quiet(f)
+	}
+}
+
+func restartedAgo(ago time.Duration, ordinals ...int) func(*member.Facts) {
+	return func(f *member.Facts) {
+		for _, i := range ordinals {
+			f.Pods[given.Name(i)].Status.ContainerStatuses[0].State.Running.StartedAt = metav1.NewTime(f.Now.Add(-ago))
+		}
+	}
+}
+
+func createdAgo(ago time.Duration, ordinal int) func(*member.Facts) {
+	return func(f *member.Facts) { f.Pods[given.Name(ordinal)].CreationTimestamp = metav1.NewTime(f.Now.Add(-ago)) }
+}
+
+var restartOn = given.Rotation(func(r *rotationSpec) { r.RestartOn.Secrets = []string{"tls"} })
+
+func TestRestartOn(t *testing.T) {
+	type ago = map[time.Duration]string
+	const second = time.Second
+	changed := secretWas(ago{30 * second: "second"})
+	mounted := func(set *v1alpha1.QuorumSet) {
+		spec := &set.Spec.Template.Spec
+		spec.Volumes = []corev1.Volume{
+			{Name: "tls", VolumeSource: corev1.VolumeSource{Secret: &corev1.SecretVolumeSource{SecretName: "tls"}}},
+		}
+		spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}
+	}
+	run(t, with(restartOn, []scenario{
+		{name: "a change restarts", members: "a b c", and: changed, want: "evict db-2; wait RollingOut"},
+		{name: "once the edits have ended", members: "a b c", and: steps(changed, func(f *member.Facts) {
+			f.StoredRoster.Edit = roster.Edit{}
+		}),
+			want: "wait AwaitingEdits"},
+		{name: "but not for a member that has failed", members: "a,down b c",
+			and:  steps(changed, func(f *member.Facts) { f.StoredRoster.Edit = roster.Edit{} }),
+			want: "delete db-0; wait RollingOut"},
+		{name: "a failed pod is not replaced within the second that it was made in", members: "a,down b c",
+			want: "wait MemberUnhealthy",
+			and: steps(secretWas(ago{second: "second"}), createdAgo(second+second/2, 0),
+				func(f *member.Facts) { f.Now = f.Now.Add(-second + time.Millisecond) })},
+		{name: "the first sight is no change", members: "a b c", and: steps(changed, func(f *member.Facts) {
+			f.StoredRoster.Config = nil
+		}),
+			want: "settled"},
+		{name: "nor is a new key", members: "a b c", and: steps(secretWas(nil),
+			func(f *member.Facts) { f.Config[0].Digest = restarton.Digest{Key: "new", Sum: "other"} }), want: "settled"},
+		{name: "which hides none", members: "a b c",
+			and:  steps(changed, func(f *member.Facts) { f.Config[0].Digest.Key = "new" }, quiet),
+			want: "evict db-2; wait RollingOut"},
+		{name: "pods that are newer have it", members: "a b c", and: secretWas(ago{5 * time.Minute: "second"}),
+			want: "settled"},
+		{name: "as has a container that restarted", members: "a b c", and: steps(changed, restartedAgo(20*second, 2)),
+			want: "evict db-1; wait RollingOut"},
+		{name: "unless in the same second", members: "a b c", and: steps(changed, restartedAgo(30*second, 2)),
+			want: "evict db-2; wait RollingOut"},
+		{name: "a revert restarts nobody", members: "a b c",
+			and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
+		{name: "but those that took the change", members: "a b c", want: "evict db-1; wait RollingOut",
+			and: steps(secretWas(ago{30 * second: "second", 15 * second: "first"}), restartedAgo(20*second, 1))},
+		{name: "a key that was removed leaves an old time", members: "a b c", want: "evict db-2; wait RollingOut",
+			and: steps(func(f *member.Facts) {
+				secretWas(nil)(f)
+				f.Config[0].Digest.Sum = "fewer"
+			}, quiet)},
+		{name: "a missing Secret holds a rollout", members: "a b c", after: env,
+			and:  steps(changed, func(f *member.Facts) { f.Config[0].Digest = restarton.Digest{} }),
+			want: "stall ReferenceMissing"},
+		{name: "as does one that cannot be read", members: "a b c",
+			and: steps(changed, func(f *member.Facts) { f.Config[0].Unreadable = "forbidden" }), want: "stall CheckFailed"},
+	}))
+	inInit := func(set *v1alpha1.QuorumSet) {
+		set.Spec.Template.Spec.InitContainers = []corev1.Container{{Name: "init", Image: "x",
+			VolumeMounts: []corev1.VolumeMount{{Name: "tls", MountPath: "/tls"}}}}
+	}
+	run(t, []scenario{
+		{name: "an init container does not run again", members: "a b c", before: all(restartOn, mounted, inInit),
+			and: steps(changed, restartedAgo(20*second, 2)), want: "evict db-2; wait RollingOut"},
+		{name: "and has not seen what was reverted", members: "a b c", before: all(restartOn, mounted, inInit),
+			and: secretWas(ago{30 * second: "second", 15 * second: "first"}), want: "settled"},
+		{name: "files reach a running pod late", members: "a b c", before: all(restartOn, mounted),
+			and: steps(changed, restartedAgo(20*second, 2)), want: "evict db-2; wait RollingOut"},
+	})
 }

@@ -12,8 +12,6 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-var env = given.Env("1")
-
 func partition(n int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) {
 		set.Spec.UpdateStrategy.RollingUpdate = &appsv1.RollingUpdateStatefulSetStrategy{Partition: &n}
@@ -25,9 +23,6 @@ func onDelete(set *v1alpha1.QuorumSet) {
 }
 
 func minReady(set *v1alpha1.QuorumSet) { set.Spec.MinReadySeconds = 30 }
-
-// observed lets Kubernetes take up the budget that the plan asks for.
-func observed(facts *member.Facts) { given.Observe(facts, passing(*facts).Budget) }
 
 func TestRollout(t *testing.T) {
 	run(t, []scenario{

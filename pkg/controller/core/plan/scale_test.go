@@ -11,10 +11,6 @@ import (
 	"quorate.dev/quorate/test/given"
 )
 
-func ordered(set *v1alpha1.QuorumSet) {
-	set.Spec.PodManagementPolicy = appsv1.OrderedReadyPodManagement
-}
-
 func startAt(n int32) given.Edit {
 	return func(set *v1alpha1.QuorumSet) { set.Spec.Ordinals = &appsv1.StatefulSetOrdinals{Start: n} }
 }
@@ -84,4 +80,36 @@ func TestShrink(t *testing.T) {
 			after:   all(three, given.DeleteClaimsWhenScaled, env), and: observed,
 			want: "close budget; delete db-2; wait RollingOut"},
 	})
+}
+
+func TestSetThatCanSpareNobodyGrowsBeforeItRestarts(t *testing.T) {
+	run(t, []scenario{
+		{name: "from one to three", members: "a", after: all(env, given.Replicas(3)),
+			want: "create db-1 in b (new); create db-2 in c (new); wait Scaling"},
+		{name: "but not to two", members: "a", after: all(env, given.Replicas(2)), and: observed,
+			want: "close budget; delete db-0; wait RollingOut"},
+	})
+}
+
+func TestLostRosterOfAPausedSetKeepsAMemberBetweenPods(t *testing.T) {
+	facts := given.Facts("a,gone b c", given.Annotate(v1alpha1.AnnotationPaused, "true"), nil)
+	facts.StoredRoster = nil
+	if p := passing(facts); len(p.Members) != 3 {
+		t.Errorf("it has %d members: %s", len(p.Members), transcript(p))
+	}
+}
+
+func TestGapsOfASetWithNoClaimsAreFilledTogether(t *testing.T) {
+	facts := given.Facts("- - c,unready", all(hostPath, ordered), given.Replicas(3))
+	if p := passing(facts); len(p.Creations) != 2 {
+		t.Error(transcript(p))
+	}
+}
+
+func TestMembersThatLackVotesDoNotHoldUpGrowth(t *testing.T) {
+	facts := given.Facts("a,lagging", all(given.Static, ordered), given.Replicas(3))
+	noList(&facts)
+	if p := passing(facts); len(p.Creations) != 2 {
+		t.Error(transcript(p))
+	}
 }

@@ -79,7 +79,10 @@ func transcript(p *plan.Plan) string {
 	}
 	for _, c := range p.Creations {
 		if c.Pod != nil {
-			age := map[bool]string{true: "new", false: "old"}[c.Pod.Labels[v1alpha1.LabelRevision] == p.Update.Name]
+			age := "old"
+			if c.Pod.Labels[v1alpha1.LabelRevision] == p.Update.Name {
+				age = "new"
+			}
 			say("create %s in %s (%s)", c.Pod.Name, c.Pod.Labels[v1alpha1.LabelDomain], age)
 		}
 	}
@@ -127,14 +130,9 @@ func transcript(p *plan.Plan) string {
 
 var all = given.All
 
-// pass stores what a plan records, and lets time go by. The driver's view stays fresh.
-func pass(d time.Duration) func(*member.Facts) {
-	return func(f *member.Facts) {
-		p := passing(*f)
-		p.Called()
-		f.StoredRoster, f.Progress, f.Now = p.Roster, p.Progress, f.Now.Add(d)
-		if f.Observation != nil {
-			f.Observation.Ended = f.Now
-		}
+func with(before given.Edit, scenarios []scenario) []scenario {
+	for i := range scenarios {
+		scenarios[i].before = before
 	}
+	return scenarios
 }

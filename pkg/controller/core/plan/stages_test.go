@@ -23,7 +23,8 @@ type watched struct {
 
 func (w *watched) Operations(repairOnly bool) []operation.Operation {
 	keep := func(s *state.State) operation.Work {
-		w.state, w.before = s, w.encode(s)
+		w.state = s
+		w.before = w.encode(s)
 		return operation.Work{}
 	}
 	return append([]operation.Operation{keep}, w.Owner.Operations(repairOnly)...)

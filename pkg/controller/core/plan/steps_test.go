@@ -150,3 +150,11 @@ func TestProfileBringsItsDriver(t *testing.T) {
 		t.Errorf("with a member that is Ready but behind: %s", got)
 	}
 }
+
+func TestStepsAreMadeWhileEverySidecarFails(t *testing.T) {
+	has := traits(driver.Traits{Verbs: []driver.Verb{driver.BeforeRestart, driver.AfterRestart}})
+	run(t, []scenario{
+		{name: "a restart is prepared", members: "a,leader,sidecar b,sidecar c,sidecar", before: given.Static, after: env,
+			and: steps(has, observed), want: "BeforeRestart db-2; wait ChangingMembership"},
+	})
+}

@@ -26,7 +26,6 @@ func TestFormerMembersComeBackFirst(t *testing.T) {
 	stillListed := func(f *member.Facts) {
 		f.Observation.List = append(f.Observation.List, driver.ListEntry{Name: "db-2", Voter: true})
 	}
-	noList := func(f *member.Facts) { f.Observation.List = nil }
 	three := given.Replicas(3)
 	run(t, []scenario{
 		{name: "with no quorum to ask", members: "a,lagging b,former c,former", before: given.Managed, and: noList,

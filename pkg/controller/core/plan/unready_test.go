@@ -150,10 +150,68 @@ func TestFailedMemberMakesWayForADrain(t *testing.T) {
 }
 
 func TestIllMemberGoesAheadOfTheLeaderInItsDomain(t *testing.T) {
-	domains := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyDomain }
 	facts := given.Facts("a,leader b,new c,new a,silent,unready b,new", all(given.Static, domains), env)
 	observed(&facts)
 	if got := transcript(passing(facts)); !strings.Contains(got, "delete db-3") {
 		t.Error(got)
 	}
+}
+
+func TestMemberThatIsIllIsMended(t *testing.T) {
+	one := given.Label("1")
+	two := given.Label("2")
+	const (
+		ill     = "unready,silent"
+		allIll  = "a," + ill + " b," + ill + " c," + ill
+		mending = "close budget; delete db-2; wait RollingOut"
+	)
+	// The first to take a change has no quorum to be healthy in.
+	alone := func(f *member.Facts) {
+		f.Pods["db-2"].Status.Conditions[0].Status, f.Pods["db-2"].Status.ContainerStatuses[0].Ready = corev1.ConditionTrue, true
+		f.Observation.Reports["db-2"] = driver.Report{}
+		f.Observation.Ended = f.Now
+	}
+	illFor := func(d time.Duration) func(*member.Facts) {
+		return func(f *member.Facts) {
+			since := f.Now.Add(-d)
+			f.Observation.Since = map[string]time.Time{"db-0": since, "db-1": since, "db-2": since}
+			f.Observation.Expires = f.Now.Add(time.Hour)
+			for _, pod := range f.Pods {
+				pod.CreationTimestamp = metav1.NewTime(f.Now.Add(-time.Hour))
+			}
+		}
+	}
+	absent := func(f *member.Facts) { f.StoredRoster.Voters.Absent = []string{"db-5", "db-6"} }
+	run(t, []scenario{
+		{name: "a second member follows a fix in place", members: allIll, before: all(one, given.Static), after: two,
+			and: steps(noList, illFor(time.Minute), written, later(time.Minute), alone), want: "patch db-1; wait RollingOut"},
+		{name: "but not at once", members: "a,unready b,unready c,unready", before: one, after: two,
+			and: steps(written, later(time.Second)), want: "wait MemberUnhealthy"},
+		{name: "before another is replaced", members: "a,replace,leader b c,cutoff,unready", before: all(one, given.Managed),
+			after: two, want: "patch db-2; wait RollingOut"},
+		{name: "before it is replaced itself, with no quorum",
+			members: "a," + ill + ",replace b," + ill + ",replace c," + ill + ",replace", before: given.Managed, after: env,
+			and: steps(noList, observed), want: mending},
+		{name: "beside absent voters", members: allIll + " a," + ill + " b," + ill, before: given.Static, after: env,
+			and: steps(noList, absent, observed), want: "close budget; delete db-4; wait RollingOut"},
+		{name: "where one that answers has no quorum", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static,
+			after: env,
+			and: steps(noList, func(f *member.Facts) { f.StoredRoster.Voters.Absent = []string{"db-3"} },
+				observed), want: mending},
+		{name: "before one that only lacks its vote", members: "a," + ill + " b,lagging", before: given.Static, after: env,
+			and: steps(noList, observed), want: "close budget; delete db-0; wait RollingOut"},
+		{name: "though its container has started since the first was changed", members: "a,new,lagging b," + ill,
+			before: given.Static, after: env,
+			and:  steps(noList, illFor(40*time.Second), startedAgo(50*time.Second, 0), observed),
+			want: "close budget; delete db-1; wait RollingOut"},
+		{name: "while the other founders wait for it", members: "a,new,lagging b," + ill + " c," + ill, before: given.Static,
+			after: env, and: steps(noList, founding, observed), want: mending},
+	})
+}
+
+func TestSilenceDoesNotMakeABlipLast(t *testing.T) {
+	run(t, []scenario{
+		{name: "it passes no window", members: "a,silent,unready,briefly b,leader c", before: all(given.Static, shutWindow),
+			after: env, and: observed, want: "wait MemberUnhealthy"},
+	})
 }

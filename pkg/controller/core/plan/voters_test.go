@@ -9,6 +9,7 @@ import (
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/core/pdb"
 	"quorate.dev/quorate/pkg/controller/core/preview"
+	"quorate.dev/quorate/pkg/controller/quorumguard/guardowner"
 	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/test/given"
 )
@@ -109,5 +110,52 @@ func TestAbsentVotersOutlastAStopUnderAnyPolicy(t *testing.T) {
 	clear(facts.Claims)
 	if got := passing(facts).Roster.Voters.Absent; len(got) > 0 {
 		t.Errorf("with no data left, the absent voters are %v", got)
+	}
+}
+
+func TestJoinerIsNoVoterWhileTheDriverIsRefused(t *testing.T) {
+	facts := given.Facts("a,refused b,refused c,refused,joining", given.Managed, nil)
+	noList(&facts)
+	facts.Budget = nil
+	if p := passing(facts); p.Budget.Allowed(p.Snapshot) != 0 {
+		t.Errorf("of two voters, the budget lets %d go", p.Budget.Allowed(p.Snapshot))
+	}
+}
+
+func TestGuardCountsAVoterThatCameAndWentUnseen(t *testing.T) {
+	guard := given.Guard("db")
+	guard.Spec.Profile = "etcd"
+	facts := guardedFacts(t, guard, all(), given.StatefulSet("db", 3))
+	pass(0)(&facts)
+	guardowner.Of(facts).ScaledAway = []string{"db-3"}
+	if absent := passing(facts).Roster.Voters.Absent; !slices.Equal(absent, guardowner.Of(facts).ScaledAway) {
+		t.Errorf("the absent voters are %v", absent)
+	}
+}
+
+func TestAbsentVoterCountsAgainstEveryDomain(t *testing.T) {
+	another := func(f *member.Facts) {
+		f.Observation.List = append(f.Observation.List, driver.ListEntry{Name: "db-4", Voter: true, Down: true})
+	}
+	run(t, []scenario{
+		{name: "no member restarts", members: "a,leader b c c",
+			before: all(given.Static, given.Policy(v1alpha1.PolicyDomain)), after: env, and: steps(another, observed),
+			want: "stall Stranger"},
+	})
+}
+
+func TestGuardCountsClaimsOnceItsStatefulSetIsBack(t *testing.T) {
+	guard := given.Guard("db")
+	guard.Spec.Profile = "etcd"
+	facts := guardedFacts(t, guard, all(), given.StatefulSet("db", 3))
+	owner := guardowner.Of(facts)
+	object := owner.StatefulSets[0].Object
+	owner.StatefulSets[0].Object = nil
+	facts.StoredRoster = nil
+	pass(0)(&facts)
+	owner.StatefulSets[0].Object = object
+	owner.ScaledAway = []string{"db-3"}
+	if absent := passing(facts).Roster.Voters.Absent; !slices.Equal(absent, guardowner.Of(facts).ScaledAway) {
+		t.Errorf("the absent voters are %v", absent)
 	}
 }
