@@ -86,7 +86,7 @@ func (s *System) Observe(_ context.Context, members []driver.Peer) driver.View {
 	up := s.electorate()
 	if len(up) > 0 && !slices.Contains(up, s.leader) {
 		s.leader = up[len(up)-1]
-		s.terms = s.terms + 1
+		s.terms++
 	}
 	view := driver.View{Reports: map[string]driver.Report{}}
 	for name, running := range s.running {
@@ -143,7 +143,7 @@ func (s *System) Do(_ context.Context, call driver.Call, _ []driver.Peer) error 
 		return s.change(func() {
 			if s.leader != name {
 				s.leader = name
-				s.terms = s.terms + 1
+				s.terms++
 			}
 		})
 	default:

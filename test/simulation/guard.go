@@ -147,7 +147,7 @@ func (s *workload) upgrade() {
 			})
 		default:
 			s.statefulSets.edit(name, func(set *appsv1.StatefulSet) {
-				set.Generation = set.Generation + 1
+				set.Generation++
 				set.Labels = own
 				set.Spec = spec
 			})

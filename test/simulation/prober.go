@@ -60,7 +60,7 @@ func (r *Prober) Refresh(key cache.ObjectName) { r.w.ownerOf(key.Name).probe.awa
 // Disrupted outdates the observations begun so far.
 func (r *Prober) Disrupted(key cache.ObjectName) {
 	p := &r.w.ownerOf(key.Name).probe
-	p.epoch = p.epoch + 1
+	p.epoch++
 	p.awaited = true
 }
 

@@ -113,7 +113,7 @@ func (v *view[T]) behind() bool { return v.next < len(v.of.log) }
 
 func (v *view[T]) advance() Change {
 	change := v.of.log[v.next]
-	v.next = v.next + 1
+	v.next++
 	v.version = versionOf(change.Object)
 	v.items[change.Object.GetName()], _ = change.Object.(T)
 	if change.Deleted {

@@ -207,7 +207,7 @@ func kubelet(edit plan.Edit[corev1.Pod]) *corev1.Pod {
 		status.Resources = container.Resources.DeepCopy()
 		if container.Image != edit.Old.Spec.Containers[i].Image {
 			status.Image = container.Image
-			status.ContainerID = status.ContainerID + "+"
+			status.ContainerID += "+"
 		}
 	}
 	return pod

@@ -129,13 +129,13 @@ func (c change) child(name string) change {
 	if name != "" && c.path != "" {
 		name = "." + name
 	}
-	c.path = c.path + name
-	c.pattern = c.pattern + name
+	c.path += name
+	c.pattern += name
 	return c
 }
 
 func (c change) item(subscript string) change {
 	c.path = c.path + "[" + subscript + "]"
-	c.pattern = c.pattern + "[*]"
+	c.pattern += "[*]"
 	return c
 }
