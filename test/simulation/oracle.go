@@ -197,7 +197,9 @@ func (s *workload) checkRestart(pod *corev1.Pod, inPlace bool) {
 	})
 	s.checkOneFirst(pod, &spec.Template, updates)
 	if s.guarded() {
-		s.unless(FailedProbe, s.failedItsProbe(member), func() { s.checkRollsAlone(member) })
+		s.unless(NoQuorum, !s.available() && s.saysItDoesNotServe(member), func() {
+			s.unless(FailedProbe, s.failedItsProbe(member), func() { s.checkRollsAlone(member) })
+		})
 	}
 	if broken(wanted) && !belowPartition(spec, member) {
 		s.violate(CanComeBack, "%s goes for %s", member, describe(wanted))
