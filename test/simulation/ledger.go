@@ -66,7 +66,9 @@ type ledger struct {
 	// heededAt is the last version at which the controller had seen everything, and found nothing to write.
 	// fittedAt is the version of the pods that it has had its chance to fit the budget to.
 	heededAt, fittedAt int
-	// heededOutsider is set if that was with the outside voter in view.
+	// heededHoldAt is heededAt as of the last time that a guard held any StatefulSet.
+	heededHoldAt int
+	// heededOutsider is set if the controller has had that chance with the outside voter in view.
 	heededOutsider bool
 	// unguarded is set from when the set's own budget cannot stand until the
 	// controller has had its chance to put it back.
@@ -293,6 +295,9 @@ func (s *workload) heed() {
 		return
 	}
 	s.heededAt = s.version
+	if guard := s.guards.items[s.name]; guard != nil && len(guard.Status.HeldStatefulSets) > 0 {
+		s.heededHoldAt = s.version
+	}
 	s.heedSecret()
 	s.heedHosts()
 	s.heedRequests()

@@ -91,10 +91,13 @@ func (s *workload) checkStop(pod *corev1.Pod, inPlace bool) {
 	if running(s.pods.cached.items[member]) {
 		s.checkView(member)
 	}
+	if !s.seenUp(member) {
+		s.cause = ""
+	}
 	if !s.serving(member) || (s.keepsList() && !slices.Contains(s.voters(), member)) {
 		return
 	}
-	if !s.seenUp(member) || (!s.keepsList() && s.mayLeave(member)) {
+	if !s.keepsList() && s.mayLeave(member) {
 		s.cause = ""
 	}
 	s.unless(UnseenStart, !s.seenUp(member), func() {

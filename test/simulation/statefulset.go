@@ -179,7 +179,7 @@ func (w *world) backsOff(set *appsv1.StatefulSet) bool {
 		return false
 	}
 	wait := 20 * time.Second
-	if w.ownerOf(set.Name).heededAt >= last.version {
+	if w.ownerOf(set.Name).heededHoldAt >= last.version {
 		wait = 1000 * time.Second
 	}
 	pods := w.podsOf(set)

@@ -17,6 +17,10 @@ func (g *gate) admit(p operation.Proposal) *member.Wait {
 	if uid := p.Request.UID; uid != "" && uid != m.Pod.UID {
 		return member.Observing("Quorate has yet to see that pod")
 	}
+	// With no roster, a member that is between two pods is not counted as out until it has been recorded again.
+	if g.StoredRoster == nil && g.Vacancies > 0 {
+		return member.Observing("Quorate has yet to record all the members")
+	}
 	// This step also comes first, since nobody repeats a plain delete that an old view has refused.
 	if wait := g.lookAgain(p); wait != nil {
 		return wait

@@ -262,3 +262,13 @@ func TestDomainGoesOnlyWhileTwoOthersServe(t *testing.T) {
 			evicting(0), "close budget; refuse db-0 (NoneSpare); wait MemberUnhealthy"},
 	})
 }
+
+func TestNoRequestIsAdmittedBeforeALostRosterHasItsMembersBack(t *testing.T) {
+	oneAtATime := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyOneAtATime }
+	facts := given.Facts("a b,gone c a b", oneAtATime, nil)
+	facts.StoredRoster = nil
+	deleting(0)(&facts)
+	if got := transcript(passing(facts)); strings.Contains(got, "admit") {
+		t.Error(got)
+	}
+}
