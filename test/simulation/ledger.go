@@ -295,7 +295,8 @@ func (s *workload) heed() {
 		return
 	}
 	s.heededAt = s.version
-	if guard := s.guards.items[s.name]; guard != nil && len(guard.Status.HeldStatefulSets) > 0 {
+	held := func(statefulSet string) bool { return s.holds(s.guards.items[s.name], statefulSet) }
+	if s.guarded() && slices.ContainsFunc(s.parts, held) {
 		s.heededHoldAt = s.version
 	}
 	s.heedSecret()

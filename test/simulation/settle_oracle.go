@@ -201,7 +201,9 @@ func (w *world) checkQuiet() {
 		w.each(func(s *workload) { s.queued = true })
 		w.runFor(time.Second)
 	}
-	idle() // The driver may have yet to see the last election.
+	// The driver may have yet to see the last election, and a user to give the last answer.
+	idle()
+	w.runFor(time.Minute)
 	callsIn := func(rounds int) int {
 		before := w.calls
 		for range rounds {
