@@ -108,3 +108,14 @@ func TestRecordOfManyChangesStaysSmallAndSafe(t *testing.T) {
 		t.Errorf("a pod that is older than all of %v counts as up to date", record.Versions)
 	}
 }
+
+func TestPodsThatTheCacheLacksApproveNoRevision(t *testing.T) {
+	guard := given.Guard("db")
+	guard.Spec.Rotation.PauseAfter = 1
+	facts := guardedFacts(t, guard, env, given.StatefulSet("db", 3))
+	facts.StoredRoster = passing(facts).Roster
+	clear(facts.Pods)
+	if passing(facts).Roster.Canary.Passed {
+		t.Error("the revision has passed, and no member has been seen to run it")
+	}
+}

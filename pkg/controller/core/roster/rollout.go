@@ -139,7 +139,10 @@ func (r *Roster) CountCanaries(u Uptake, pauseAfter int32, needsNoRestart func(n
 			canaries++
 		}
 	}
+	hasPod := func(m Sighting) bool { return m.Pod != "" }
 	switch {
+	case !rolling && len(u.Members) > 0 && !slices.ContainsFunc(u.Members, hasPod):
+		// Pods on an older revision may have yet to show in the cache.
 	case rolling && canaries < pauseAfter:
 		r.Canary.Resume = u.Resume
 	case rolling:
