@@ -153,7 +153,11 @@ func (r Round) ImpairedMayGo(p operation.Proposal) bool {
 	if m.WasReady {
 		mayWork -= doubtful
 	}
-	sparesNobody := mayWork+1 == r.Voters()
+	// A member that has yet to be added gets no pod until there is a quorum, so this one cannot wait for it.
+	notAdded := r.Where(func(other *member.Member) bool {
+		return other.Phase == phase.Adding && other.Pod == nil && !other.NonVoter
+	})
+	sparesNobody := mayWork+len(notAdded)+1 == r.Voters()
 	// Where nobody serves, a member that says so may only lack the votes of those that are ill.
 	answered := func(other *member.Member) bool { return other.Answered }
 	saysSo := !r.Any((*member.Member).Serving) && r.Any(answered)

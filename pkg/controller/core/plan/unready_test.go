@@ -11,6 +11,7 @@ import (
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
 	"quorate.dev/quorate/pkg/controller/system/driver"
+	"quorate.dev/quorate/pkg/controller/system/phase"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -214,4 +215,14 @@ func TestSilenceDoesNotMakeABlipLast(t *testing.T) {
 		{name: "it passes no window", members: "a,silent,unready,briefly b,leader c", before: all(given.Static, shutWindow),
 			after: env, and: observed, want: "wait MemberUnhealthy"},
 	})
+}
+
+func TestOnlyMemberIsMendedWhileAnotherAwaitsItsJoin(t *testing.T) {
+	before := all(given.Managed, domains, given.Label("1"))
+	facts := given.Facts("a,silent,unready b,new,gone,unlisted", before, given.Label("2"))
+	facts.StoredRoster.Members["db-1"].Phase = phase.Adding
+	pass(2 * time.Minute)(&facts)
+	if got := transcript(passing(facts)); !strings.Contains(got, "patch db-0") {
+		t.Error(got)
+	}
 }
