@@ -36,8 +36,23 @@ func (p *Plan) chooseWait(work []operation.Work, decision gate.Decision) {
 		if granted && (p.Wait == nil || (mayMend && p.Wait.Is(member.ForMember))) {
 			p.Wait = w.Wait
 		}
+		if cause := keptFromMending(w.Proposals, own); cause != nil && p.Wait.Is(member.ForMember) {
+			p.Wait = cause
+		}
 		p.Wait = cmp.Or(p.Wait, cmp.Or(own...), w.Wait)
 	}
+}
+
+// keptFromMending is the refusal to restart a member that has failed, for the sake of its data. Otherwise it is nil.
+// Only the user can end that, so it says more than any wait for that member.
+func keptFromMending(proposals []operation.Proposal, refusals []*member.Wait) *member.Wait {
+	for i, proposal := range proposals {
+		forData := refusals[i] != nil && refusals[i].Reason == v1alpha1.ReasonDataNotKept
+		if forData && proposal.Act.Restarts() && proposal.Member.Failing {
+			return refusals[i]
+		}
+	}
+	return nil
 }
 
 // report completes what the plan says of the set.

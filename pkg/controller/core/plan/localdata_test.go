@@ -220,3 +220,20 @@ func TestGuardThatCannotReadWhereTheDataIsAllowsNoEviction(t *testing.T) {
 		t.Errorf("the budget is %+v", p.Budget)
 	}
 }
+
+func TestStatusSaysWhyTheMemberThatAllWaitForIsNotMended(t *testing.T) {
+	onHostPath := func(set *v1alpha1.QuorumSet) {
+		noVolume(set)
+		spec := &set.Spec.Template.Spec
+		source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}}
+		spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
+		spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
+	}
+	guard := given.Guard("db")
+	guard.Spec.Profile = "ceph-osd"
+	facts := guardedFacts(t, guard, all(env, given.Replicas(4)), given.StatefulSet("db", 5, onHostPath))
+	crash(0)(&facts)
+	if got := transcript(passing(facts)); !strings.HasSuffix(got, "stall DataNotKept") {
+		t.Error(got)
+	}
+}

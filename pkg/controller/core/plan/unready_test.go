@@ -10,6 +10,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
+	"quorate.dev/quorate/pkg/controller/core/rotation"
 	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/pkg/controller/system/phase"
 	"quorate.dev/quorate/test/given"
@@ -224,5 +225,13 @@ func TestOnlyMemberIsMendedWhileAnotherAwaitsItsJoin(t *testing.T) {
 	pass(2 * time.Minute)(&facts)
 	if got := transcript(passing(facts)); !strings.Contains(got, "patch db-0") {
 		t.Error(got)
+	}
+}
+
+func TestDomainOfAnIllMemberComesBeforeOneThatCannotGoWithoutIt(t *testing.T) {
+	s := member.Take(given.Facts("a,down a,down a b,unready c", domains, env))
+	next := rotation.Next(s, []*member.Member{s.Member("db-2"), s.Member("db-3")})
+	if got := member.Names(next); got != "db-3" {
+		t.Errorf("%s goes next, want db-3", got)
 	}
 }

@@ -62,7 +62,12 @@ func cheapest(s *member.Snapshot, waiting []*member.Member) []*member.Member {
 			ranks[m.Domain]--
 		}
 	}
-	domain := slices.MinFunc(due, func(a, b *member.Member) int {
+	// No healthy member goes while one in another domain is ill, so that one has its turn first.
+	candidates := member.Where(due, func(m *member.Member) bool { return m.Impaired })
+	if len(candidates) == 0 {
+		candidates = due
+	}
+	domain := slices.MinFunc(candidates, func(a, b *member.Member) int {
 		return cmp.Compare(ranks[a.Domain], ranks[b.Domain])
 	}).Domain
 	return member.Where(due, func(m *member.Member) bool { return m.Domain == domain })
