@@ -94,7 +94,7 @@ func Facts(members string, before, after Edit) member.Facts {
 		Now:          Now,
 		Update:       Revision(set),
 		Revisions:    map[string]*revision.Revision{old.Name: old},
-		StoredRoster: roster.Begun(0, nil),
+		StoredRoster: roster.Begun(0),
 		Nodes:        Nodes(3, "a", "b", "c"),
 		Pods:         map[string]*corev1.Pod{},
 		Claims:       map[string][]*corev1.PersistentVolumeClaim{},

@@ -18,7 +18,11 @@ func (s *workload) spares(member string, voters int, out []string) bool {
 	case v1alpha1.PolicyQuorum:
 		return 2*(voters-len(out)-1) > voters
 	case v1alpha1.PolicyDomain:
-		elsewhere := func(other string) bool { return s.lastHomeOf(other) != s.lastHomeOf(member) }
+		elsewhere := func(other string) bool {
+			// A set chooses the zone of a founder that has yet to get a node.
+			unplaced := !s.guarded() && other != outsider && s.lastHomeOf(other) == ""
+			return !unplaced && s.lastHomeOf(other) != s.lastHomeOf(member)
+		}
 		return len(out)+1 < voters && !slices.ContainsFunc(out, elsewhere)
 	}
 	return len(out) == 0 && voters > 1

@@ -69,7 +69,7 @@ type Facts struct {
 	Progress     progress.Record
 	Restarting   sets.Set[string]
 	Availability Availability
-	// Hosts is that of the last plan's roster. It stands in for a roster that has been deleted since.
+	// Hosts is that of the last plan's roster. The stored roster may lack them, if it was deleted or a write failed.
 	Hosts map[string]string
 	// RepairOnly asks for a plan that needs no intent to be stored first.
 	// It only keeps the budget, and gives members their pods back.

@@ -31,7 +31,10 @@ func Take(facts Facts) *Snapshot {
 	s := &Snapshot{Facts: facts}
 	s.Set = profiles.Defaulted(facts.Set)
 	s.View = s.view()
-	s.Roster = cmp.Or(facts.StoredRoster, roster.Begun(facts.Set.Spec.FirstOrdinal(), facts.Hosts)).Clone()
+	s.Roster = cmp.Or(facts.StoredRoster, roster.Begun(facts.Set.Spec.FirstOrdinal())).Clone()
+	for name, node := range facts.Hosts {
+		s.Roster.SetHost(name, node)
+	}
 	s.Owner.Enlist(s)
 	s.ignoreForeignList()
 	for name := range s.Roster.Members {

@@ -222,18 +222,20 @@ func TestGuardThatCannotReadWhereTheDataIsAllowsNoEviction(t *testing.T) {
 }
 
 func TestStatusSaysWhyTheMemberThatAllWaitForIsNotMended(t *testing.T) {
-	onHostPath := func(set *v1alpha1.QuorumSet) {
-		noVolume(set)
-		spec := &set.Spec.Template.Spec
-		source := corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/data"}}
-		spec.Volumes = []corev1.Volume{{Name: "data", VolumeSource: source}}
-		spec.Containers[0].VolumeMounts = []corev1.VolumeMount{{Name: "data", MountPath: "/data"}}
-	}
 	guard := given.Guard("db")
 	guard.Spec.Profile = "ceph-osd"
-	facts := guardedFacts(t, guard, all(env, given.Replicas(4)), given.StatefulSet("db", 5, onHostPath))
+	facts := guardedFacts(t, guard, all(env, given.Replicas(4)), given.StatefulSet("db", 5, hostPath))
 	crash(0)(&facts)
 	if got := transcript(passing(facts)); !strings.HasSuffix(got, "stall DataNotKept") {
 		t.Error(got)
+	}
+}
+
+func TestMemberReturnsToANodeThatTheRosterCouldNotRecord(t *testing.T) {
+	facts := given.Facts("a b c", hostPath, nil)
+	facts.Hosts = passing(facts).Roster.Hosts
+	delete(facts.Pods, "db-2")
+	if got := passing(facts).Member("db-2").Host; got != "c1" {
+		t.Errorf("db-2 returns to %q, want c1", got)
 	}
 }

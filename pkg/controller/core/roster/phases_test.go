@@ -20,7 +20,7 @@ func TestPhasesFollowOnlyTheTable(t *testing.T) {
 			phase.Removing},
 		"a joiner is not yet listed": {phase.Joining, []roster.Event{roster.Unlisted}, phase.Joining},
 	} {
-		r := roster.Begun(0, nil)
+		r := roster.Begun(0)
 		r.Enlist("db-0", roster.Entry{Phase: test.from})
 		for _, event := range test.events {
 			r.Follow("db-0", event)
@@ -32,7 +32,7 @@ func TestPhasesFollowOnlyTheTable(t *testing.T) {
 }
 
 func TestMemberThatStaysLosesNoClaimLater(t *testing.T) {
-	r := roster.Begun(0, nil)
+	r := roster.Begun(0)
 	r.Enlist("db-0", roster.Entry{})
 	r.Remove("db-0", true, "")
 	r.Follow("db-0", roster.Kept)

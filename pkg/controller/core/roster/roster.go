@@ -103,8 +103,8 @@ type Vacancy struct {
 }
 
 // Begun is the roster of a set or a guard that has none stored.
-func Begun(firstOrdinal int, hosts map[string]string) *Roster {
-	return &Roster{Members: map[string]*Entry{}, FirstOrdinal: firstOrdinal, Hosts: hosts}
+func Begun(firstOrdinal int) *Roster {
+	return &Roster{Members: map[string]*Entry{}, FirstOrdinal: firstOrdinal}
 }
 
 // Clone is a copy that can be changed. No method changes a slice in place, so the copies share those.

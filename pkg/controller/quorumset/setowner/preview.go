@@ -55,7 +55,7 @@ func Preview(old, set *v1alpha1.QuorumSet, domains []string) (*preview.Cluster, 
 
 // rosterOf keeps the ordinals and domains that a set's status gives, if it has one.
 func rosterOf(set *v1alpha1.QuorumSet) *roster.Roster {
-	r := roster.Begun(set.Spec.FirstOrdinal(), nil)
+	r := roster.Begun(set.Spec.FirstOrdinal())
 	r.Found()
 	if len(set.Status.Members) == set.Spec.Size() {
 		for _, m := range set.Status.Members {
