@@ -44,6 +44,8 @@ func TestMovesAndStorage(t *testing.T) {
 	run(t, with(given.Managed, []scenario{
 		{name: "a move begins with a leave", members: "a,leader b c", and: steps(moveTo("b"), observed),
 			want: "close budget; Leave db-2; wait ChangingMembership"},
+		{name: "once the cache shows the volume that the member runs on", members: "a,leader b c,unbound",
+			and: steps(moveTo("b"), observed), want: "settled"},
 		{name: "once its new domain takes pods", members: "a,leader b c", and: steps(moveTo("b"), cordonB),
 			want: "wait NoNode"},
 		{name: "and the window is open", members: "a,leader b c", after: closed, and: moveTo("b"),

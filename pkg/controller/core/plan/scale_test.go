@@ -8,6 +8,7 @@ import (
 
 	"quorate.dev/quorate/pkg/apis/quorate/v1alpha1"
 	"quorate.dev/quorate/pkg/controller/core/member"
+	"quorate.dev/quorate/pkg/controller/system/driver"
 	"quorate.dev/quorate/test/given"
 )
 
@@ -110,6 +111,17 @@ func TestMembersThatLackVotesDoNotHoldUpGrowth(t *testing.T) {
 	facts := given.Facts("a,lagging", all(given.Static, ordered), given.Replicas(3))
 	noList(&facts)
 	if p := passing(facts); len(p.Creations) != 2 {
+		t.Error(transcript(p))
+	}
+}
+
+func TestLeaversGetAFixIfNoneCanLeaveWithoutTheirVotes(t *testing.T) {
+	oneAtATime := func(set *v1alpha1.QuorumSet) { set.Spec.Disruption.Policy = v1alpha1.PolicyOneAtATime }
+	facts := given.Facts("a,leader b,down c,down", all(given.Managed, oneAtATime), all(given.Replicas(1), env))
+	facts.Observation.List = []driver.ListEntry{
+		{Name: "db-0", Voter: true}, {Name: "db-1", Voter: true, Down: true}, {Name: "db-2", Voter: true, Down: true},
+	}
+	if p := passing(facts); !p.Restarts(p.Member("db-1")) {
 		t.Error(transcript(p))
 	}
 }

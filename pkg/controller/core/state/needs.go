@@ -82,7 +82,12 @@ func (s *State) needOf(m *member.Member) Need {
 // The update may be what mends it.
 func (s *State) neededToLeave(m *member.Member) bool {
 	failed := (m.Down() && (m.Failing || !m.Live())) || (m.Impaired && !m.ServerReady)
-	return s.Set.Spec.Driven() && m.Phase != phase.Leaving && failed && s.Via(m) == nil
+	if !s.Set.Spec.Driven() || m.Phase == phase.Leaving || !failed {
+		return false
+	}
+	serving := s.Where(func(other *member.Member) bool { return other != m && other.Voter && other.Serving() })
+	restAreTooFew := m.Voter && len(serving) <= (s.Voters()-1)/2
+	return s.Via(m) == nil || restAreTooFew
 }
 
 // restartRequest says why a member needs a new pod whatever its revision, or returns "".

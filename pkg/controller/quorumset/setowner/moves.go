@@ -89,6 +89,10 @@ func (s set) immovable(m *member.Member, to string) string {
 }
 
 func (s set) move(m *member.Member, to string) {
+	// A member that has run has its volumes. Until the cache shows them, nothing says whether they can follow it.
+	if m.Scheduled() && !s.NeverRan(m) && len(m.Volumes) < len(m.ClaimNames) && s.Layout.ClaimsFollow(s.Snapshot, m, to) {
+		return
+	}
 	s.Moves[m.Name] = to
 	if !s.Layout.ClaimsFollow(s.Snapshot, m, to) && m.Phase != phase.Adding && !s.AwaitsReplacement(m) {
 		s.Replacements = append(s.Replacements, m)
