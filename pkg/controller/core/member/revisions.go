@@ -121,11 +121,13 @@ func (s *Snapshot) GathersEdits() bool {
 // Sighting is what the roster is told of a member.
 func (s *Snapshot) Sighting(m *Member) roster.Sighting {
 	unbound := m.Unschedulable() && len(m.Claims) > 0 && !slices.ContainsFunc(m.Claims, Bound)
+	// A pod may have come and gone unseen, and left a volume behind.
+	leftVolume := m.Pod == nil && !m.Phase.Outbound() && slices.ContainsFunc(m.Claims, Bound)
 	seen := roster.Sighting{
 		Name: m.Name, Revision: m.Revision, Updated: m.Updated(),
 		Healthy: m.Healthy(), Down: m.Down(), Overdue: s.Overdue(m), Voter: m.Voter, Volatile: m.Volatile,
 		Marked: m.Marked, ReplaceAsked: m.ReplaceAsked && s.Set.Spec.Membership.Mode == v1alpha1.MembershipManaged,
-		Scheduled: m.Scheduled(), Granted: m.Granted,
+		Scheduled: m.Scheduled() || leftVolume, Granted: m.Granted,
 		// Only a member that has never run is taken for unplaced, and claims that are made anew do not show that.
 		Unplaced: unbound && !s.Any((*Member).Scheduled),
 	}

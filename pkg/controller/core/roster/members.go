@@ -15,7 +15,7 @@ type Sighting struct {
 	// Updated is set if it has the revision that the spec has for it.
 	Updated                bool
 	Healthy, Down, Overdue bool
-	// Scheduled is set if its pod has a node, and Unplaced if its claims show that it has never had one.
+	// Scheduled is set if its pod has a node, or may have had one, and Unplaced if its claims show that it has never had one.
 	Scheduled, Unplaced  bool
 	Voter, Volatile      bool
 	Marked, ReplaceAsked bool
