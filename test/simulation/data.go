@@ -148,8 +148,10 @@ func (s *workload) checkClaimDeletion(claim *corev1.PersistentVolumeClaim) {
 	s.checkUnpaused(claim.Name)
 	s.checkNoHold(claim.Name)
 	whenScaled := s.cachedSet().Spec.Retention().WhenScaled == appsv1.DeletePersistentVolumeClaimRetentionPolicyType
+	// Under replaceAfter, a driver that keeps calling a member down has it replaced.
+	calledDown := s.confused && s.cachedSet().Spec.Membership.ReplaceAfter != "" && s.left(member)
 	switch {
-	case !whenScaled && !s.replaced[member]:
+	case !whenScaled && !s.replaced[member] && !s.excused(WrongAnswer, calledDown):
 		s.violate(KeepsData, "nobody asked for %s to be deleted", claim.Name)
 	case s.pods.items[member] != nil:
 		s.violate(KeepsData, "%s is deleted while its member has a pod", claim.Name)
