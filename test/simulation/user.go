@@ -182,7 +182,8 @@ func (s *workload) heedRequests() {
 		}
 	}
 	if !s.restartAskedAt.IsZero() {
-		if s.now().Sub(s.restartAskedAt) > lasting {
+		// Only the roster can say which pods are older than the request.
+		if s.now().Sub(s.restartAskedAt) > lasting && s.refused.resource != "configmaps" {
 			s.restartAskedAt = time.Time{}
 		}
 		for _, pod := range own(s, s.pods) {
