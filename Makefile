@@ -25,7 +25,7 @@ export CGO_ENABLED := 0
 # The linter caches findings with their paths, so a cache that checkouts share reports one's files in another.
 export GOLANGCI_LINT_CACHE := $(CURDIR)/bin/lint-cache
 
-.PHONY: help build dist image push publish generate verify test race integration e2e systems servers soak mutants chaos bench demo picture modules
+.PHONY: help build dist image push publish generate verify test race race-build integration e2e systems servers soak mutants chaos bench demo picture modules
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' $(MAKEFILE_LIST)
@@ -64,6 +64,9 @@ test: ## Run the unit tests and the simulation, which need no cluster
 race: ## Run those and the integration tests under the race detector; KUBERNETES=1.37 picks the version
 	@# A seed runs on one goroutine, so the race detector would only make it ten times slower.
 	CGO_ENABLED=1 go test $(TEST_FLAGS) -skip '^TestSimulation' ./...
+
+race-build: ## Compile what race needs, and run nothing
+	CGO_ENABLED=1 go list -race -test -deps -export ./... >/dev/null
 
 integration: ## Run only the integration tests; RESTRICTED=1 adds Pod Security as OpenShift has it
 	go test -count 1 -parallel 8 -timeout 30m ./test/integration $(if $(RESTRICTED),-restricted)
