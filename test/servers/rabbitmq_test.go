@@ -15,7 +15,9 @@ import (
 	"quorate.dev/quorate/pkg/controller/system/driver"
 )
 
-func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
+// startRabbitMQ returns three nodes that have formed a cluster, and a way to run rabbitmqctl on one of them.
+func startRabbitMQ(t *testing.T) (*system, func(node driver.Peer, args ...string) string) {
+	t.Helper()
 	var s *system
 	var prefix string
 	env := func(ordinal int) []string {
@@ -52,7 +54,52 @@ func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
 		s.start(peer.Name, s.command(env(i), prefix+"/lib/rabbitmq/sbin/rabbitmq-server"))
 	}
 	s.await("three that spare one", s.sparesOne)
+	return s, func(node driver.Peer, args ...string) string {
+		t.Helper()
+		var out strings.Builder
+		if err := run(t.Context(), "", node.Name, "", append([]string{"rabbitmqctl"}, args...), &out, &out); err != nil {
+			t.Fatalf("rabbitmqctl %q: %v: %s", args, err, &out)
+		}
+		return out.String()
+	}
+}
 
+func TestRabbitMQKeepsTheNodeOfAClassicQueue(t *testing.T) {
+	s, rabbitmqctl := startRabbitMQ(t)
+	via, host := s.members[0], s.members[2]
+	declare := func(node driver.Peer, name, kind string) {
+		s.put("http://admin:"+password+"@"+node.IP+":15672/api/queues/%2F/"+name,
+			`{"durable": true, "arguments": {"x-queue-type": "`+kind+`", "x-queue-leader-locator": "client-local"}}`)
+	}
+	declare(host, "orders", "classic")
+	// Neither of these is a reason to keep the host.
+	declare(via, "elsewhere", "classic")
+	declare(host, "replicated", "quorum")
+
+	expectRefusal := func(state string) {
+		t.Helper()
+		err := s.driver.Do(t.Context(), driver.Call{Verb: driver.Leave, Via: via, About: host}, s.members)
+		if err == nil || !strings.Contains(err.Error(), "classic queue") {
+			t.Fatalf("the removal of a %s node with a classic queue gave %v", state, err)
+		}
+		t.Log(err)
+	}
+	expectRefusal("running")
+	rabbitmqctl(host, "stop_app")
+	expectRefusal("stopped")
+	rabbitmqctl(host, "start_app")
+	s.await("three again", s.whole)
+
+	// This fails if the queue has been lost.
+	rabbitmqctl(via, "delete_queue", "orders")
+	s.call(driver.Leave, via, host)
+	if nodes := rabbitmqctl(via, "eval", "rabbit_nodes:list_members()."); strings.Contains(nodes, host.Name) {
+		t.Errorf("%s is still among %s", host.Name, nodes)
+	}
+}
+
+func TestRabbitMQGivesAStreamItsThirdReplica(t *testing.T) {
+	s, _ := startRabbitMQ(t)
 	s.put("http://admin:"+password+"@"+podIP(0)+":15672/api/queues/%2F/events",
 		`{"durable": true, "arguments": {"x-queue-type": "stream", "x-initial-cluster-size": 2}}`)
 	var lacking []driver.Peer

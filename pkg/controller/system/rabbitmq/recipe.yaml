@@ -73,6 +73,18 @@ actions:
     optional: true
     timeoutSeconds: 25
   leave:
+  # To forget a node deletes its classic queues, so this fails while a durable one has no synchronised mirror.
+  # Status quotes a failed command, and not its output, so the command begins with the reason.
+  - exec:
+    - rabbitmqctl
+    - eval
+    - >-
+      Reason = "a durable classic queue would be lost with this node; move its messages and delete it",
+      Mirrored = fun(Q) -> case catch amqqueue:get_sync_slave_pids(Q) of [_ | _] -> true; _ -> false end end,
+      [error(Reason) || Q <- rabbit_amqqueue:list_durable(), amqqueue:get_type(Q) == rabbit_classic_queue,
+      atom_to_binary(amqqueue:qnode(Q)) == _1, amqqueue:get_exclusive_owner(Q) == none, not Mirrored(Q)].
+    - ${entry.name}
+    timeoutSeconds: 25
   - {if: entry.running, method: DELETE, path: "/api/queues/quorum/replicas/on/${entry.name}/shrink", timeoutSeconds: 25}
   - {if: entry.running, to: member, exec: [rabbitmqctl, stop_app], timeoutSeconds: 25}
   - {exec: [rabbitmqctl, forget_cluster_node, "${entry.name}"], timeoutSeconds: 25}
